@@ -1,0 +1,68 @@
+"""Deskhand: write a typed function, and it becomes a tool that an agent can be trusted with."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from deskhand.errors import (
+    Busy,
+    ConfigError,
+    Conflict,
+    DeskhandError,
+    Forbidden,
+    HandOff,
+    InvalidInput,
+    NotFound,
+    ToolError,
+    Unavailable,
+    WaitTimeout,
+)
+
+if TYPE_CHECKING:
+    from deskhand.agent import Agent
+    from deskhand.client import AsyncClient, AsyncJob, Client, Job
+    from deskhand.results import Event, Result
+    from deskhand.tooling.context import acting_as, context
+    from deskhand.tooling.tool import Approval, Tool, tool
+
+__all__ = [
+    "Agent",
+    "Approval",
+    "AsyncClient",
+    "AsyncJob",
+    "Busy",
+    "Client",
+    "ConfigError",
+    "Conflict",
+    "DeskhandError",
+    "Event",
+    "Forbidden",
+    "HandOff",
+    "InvalidInput",
+    "Job",
+    "NotFound",
+    "Result",
+    "Tool",
+    "ToolError",
+    "Unavailable",
+    "WaitTimeout",
+    "acting_as",
+    "context",
+    "tool",
+]
+
+# Loaded on first use, so that a program which only submits jobs pays for nothing else.
+_LAZY = {
+    "agent": ("Agent",),
+    "client": ("AsyncClient", "AsyncJob", "Client", "Job"),
+    "results": ("Event", "Result"),
+    "tooling.context": ("acting_as", "context"),
+    "tooling.tool": ("Approval", "Tool", "tool"),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _LAZY.items():
+            if name in names:
+                return getattr(import_module(f"deskhand.{module}"), name)
+        raise AttributeError(f"module 'deskhand' has no attribute {name!r}")

@@ -1,0 +1,90 @@
+"""Every error that Deskhand raises. A message names the cause and the next step."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class DeskhandError(Exception):
+    """The root of the tree. `code` is stable, so programs may match on it."""
+
+    code = "error"
+
+
+class ConfigError(DeskhandError):
+    """A setting, an agent's file or the project's layout is wrong."""
+
+    code = "bad_config"
+
+
+class DeclarationError(ConfigError, TypeError):
+    """A tool is declared wrongly."""
+
+    code = "bad_declaration"
+
+
+class InvalidInput(DeskhandError, ValueError):
+    """An argument is malformed or past a limit. Nothing was stored."""
+
+    code = "invalid_input"
+
+
+class NotFound(DeskhandError):
+    """No such job, approval or call."""
+
+    code = "not_found"
+
+
+class Forbidden(DeskhandError):
+    """The caller lacks a role."""
+
+    code = "forbidden"
+
+
+class Conflict(DeskhandError):
+    """The request contradicts an earlier one, which stands."""
+
+    code = "conflict"
+
+
+class Unavailable(DeskhandError):
+    """Redis or the database cannot be reached."""
+
+    code = "unavailable"
+
+
+class Busy(DeskhandError):
+    """The queue or Redis is full. The job was not accepted."""
+
+    code = "busy"
+
+
+class WaitTimeout(DeskhandError, TimeoutError):
+    """The time to wait ran out. The job goes on."""
+
+    code = "timeout"
+
+
+class ModelError(DeskhandError):
+    """The model's provider gave no usable reply."""
+
+    code = "model_error"
+
+
+class ToolError(DeskhandError):
+    """Raise it in a tool to say that nothing happened. The model reads the message and may try again."""
+
+    code = "tool_error"
+
+
+class HandOff(DeskhandError):
+    """Raise it in a tool, with a summary for staff, to pass the thread to a person."""
+
+    code = "hand_off"
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The sentence that follows "there is no `name`": the nearest real name, or else all of them."""
+    names = sorted(known)
+    if close := get_close_matches(name, names, n=1):
+        return f"Did you mean {close[0]!r}?"
+    return f"Choose from: {', '.join(names)}." if names else "There are none."

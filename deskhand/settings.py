@@ -1,0 +1,56 @@
+"""Settings, from the environment or from `.env` in the current folder."""
+
+from functools import cache
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from platformdirs import user_data_path
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+from tzlocal import get_localzone
+
+from deskhand.errors import ConfigError
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="DESKHAND_", env_file=".env", env_ignore_empty=True, extra="ignore", frozen=True
+    )
+
+    home: Path = Field(default_factory=lambda: user_data_path("deskhand"))
+    redis_url: str | None = Field(None, repr=False)
+    database_url: str | None = Field(None, repr=False)
+    analytics_url: str | None = Field(None, repr=False)
+    timezone: ZoneInfo = Field(default_factory=get_localzone)
+    retention_days: float = Field(30, gt=0)
+    approval_hours: float = Field(72, gt=0)
+    max_queue: int = Field(100_000, gt=0)
+    concurrency: int = Field(64, ge=2)
+    model: str | None = None
+    openai_base_url: str | None = Field(None, validation_alias="OPENAI_BASE_URL", repr=False)
+    openai_api_key: SecretStr | None = Field(None, validation_alias="OPENAI_API_KEY")
+
+    @field_validator("home")
+    @classmethod
+    def _absolute(cls, home: Path) -> Path:
+        return home.expanduser().resolve()
+
+    def make_home(self) -> Path:
+        """The folder for embedded data, which only this user may enter if it has to be made."""
+        try:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise ConfigError(
+                f"Cannot use {self.home} ({error.strerror}); set DESKHAND_HOME to a folder you can write to."
+            ) from None
+        return self.home
+
+
+@cache
+def settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = f"DESKHAND_{str(fault['loc'][0]).upper()}"
+        raise ConfigError(f"{name} is wrong ({fault['msg']}); mend it in the environment or .env.") from None

@@ -1,0 +1,29 @@
+import os
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from deskhand.settings import settings
+
+pytest_plugins = []
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+# No test may reach a real model, a developer's own desk or a telemetry service.
+for name in [name for name in os.environ if name.startswith(("DESKHAND_", "OPENAI_", "LANGSMITH_"))]:
+    del os.environ[name]
+os.environ.update(
+    LANGSMITH_TRACING="false", LANGGRAPH_CLI_NO_ANALYTICS="1", LANGGRAPH_NO_VERSION_CHECK="true"
+)
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path, monkeypatch):
+    """Each test has its own embedded data, and a current folder with no `.env`."""
+    monkeypatch.setenv("DESKHAND_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("DESKHAND_TIMEZONE", "UTC")
+    monkeypatch.chdir(tmp_path)
+    settings.cache_clear()
+    yield
+    settings.cache_clear()

@@ -1,0 +1,1 @@
+"""The business tools. Every tool in a module of this folder is found."""
