@@ -1,0 +1,125 @@
+"""Spotting periods in a sentence.
+
+A span takes in every word that changes its meaning ("before", "end of", 同期), even where `resolve` will
+then refuse it: a refusal is better than an answer for other dates.
+"""
+
+import re
+
+from deskhand.periods.grammar import DAY_OF_MONTH, HAN_NUMBER, RULES, TO
+from deskhand.periods.words import COUNTS, MONTHS, compiled, either, fold
+
+_UNITS = "(?:hour|day|week|weekend|fortnight|month|quarter|year)s?"
+_MANY = rf"(?:\d{{1,9}}|{either(COUNTS)}|few|several|couple(?: of)?)"
+_MONTH = f"(?:{either(MONTHS)})"
+_OTHERS = (
+    # Shorthand ranges, whose ends are no periods alone.
+    rf"{_MONTH} \d\d? {TO} \d\d?(?:,?\s\d{{4}})?(?!\s?{_MONTH})",
+    rf"\d\d? {TO} \d\d? {_MONTH}(?:,?\s\d{{4}})?",
+    f"{DAY_OF_MONTH} {TO} {DAY_OF_MONTH} 月份?",
+    f"{DAY_OF_MONTH} 月 {DAY_OF_MONTH} [日号]? {TO} {DAY_OF_MONTH} [日号]",
+    # Plainly periods, with no one meaning.
+    r"\d\d?[/.-]\d\d?[/.-]\d\d|\d\d?/\d\d?",
+    r"\d{4}-\d\d-\d\d(?:t\d\d:\d\d[\d:.z+-]{0,16})?",
+    rf"(?:this|last|past|previous|prior|next|recent|first) (?:{_MANY} )?(?:full |fiscal |business )?{_UNITS}",
+    r"(?:fy|fiscal(?: year)?) \d{2,4}|week \d\d?|\d{4}-?w\d\d",
+    "(?:(?:this|last|next) )?(?:mon|tues|wednes|thurs|fri|satur|sun)day",
+    f"(?:this|last|next) (?:spring|summer|autumn|fall|winter|morning|night|{_MONTH})",
+    rf"(?:最近|过去|近|前|这|未来|上)(?:\d{{1,4}}|{HAN_NUMBER}|[几半]) 个?(?:小时|天|周|星期|月|季度|年)",
+    rf"(?:\d{{1,4}}|{HAN_NUMBER}|半) 个?(?:周|星期|月|年)前",
+    r"\d\d年|\d{2,4}财年|(?:上个?|本|这个?)周末",
+)
+_SPELLINGS = [pattern for pattern, _ in RULES] + [compiled(other) for other in _OTHERS]
+_START = re.compile(r"(?<![a-z\d#$¥€£@_/])(?<![a-z\d][-.])(?<!\d[,:])[a-z\d]|[\u3007\u3400-\u9fff]")
+_RUNS_ON = re.compile(r"(?<=[a-z\d])(?:[a-z\d_@%]|[-./:]\d|,\d{3}(?!\d))")
+_LINK = compiled(rf" (?:{TO}|of|in|的)? (?:the\s)?")
+_AND = compiled(r" and (?:the\s)?")
+_BETWEEN = compiled(r"\bbetween (?:the\s)?$")
+_FROM = compiled(r"(?:\bfrom (?:the\s)?|从 )$")
+_BEFORE = compiled(
+    r"(?:\b(?:since|after|before|until|till|through|up to|prior to|as of|so far|except|excluding|early|mid-?"
+    r"|late|(?:start|beginning|middle|end|rest) of|(?:same|this) (?:time|period|day|week|month|quarter))"
+    r" (?:the\s)?|(?:自从|截至|截止到?|除了) )$"
+)
+_AFTER = compiled(
+    r" (?:(?:onwards?|to date|so far|(?:to|until|till) now)\b|'\d\d\b|(?:at )?\d\d?:\d\d|以来|至今|到现在"
+    rf"|到目前(?:为止)?|开始|起|[之以][前后]|同期|[上中下]旬|[年月]?[初末底]|第{DAY_OF_MONTH}周|{DAY_OF_MONTH}[日号])"
+)
+_NUMBERED = compiled(
+    r"(?:\b(?:order|ticket|invoice|id|number|no|top|first|than|above|below|under|least)\.?|单号?|编号|[#¥$前])"
+    r" (?:is|是|为)? :? $"
+)
+_COUNTED = compiled(r" (?:(?:dollars?|usd|euros?|yuan|rmb|units|items|rows)\b|[元块个件条号单])")
+_BEFORE_MONTH = compiled(
+    r"(?:^|\b(?:in|for|of|during|since|from|before|after|until|and|vs)\s|[^\x00-\x7f]) $"
+)
+_AFTER_VERB = compiled(r" (?:i|we|you|he|she|it|they|the|an?|my|our|this|be|have|not|need|also|get|want)\b")
+_REACH = 40
+
+
+def find(text: str) -> list[tuple[int, int]]:
+    """The spans of `text` that name periods, in order, each as long as it can be."""
+    folded = fold(text)
+    spans: list[tuple[int, int]] = []
+    at = 0
+    while opening := _START.search(folded, at):
+        start = opening.start()
+        end = _chain(folded, start)
+        if end == start or _is_something_else(text, folded, start, end):
+            at = start + 1
+            continue
+        spans.append(_widen(folded, start, end, floor=spans[-1][1] if spans else 0))
+        at = spans[-1][1]
+    return spans
+
+
+def _longest(text: str, at: int) -> list[int]:
+    """Where each spelling that starts here ends, the furthest first."""
+    ends = {match.end() for pattern in _SPELLINGS if (match := pattern.match(text, at))}
+    return sorted(ends, reverse=True)
+
+
+def _chain(text: str, start: int) -> int:
+    """The end of a run of linked periods, or `start` if there is none."""
+    links = [_LINK, _AND] if _preceded(_BETWEEN, text, start) else [_LINK]
+    best, seen, open_ends = start, set(), _longest(text, start)
+    while open_ends:
+        end = open_ends.pop()
+        if end in seen or end - start > 3 * _REACH:
+            continue
+        seen.add(end)
+        if not _RUNS_ON.match(text, end):
+            best = max(best, end)
+        for link in links:
+            gap = link.match(text, end)
+            # Two numbers that touch are one longer number.
+            if gap and (gap.end() > end or not text[end - 1 : end + 1].isascii()):
+                open_ends += _longest(text, gap.end())
+    return best
+
+
+def _widen(text: str, start: int, end: int, floor: int) -> tuple[int, int]:
+    while match := _AFTER.match(text, end):
+        end = match.end()
+    # "From" belongs to a range; in "orders from March" it only means "in".
+    openers = [_BEFORE, _BETWEEN] + (
+        [_FROM] if re.search(r"\s(?:to|through|until)\s|到|至", text[start:end]) else []
+    )
+    for opener in (_BEFORE, *openers):
+        if (match := _preceded(opener, text, start)) and match.start() >= floor:
+            start = match.start()
+    return start, end
+
+
+def _preceded(pattern: re.Pattern[str], text: str, at: int) -> re.Match[str] | None:
+    return pattern.search(text, max(0, at - _REACH), at)
+
+
+def _is_something_else(original: str, text: str, start: int, end: int) -> bool:
+    """An id or an amount that looks like a year, or "may" the verb."""
+    if text[start:end].isdecimal():
+        return bool(_preceded(_NUMBERED, text, start) or _COUNTED.match(text, end))
+    if text[start:end] == "may":
+        placed = original[start:end] == "May" or _preceded(_BEFORE_MONTH, text, start)
+        return not placed or bool(_AFTER_VERB.match(text, end))
+    return False

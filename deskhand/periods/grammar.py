@@ -1,0 +1,154 @@
+"""The spellings of a single period, each with its meaning."""
+
+import re
+from collections.abc import Callable
+from datetime import date
+
+from deskhand.periods.period import DAY, Period, containing, shift
+from deskhand.periods.words import COUNTS, MONTHS, OFFSETS, ORDINALS, UNITS, compiled, either, number
+
+Yearly = Callable[[int], Period]
+"""A period named without its year, such as March: it takes the year."""
+Parts = dict[str, str]
+Meaning = Callable[[Parts, date], Period | Yearly]
+
+HAN_NUMBER = "(?:[二三四五六七八九]?十[一二三四五六七八九]?|[一二两三四五六七八九])"
+DAY_OF_MONTH = rf"(?:\d\d?|{HAN_NUMBER})"
+TO = r"(?:up to|to|through|thru|until|till|到|至|\.\.|--?|~)"
+
+_COUNT = rf"(?P<count>\d{{1,4}}|{either(COUNTS)}|{HAN_NUMBER})"
+_UNIT = "(?P<unit>day|week|month|quarter|year)"
+_HAN_UNIT = "个?(?P<unit>天|日|周|星期|礼拜|月|季度|半年|年)"
+_DIGIT_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_YEAR = rf"(?:{_DIGIT_YEAR}|(?P<offset>this|last) year)"
+_MONTH = rf"(?:\d\d?|{HAN_NUMBER})"
+TO = r"(?:up to|to|through|thru|until|till|到|至|\.\.|--?|~)"
+
+_COUNT = rf"(?P<count>\d{{1,4}}|{either(COUNTS)}|{HAN_NUMBER})"
+_UNIT = "(?P<unit>day|week|month|quarter|year)"
+_HAN_UNIT = "个?(?P<unit>天|日|周|星期|礼拜|月|季度|半年|年)"
+_DIGIT_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_YEAR = rf"(?:{_DIGIT_YEAR}|(?P<offset>this|last) year)"
+_HAN_YEAR = (
+    r"(?:(?P<year>(?:19|20)\d\d|(?:一九|二[〇零])[〇零一二三四五六七八九]{2})|(?P<offset>今|去|前|本))"
+)
+_HAN_YEAR += " 年度?"
+_MONTH = f"(?P<month>{either(MONTHS)})"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+# The look-behinds keep out words that only end alike: 日本月销量, 线上月销量, 查一下周报, 目前年收入.
+_HAN_WHICH = "(?P<offset>上上|(?<![线网马])上|(?<![日成版基样])本|这|当|今|下(?=个)|(?<![一看查])下(?=周))"
+_HAN_WHICH_YEAR = "(?P<offset>今|去|(?<!说)明|(?<![日成版基样])本|(?<![目当之以提])前)"
+_HAN_YEAR_NUMBER = r"(?P<year>(?:19|20)\d\d|(?:一九|二[〇零])[〇零一二三四五六七八九]{2})"
+_HAN_YEAR = f"(?:{_HAN_YEAR_NUMBER}|{_HAN_WHICH_YEAR}) 年度?"
+
+_ENGLISH_PARTS = (
+    _MONTH,
+    rf"{_MONTH}\.? {_DAY}(?!\d)",
+    rf"{_DAY}(?: of |-| ){_MONTH}",
+    "(?P<unit>[qh])(?P<nth>[1-4])",
+    f"(?P<nth>{either(ORDINALS)})-? (?P<unit>quarter|half)(?: of the year)?",
+)
+_HAN_PARTS = (
+    f"(?P<month>{DAY_OF_MONTH}) 月份?",
+    f"(?P<month>{DAY_OF_MONTH}) 月 (?P<day>{DAY_OF_MONTH}) [日号]",
+    "第? (?P<nth>[1-4一二三四]) 个?(?P<unit>季度)",
+    "(?P<half>[上下])(?P<unit>半年)",
+    "(?P<unit>[qh])(?P<nth>[1-4])(?:季度)?",
+)
+
+
+def _unit(parts: Parts) -> str:
+    word = parts.get("unit", "day")
+    return UNITS.get(word, word)
+
+
+def _relative(parts: Parts, today: date) -> Period:
+    steps = -number(parts["count"]) if "count" in parts else OFFSETS[" ".join(parts["offset"].split())]
+    period = containing(shift(today, _unit(parts), steps), _unit(parts))
+    if "weekday" in parts:
+        return containing(period.start + DAY * min("一二三四五六日天".index(parts["weekday"]), 6), "day")
+    return period
+
+
+def _rolling(parts: Parts, today: date) -> Period:
+    return Period(shift(today, _unit(parts), -number(parts.get("count", "1"))) + DAY, today)
+
+
+def _to_date(parts: Parts, today: date) -> Period:
+    return Period(containing(today, _unit(parts)).start, today)
+
+
+def _calendar(parts: Parts, today: date) -> Period | Yearly:
+    def within(year: int) -> Period:
+        if "unit" in parts:
+            nth = number(parts["nth"]) if "nth" in parts else "上下".index(parts["half"]) + 1
+            months = 3 if _unit(parts) == "quarter" else 6
+            return containing(date(year, (nth - 1) * months + 1, 1), _unit(parts))
+        first = date(year, number(parts.get("month", "1")), number(parts.get("day", "1")))
+        return containing(first, "day" if "day" in parts else "month" if "month" in parts else "year")
+
+    if "offset" in parts:
+        return within(today.year + OFFSETS[parts["offset"]])
+    return within(number(parts["year"])) if "year" in parts else within
+
+
+def _slashed(parts: Parts, today: date) -> Period | Yearly:
+    month, day = sorted((parts["one"], parts["other"]), key=int)
+    if int(month) != int(day) <= 12:
+        raise Ambiguous
+    return _calendar({"year": parts["year"], "month": month, "day": day}, today)
+
+
+class Ambiguous(Exception):
+    """The day and the month could be either way round."""
+
+
+_SPELLINGS: dict[Meaning, tuple[str, ...]] = {
+    _relative: (
+        r"(?P<offset>today|yesterday|day\sbefore\syesterday|tomorrow)",
+        f"(?P<offset>this|current|last|previous|prior|next) (?:calendar )?{_UNIT}",
+        f"{_COUNT} {_UNIT}s? ago",
+        "(?P<offset>今|昨|(?<!说)明|大前|(?<![目当之以提])前)(?P<unit>天)",
+        "(?P<offset>今|昨|(?<![日成版基样])本)(?P<unit>日)",
+        f"{_HAN_WHICH}一?个?(?P<unit>周|星期|礼拜|月|季度?)份?",
+        f"{_HAN_WHICH}个?(?P<unit>周|星期|礼拜)(?P<weekday>[一二三四五六日天])(?![共个般直些起均天大])",
+        f"{_COUNT} 个?(?P<unit>天)前",
+    ),
+    _rolling: (
+        f"(?:past|last|trailing) {_COUNT} {_UNIT}s?",
+        f"past {_UNIT}",
+        f"(?:最近|过去|近|这(?!一?个|一[周月季年]))的? {_COUNT} {_HAN_UNIT}(?:以?内|以?来)?",
+        "(?:最近|过去|近)的?(?P<unit>半年)(?:以?内|以?来)?",
+        f"{_COUNT} (?:个|(?!月))(?P<unit>天|周|星期|月)[以之]?内",
+    ),
+    _to_date: (
+        f"(?:this )?{_UNIT}-? to-? date",
+        "(?P<unit>[wmqy])td",
+        "(?:今|本)?(?P<unit>年|月)初(?:至今|到现在|以来)",
+    ),
+    _slashed: (rf"(?P<one>\d\d?)[-/.](?P<other>\d\d?)[-/.]{_DIGIT_YEAR}",),
+    _calendar: (
+        f"(?:year )?{_DIGIT_YEAR}",
+        rf"{_DIGIT_YEAR}[-/](?P<month>\d\d?)",
+        rf"{_DIGIT_YEAR}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+        rf"{_DIGIT_YEAR}\.(?P<month>0[1-9]|1[0-2])",
+        rf"(?P<month>\d\d?)/{_DIGIT_YEAR}",
+        rf"{_DIGIT_YEAR}(?P<month>0[1-9]|1[0-2])(?P<day>[0-3]\d)",
+        f"{_HAN_YEAR}(?:全年)?",
+        *(rf"{part}(?:(?:\.?,?| of| in|-) {_YEAR})?" for part in _ENGLISH_PARTS),
+        *(f"{_YEAR}(?:'s|-)? {part}" for part in _ENGLISH_PARTS),
+        *(f"(?:{_HAN_YEAR}的? )?{part}" for part in _HAN_PARTS),
+        *(f"{_DIGIT_YEAR} {part}" for part in _HAN_PARTS),
+    ),
+}
+RULES: list[tuple[re.Pattern[str], Meaning]] = [
+    (compiled(spelling), meaning) for meaning, spellings in _SPELLINGS.items() for spelling in spellings
+]
+
+
+def single(text: str, today: date) -> Period | Yearly | None:
+    """What folded text means as one period. Raises ValueError for a day that the calendar lacks."""
+    for pattern, meaning in RULES:
+        if match := pattern.fullmatch(text):
+            return meaning({name: part for name, part in match.groupdict().items() if part}, today)
+    return None
