@@ -1,0 +1,71 @@
+"""The records of a job: the request, an entry for each tool call, and people's decisions on them."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+EVERY_ROLE = "*"
+"""Stands for all the roles that the project names. The machine's owner has it."""
+
+Stage = Literal["new", "asking", "ready", "sent", "running", "ok", "error", "rejected", "unknown"]
+
+
+@dataclass(frozen=True)
+class Request:
+    job_id: str
+    text: str
+    user: str
+    roles: frozenset[str]
+    thread: str
+    agent: str | None = None
+    data: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Entry:
+    """One call. Its id is its job and position, never the provider's id, and is its idempotency key."""
+
+    id: str
+    name: str
+    arguments: dict[str, Any]
+    order: int
+    status: Stage = "new"
+    parent: str | None = None
+    write: bool = False
+    slow: bool = False
+    """Whether it went to the `tools` queue, after which only the worker there may change it."""
+    fingerprints: tuple[str, ...] = ()
+    """Of the tool with its arguments: as the model asked, then as an approver edited them."""
+    retry_of: str | None = None
+    """The failed call whose inner writes this one takes over."""
+    approver: Literal["staff", "user"] | None = None
+    summary: str | None = None
+    result: Any = None
+    error: str | None = None
+    hand_off: str | None = None
+    note: str | None = None
+    """What the model is told beside the result."""
+
+    @property
+    def finished(self) -> bool:
+        return self.status in ("ok", "error", "rejected", "unknown")
+
+    @property
+    def scope(self) -> str:
+        """What the ids of its inner calls start with."""
+        return f"{self.retry_of or self.id}."
+
+
+@dataclass(frozen=True)
+class Decision:
+    verdict: Literal["approved", "rejected", "expired"]
+    by: str = ""
+    arguments: dict[str, Any] | None = None
+    reason: str = ""
+
+
+def call_id(job_id: str, position: int) -> str:
+    return f"{job_id}-{position}"
+
+
+def job_of(call_id: str) -> str:
+    return call_id.partition("-")[0]

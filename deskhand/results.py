@@ -1,0 +1,86 @@
+"""What a client gets back."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+Status = Literal[
+    "queued", "running", "waiting", "needs_approval", "done", "handed_off", "failed", "cancelled"
+]
+ENDED = frozenset({"done", "handed_off", "failed", "cancelled"})
+AT_REST = ENDED | {"needs_approval"}
+
+
+@dataclass(frozen=True)
+class Call:
+    """A finished tool call. `parent` is the id of the composite that made it."""
+
+    id: str
+    parent: str | None
+    name: str
+    arguments: dict[str, Any]
+    status: Literal["ok", "error", "rejected", "unknown"]
+    result: Any
+    error: str | None
+
+
+@dataclass(frozen=True)
+class ApprovalRequest:
+    """A call that waits for a decision. `notes` are the messages that the user has sent meanwhile."""
+
+    id: str
+    tool: str
+    arguments: dict[str, Any]
+    summary: str
+    user: str
+    thread: str
+    approver: Literal["staff", "user"]
+    job_id: str
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    content: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Calls to the model, and the tokens that its provider counted."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Result:
+    job_id: str
+    thread: str
+    user: str
+    text: str
+    created: datetime
+    status: Status
+    answer: str | None
+    agent: str | None
+    model: str | None
+    error: str | None
+    calls: list[Call]
+    approvals: list[ApprovalRequest]
+    files: list[File]
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class Event:
+    id: str
+    type: Literal["token", "call", "progress", "approval", "message", "ended"]
+    data: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["user", "assistant"]
+    text: str
+    job_id: str

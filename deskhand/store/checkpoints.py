@@ -1,0 +1,186 @@
+"""A LangGraph checkpointer on plain Redis that stores each message once.
+
+A thread's messages go into an append-only list, and a checkpoint names ranges of that list, so storage
+grows with the conversation and not with its square. A saver serves one lease: it relies on being the only
+writer of its thread.
+"""
+
+import zlib
+from collections.abc import AsyncIterator, Sequence
+from typing import Any, Protocol
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import (
+    WRITES_IDX_MAP,
+    BaseCheckpointSaver,
+    ChannelVersions,
+    Checkpoint,
+    CheckpointMetadata,
+    CheckpointTuple,
+    get_checkpoint_id,
+    get_checkpoint_metadata,
+)
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+
+from deskhand.store import keys
+from deskhand.store.link import AsyncLink, replies_to
+from deskhand.store.message_log import MessageLog
+
+_SERDE = JsonPlusSerializer(allowed_msgpack_modules=None)
+
+
+class Writer(Protocol):
+    link: AsyncLink
+
+    def stage(self, *command: str | bytes | int | float) -> None: ...
+    async def commit(self) -> None: ...
+
+
+class RedisSaver(BaseCheckpointSaver[int]):
+    def __init__(self, writer: Writer) -> None:
+        super().__init__(serde=_SERDE)
+        self._writer = writer
+        self._logs: dict[str, MessageLog] = {}
+        self._write_fields: dict[str, set[str]] = {}
+
+    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        thread, namespace, wanted = _place(config)
+        records, writes = await self._load(thread, -1)
+        if records and (
+            records[0]["ns"] != namespace or wanted not in (None, records[0]["checkpoint"]["id"])
+        ):
+            records, writes = await self._load(thread, 0)
+        for record in records:
+            if record["ns"] == namespace and wanted in (None, record["checkpoint"]["id"]):
+                return self._tuple(thread, record, writes)
+        return None
+
+    async def alist(
+        self,
+        config: RunnableConfig | None,
+        *,
+        filter: dict[str, Any] | None = None,
+        before: RunnableConfig | None = None,
+        limit: int | None = None,
+    ) -> AsyncIterator[CheckpointTuple]:
+        if config is None:
+            raise ValueError("Name the thread whose checkpoints to list.")
+        thread, _, wanted = _place(config)
+        namespace = config["configurable"].get("checkpoint_ns")
+        newer = before and get_checkpoint_id(before)
+        records, writes = await self._load(thread, 0)
+        matches = [
+            record
+            for record in records
+            if namespace in (None, record["ns"])
+            and wanted in (None, record["checkpoint"]["id"])
+            and (not newer or record["checkpoint"]["id"] < newer)
+            and all(record["metadata"].get(key) == value for key, value in (filter or {}).items())
+        ]
+        for record in matches[:limit]:
+            yield self._tuple(thread, record, writes)
+
+    async def aput(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        thread, namespace, parent = _place(config)
+        if thread not in self._logs:
+            await self._load(thread, -1)
+        values = dict(checkpoint["channel_values"])
+        ranges = self._logs[thread].append(values.get("messages"))
+        if ranges is not None:
+            del values["messages"]
+        record = {
+            "ns": namespace,
+            "parent": parent,
+            "checkpoint": {**checkpoint, "channel_values": values},
+            "messages": ranges,
+            "metadata": get_checkpoint_metadata(config, metadata),
+        }
+        self._writer.stage("RPUSH", keys.thread(thread, "checkpoints"), zlib.compress(_pack(record), 1))
+        # The parent's writes are in this checkpoint now. Only a DeltaChannel would read them again.
+        spent = self._write_fields.pop(f"{namespace}|{parent}", None)
+        if spent and "counters_since_delta_snapshot" not in metadata:
+            self._writer.stage("HDEL", keys.thread(thread, "writes"), *spent)
+        await self._writer.commit()
+        return _config(thread, namespace, checkpoint["id"])
+
+    async def aput_writes(
+        self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
+    ) -> None:
+        """Staged, not committed: the checkpoint or pause that follows at once carries them."""
+        thread, namespace, checkpoint_id = _place(config)
+        owner = f"{namespace}|{checkpoint_id}"
+        for position, (channel, value) in enumerate(writes):
+            index = WRITES_IDX_MAP.get(channel, position)
+            field = f"{owner}|{task_id}|{index}"
+            self._write_fields.setdefault(owner, set()).add(field)
+            packed = _pack([owner, task_path, task_id, index, channel, value])
+            self._writer.stage(
+                "HSET" if index < 0 else "HSETNX", keys.thread(thread, "writes"), field, packed
+            )
+
+    async def adelete_thread(self, thread_id: str) -> None:
+        self._writer.stage(
+            "DEL", *(keys.thread(thread_id, part) for part in ("checkpoints", "messages", "writes"))
+        )
+        self._logs.pop(thread_id, None)
+        await self._writer.commit()
+
+    async def _load(self, thread: str, start: int) -> tuple[list[dict[str, Any]], list[Any]]:
+        """The thread's checkpoints from `start` on, newest first, and its pending writes."""
+        await self._writer.commit()
+        log = self._logs.get(thread) or MessageLog(self._writer.stage, keys.thread(thread, "messages"))
+        records, writes, messages = await self._writer.link.run(
+            replies_to(
+                ("LRANGE", keys.thread(thread, "checkpoints"), start, -1),
+                ("HVALS", keys.thread(thread, "writes")),
+                ("LRANGE", log.key, len(log), -1),
+            )
+        )
+        log.load(messages)
+        self._logs[thread] = log
+        unpacked = [_unpack(zlib.decompress(record)) for record in records]
+        unpacked.sort(key=lambda record: record["checkpoint"]["id"], reverse=True)
+        return unpacked, sorted(map(_unpack, writes), key=lambda write: write[:4])
+
+    def _tuple(self, thread: str, record: dict[str, Any], writes: list[Any]) -> CheckpointTuple:
+        namespace, checkpoint = record["ns"], record["checkpoint"]
+        if record["messages"] is not None:
+            checkpoint["channel_values"]["messages"] = self._logs[thread].read(record["messages"])
+        owner = f"{namespace}|{checkpoint['id']}"
+        own = [write[2:] for write in writes if write[0] == owner]
+        self._write_fields.setdefault(owner, set()).update(
+            f"{owner}|{task}|{index}" for task, index, *_ in own
+        )
+        return CheckpointTuple(
+            config=_config(thread, namespace, checkpoint["id"]),
+            checkpoint=checkpoint,
+            metadata=record["metadata"],
+            parent_config=_config(thread, namespace, record["parent"]) if record["parent"] else None,
+            pending_writes=[(task, channel, value) for task, _, channel, value in own],
+        )
+
+
+def _pack(value: Any) -> bytes:
+    return _SERDE.dumps_typed(value)[1]
+
+
+def _unpack(packed: bytes) -> Any:
+    return _SERDE.loads_typed(("msgpack", packed))
+
+
+def _place(config: RunnableConfig) -> tuple[str, str, str | None]:
+    return (
+        config["configurable"]["thread_id"],
+        config["configurable"].get("checkpoint_ns", ""),
+        get_checkpoint_id(config),
+    )
+
+
+def _config(thread: str, namespace: str, checkpoint_id: str) -> RunnableConfig:
+    return {"configurable": {"thread_id": thread, "checkpoint_ns": namespace, "checkpoint_id": checkpoint_id}}

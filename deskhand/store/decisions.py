@@ -1,0 +1,84 @@
+"""What people decide: approvals, and what came of a write whose outcome is unknown."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from deskhand.codec import dumps
+from deskhand.errors import Conflict, InvalidInput, NotFound
+from deskhand.ledger import Decision, job_of
+from deskhand.results import ApprovalRequest, Call
+from deskhand.store import keys
+from deskhand.store.checks import json_object, name, sentence
+from deskhand.store.jobs import records
+from deskhand.store.link import Flow
+from deskhand.store.record import JobRecord
+from deskhand.store.scripts import script
+
+
+def approvals(*, limit: int = 1000) -> Flow[list[ApprovalRequest]]:
+    """The calls that wait for a decision, oldest first."""
+    found = yield from _jobs_in(keys.APPROVALS, limit)
+    return [approval for record in found for approval in record.approvals()][:limit]
+
+
+def approve(approval_id: str, *, by: str, arguments: Mapping[str, Any] | None = None) -> Flow[None]:
+    """Let a call run, with `arguments` replacing those of the same name."""
+    edits = None if arguments is None else json_object("arguments", arguments)
+    yield from _decide(approval_id, Decision("approved", name("approver", by), edits or None))
+
+
+def reject(approval_id: str, *, by: str, reason: str = "") -> Flow[None]:
+    """Refuse a call. The model is told the reason, and may pass it on to the user."""
+    yield from _decide(
+        approval_id, Decision("rejected", name("approver", by), reason=sentence("reason", reason))
+    )
+
+
+def unsettled(*, limit: int = 1000) -> Flow[list[Call]]:
+    """The writes whose outcome nobody knows, oldest first."""
+    found = yield from _jobs_in(keys.UNSETTLED, limit)
+    calls = (record.call(entry) for record in found for entry in record.entries.values())
+    return [call for call in calls if call.status == "unknown"][:limit]
+
+
+def settle(call_id: str, *, by: str, happened: bool) -> Flow[None]:
+    """Say what came of an unknown call, which opens its tool to the user again.
+
+    The composites around the call, and the calls inside it, are settled with it.
+    """
+    if not isinstance(happened, bool):
+        raise InvalidInput("`happened` must be True or False.")
+    verdict = dumps({"happened": happened, "by": name("settler", by)})
+    found = yield from records([job_of(call_id)])
+    entries = {
+        id: each for record in found for id, each in record.entries.items() if each.status == "unknown"
+    }
+    if call_id not in entries:
+        raise NotFound(
+            f"No call {call_id!r} has an unknown outcome; `deskhand unsettled` lists those that do."
+        )
+
+    def lineage(id: str | None) -> list[str]:
+        return [id, *lineage(entries[id].parent)] if id in entries else []
+
+    family = lineage(call_id) + [id for id in entries if call_id in lineage(id)[1:]]
+    closing = (part for id in family for part in (id, keys.closed(found[0].request.user, entries[id].name)))
+    (stands,) = yield [script("settle", verdict, *closing)]
+    if (earlier := json.loads(stands))["happened"] != happened:
+        raise Conflict(f"{earlier['by']} has already settled call {call_id} the other way, and that stands.")
+
+
+def _decide(approval_id: str, decision: Decision) -> Flow[None]:
+    (stands,) = yield [script("decide", name("approval id", approval_id), dumps(vars(decision)))]
+    if stands is None:
+        raise NotFound(f"No approval {approval_id!r} is waiting; `deskhand approvals` lists those that are.")
+    first = Decision(**json.loads(stands))
+    if (first.verdict, first.arguments) != (decision.verdict, decision.arguments):
+        how = f"{first.verdict} by {first.by}" if first.by else first.verdict
+        raise Conflict(f"Approval {approval_id} was already {how}, and the first decision stands.")
+
+
+def _jobs_in(index: str, limit: int) -> Flow[list[JobRecord]]:
+    (ids,) = yield [("ZRANGE", index, 0, limit - 1)]
+    return (yield from records(dict.fromkeys(job_of(id.decode()) for id in ids)))

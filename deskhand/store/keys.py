@@ -1,0 +1,43 @@
+"""The names of keys. `lua/_shared.lua` has the map of what each one holds."""
+
+from deskhand.codec import digest
+
+FORMAT_VERSION = 1
+
+FORMAT = "dh:format"
+COUNTS = "dh:counts"
+JOBS = "dh:jobs"
+APPROVALS = "dh:approvals"
+UNSETTLED = "dh:unsettled"
+WORKERS = "dh:workers"
+CELERY_PREFIX = "dh:celery:"
+JOB_QUEUE, TOOL_QUEUE = "jobs", "tools"
+
+
+def thread_id(user: str, thread: str) -> str:
+    """Threads are scoped to their user, and no name that either is given can reach another key."""
+    return digest(user, thread)
+
+
+def thread(thread_id: str, part: str = "") -> str:
+    return f"dh:thread:{thread_id}:{part}" if part else f"dh:thread:{thread_id}"
+
+
+def job(job_id: str) -> str:
+    return f"dh:job:{job_id}"
+
+
+def files(job_id: str) -> str:
+    return f"dh:files:{job_id}"
+
+
+def submit_key(user: str, key: str) -> str:
+    return f"dh:key:{digest(user, key)}"
+
+
+def closed(user: str, tool: str) -> str:
+    return f"dh:closed:{digest(user, tool)}"
+
+
+def call_unit(call_id: str) -> str:
+    return f"{TOOL_QUEUE}:{call_id}"

@@ -1,0 +1,212 @@
+"""Carrying flows to Redis.
+
+A flow is a generator that yields a batch of commands and is sent their raw replies. It does no I/O, so
+one flow serves `Link` and `AsyncLink` alike. Every batch must be safe to send twice: when a connection
+breaks, nobody knows whether Redis got it.
+"""
+
+import asyncio
+import time
+from collections.abc import Generator
+from typing import Any, TypeVar
+
+import redis
+import redis.asyncio
+from redis.exceptions import AuthenticationError, NoScriptError, OutOfMemoryError, ResponseError
+
+from deskhand.errors import Busy, ConfigError, Unavailable
+from deskhand.store import keys
+from deskhand.store.address import is_embedded, shown
+from deskhand.store.scripts import Command, load_all
+
+T = TypeVar("T")
+Flow = Generator[list[Command], list[Any], T]
+_Steps = Generator[list[Command] | float, Any, T]
+
+LONGEST_BLOCK = 2.0
+"""Seconds that one blocking read may last: under the socket's timeout, which finds a dead connection."""
+_OPTIONS: dict[str, Any] = {"protocol": 2, "socket_timeout": 5, "max_connections": 100_000}
+_BROKEN = (redis.ConnectionError, redis.TimeoutError, OSError)
+_PAUSE = 0.1
+
+
+def replies_to(*commands: Command) -> Flow[list[Any]]:
+    """The flow of one batch."""
+    return (yield list(commands))
+
+
+class _Policy:
+    """What both links do about faults, as steps: a batch to send, or seconds to pause."""
+
+    def __init__(self, url: str, patience: float) -> None:
+        self.url = url
+        self._patience = patience
+        self._reached = False
+
+    def _make_pool(self, kind: Any) -> Any:
+        try:
+            return kind.from_url(self.url, **_OPTIONS)
+        except ValueError:
+            raise ConfigError("The Redis URL is malformed; write it as redis://HOST:PORT/DB.") from None
+
+    def _steps(self, flow: Flow[T], patience: float | None) -> _Steps[T]:
+        if not self._reached:
+            # No patience yet: a wrong address should fail at once.
+            (stored,) = yield from self._deliver([("GET", keys.FORMAT)], 0)
+            if stored and int(stored) != keys.FORMAT_VERSION:
+                raise ConfigError(
+                    f"Redis holds state in format {int(stored)}, and this Deskhand reads format "
+                    f"{keys.FORMAT_VERSION}; install the release that wrote it, or a later one."
+                )
+            self._reached = True
+        replies: Any = None
+        while True:
+            try:
+                batch = flow.send(replies)
+            except StopIteration as end:
+                return end.value  # type: ignore[no-any-return]
+            replies = yield from self._deliver(batch, self._patience if patience is None else patience)
+
+    def _deliver(self, batch: list[Command], patience: float) -> _Steps[list[Any]]:
+        give_up = time.monotonic() + patience
+        loads: list[Command] = []
+        while True:
+            replies = yield [*loads, *batch]
+            if isinstance(replies, AuthenticationError):
+                raise ConfigError(
+                    f"Redis at {shown(self.url)} refused the password; mend it in the Redis URL."
+                )
+            if isinstance(replies, Exception):
+                if time.monotonic() >= give_up:
+                    raise self._unreachable()
+                yield _PAUSE
+                continue
+            error = next((reply for reply in replies if isinstance(reply, ResponseError)), None)
+            if error is None:
+                return list(replies[len(loads) :])
+            if isinstance(error, NoScriptError):
+                loads = load_all()
+            elif isinstance(error, OutOfMemoryError) or "OOM command" in str(error):
+                raise Busy("Redis is full; raise its maxmemory or lower DESKHAND_RETENTION_DAYS.")
+            else:
+                raise Unavailable(f"Redis refused a command ({error}); run `deskhand doctor`.")
+
+    def _unreachable(self) -> Unavailable:
+        if is_embedded(self.url):
+            return Unavailable(
+                "No desk is running here; start one with `deskhand up`, or set DESKHAND_REDIS_URL."
+            )
+        return Unavailable(f"Cannot reach Redis at {shown(self.url)}; start it, or mend DESKHAND_REDIS_URL.")
+
+
+class Link(_Policy):
+    def __init__(self, url: str, patience: float = 30) -> None:
+        super().__init__(url, patience)
+        self._pool = self._make_pool(redis.ConnectionPool)
+
+    def run(self, flow: Flow[T], patience: float | None = None) -> T:
+        """The flow's result. An outage is waited out for `patience` seconds."""
+        steps, reply = self._steps(flow, patience), None
+        while True:
+            try:
+                step = steps.send(reply)
+            except StopIteration as end:
+                return end.value  # type: ignore[no-any-return]
+            try:
+                reply = self._exchange(step) if isinstance(step, list) else time.sleep(step)  # type: ignore[func-returns-value]
+            except (*_BROKEN, ResponseError) as error:
+                reply = [error] if isinstance(error, ResponseError) else error
+
+    def close(self) -> None:
+        self._pool.disconnect()
+
+    def _exchange(self, batch: list[Command]) -> Any:
+        connection = self._pool.get_connection()
+        replies: list[Any] = []
+        try:
+            connection.send_packed_command(connection.pack_commands(batch))
+            for _ in batch:
+                try:
+                    replies.append(connection.read_response())
+                except ResponseError as error:
+                    replies.append(error)
+        except BaseException:
+            connection.disconnect()  # Unread replies would answer the next batch.
+            raise
+        finally:
+            self._pool.release(connection)
+        return replies
+
+
+class AsyncLink(_Policy):
+    def __init__(self, url: str, patience: float = 30) -> None:
+        super().__init__(url, patience)
+        self._pool = self._make_pool(redis.asyncio.ConnectionPool)
+
+    async def run(self, flow: Flow[T], patience: float | None = None) -> T:
+        steps, reply = self._steps(flow, patience), None
+        while True:
+            try:
+                step = steps.send(reply)
+            except StopIteration as end:
+                return end.value  # type: ignore[no-any-return]
+            try:
+                reply = await (self._exchange(step) if isinstance(step, list) else asyncio.sleep(step))
+            except (*_BROKEN, ResponseError) as error:
+                reply = [error] if isinstance(error, ResponseError) else error
+
+    async def close(self) -> None:
+        await self._pool.disconnect()
+
+    async def _exchange(self, batch: list[Command]) -> Any:
+        connection = await self._pool.get_connection()
+        replies: list[Any] = []
+        try:
+            await connection.send_packed_command(connection.pack_commands(batch))
+            for _ in batch:
+                try:
+                    replies.append(await connection.read_response())
+                except ResponseError as error:
+                    replies.append(error)
+        except BaseException:
+            await connection.disconnect(nowait=True)
+            raise
+        finally:
+            await self._pool.release(connection)
+        return replies
+
+
+class SharedLink(AsyncLink):
+    """Sends the batches of concurrent jobs together: one round trip, and one sync to disk, for all.
+
+    It must carry no blocking read.
+    """
+
+    def __init__(self, url: str, patience: float) -> None:
+        super().__init__(url, patience)
+        self._waiting: list[tuple[list[Command], asyncio.Future[Any]]] = []
+        self._sender: asyncio.Task[None] | None = None
+
+    async def _exchange(self, batch: list[Command]) -> Any:
+        replies = asyncio.get_running_loop().create_future()
+        self._waiting.append((batch, replies))
+        if self._sender is None or self._sender.done():
+            self._sender = asyncio.create_task(self._send())
+        return await replies
+
+    async def _send(self) -> None:
+        while self._waiting:
+            sending, self._waiting = self._waiting, []
+            try:
+                replies = iter(
+                    await super()._exchange([command for batch, _ in sending for command in batch])
+                )
+            except Exception as error:
+                for _, future in sending:
+                    if not future.done():
+                        future.set_exception(error)
+                continue
+            for batch, future in sending:
+                own = [next(replies) for _ in batch]
+                if not future.done():
+                    future.set_result(own)

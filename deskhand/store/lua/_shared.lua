@@ -1,0 +1,127 @@
+-- Heads every script. Format version 1.
+--
+-- dh:format                 string  the format version
+-- dh:counts                 hash    open jobs and their limit; tasks sent to each queue; the sweeper's marks
+-- dh:job:JOB                hash    request, status, answer; call:ID, decision:ID, note:N, late:ID, settled:ID
+-- dh:files:JOB              hash    name -> content
+-- dh:key:DIGEST             string  the job that a user's `key` gave
+-- dh:thread:T               hash    role:NAME for each role used; state:KEY; unsettled (a count)
+-- dh:thread:T:jobs, :inbox  list    all of its jobs; those that have not ended, the running one first
+-- dh:thread:T:events        stream  job, type, data
+-- dh:thread:T:checkpoints, :messages (lists), :writes (hash)   the graph's state
+-- dh:jobs, dh:approvals, dh:unsettled, dh:idle, dh:workers     sorted sets, by time in ms
+-- dh:closed:DIGEST          set     the unsettled calls that close a tool to a user
+-- dh:agents                 hash    name -> the roles that may use it
+--
+-- A unit of work is a thread (jobs:T) or a slow call (tools:ID). It is queued or leased, never both:
+-- dh:work:UNIT              hash    token, writes, again, crashes
+-- dh:queued:QUEUE           sorted set of units, by the number of their task
+-- dh:leases                 sorted set of units, by the end of their lease
+
+local call = redis.call
+local LEASE_MS = 5000
+local ENDED = {done = true, handed_off = true, failed = true, cancelled = true}
+local clock = call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+
+local function job_key(job) return 'dh:job:' .. job end
+local function work_key(unit) return 'dh:work:' .. unit end
+local function thread_key(thread, part) return 'dh:thread:' .. thread .. (part and ':' .. part or '') end
+local function job_of(call_id) return string.match(call_id, '^[^-]*') end
+local function words(text) return string.gmatch(text or '', '%S+') end
+local function holds(unit, token) return call('HGET', work_key(unit), 'token') == token end
+
+-- A full Redis lets a script go on once it has written. Jobs that were accepted must be able to finish.
+local function even_if_full() call('DEL', 'dh:nothing') end
+
+-- Queue a Celery task (message protocol 2) in the same step as the change that calls for it.
+local function send(unit)
+  local queue = string.match(unit, '^%a+')
+  local number = call('HINCRBY', 'dh:counts', 'sent:' .. queue, 1)
+  local id = queue .. '-' .. number
+  call('HSETNX', work_key(unit), 'crashes', 0)
+  call('HDEL', work_key(unit), 'token', 'writes', 'again')
+  call('ZREM', 'dh:leases', unit)
+  call('ZADD', 'dh:queued:' .. queue, number, unit)
+  call('LPUSH', 'dh:celery:' .. queue, cjson.encode({
+    body = '[["' .. unit .. '"],{},null]',
+    ['content-type'] = 'application/json',
+    ['content-encoding'] = 'utf-8',
+    headers = {lang = 'py', task = 'deskhand.work', id = id},
+    properties = {delivery_tag = id, delivery_info = {exchange = '', routing_key = queue}},
+  }))
+end
+
+local function release(unit)
+  call('DEL', work_key(unit))
+  call('ZREM', 'dh:leases', unit)
+  call('ZREM', 'dh:queued:' .. string.match(unit, '^%a+'), unit)
+end
+
+-- A worker that holds the thread may have read it before this news, so it is told to come again.
+local function wake(thread)
+  local unit = 'jobs:' .. thread
+  if call('HEXISTS', work_key(unit), 'token') == 1 then
+    call('HSET', work_key(unit), 'again', 1)
+  elseif call('EXISTS', work_key(unit)) == 0 then
+    send(unit)
+  end
+end
+
+local function emit(thread, job, type, data)
+  return call('XADD', thread_key(thread, 'events'), '*', 'job', job, 'type', type, 'data', data)
+end
+
+local function withdraw_approvals(job)
+  for id in words(call('HGET', job_key(job), 'approvals')) do call('ZREM', 'dh:approvals', id) end
+  call('HDEL', job_key(job), 'approvals', 'confirmations', 'notice')
+end
+
+local function resume(job)
+  local thread, status = unpack(call('HMGET', job_key(job), 'thread_id', 'status'))
+  if status == 'needs_approval' or status == 'waiting' then
+    call('HSET', job_key(job), 'status', 'queued')
+    call('HDEL', job_key(job), 'answer')
+  end
+  wake(thread)
+end
+
+-- The first decision wins. Returns whether this was it.
+local function decide(id, decision)
+  if call('ZREM', 'dh:approvals', id) == 0 then return false end
+  call('HSET', job_key(job_of(id)), 'decision:' .. id, decision)
+  resume(job_of(id))
+  return true
+end
+
+local function end_job(thread, job, status, answer, error)
+  withdraw_approvals(job)
+  call('HDEL', job_key(job), 'answer')
+  if answer ~= '' then
+    call('HSET', job_key(job), 'answer', answer)
+    emit(thread, job, 'message', cjson.encode({text = answer}))
+  end
+  if error ~= '' then call('HSET', job_key(job), 'error', error) end
+  local last = emit(thread, job, 'ended', cjson.encode({status = status}))
+  call('HSET', job_key(job), 'status', status, 'last_event', last)
+  call('HINCRBY', 'dh:counts', 'open', -1)
+  call('LREM', thread_key(thread, 'inbox'), 1, job)
+  if call('EXISTS', thread_key(thread, 'inbox')) == 0 then call('ZADD', 'dh:idle', now, thread) end
+end
+
+-- Messages that stand behind a job which needs approval. One declines the user's own confirmation and then
+-- runs; while staff decide, each gets a notice and is passed to the approver.
+local function attend_to_inbox(thread, head)
+  local status, confirmations, notice = unpack(call('HMGET', job_key(head), 'status', 'confirmations', 'notice'))
+  if status ~= 'needs_approval' then return end
+  for _, job in ipairs(call('LRANGE', thread_key(thread, 'inbox'), 1, -1)) do
+    if confirmations ~= '' then
+      for id in words(confirmations) do decide(id, '{"verdict":"rejected"}') end
+      return
+    end
+    local number = call('HINCRBY', job_key(head), 'notes', 1)
+    call('HSET', job_key(head), 'note:' .. number, call('HGET', job_key(job), 'text'))
+    end_job(thread, job, 'done', notice, '')
+  end
+end
+

@@ -1,0 +1,23 @@
+-- Take the lease on a unit. ARGV: unit, token, the most crashes that this worker now accepts in its past.
+-- Returns {job, crashes, whether the job has run before, its fields, its thread's fields}, or nil.
+local unit, token, most = ARGV[1], ARGV[2], tonumber(ARGV[3])
+local queue, id = string.match(unit, '^(%a+):(.*)')
+local holder, crashes = unpack(call('HMGET', work_key(unit), 'token', 'crashes'))
+-- A unit that is left queued is sent again by the sweeper.
+if not crashes or (holder and holder ~= token) or tonumber(crashes) > most then return nil end
+
+even_if_full()
+local job = job_of(id)
+if queue == 'jobs' then job = call('LINDEX', thread_key(id, 'inbox'), 0) end
+local thread = job and call('HGET', job_key(job), 'thread_id')
+if not thread then
+  release(unit)
+  return nil
+end
+
+local resumed = call('HSETNX', job_key(job), 'started', now) == 0
+if queue == 'jobs' then call('HSET', job_key(job), 'status', 'running') end
+call('HSET', work_key(unit), 'token', token)
+call('ZREM', 'dh:queued:' .. queue, unit)
+call('ZADD', 'dh:leases', now + LEASE_MS, unit)
+return {job, tonumber(crashes), resumed and 1 or 0, call('HGETALL', job_key(job)), call('HGETALL', thread_key(thread))}

@@ -1,0 +1,10 @@
+-- End a job, and pass its thread to the next. ARGV: unit, token, job, status, answer, error.
+-- Returns nil if the lease is lost.
+local unit, token, job, status, answer, error = unpack(ARGV)
+if not holds(unit, token) then return nil end
+even_if_full()
+local thread = call('HGET', job_key(job), 'thread_id')
+end_job(thread, job, status, answer, error)
+release(unit)
+if call('EXISTS', thread_key(thread, 'inbox')) == 1 then send(unit) end
+return ''

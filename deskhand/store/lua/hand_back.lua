@@ -1,0 +1,11 @@
+-- Let go of a slow call whose outcome is stored, and wake its job. ARGV: unit, token, job.
+-- Returns nil if the lease is lost.
+local unit, token, job = unpack(ARGV)
+if not holds(unit, token) then return nil end
+even_if_full()
+release(unit)
+local status = call('HGET', job_key(job), 'status')
+if status == 'waiting' or status == 'running' then
+  resume(job)
+end
+return ''

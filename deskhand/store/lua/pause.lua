@@ -1,0 +1,30 @@
+-- Let go of a thread whose job waits. ARGV: unit, token, job, answer, notice, then id, approver and event data
+-- for each approval; with none, it waits for a slow tool. Returns nil if the lease is lost.
+local unit, token, job, answer, notice = unpack(ARGV, 1, 5)
+if not holds(unit, token) then return nil end
+even_if_full()
+local thread = call('HGET', job_key(job), 'thread_id')
+local again = call('HGET', work_key(unit), 'again')
+release(unit)
+
+if again then
+  send(unit)
+elseif #ARGV == 5 then
+  call('HSET', job_key(job), 'status', 'waiting')
+else
+  local approvals, confirmations, wanted = {}, {}, {}
+  for i = 6, #ARGV, 3 do
+    wanted[ARGV[i]] = true
+    table.insert(approvals, ARGV[i])
+    if ARGV[i + 1] == 'user' then table.insert(confirmations, ARGV[i]) end
+    call('ZADD', 'dh:approvals', 'NX', now, ARGV[i])
+    emit(thread, job, 'approval', ARGV[i + 2])
+  end
+  for id in words(call('HGET', job_key(job), 'approvals')) do
+    if not wanted[id] then call('ZREM', 'dh:approvals', id) end
+  end
+  call('HSET', job_key(job), 'status', 'needs_approval', 'answer', answer, 'notice', notice,
+    'approvals', table.concat(approvals, ' '), 'confirmations', table.concat(confirmations, ' '))
+  attend_to_inbox(thread, job)
+end
+return ''

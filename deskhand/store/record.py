@@ -1,0 +1,91 @@
+"""A job's hash in Redis, read as plain types."""
+
+import json
+from dataclasses import MISSING, fields
+from datetime import UTC, datetime
+from typing import Any, cast
+
+from deskhand.codec import dumps
+from deskhand.ledger import Decision, Entry, Request
+from deskhand.results import ApprovalRequest, Call, File, Result, Status, Usage
+
+_ENTRY_DEFAULTS = {field.name: field.default for field in fields(Entry)}
+
+
+def pairs(reply: list[bytes]) -> dict[str, str]:
+    """The flat reply of HGETALL as a dict."""
+    return {name.decode(): value.decode() for name, value in zip(reply[::2], reply[1::2], strict=True)}
+
+
+def prefixed(row: dict[str, str], prefix: str) -> dict[str, str]:
+    return {name.removeprefix(prefix): value for name, value in row.items() if name.startswith(prefix)}
+
+
+def encode_entry(entry: Entry) -> str:
+    return dumps(
+        {key: value for key, value in vars(entry).items() if value is not _ENTRY_DEFAULTS.get(key, MISSING)}
+    )
+
+
+class JobRecord:
+    def __init__(self, job_id: str, reply: list[bytes]) -> None:
+        self.row = row = pairs(reply)
+        asked = json.loads(row["request"])
+        self.request = Request(
+            job_id, row["text"], thread=row["thread"], **asked | {"roles": frozenset(asked["roles"])}
+        )
+        self.thread_id = row["thread_id"]
+        entries = (Entry(**json.loads(entry)) for entry in prefixed(row, "call:").values())
+        self.entries = {entry.id: entry for entry in sorted(entries, key=lambda entry: entry.order)}
+        self.decisions = {id: Decision(**json.loads(each)) for id, each in prefixed(row, "decision:").items()}
+        self.notes = [row[f"note:{number + 1}"] for number in range(int(row.get("notes", 0)))]
+
+    def approvals(self) -> list[ApprovalRequest]:
+        waiting = (
+            self.entries[id] for id in self.row.get("approvals", "").split() if id not in self.decisions
+        )
+        return [
+            ApprovalRequest(
+                id=entry.id,
+                tool=entry.name,
+                arguments=entry.arguments,
+                summary=entry.summary or "",
+                user=self.request.user,
+                thread=self.request.thread,
+                approver=entry.approver or "staff",
+                job_id=self.request.job_id,
+                notes=self.notes,
+            )
+            for entry in waiting
+        ]
+
+    def call(self, entry: Entry) -> Call:
+        status: Any = entry.status
+        result, error = entry.result, entry.error
+        if late := self.row.get(f"late:{entry.id}"):
+            result = json.loads(late) if status == "unknown" else result
+        if settled := self.row.get(f"settled:{entry.id}"):
+            verdict = json.loads(settled)
+            status, error = (
+                ("ok", None) if verdict["happened"] else ("error", f"Not done, says {verdict['by']}.")
+            )
+        return Call(entry.id, entry.parent, entry.name, entry.arguments, status, result, error)
+
+    def result(self, files: list[File]) -> Result:
+        row, request = self.row, self.request
+        return Result(
+            job_id=request.job_id,
+            thread=request.thread,
+            user=request.user,
+            text=request.text,
+            created=datetime.fromtimestamp(int(row["created"]) / 1000, UTC),
+            status=cast(Status, row["status"]),
+            answer=row.get("answer"),
+            agent=row.get("agent"),
+            model=row.get("model"),
+            error=row.get("error"),
+            calls=[self.call(entry) for entry in self.entries.values() if entry.finished],
+            approvals=self.approvals(),
+            files=files,
+            usage=Usage(**{name: int(count) for name, count in prefixed(row, "usage:").items()}),
+        )

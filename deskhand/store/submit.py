@@ -1,0 +1,87 @@
+"""Accepting a message as a job."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+from uuid import uuid4
+
+from deskhand.codec import dumps
+from deskhand.errors import Busy, Conflict, DeskhandError, Forbidden, InvalidInput, suggest
+from deskhand.language import plain_answer
+from deskhand.ledger import EVERY_ROLE
+from deskhand.store import keys
+from deskhand.store.checks import json_object, name, sentence
+from deskhand.store.jobs import Handle
+from deskhand.store.link import Flow
+from deskhand.store.scripts import script
+
+MAX_ROLES = 200
+
+
+def submit(
+    text: str,
+    *,
+    thread: str | None = None,
+    user: str = "anonymous",
+    roles: Iterable[str] | None = None,
+    agent: str | None = None,
+    key: str | None = None,
+    data: Mapping[str, Any] | None = None,
+) -> Flow[Handle]:
+    """Send a message, on a new thread unless one is named.
+
+    The same `key` gives the same job. A plain yes or no to a pending confirmation gives the job that asked.
+    """
+    if not sentence("text", text).strip():
+        raise InvalidInput("The text is empty; say what you need.")
+    if isinstance(roles, str):
+        raise InvalidInput(f"`roles` must be a list, as in roles=[{roles!r}].")
+    held = sorted({name("role", role) for role in (["customer"] if roles is None else roles)})
+    if len(held) > MAX_ROLES:
+        raise InvalidInput(f"A caller may have {MAX_ROLES} roles at most; pass those that your tools name.")
+    job_id = uuid4().hex
+    thread = job_id[:12] if thread is None else name("thread", thread)
+    request: dict[str, Any] = {"user": name("user", user), "roles": held}
+    if agent is not None:
+        request["agent"] = name("agent", agent)
+    if data is not None:
+        request["data"] = json_object("data", data)
+    agrees = plain_answer(text)
+    confirmation = dumps({"verdict": "approved" if agrees else "rejected", "by": user})
+
+    (reply,) = yield [
+        script(
+            "submit",
+            job_id,
+            keys.thread_id(user, thread),
+            thread,
+            text,
+            dumps(request),
+            "" if key is None else keys.submit_key(user, name("key", key)),
+            "" if agrees is None else confirmation,
+            agent or "",
+            keys.FORMAT_VERSION,
+            *held,
+        )
+    ]
+    outcome, *details = (part.decode() for part in reply)
+    if outcome != "ok":
+        raise _refusal(outcome, details, agent or "")
+    return Handle(*details)
+
+
+def _refusal(reason: str, details: list[str], agent: str) -> DeskhandError:
+    match reason:
+        case "conflict":
+            return Conflict("This key was already used for another text; give each message a key of its own.")
+        case "thread_role":
+            role = "every role" if details[0] == EVERY_ROLE else f"the role {details[0]!r}"
+            return Forbidden(f"This thread has used {role}, which the caller lacks; start a new thread.")
+        case "agent_role":
+            return Forbidden(f"The agent {agent!r} needs one of these roles: {', '.join(details)}.")
+        case "no_agent":
+            return InvalidInput(f"There is no agent {agent!r}. {suggest(agent, details)}")
+        case "queue_full":
+            return Busy(
+                f"{details[0]} jobs are already open; try later, add workers or raise DESKHAND_MAX_QUEUE."
+            )
+    return Busy("Redis is nearly full; try later, raise its maxmemory or lower DESKHAND_RETENTION_DAYS.")
