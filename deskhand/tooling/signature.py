@@ -88,6 +88,14 @@ class Signature:
             raise TypeError(f"{self._tool}() got too many arguments, or one of them twice")
         return dict(zip(names, args, strict=False)) | dict(kwargs)
 
+    def require_subset(self, check: Callable[..., Any]) -> None:
+        """An approval function may take any of the tool's parameters, by name, and needs no others."""
+        parameters = inspect.signature(check).parameters.values()
+        needed = [
+            p.name for p in parameters if p.kind in _BY_NAME and p.default is p.empty and p.name != "self"
+        ]
+        self._require_declared(needed, "its approval function takes")
+
     def revive(self, result: Any) -> Any:
         """A result that was stored as JSON, as the type that the function returns."""
         return self._returns.validate_python(result)

@@ -147,6 +147,8 @@ class Tool(Generic[P, R]):
             raise self._fault("needs a whole number of `retries`, 0 or more.")
         if not (callable(self.approval) or self.approval in (None, "staff", "user")):
             raise self._fault(f"has `approval={self.approval!r}`. Use 'staff', 'user' or a function.")
+        if callable(self.approval):
+            self.signature.require_subset(self.approval)
 
     def _fault(self, what: str) -> DeclarationError:
         return DeclarationError(f"Tool {self.name!r} {what}")

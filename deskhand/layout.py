@@ -1,0 +1,51 @@
+"""Where a project's folders are: in the current folder, or carried inside the package."""
+
+import shutil
+from pathlib import Path
+
+from deskhand.errors import ConfigError
+
+MARKER = "langgraph.json"
+FOLDERS = ("graphs", "agents", "tools", "workers")
+_STARTERS = {
+    ".gitignore": ".env\n.langgraph_api/\n__pycache__/\n",
+    ".env": (
+        "# With no model set, the offline model answers.\n"
+        "# DESKHAND_MODEL=\n# OPENAI_API_KEY=\n# OPENAI_BASE_URL=\n\n"
+        "# With neither of these set, Deskhand runs its own Redis, and SQLite with a sample shop.\n"
+        "# DESKHAND_REDIS_URL=\n# DESKHAND_DATABASE_URL=\n"
+    ),
+}
+
+
+def carried() -> Path:
+    """The project that comes with Deskhand. An editable install has it beside the package."""
+    package = Path(__file__).resolve().parent
+    return package / "_project" if (package / "_project").is_dir() else package.parent
+
+
+def own() -> Path | None:
+    """The user's project, if the current folder is one."""
+    return Path.cwd().resolve() if Path(MARKER).is_file() else None
+
+
+def copy_out(target: Path) -> None:
+    """Start a project from the carried one. No file of the user's is overwritten."""
+    for name in (MARKER, *FOLDERS):
+        if (target / name).exists():
+            raise ConfigError(f"{target / name} already exists; choose a new or empty folder.")
+    try:
+        for folder in FOLDERS:
+            # Contents only: an installed package may be read-only, and the copy is there to be edited.
+            for source in (carried() / folder).rglob("*"):
+                if source.suffix in (".py", ".md", ".yaml"):
+                    copy = target / source.relative_to(carried())
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(source, copy)
+        shutil.copyfile(carried() / MARKER, target / MARKER)
+        for name, text in _STARTERS.items():
+            if not (target / name).exists():
+                (target / name).touch(mode=0o600 if name == ".env" else 0o666)
+                (target / name).write_text(text)
+    except OSError as error:
+        raise ConfigError(f"Cannot write to {target} ({error.strerror}); choose another folder.") from None

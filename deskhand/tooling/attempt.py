@@ -1,0 +1,94 @@
+"""Running a tool's function away from the worker's event loop, so that no tool can stall it.
+
+A sync function gets a daemon thread of its own, because a thread cannot be killed and a pool would fill up
+with hung ones. Async functions share one loop, so that a module's HTTP client or pool serves every call.
+"""
+
+import asyncio
+import contextlib
+import contextvars
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+_STALLED_SECONDS = 1.0
+
+abandoned: set["Attempt"] = set()
+"""Those that were given up and still run."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    value: Any = None
+    error: BaseException | None = None
+
+
+@cache
+def _tool_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="deskhand-async-tools", daemon=True).start()
+    return loop
+
+
+class Attempt:
+    """One run of a function. `ended` is done when it has really ended, whatever it raised."""
+
+    def __init__(self, call: Callable[[], Any], is_async: bool, variables: contextvars.Context) -> None:
+        self._call, self._variables = call, variables
+        self._home = asyncio.get_running_loop()
+        self._unstarted = threading.Lock()
+        self._task: asyncio.Task[Any] | None = None
+        self._given_up = False
+        self.ended: asyncio.Future[Outcome] = self._home.create_future()
+        if is_async:
+            asyncio.run_coroutine_threadsafe(self._run_async(), _tool_loop())
+            fallback = self._home.call_later(_STALLED_SECONDS, self._leave_stalled_loop)
+            self.ended.add_done_callback(lambda _: fallback.cancel())
+        else:
+            self._in_thread(self._run_sync)
+
+    def give_up(self) -> None:
+        """Cancel an async function. A sync one runs on, and counts as abandoned until it ends."""
+        if self.ended.done() or self._given_up:
+            return
+        self._given_up = True
+        abandoned.add(self)
+        self.ended.add_done_callback(lambda _: abandoned.discard(self))
+        if self._task:
+            with contextlib.suppress(RuntimeError):  # Its loop has just closed.
+                self._task.get_loop().call_soon_threadsafe(self._task.cancel)
+
+    def _run_sync(self) -> None:
+        try:
+            outcome = Outcome(self._variables.run(self._call))
+        except BaseException as error:
+            outcome = Outcome(error=error)
+        self._end(outcome)
+
+    async def _run_async(self) -> None:
+        if not self._unstarted.acquire(blocking=False):
+            return
+        self._task = asyncio.current_task()
+        for variable, value in self._variables.items():
+            variable.set(value)
+        try:
+            outcome = (
+                Outcome(error=asyncio.CancelledError()) if self._given_up else Outcome(await self._call())
+            )
+        except BaseException as error:
+            outcome = Outcome(error=error)
+        self._end(outcome)
+
+    def _leave_stalled_loop(self) -> None:
+        """Another tool blocks the shared loop, so this call gets a loop of its own."""
+        if not self._unstarted.locked():
+            self._in_thread(lambda: asyncio.run(self._run_async()))
+
+    def _in_thread(self, target: Callable[[], None]) -> None:
+        threading.Thread(target=target, name="deskhand-tool", daemon=True).start()
+
+    def _end(self, outcome: Outcome) -> None:
+        with contextlib.suppress(RuntimeError):  # The process is shutting down.
+            self._home.call_soon_threadsafe(self.ended.set_result, outcome)

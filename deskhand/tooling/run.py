@@ -1,0 +1,73 @@
+"""One job as the call path sees it."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import Any
+
+from deskhand.ledger import Decision, Entry, Request
+
+CANCELLED = "cancelled"
+CRASHED = "crashed"
+
+
+class Run:
+    """This one lives in memory, for Studio. A worker's run overrides what must reach Redis."""
+
+    scratch = True
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.entries: dict[str, Entry] = {}
+        self.decisions: dict[str, Decision] = {}
+        self.state: dict[str, Any] = {}
+        self.notes: list[str] = []
+        """What the user wrote while staff were deciding."""
+        self.stop: str | None = None
+        self._stopped: asyncio.Future[None] | None = None
+
+    @property
+    def stopped(self) -> asyncio.Future[None]:
+        """Done once the job must stop."""
+        if self._stopped is None:
+            self._stopped = asyncio.get_running_loop().create_future()
+        return self._stopped
+
+    def halt(self, reason: str) -> None:
+        if self.stop is None:
+            self.stop = reason
+            self.stopped.set_result(None)
+
+    def record(self, entry: Entry) -> None:
+        """Put the entry, as it is now, in the ledger. It is durable after the next `sync` or checkpoint."""
+        self.entries[entry.id] = entry
+
+    def keep(self, changed: Mapping[str, Any], removed: set[str], files: Mapping[str, bytes]) -> None:
+        """Store what a call did to the thread's state, and the files that it attached."""
+        self.state = {key: value for key, value in (self.state | dict(changed)).items() if key not in removed}
+
+    async def sync(self) -> None:
+        """Make all that is recorded durable, and learn whether the job must stop."""
+
+    def emit(self, type: str, **data: Any) -> None:
+        """Tell whoever follows the job."""
+
+    def note_agent(self, agent: str, model: str) -> None:
+        """Record who is answering."""
+
+    def count(self, **usage: int) -> None:
+        """Add to the job's use of the model."""
+
+    def send_away(self, entry: Entry) -> bool:
+        """Pass a slow call to the `tools` queue; False if it must run here."""
+        return False
+
+    async def take_back(self, entry: Entry) -> bool:
+        """Withdraw a call from the `tools` queue; False if it is too late."""
+        return False
+
+    async def is_closed(self, tool: str) -> bool:
+        """Whether an unsettled call of this user's closes the tool."""
+        return False
+
+    def record_late(self, entry: Entry, result: Any) -> None:
+        """Keep the result of a write that came after the call was given up."""
