@@ -5,7 +5,7 @@ from hypothesis import settings as hypothesis_settings
 
 from deskhand.settings import settings
 
-pytest_plugins = []
+pytest_plugins = ["tests.support.postgres"]
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")

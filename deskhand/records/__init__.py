@@ -1,0 +1,1 @@
+"""Business records in SQL: customers, orders, refunds and tickets."""

@@ -1,0 +1,125 @@
+"""All that differs between SQLite and PostgreSQL."""
+
+import sqlite3
+import time
+from contextlib import suppress
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, func, make_url, select
+from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.exc import ArgumentError
+
+from deskhand.errors import ConfigError, Unavailable
+
+BUSY_SECONDS = 30
+CONNECT_SECONDS = 5
+
+
+def parse(text: str) -> URL:
+    """The URL in DESKHAND_DATABASE_URL. No error quotes it, since it holds a password."""
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        url = URL.create("unknown")
+    if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
+        # The rest of such a password would be taken for the host, and shown in errors.
+        if url.password and text.split(":", 2)[2].count("@") > 1:
+            raise ConfigError("The password in DESKHAND_DATABASE_URL holds an @, so write that as %40.")
+        return url.set(drivername="postgresql+psycopg")
+    if url.drivername in ("sqlite", "sqlite+pysqlite") and url.database and url.database != ":memory:":
+        return sqlite_url(Path(url.database))
+    raise ConfigError(
+        "DESKHAND_DATABASE_URL must look like postgresql://user:password@host/name or sqlite:///path/to/file."
+    )
+
+
+def sqlite_url(path: Path) -> URL:
+    return URL.create("sqlite", database=str(path.absolute()))
+
+
+def label(url: URL) -> str:
+    """The database's name for people, with no password."""
+    if url.drivername == "sqlite":
+        return f"SQLite at {url.database}"
+    port = f":{url.port}" if url.port else ""
+    return f"PostgreSQL at {url.host or url.query.get('host', 'localhost')}{port}/{url.database or ''}"
+
+
+def create(url: URL) -> Engine:
+    # Parameters are hidden because they are customers' data, and errors end up in logs.
+    if url.drivername == "sqlite":
+        _create_private(Path(str(url.database)))
+        engine = create_engine(url, hide_parameters=True, connect_args={"timeout": BUSY_SECONDS})
+        event.listen(engine, "connect", _prepare_sqlite)
+    else:
+        url = url.set(query={"connect_timeout": str(CONNECT_SECONDS), **url.query})
+        engine = create_engine(
+            url, hide_parameters=True, pool_pre_ping=True, isolation_level="READ COMMITTED"
+        )
+    event.listen(engine, "handle_error", lambda fault: _explain_outage(url, fault))
+    return engine
+
+
+def lock(connection: Connection, name: str) -> None:
+    """Begin a transaction that waits for every other with this name. SQLite has one lock for all names."""
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    else:
+        digest = blake2b(f"deskhand {name}".encode(errors="replace"), digest_size=8).digest()
+        connection.execute(select(func.pg_advisory_xact_lock(int.from_bytes(digest, signed=True))))
+
+
+def upsert(connection: Connection, table: Table) -> Any:
+    """An INSERT that takes ON CONFLICT."""
+    # Imported here so that a start on SQLite does not load PostgreSQL's dialect.
+    if connection.dialect.name == "sqlite":
+        from sqlalchemy.dialects import sqlite
+
+        return sqlite.insert(table)
+    from sqlalchemy.dialects import postgresql
+
+    return postgresql.insert(table)
+
+
+def _create_private(path: Path) -> None:
+    try:
+        # An existing file is never opened here: closing it would drop the locks that SQLite holds on it.
+        with suppress(FileExistsError):
+            path.touch(mode=0o600, exist_ok=False)
+    except OSError as error:
+        raise ConfigError(
+            f"Cannot create {path} ({error.strerror}); choose a folder that exists and you can write to."
+        ) from None
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA synchronous = FULL")
+    # When two processes switch a new file to WAL at once, SQLite fails one without waiting.
+    deadline = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+def _explain_outage(url: URL, fault: ExceptionContext) -> None:
+    # A failed ping is no outage yet: the pool goes on to try a new connection.
+    if fault.is_pre_ping or not isinstance(fault.original_exception, Exception):
+        return
+    if fault.connection is None or fault.is_disconnect:
+        raise Unavailable(
+            f"Cannot reach {label(url)} ({reason(fault.original_exception)}); "
+            "check the database and DESKHAND_DATABASE_URL."
+        ) from None
+
+
+def reason(error: BaseException | None) -> str:
+    """The gist of a driver's error, which may run to many lines."""
+    return str(error).partition("\n")[0].rpartition(": ")[2].strip(" .")

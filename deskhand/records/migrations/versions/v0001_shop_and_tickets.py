@@ -1,0 +1,122 @@
+"""Customers, orders, refunds and tickets."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+SERIAL = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+TIME = sa.DateTime(timezone=True)
+
+
+def upgrade() -> None:
+    _create(
+        "deskhand_customers",
+        sa.Column("id", sa.Text),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("region", sa.Text),
+        sa.Column("is_sample", sa.Boolean, nullable=False, server_default=sa.false()),
+    )
+    _create(
+        "deskhand_orders",
+        sa.Column("id", sa.Text),
+        sa.Column("folded_id", sa.Text, nullable=False),
+        sa.Column("customer_id", sa.Text, nullable=False),
+        sa.Column("status", sa.Text, nullable=False),
+        sa.Column("total_cents", sa.BigInteger, nullable=False),
+        sa.Column("currency", sa.Text, nullable=False, server_default="USD"),
+        sa.Column("placed_at", TIME),
+        references=("customer_id", "deskhand_customers", None),
+        indexes=[["folded_id"], ["customer_id"], ["placed_at"]],
+    )
+    _create(
+        "deskhand_order_items",
+        sa.Column("id", SERIAL),
+        sa.Column("order_id", sa.Text, nullable=False),
+        sa.Column("product", sa.Text, nullable=False),
+        sa.Column("quantity", sa.Integer, nullable=False),
+        sa.Column("price_cents", sa.BigInteger, nullable=False),
+        references=("order_id", "deskhand_orders", None),
+        indexes=[["order_id"]],
+    )
+    _create(
+        "deskhand_shipments",
+        sa.Column("id", SERIAL),
+        sa.Column("order_id", sa.Text, nullable=False),
+        sa.Column("tracking_id", sa.Text, nullable=False),
+        sa.Column("carrier", sa.Text),
+        sa.Column("shipped_at", TIME),
+        sa.Column("delivered_at", TIME),
+        references=("order_id", "deskhand_orders", None),
+        indexes=[["order_id"]],
+    )
+    _create(
+        "deskhand_refunds",
+        sa.Column("id", SERIAL),
+        sa.Column("order_id", sa.Text, nullable=False),
+        sa.Column("amount_cents", sa.BigInteger, nullable=False),
+        sa.Column("reason", sa.Text),
+        sa.Column("requested_by", sa.Text),
+        sa.Column("idempotency_key", sa.Text),
+        sa.Column("created_at", TIME),
+        sa.UniqueConstraint("order_id", name="deskhand_refunds_order_id_uq"),
+        sa.CheckConstraint("amount_cents > 0", name="deskhand_refunds_amount_ck"),
+        references=("order_id", "deskhand_orders", None),
+        indexes=[["created_at"]],
+    )
+    _create(
+        "deskhand_tickets",
+        sa.Column("id", sa.Integer),
+        sa.Column("customer_id", sa.Text, nullable=False),
+        sa.Column("order_id", sa.Text),
+        sa.Column("kind", sa.Text, nullable=False, server_default="support"),
+        sa.Column("status", sa.Text, nullable=False),
+        sa.Column("priority", sa.Text, nullable=False),
+        sa.Column("subject", sa.Text, nullable=False),
+        sa.Column("thread", sa.Text),
+        sa.Column("created_at", TIME, nullable=False),
+        sa.Column("resolved_at", TIME),
+        references=("order_id", "deskhand_orders", "SET NULL"),
+        indexes=[["order_id"], ["created_at"], ["customer_id", "id"]],
+        sqlite_autoincrement=True,
+    )
+    _create(
+        "deskhand_ticket_history",
+        sa.Column("id", SERIAL),
+        sa.Column("ticket_id", sa.Integer, nullable=False),
+        sa.Column("author", sa.Text, nullable=False),
+        sa.Column("action", sa.Text, nullable=False),
+        sa.Column("comment", sa.Text),
+        sa.Column("status", sa.Text),
+        sa.Column("priority", sa.Text),
+        sa.Column("idempotency_key", sa.Text),
+        sa.Column("created_at", TIME, nullable=False),
+        sa.UniqueConstraint(
+            "idempotency_key",
+            "author",
+            "action",
+            "ticket_id",
+            name="deskhand_ticket_history_idempotency_key_uq",
+        ),
+        references=("ticket_id", "deskhand_tickets", "CASCADE"),
+        indexes=[["ticket_id"]],
+    )
+
+
+def _create(
+    table: str,
+    *parts: Any,
+    references: tuple[str, str, str | None] | None = None,
+    indexes: list[list[str]] | None = None,
+    **options: Any,
+) -> None:
+    if references:
+        column, parent, on_delete = references
+        name = f"{table}_{column}_fk"
+        parts += (sa.ForeignKeyConstraint([column], [f"{parent}.id"], name=name, ondelete=on_delete),)
+    op.create_table(table, *parts, sa.PrimaryKeyConstraint("id", name=f"{table}_pk"), **options)
+    for columns in indexes or ():
+        op.create_index(f"{table}_{columns[0]}_ix", table, columns)

@@ -1,0 +1,65 @@
+"""Money, times and text: how each is stored, and how it is shown."""
+
+import re
+import unicodedata
+from datetime import UTC, datetime
+from decimal import Decimal
+
+from sqlalchemy import DateTime, Dialect, Text, TypeDecorator
+
+from deskhand.settings import settings
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def to_cents(amount: Decimal) -> int:
+    numerator, denominator = amount.as_integer_ratio()
+    return numerator * 100 // denominator
+
+
+def from_cents(cents: int) -> Decimal:
+    return Decimal(f"{cents}e-2")
+
+
+def local(moment: datetime | None) -> datetime | None:
+    """A stored time as people read it: in the desk's time zone, to the second."""
+    return moment and moment.astimezone(settings().timezone).replace(microsecond=0)
+
+
+def storable(text: str) -> str:
+    """PostgreSQL takes no NUL, and neither database takes half of a surrogate pair."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def clip(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def fold_id(typed: str) -> str:
+    """An id without what people vary when they type it: case, width, and `#` or spaces around it."""
+    return unicodedata.normalize("NFKC", typed).casefold().strip().lstrip("#").strip()
+
+
+class FreeText(TypeDecorator[str]):
+    """Text that a person or a model wrote."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and storable(value)
+
+
+class UtcTime(TypeDecorator[datetime]):
+    """Stored in UTC and aware in Python, though SQLite keeps no zone."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        if value and value.utcoffset() is None:
+            raise ValueError(f"{value} has no time zone. Give it one, as in `tzinfo=UTC`.")
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))

@@ -1,0 +1,115 @@
+"""A private PostgreSQL server, and fixtures that run a test on both databases."""
+
+import os
+import pwd
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+from uuid import uuid4
+
+import psycopg
+import pytest
+
+from deskhand.records import database as records
+from deskhand.settings import settings
+from tests.support.needs import free_port, missing, wait_for
+
+PASSWORD = uuid4().hex
+
+
+class Postgres:
+    def __init__(self, programs, folder):
+        self.port = free_port()
+        owner = _give_away(folder) if os.geteuid() == 0 else {}
+        (folder / "password").write_text(PASSWORD)
+        (folder / "password").chmod(0o644)
+        initdb = "-D data -U desk --pwfile=password -A password -E UTF8 --no-locale --no-sync"
+        subprocess.run([programs / "initdb", *initdb.split()], cwd=folder, check=True, **owner)
+        # A zone far from UTC shows up any time that is read or written without one.
+        options = f"-D data -h 127.0.0.1 -p {self.port} -c unix_socket_directories= -F -c timezone=Asia/Tokyo"
+        self.log = folder / "log"
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                [programs / "postgres", *options.split()], cwd=folder, stdout=log, stderr=log, **owner
+            )
+
+    def url(self, name):
+        return f"postgresql://desk:{PASSWORD}@127.0.0.1:{self.port}/{name}"
+
+    def run(self, statement):
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(statement)
+
+    def is_up(self):
+        assert self.process.poll() is None, self.log.read_text()
+        try:
+            self.run("SELECT 1")
+        except psycopg.OperationalError:
+            return False
+        return True
+
+    def stop(self):
+        self.process.send_signal(signal.SIGQUIT)
+        self.process.wait()
+
+
+def _give_away(folder):
+    """PostgreSQL refuses to run as root."""
+    accounts = {account.pw_name: account for account in pwd.getpwall()}
+    account = accounts.get("postgres") or accounts["nobody"]
+    os.chown(folder, account.pw_uid, account.pw_gid)
+    return {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
+
+
+def use_database(monkeypatch, url):
+    monkeypatch.setenv("DESKHAND_DATABASE_URL", url)
+    settings.cache_clear()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    if not initdb:
+        missing("PostgreSQL's initdb is not installed")
+    # Not under pytest's own folder, which the server's user may not enter.
+    with tempfile.TemporaryDirectory(prefix="deskhand-postgres-") as folder:
+        server = Postgres(Path(initdb).resolve().parent, Path(folder))
+        try:
+            wait_for(server.is_up)
+            yield server
+        finally:
+            server.stop()
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    """A fresh database with no tables."""
+    name = f"test_{uuid4().hex}"
+    postgres.run(f"CREATE DATABASE {name}")
+    yield postgres.url(name)
+    postgres.run(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path, monkeypatch):
+    """A fresh database of each kind with no tables, named by DESKHAND_DATABASE_URL."""
+    on_sqlite = request.param == "sqlite"
+    url = f"sqlite:///{tmp_path}/own.sqlite" if on_sqlite else request.getfixturevalue("postgres_url")
+    use_database(monkeypatch, url)
+    return url
+
+
+@pytest.fixture
+def database(database_url):
+    """The engine of a fresh, migrated, empty database of each kind."""
+    records.migrate()
+    return records.engine()
+
+
+@pytest.fixture(autouse=True)
+def close_records():
+    """Engines are kept by URL, and each test has its own."""
+    yield
+    records.close()
