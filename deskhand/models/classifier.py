@@ -1,0 +1,289 @@
+"""Which tool a request is about, judged by the words that it shares with each tool's own text."""
+
+import math
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any, NamedTuple, Protocol
+
+FITS = 0.2
+"""A lower score is chance."""
+SURE = 0.45
+"""From this score up, a message is plainly a request."""
+
+_READ = 1000  # characters from each end of a long message: the request is at the start or the end
+_SENTENCES = 60
+_ID = 0.12  # what an id of a tool's own kind adds
+_NEAREST = 0.4  # the nearest phrase's part of a score; the rest is the words' votes
+_HALF_VOTE = 0.7  # the uses that earn a word half a vote
+_SHORT = 2.5  # words in a phrase that is short enough for each to count as a whole use
+_UNKNOWN_WORD, _UNKNOWN_PAIR = 0.55, 0.4  # beside 1 for a term that only one tool has
+_ID_PREFIX = re.compile(r"\b([A-Za-z]{2,8})-\d", re.ASCII)
+_SENTENCE_END = re.compile(r"[.!?;]\s+|[\n。！？；]")
+_NOT_FOR = re.compile(
+    r"\b(?:not for|not to|not when|never|do not use|don't use)\b|不用于|不适用", re.IGNORECASE
+)
+
+_ENGLISH = """
+a about actually after again all also am an and another any anything are as at be because been before being
+both but by can cannot cant could dear did didnt do does doesnt doing dont each even for from get getting
+give go going got had has hasnt have havent hello help her here hey hi him his how i id if ill im in into is
+isnt it its ive just kindly know let lets like look looking make many may me might mine much must my need no
+not now of off ok okay on once one only or other our out over please pls plz possible really same see shall
+she should show so some something still such tell than thank thanks that thats the their them then there
+these they this those three to too try trying two u up ur us use very wanna want was way we were what whats
+when where wheres which while who why will wish with wont would yes yet you your
+"""
+_CHINESE = (
+    "的了吗呢吧啊呀哦嘛么嗎麼我你您他她它们們请請帮幫给給把被是有在这"
+    "這那个個些一下就都也还還和与跟或很太想要能可以看什怎样哪按再"
+)
+_FUNCTION_WORDS = frozenset(_ENGLISH.split()) | frozenset(_CHINESE)
+_TELLING = frozenset({"where", "wheres", "when", "many", "much", "why", "by", "show", "哪", "按"})
+
+_TOKEN = re.compile(
+    r"\b[a-z]{1,8}(?:-\d|\d\d)|([a-z\u00df-\u024f\u0400-\u04ff]+|[\u3040-\u9fff\uac00-\ud7af])", re.ASCII
+)
+_CLAUSE_END = re.compile(r"[,.;:!?\n。、]|\b(?:but|so|just|instead|because)\b|(?<=了)|但是|只是|只想")
+_SUFFIX = re.compile(r"(?<=...)(?:ments?|ations?|ate[sd]?|ating|ings?|ed|es|ly|(?<![su])s|e)$")
+_DOUBLED = re.compile(r"(?<=..)([^s])\1$")
+
+REFUSAL = re.compile(
+    r"\b(?:(?:don'?t|do not|didn'?t|did not|no longer|never) (?:\w+ly |even )?(?:want|wanna|need|wish|ask)"
+    r"|no need|not (?:asking|looking|interested|needed|necessary|wanted|required)|rather not"
+    r"|^ ?(?:please |pls )?(?:don'?t|do not|never)\b(?! (?:know|understand|have|see|got|received?|arrived)\b)"
+    r"|^ ?no(?= [a-z]))"
+    r"|(?<![要想用])不(?:想|要|用|需要|必)|无需|(?<![特分区类级性个识告差])别(?![的人])",
+    re.IGNORECASE,
+)
+"""Words that turn down what follows them. "I didn't get it" and "I can't log in" turn down nothing."""
+
+
+class Described(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def description(self) -> str: ...
+    @property
+    def examples(self) -> Sequence[str]: ...
+    @property
+    def counterexamples(self) -> Sequence[str]: ...
+    @property
+    def parameters(self) -> Mapping[str, Any]: ...
+
+
+class Score(NamedTuple):
+    """How like a tool's own text a request is, and how like its counterexamples; each from 0 to about 1."""
+
+    fit: float
+    against: float
+
+
+class Classifier:
+    """Scores a request by its nearest phrase, and by how telling each of its words is for the tool.
+
+    The nearest phrase separates requests that share words. The words' votes level off after a few uses,
+    so a tool with only a docstring can beat one with fifty examples.
+    """
+
+    def __init__(self, tools: Sequence[Described]) -> None:
+        self._size = len(tools)
+        # Tool n has two labels: 2n for its own text and 2n + 1 for its counterexamples.
+        phrases = []
+        self._id_users: defaultdict[str, set[int]] = defaultdict(set)
+        for n, tool in enumerate(tools):
+            for against, text, weight in _phrases(tool):
+                phrases.append((2 * n + against, terms(text), weight))
+                for prefix in () if against else _id_prefixes(text):
+                    self._id_users[prefix].add(n)
+        uses: defaultdict[str, defaultdict[int, float]] = defaultdict(lambda: defaultdict(float))
+        for label, found, weight in phrases:
+            # A word in a long phrase is more often there by the way.
+            use = weight * min(1.0, _SHORT / max(1.0, sum(w for term, w in found.items() if " " not in term)))
+            for term in found:
+                uses[term][label] += use
+
+        self._rarity: dict[str, float] = {}
+        self._votes: dict[str, list[tuple[int, float]]] = {}
+        for term, counts in uses.items():
+            strengths = {label: count / (count + _HALF_VOTE) for label, count in counts.items()}
+            total, top = sum(strengths.values()), max(strengths.values())
+            self._rarity[term] = 1 / (1 + math.log(total / top))
+            self._votes[term] = [(label, s * (s / top) ** 0.5) for label, s in strengths.items()]
+
+        self._labels = [label for label, _, _ in phrases]
+        self._phrases: defaultdict[str, list[tuple[int, float]]] = defaultdict(list)
+        for position, (_, found, weight) in enumerate(phrases):
+            for term, share in self._unit(found).items():
+                self._phrases[term].append((position, share * min(weight, 1)))
+
+        self._misspelt: dict[str, str] = {}
+        common_last = sorted(filter(str.isalpha, uses), key=lambda term: sum(uses[term].values()))
+        for word in common_last:
+            self._misspelt |= dict.fromkeys(_near(word), word)
+
+    def scores(self, text: str) -> list[Score]:
+        """A score for each tool, in the order given."""
+        if len(text) > 2 * _READ:
+            text = f"{text[:_READ]}\n{text[-_READ:]}"
+        whole = terms(text, self._spell)
+        by_id = {n for prefix in _id_prefixes(text) for n in self._id_users.get(prefix, ())}
+        best = self._score(whole, {2 * n for n in by_id})
+        # The request may be one sentence of a long story, or what is left beside a refusal.
+        sentences = _SENTENCE_END.split(text)[:_SENTENCES]
+        parts = [terms(sentence, self._spell) for sentence in sentences] if len(sentences) > 1 else []
+        parts.append({term: weight for term, weight in whole.items() if term[0] != "!"})
+        for part in parts:
+            for label, score in self._score(part, set()).items() if part != whole else ():
+                best[label] = max(best.get(label, 0.0), 0.9 * score)
+        # An id tells the subject but not the wish, so it lifts a tool and its counterexamples alike.
+        for n in by_id:
+            best[2 * n] = _ID + (1 - _ID) * best.get(2 * n, 0.0)
+            if 2 * n + 1 in best:
+                best[2 * n + 1] = _ID + (1 - _ID) * best[2 * n + 1]
+        return [Score(best.get(2 * n, 0.0), best.get(2 * n + 1, 0.0)) for n in range(self._size)]
+
+    def pick(self, text: str) -> tuple[int, float] | None:
+        """The position of the tool that fits best and its score, or None when nothing fits."""
+        scores = self.scores(text)
+        # A request that is plainly something else must not fall through to the next tool.
+        floor = max(FITS, 0.8 * max((score.against for score in scores), default=0.0))
+        fitting = [(n, fit) for n, (fit, against) in enumerate(scores) if fit >= floor and fit > against]
+        return max(fitting, key=lambda pair: pair[1], default=None)
+
+    def _score(self, found: Mapping[str, float], on_subject: set[int]) -> dict[int, float]:
+        """Scores for the labels `on_subject`, and for those that share more than grammar with the terms."""
+        votes: defaultdict[int, float] = defaultdict(float)
+        likeness: defaultdict[int, float] = defaultdict(float)
+        for term, share in self._unit(found).items():
+            for label, vote in self._votes.get(term, ()):
+                votes[label] += share * share * vote
+            for position, weight in self._phrases.get(term, ()):
+                likeness[position] += share * weight
+            if any(map(is_content, term.split())):
+                on_subject.update(label for label, _ in self._votes.get(term, ()))
+        nearest: defaultdict[int, float] = defaultdict(float)
+        for position, value in likeness.items():
+            if value > nearest[label := self._labels[position]]:
+                nearest[label] = value
+        return {label: _NEAREST * nearest[label] + (1 - _NEAREST) * votes[label] for label in on_subject}
+
+    def _unit(self, found: Mapping[str, float]) -> dict[str, float]:
+        """The terms as a unit vector. Unknown ones count, so that a stray shared word is no match."""
+        weights = {
+            term: weight * self._rarity.get(term, _UNKNOWN_PAIR if " " in term else _UNKNOWN_WORD)
+            for term, weight in found.items()
+        }
+        length = math.hypot(*weights.values())
+        return {term: weight / length for term, weight in weights.items()}
+
+    def _spell(self, word: str) -> list[str]:
+        """A word's stem; for an unknown word, the known one that is a slip away, or the two run together."""
+        root = stem(word)
+        if root in self._rarity or len(word) < 4 or not is_content(word):
+            return [root]
+        for cut in range(1, len(word) - 1):
+            halves = [stem(word[:cut]), stem(word[cut:])]
+            if " ".join(halves) in self._rarity:
+                return halves
+        for variant in (*_near(root), *_near(word)):
+            if known := self._misspelt.get(variant):
+                return [known]
+        return [root]
+
+
+def normal(text: str) -> str:
+    """Full-width letters, digits and punctuation as their plain forms."""
+    return unicodedata.normalize("NFKC", text).replace("’", "'")
+
+
+def spaced(name: str) -> str:
+    """`get_weather` and `getWeather` as words."""
+    return re.sub(r"[_.\-]+|(?<=[a-z])(?=[A-Z])", " ", name).lower().strip()
+
+
+@lru_cache(maxsize=8192)
+def stem(word: str) -> str:
+    if word in _FUNCTION_WORDS or word == "news":
+        return word
+    root = _DOUBLED.sub(r"\1", _SUFFIX.sub("", re.sub(r"(?<=..)ie[sd]$", "y", word)))
+    return word if root in _FUNCTION_WORDS else root
+
+
+def is_content(word: str) -> bool:
+    """Whether a word says what a request is about, as "the" does not."""
+    return word not in _FUNCTION_WORDS and (len(word) > 1 or not word.isascii())
+
+
+def words(text: str) -> list[str]:
+    """Lower-case words and single Chinese characters. Ids and numbers are left out."""
+    return [word[:40] for word in _TOKEN.findall(text.lower().replace("'", "")) if word]
+
+
+def terms(text: str, spell: Callable[[str], list[str]] = lambda word: [stem(word)]) -> dict[str, float]:
+    """Each stem and pair of stems, weighted by its kind. What is turned down starts with `!`."""
+    found: dict[str, float] = {}
+    for mark, part in _parts(normal(text).lower()):
+        stems = [root for word in words(part) for root in spell(word)]
+        for root in stems:
+            if is_content(root):
+                found[mark + root] = 1.0 if root < "\u3040" else 0.6
+            else:
+                found[root] = 0.5 if root in _TELLING else 0.15
+        for first, second in pairwise(stems):
+            full = is_content(first) + is_content(second)
+            found[f"{mark}{first} {second}"] = (0.2, 0.3, 0.5 if first < "\u3040" else 1.0)[full]
+    return found
+
+
+def _parts(text: str) -> Iterator[tuple[str, str]]:
+    for clause in _CLAUSE_END.split(text):
+        if not (refusal := REFUSAL.search(clause)):
+            yield "", clause
+            continue
+        before, after = clause[: refusal.start()], clause[refusal.end() :]
+        # With nothing after it ("a call is not needed"), a refusal is of what came before.
+        yield "" if any(map(is_content, words(after))) else "!", before
+        after, *new_request = re.split(r"\b(?=i |please )|(?=我要|帮我|请)", after, maxsplit=1)
+        yield "!", after
+        for request in new_request:
+            yield "" if any(map(is_content, words(after))) or "it" in after.split() else "!", request
+
+
+def _id_prefixes(text: str) -> set[str]:
+    return {prefix.lower() for prefix in _ID_PREFIX.findall(text)}
+
+
+def _near(word: str) -> list[str]:
+    """Keys that a word shares with its misspellings. The first letter stays: people rarely miss that one."""
+    if len(word) < 5:
+        return [word] if len(word) == 4 else []
+    return [word, *(word[:n] + word[n + 1 :] for n in range(1, len(word))), f"{word[:6]}…"]
+
+
+def _phrases(tool: Described) -> Iterator[tuple[bool, str, float]]:
+    """Each phrase of a tool: whether it speaks against the tool, its text, and how many uses it counts as."""
+    yield False, spaced(tool.name), 3
+    for sentence in _SENTENCE_END.split(tool.description):
+        use, *misuses = _NOT_FOR.split(sentence)
+        yield False, use, 3
+        yield from ((True, misuse, 0.5) for misuse in misuses)
+    yield from ((False, text, 0.5) for text in _schema_text(tool.parameters))
+    yield from ((False, text, 1) for text in tool.examples)
+    yield from ((True, text, 1) for text in tool.counterexamples)
+
+
+def _schema_text(schema: Any) -> Iterator[str]:
+    if isinstance(schema, list):
+        for part in schema:
+            yield from _schema_text(part)
+    elif isinstance(schema, Mapping):
+        yield from (spaced(value) for value in schema.get("enum", ()) if isinstance(value, str))
+        yield from (word for synonyms in schema.get("x-synonyms", {}).values() for word in synonyms)
+        for name, part in (*schema.get("properties", {}).items(), *schema.get("$defs", {}).items()):
+            yield f"{spaced(name)} {part.get('description', '') if isinstance(part, Mapping) else ''}"
+            yield from _schema_text(part)
+        yield from _schema_text([schema.get(key) for key in ("items", "anyOf", "oneOf", "allOf")])

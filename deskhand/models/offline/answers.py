@@ -1,0 +1,63 @@
+"""What the offline model says: a question, a tool's result, or what it can do."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from langchain_core.messages import ToolMessage
+
+from deskhand.models.classifier import spaced
+from deskhand.models.offline.filling import Form
+from deskhand.models.offline.history import Turn
+from deskhand.models.offline.markdown import escape, inline, parse, render
+from deskhand.models.offline.slots import Slot
+from deskhand.models.offline.wording import Wording
+
+_FIRST_SENTENCE = re.compile(r".*?(?:[.!?](?=\s|$)|[。！？]|$)", re.DOTALL)
+
+
+def question(slot: Slot, candidates: Sequence[Any], say: Wording) -> str:
+    label = escape(slot.label)
+    if len(candidates) > 1:
+        return say.ask_which.format(label=label, options=inline(list(candidates), say))
+    if slot.kind == "choice":
+        options = [value for value in slot.schema["enum"] if value is not None]
+        return say.ask_choice.format(label=label, options=inline(options, say))
+    asked = (say.ask_yes_no if slot.kind == "boolean" else say.ask).format(label=label)
+    return f"{asked} ({escape(_first_sentence(slot.description))})" if slot.description else asked
+
+
+def abilities(forms: Iterable[Form], say: Wording) -> str:
+    able = {spaced(form.tool.name): _first_sentence(form.tool.description) for form in forms}
+    return f"{say.nothing_fits}\n\n{render(able, say)}" if able else say.no_tools
+
+
+def outcome(turn: Turn, forms: Mapping[str, Form], say: Wording) -> str:
+    """Each result under the arguments that gave it, so that a misread request is plain to see."""
+    arguments = {call["id"]: call["args"] for call in turn.calls}
+    parts = []
+    for reply in turn.replies:
+        form = forms.get(reply.name or "")
+        slots = form.slots if form else {}
+        used = "; ".join(
+            f"{escape(spaced(name))}: {inline(value, say)}"
+            for name, value in arguments.get(reply.tool_call_id, {}).items()
+            if name not in slots or slots[name].kind != "prose"
+        )
+        title = f"**{escape(spaced(reply.name or 'tool').capitalize())}**"
+        parts += [f"{title} ({used})" if used else title, _result(reply, say)]
+    return "\n\n".join([*parts, say.partial] if turn.memo.get("partial") else parts)
+
+
+def _result(reply: ToolMessage, say: Wording) -> str:
+    result = parse(reply.text)
+    if reply.status == "error":
+        error = result.get("error", result) if isinstance(result, dict) else result
+        return say.failed.format(error=escape(error, 2000))
+    if isinstance(result, dict) and result.keys() == {"result", "notes"}:
+        result = result["result"]
+    return render(result, say)
+
+
+def _first_sentence(text: str) -> str:
+    return next(_FIRST_SENTENCE.finditer(text))[0].rstrip(".。")

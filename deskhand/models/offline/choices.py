@@ -1,0 +1,47 @@
+"""Finding an enum's values in a message."""
+
+import re
+from collections.abc import Iterable
+
+from deskhand.models.classifier import words
+from deskhand.models.offline.reading import Reading
+from deskhand.models.offline.slots import Slot, Values
+
+
+class Choices:
+    def __init__(self, slots: Iterable[Slot]) -> None:
+        self._slots = [slot for slot in slots if slot.kind == "choice"]
+        every = [(text, slot, value) for slot in self._slots for text, value in slot.spellings]
+        # Longest first, so that "average price" is not also "price".
+        every.sort(key=lambda entry: (-len(entry[0]), not entry[1].required))
+        self._spellings = [(_inflected(text), slot, value) for text, slot, value in every]
+
+    def find(self, reading: Reading) -> Values:
+        found = []
+        for pattern, slot, value in self._spellings:
+            # A value that slots share goes where the word before it points: "to EUR" is for `to_currency`.
+            rivals = [other for other in self._slots if other is not slot and value in other.schema["enum"]]
+            pointers = {other.label.partition(" ")[0] for other in rivals} - {slot.label.partition(" ")[0]}
+            for match in reading.free(pattern):
+                span = match.span()
+                if not reading.is_denied(span) and pointers.isdisjoint(words(reading.before(span))[-1:]):
+                    reading.take(span)
+                    found.append((span, slot.name, value))
+        values: Values = {}
+        for _, name, value in sorted(found, key=lambda entry: entry[0]):
+            values.setdefault(name, []).append(value)
+        return values
+
+
+def _inflected(spelling: str) -> re.Pattern[str]:
+    """A choice as people write it: "monthly" for month, "close" for closed, "countries" for country."""
+    if not spelling.isascii():
+        return re.compile(re.escape(spelling), re.IGNORECASE)
+    root, endings = spelling, ""
+    if len(spelling) > 2:
+        root = re.sub(r"(?<=...)(?:ed|e|ies|(?<!s)s)$|(?<=..)y$", "", spelling)
+        endings = "(?:y|ily|ies)" if spelling.endswith(("y", "ies")) else "(?:e|e?s|ed|ly|al)?"
+    body = "[ _-]".join(map(re.escape, root.split()))
+    return re.compile(
+        rf"(?<![\w'])(?:re)?{body}{endings}(?![\w'])", re.ASCII | (re.IGNORECASE if len(root) > 1 else 0)
+    )

@@ -1,0 +1,229 @@
+"""Deciding the next message: call a tool, ask for what is missing, or say that nothing fits."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+from typing import Any
+from uuid import uuid4
+
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages.tool import tool_call
+
+from deskhand.language import plain_answer
+from deskhand.models.classifier import REFUSAL, SURE, Classifier, Described, normal
+from deskhand.models.offline import answers
+from deskhand.models.offline.filling import Filled, Form
+from deskhand.models.offline.history import Turn, in_chinese, recent_turns
+from deskhand.models.offline.ids import TOKEN
+from deskhand.models.offline.markdown import escape
+from deskhand.models.offline.reading import Reading, content
+from deskhand.models.offline.slots import Slot, Values, slots_of
+from deskhand.models.offline.wording import CHINESE, ENGLISH, Wording
+from deskhand.models.routing import FOLLOW_UP
+
+_MOST_CALLS = 6
+_NEVER_MIND = re.compile(
+    r"\b(?:never ?mind|nvm|forget (?:it|that|about it)|(?:cancel|skip|leave) (?:it|that))\b"
+    r"|算了|不用了|不办了",
+    re.IGNORECASE,
+)
+_REFERS_BACK = re.compile(
+    r"\b(?:it|that|this|these|those|them|same|results?)\b|这|那|它|结果|刚才", re.IGNORECASE
+)
+_ANOTHER = re.compile(r"\b(?:other|another|different|second|new|all)\b|另|别的|其他|其它|所有", re.IGNORECASE)
+_NEXT_REQUEST = re.compile(r"[.?!;]\s|[。？！；]|\b(?:and|also|then)\b|然后|顺便|并且", re.IGNORECASE)
+_CONDITION = re.compile(r"\d|\b(?:not|no|other than)\b|n't|[不非未没除]", re.IGNORECASE)
+_FILLER = content("instead data numbers figures total overall 数据查询统计分组换成改成")
+
+
+@dataclass
+class _Request:
+    form: Form
+    values: Values
+    partial: bool = False
+    """Whether the message said more than the values hold."""
+    asking_again: bool = False
+
+
+class Dialogue:
+    def __init__(self, tools: Sequence[Described]) -> None:
+        id_kinds = {slot.cues: slot for tool in tools for slot in slots_of(tool) if slot.kind == "id"}
+        self._listed = [Form(tool, list(id_kinds.values())) for tool in tools]
+        self._forms = {form.tool.name: form for form in self._listed}
+        self._classifier = Classifier(tools)
+
+    def reply(self, messages: Sequence[BaseMessage]) -> AIMessage:
+        turn, *earlier = recent_turns(messages) or [Turn("")]
+        say = CHINESE if in_chinese([turn, *earlier]) else ENGLISH
+        if turn.replies:
+            return AIMessage(answers.outcome(turn, self._forms, say))
+        form, score = self._pick(turn.text)
+        memo = earlier[0].memo if earlier else {}
+        if memo.get("tool") in self._forms and memo.get("asking") in self._forms[memo["tool"]].slots:
+            step = self._answer(turn.text, memo, form, score, say)
+        else:
+            step = self._follow_up(turn.text, earlier, form, say)
+        step = step or self._look_up(turn.text, form)
+        if form and not step:
+            step = self._new(turn.text, form, earlier)
+        if isinstance(step, _Request):
+            return _act(step, say)
+        return AIMessage(step or answers.abilities(self._listed, say))
+
+    def _pick(self, text: str) -> tuple[Form | None, float]:
+        picked = self._classifier.pick(text)
+        return (self._listed[picked[0]], picked[1]) if picked else (None, 0.0)
+
+    def _answer(
+        self, text: str, memo: dict[str, Any], picked: Form | None, score: float, say: Wording
+    ) -> _Request | str | None:
+        """The request that was waiting for this message, or None if the message is a new one."""
+        form = self._forms[memo["tool"]]
+        slot = form.slots[memo["asking"]]
+        filled = form.fill(text, asked=slot.name)
+        answered = bool(filled.values.get(slot.name))
+        free_text = slot.kind in ("prose", "name")
+        if not (answered and slot.kind == "boolean"):
+            refused = (
+                not (answered and slot.kind == "prose")
+                and REFUSAL.search(normal(text[:200]))
+                and picked is not form
+            )
+            if plain_answer(text) is False or _NEVER_MIND.search(text[:200]) or refused:
+                return None if picked not in (None, form) and score >= SURE else say.dropped
+        # "ORD-1, it came broken" answers the question, whatever the rest of it sounds like.
+        opens_with_answer = answered and not free_text and filled.rest.startswith(",")
+        needed = 1.5 * SURE if slot.kind == "prose" else SURE
+        plainly_new = score >= needed or not answered or text.rstrip().endswith(("?", "？"))
+        if picked not in (None, form) and plainly_new and not opens_with_answer:
+            return None
+        values: Values = memo["values"] | filled.values
+        if answered and not free_text and content(filled.rest) - form.own_words:
+            for name in memo["values"].keys() & {name for name, s in form.slots.items() if s.kind == "prose"}:
+                values[name] = [f"{values[name][0]}\n{text}"[: form.slots[name].schema.get("maxLength")]]
+        partial = memo["partial"] or (not free_text and self._says_more(form, filled))
+        return _Request(form, values, partial, asking_again=not filled.values)
+
+    def _follow_up(
+        self, text: str, earlier: Sequence[Turn], picked: Form | None, say: Wording
+    ) -> _Request | str | None:
+        """The last read again, changed as the message says: "and by product?"."""
+        last = next((turn for turn in earlier[:2] if turn.calls), None)
+        form = self._forms.get(last.calls[-1]["name"]) if last else None
+        if not (last and form and form.reads):
+            return None
+        filled = form.fill(text)
+        leans = FOLLOW_UP.match(normal(text[:100]))
+        whole = all(name in filled.values for name, slot in form.slots.items() if slot.required)
+        only_values = not content(filled.rest) - _FILLER
+        continues = (
+            (leans or not whole)
+            if only_values
+            else leans and (picked is None or (picked is form and not whole))
+        )
+        if filled.values and continues:
+            return _Request(form, _used(last) | filled.values, self._says_more(form, filled))
+        if leans and picked is None and content(text) and not TOKEN.search(text):
+            return say.cannot_apply
+        return None
+
+    def _new(self, text: str, form: Form, earlier: Sequence[Turn]) -> _Request:
+        filled = form.fill(text)
+        values = filled.values
+        missing = [slot for slot in form.slots.values() if slot.required and slot.name not in values]
+        # An id that could not be placed, or "my other one", means that the earlier one is not meant.
+        if not _ANOTHER.search(text) and not TOKEN.search(filled.rest):
+            values |= {
+                slot.name: ids
+                for slot in missing
+                if slot.kind == "id" and (ids := _recall(form, slot, earlier))
+            }
+        last = next((turn for turn in earlier[:2] if turn.calls), None)
+        if last and _REFERS_BACK.search(filled.rest) and any(slot.kind == "choice" for slot in missing):
+            source = self._forms.get(last.calls[-1]["name"])
+            if source and source.reads and all(slot.name in _used(last) for slot in missing):
+                values = {name: used for name, used in _used(last).items() if name in form.slots} | values
+        parts = _NEXT_REQUEST.split(filled.rest[:500])[:6]
+        picks = map(self._pick, parts if len(parts) > 1 and form.reads else ())
+        second_request = any(other is not form and score >= SURE for other, score in picks)
+        return _Request(form, values, second_request or self._says_more(form, filled))
+
+    def _look_up(self, text: str, picked: Form | None) -> _Request | None:
+        """A message of ids alone asks to see them."""
+        if len(text) > 200 or not TOKEN.search(text) or content(TOKEN.sub(" ", text)):
+            return None
+        reads = [(form, slot) for form in self._listed if form.reads for slot in form.slots.values()]
+        takers = [(form, slot) for form, slot in reads if slot.kind == "id" or slot.prefix]
+        takers.sort(key=lambda taker: (not taker[1].required, taker[0] is not picked))
+        for guess, (form, slot) in product((False, True), takers):
+            if ids := form.ids(slot, Reading(text), guess=guess):
+                return _Request(form, {slot.name: ids})
+        return None
+
+    def _says_more(self, form: Form, filled: Filled) -> bool:
+        """Whether words are left that may have been meant for a slot that is still empty."""
+        unset = [slot for name, slot in form.slots.items() if name not in filled.values and not slot.required]
+        if any(slot.kind == "number" for slot in unset) and TOKEN.search(filled.rest):
+            return True
+        if not form.reads or not (unset or any(slot.kind != "id" for slot in form.slots.values())):
+            return False
+        return bool(content(filled.rest) - form.own_words - _FILLER or _CONDITION.search(filled.rest))
+
+
+def _act(request: _Request, say: Wording) -> AIMessage:
+    form, values = request.form, request.values
+    single = {name: found for name, found in values.items() if not form.slots[name].many}
+    # Several values for one slot make a read for each. A write, or a mix of several, is never guessed.
+    fans_out = form.reads and sum(len(found) > 1 for found in single.values()) == 1
+    fans_out = fans_out and prod(map(len, single.values())) <= _MOST_CALLS
+    for name, slot in form.slots.items():
+        found = values.get(name)
+        if (
+            (found is None and slot.required)
+            or found == []
+            or (len(single.get(name, ())) > 1 and not fans_out)
+        ):
+            if slot.kind == "other":
+                return AIMessage(
+                    say.cannot_fill.format(tool=escape(form.tool.name), label=escape(slot.label))
+                )
+            text = answers.question(slot, found or (), say)
+            memo = {"asking": name, "tool": form.tool.name, "values": values, "partial": request.partial}
+            return AIMessage(
+                f"{text} {say.ask_again}" if request.asking_again else text,
+                additional_kwargs={"offline": memo},
+            )
+    calls = [
+        tool_call(
+            name=form.tool.name,
+            args=values | dict(zip(single, chosen, strict=True)),
+            id=f"call_{uuid4().hex[:24]}",
+        )
+        for chosen in product(*single.values())
+    ]
+    return AIMessage(
+        "", tool_calls=calls, additional_kwargs={"offline": {"partial": True}} if request.partial else {}
+    )
+
+
+def _used(turn: Turn) -> Values:
+    """The arguments of a turn's calls to its last tool."""
+    used: Values = {}
+    for call in turn.calls:
+        for name, value in call["args"].items() if call["name"] == turn.calls[-1]["name"] else ():
+            seen = used.setdefault(name, [])
+            seen += [item for item in (value if isinstance(value, list) else [value]) if item not in seen]
+    return {name: seen for name, seen in used.items() if seen}
+
+
+def _recall(form: Form, slot: Slot, earlier: Sequence[Turn]) -> list[Any]:
+    """The ids of this kind that the thread last spoke of."""
+    for turn in earlier:
+        if used := _used(turn).get(slot.name):
+            return [] if all(reply.status == "error" for reply in turn.replies) else used
+        for text in (turn.text, *(reply.text for reply in turn.replies if reply.status == "success")):
+            if ids := form.ids(slot, Reading(text[:20_000]), guess=False):
+                return list(dict.fromkeys(ids))
+    return []
