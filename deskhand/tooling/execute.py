@@ -1,4 +1,4 @@
-"""The second half of the call path: ledger, run with a deadline, record. Inner calls come through here too."""
+"""The second half of the call path: ledger, run with a deadline, record. Inner calls take it too."""
 
 import asyncio
 import inspect
@@ -12,7 +12,7 @@ from deskhand.errors import DeskhandError, HandOff, ToolError
 from deskhand.ledger import Entry
 from deskhand.tooling.attempt import Attempt, Outcome
 from deskhand.tooling.frame import Frame
-from deskhand.tooling.outcomes import NOT_RUN, as_json, conclude, finish, fingerprint, permit
+from deskhand.tooling.outcomes import NOT_RUN, as_json, conclude, fingerprint, finish, permit
 from deskhand.tooling.run import Run
 from deskhand.tooling.tool import AnyTool, Approval
 
@@ -46,36 +46,31 @@ async def execute(
 async def _attempts(
     run: Run, entry: Entry, tool: AnyTool, arguments: dict[str, Any], parent: Frame | None
 ) -> Outcome:
-    attempt: Attempt | None = None
-    for number in range(1 + (tool.retries if tool.read_only or tool.idempotent else 0)):
-        if number:
-            await asyncio.sleep(_BACKOFF_SECONDS * 2 ** min(number - 1, 6))
-        # A write that still runs, or that has succeeded late, is waited for and not started again.
-        if attempt is None or not entry.write or (attempt.ended.done() and attempt.ended.result().error):
-            if attempt is not None:
-                await frame.close()
-            frame: Frame = Frame(run, entry, parent, _call_inner, may_write=entry.write)
-            attempt = frame.start(tool.func, arguments, tool.is_async)
-            if entry.write:
-                attempt.ended.add_done_callback(
-                    lambda ended, frame=frame: _keep_if_late(frame, ended.result())
-                )  # type: ignore[misc]
-        try:
-            outcome = await frame.wait(attempt, tool.timeout)
-        except asyncio.CancelledError:
-            frame.over.cancel()
-            raise
+    def begin() -> tuple[Frame, Attempt]:
+        frame = Frame(run, entry, parent, _call_inner, may_write=entry.write)
+        attempt = frame.start(tool.func, arguments, tool.is_async)
+        if entry.write:
+            attempt.ended.add_done_callback(lambda ended: _keep_if_late(frame, ended.result()))
+        return frame, attempt
+
+    frame, attempt = begin()
+    retries = tool.retries if tool.read_only or tool.idempotent else 0
+    for retry in range(retries + 1):
+        outcome = await frame.wait(attempt, tool.timeout)
         if outcome and isinstance(outcome.error, ToolError | HandOff | None):
             break
+        error = outcome.error if outcome else None
         log.error(
-            "%s (call %s) %s",
-            tool.name,
-            entry.id,
-            "failed" if outcome else "was given up",
-            exc_info=outcome and outcome.error,
+            "%s (call %s) %s", tool.name, entry.id, "failed" if error else "was given up", exc_info=error
         )
-        if frame.inner_unknown or (run.stop and not entry.write) or (parent and parent.over.done()):
+        unwanted = (run.stop and not entry.write) or (parent and parent.over.done())
+        if retry == retries or frame.inner_unknown or unwanted:
             break
+        await asyncio.sleep(_BACKOFF_SECONDS * 2 ** min(retry, 6))
+        # A write that still runs, or that has succeeded late, is waited for and not started again.
+        if not entry.write or (attempt.ended.done() and attempt.ended.result().error):
+            await frame.close()
+            frame, attempt = begin()
     await frame.close()
     return conclude(frame, outcome, tool.timeout)
 

@@ -70,6 +70,9 @@ class Frame:
             if attempt.ended.done() and self._inner:
                 await asyncio.wait(self._inner)
             return attempt.ended.result() if attempt.ended.done() else None
+        except asyncio.CancelledError:  # The lease is lost.
+            self.over.cancel()
+            raise
         finally:
             attempt.give_up()
 

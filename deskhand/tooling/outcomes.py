@@ -21,7 +21,7 @@ NOT_RUN = "Not run: the job was stopped."
 
 
 def as_json(value: Any) -> Any:
-    """Money becomes an exact string and a date its ISO form. An object with no JSON form shows only its type."""
+    """Money becomes an exact string and a date its ISO form. What has no JSON form shows its type."""
     try:
         return json.loads(to_json(value, inf_nan_mode="strings", bytes_mode="base64", fallback=_type_only))
     except (PydanticSerializationError, RecursionError):
@@ -56,7 +56,7 @@ async def permit(run: Run, entry: Entry, tool: AnyTool) -> dict[str, Any]:
 def finish(
     run: Run, entry: Entry, status: Literal["ok", "error", "rejected", "unknown"], error: str | None = None
 ) -> Outcome:
-    """End a call that no function's outcome ends. A write that was cut off cannot be said not to have happened."""
+    """End a call without running it. If it is a write that was cut off, it may have happened all the same."""
     return _close(run, entry, "unknown" if entry.status == "running" else status, error)
 
 
@@ -80,7 +80,7 @@ def conclude(frame: Frame, outcome: Outcome | None, timeout: float) -> Outcome:
         _close(run, entry, "error", str(outcome.value["error"]))
     else:
         entry.result = as_json(outcome.value)
-        entry.hand_off = outcome.error and (str(outcome.error) or entry.name)
+        entry.hand_off = (str(outcome.error) or entry.name) if outcome.error else None
         try:
             frame.keep_changes()
         except (TypeError, ValueError):

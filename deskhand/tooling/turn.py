@@ -32,7 +32,7 @@ class Turn:
             entry = Entry(
                 id, name, arguments, len(self._run.entries), write=bool(tool and not tool.read_only)
             )
-            self._run.entries[id] = entry
+            self._run.record(entry)
         if fault and entry.status == "new":
             finish(self._run, entry, "error", fault)
         return entry

@@ -1,0 +1,38 @@
+"""The step that passes a thread to a person, with a ticket."""
+
+from collections.abc import Callable
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.types import Command
+
+from deskhand.ledger import Entry, call_id
+from deskhand.nodes.sentences import say
+from deskhand.nodes.state import Node, State, end, run_of
+from deskhand.tooling.execute import execute
+from deskhand.tooling.run import Run
+from deskhand.tooling.tool import Tool
+
+
+def hand_off_node(open_ticket: Callable[[str], Any]) -> Node:
+    """`open_ticket(summary)` returns the ticket's id. It runs as an idempotent tool, with `context()`."""
+    opener = Tool(
+        open_ticket, name="open_ticket", description="Open a ticket for a hand-off.", idempotent=True
+    )
+
+    async def hand_off(state: State, config: RunnableConfig) -> Command[Any]:
+        run, summary = run_of(state, config), state.get("hand_off") or ""
+        # Outside the job's ledger: the model did not ask for it, and it is owed even after a cancel.
+        aside = Run(run.request)
+        aside.scratch = run.scratch
+        entry = Entry(call_id(run.request.job_id, 0), opener.name, {}, 0, write=True)
+        await execute(aside, entry, opener, opener.signature.by_name([summary], {}))
+        if entry.status != "ok":
+            return end(
+                run, "failed", f"A person is needed, but no ticket could be opened; see the log. {summary}"
+            )
+        unknown = any(each.status == "unknown" for each in run.entries.values())
+        answer = say("unknown" if unknown else "handed_off", run.request.text, ticket=str(entry.result))
+        return end(run, "handed_off", answer, offline=state.get("offline", False))
+
+    return hand_off

@@ -1,0 +1,41 @@
+"""The first step of a job: guess the agent, with no call to a model."""
+
+from typing import Any
+
+from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.runnables import RunnableConfig
+from langgraph.graph import END
+from langgraph.types import Command
+
+from deskhand.nodes.history import last_reply
+from deskhand.nodes.state import Node, State, run_of
+from deskhand.project import Project
+
+
+def router_node(project: Project) -> Node:
+    guesser = project.router
+
+    async def router(state: State, config: RunnableConfig) -> Command[Any]:
+        run = run_of(state, config)
+        request, history = run.request, state["messages"]
+        # Under Studio the message came as input; after a deploy that removed an agent it is there already.
+        known = run.scratch or state.get("job") == request.job_id
+        asked = [] if known else [HumanMessage(request.text, id=request.job_id)]
+        update = {"messages": asked, "job": request.job_id, "status": None, "hand_off": None}
+
+        allowed = [agent.name for agent in project.agents_for(request.roles)]
+        if not allowed or (request.agent and request.agent not in allowed):
+            wanted = f" called {request.agent!r}" if request.agent else ""
+            error = AIMessage(f"No agent{wanted} is open to this caller; submit with a role that one lists.")
+            return Command(goto=END, update=update | {"messages": [*asked, error], "status": "failed"})
+
+        previous = last_reply(history)
+        agent = request.agent or guesser.choose(
+            request.text,
+            allowed,
+            state.get("agent") if state.get("agent") in allowed else None,
+            asking=bool(previous and previous.additional_kwargs.get("offline", {}).get("asking")),
+        )
+        return Command(goto=agent, update=update | {"agent": agent})
+
+    return router

@@ -1,0 +1,92 @@
+"""The Celery app. Its one task only says "this unit has work": Redis holds the truth."""
+
+import atexit
+import logging
+import os
+import signal
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from celery import Celery, bootsteps, signals
+
+from deskhand.errors import ConfigError, DeskhandError
+from deskhand.settings import settings
+from deskhand.store import keys
+from deskhand.store.address import redis_url
+from deskhand.worker.slots import SlowToolSlots
+
+log = logging.getLogger("deskhand.worker")
+
+
+def create_app(root: Path) -> Any:
+    """The app for the project in `root`. The project is loaded only when a worker starts."""
+    try:
+        app = Celery("deskhand", broker=_broker_url(redis_url()))
+    except DeskhandError as error:
+        sys.exit(str(error))
+    app.conf.update(
+        task_queues={
+            queue: {"exchange": queue, "routing_key": queue} for queue in (keys.JOB_QUEUE, keys.TOOL_QUEUE)
+        },
+        task_default_queue=keys.JOB_QUEUE,
+        task_ignore_result=True,
+        worker_pool="threads",
+        worker_concurrency=settings().concurrency,
+        # Together: a worker takes a task only when it has a thread free to run it.
+        task_acks_late=True,
+        worker_prefetch_multiplier=1,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        broker_transport_options={
+            "global_keyprefix": keys.CELERY_PREFIX,
+            # The sweeper re-sends lost tasks within seconds. Celery's own record of them would cost two
+            # syncs to disk a task, and repeat every task that outlasts its visibility timeout.
+            "ack_emulation": False,
+            "priority_steps": [0],
+            "polling_interval": 0.25,
+            "socket_timeout": 5,
+            "health_check_interval": 2,
+        },
+    )
+
+    class StartEngine(bootsteps.Step):  # type: ignore[misc]
+        def create(self, worker: Any) -> None:
+            from deskhand.worker.engine import Engine  # `celery inspect` should not wait for LangGraph.
+
+            try:
+                if worker.pool_cls.__module__ != "celery.concurrency.thread":
+                    raise ConfigError("Deskhand's workers run on threads; leave out Celery's --pool option.")
+                queues = list(app.amqp.queues.consume_from)
+                app.engine = Engine(root, queues, _restart)
+            except DeskhandError as error:
+                sys.exit(str(error))
+            app.slots = SlowToolSlots(worker, shared=len(queues) > 1)
+            # Not a step's `stop`, which may come before the pool has drained and the leases are let go.
+            signals.worker_shutdown.connect(lambda **_: app.engine.stop(), weak=False)
+
+    @app.task(name="deskhand.work", shared=False)  # type: ignore[untyped-decorator]
+    def work(unit: str) -> None:
+        try:
+            app.engine.work(unit)
+        finally:
+            app.slots.free(unit)
+
+    app.steps["worker"].add(StartEngine)
+    return app
+
+
+def _broker_url(url: str) -> str:
+    """Kombu spells a socket's address in its own way."""
+    if url.startswith("unix://"):
+        return "redis+socket://" + url.removeprefix("unix://").replace("db=", "virtual_host=")
+    return url
+
+
+@cache
+def _restart() -> None:
+    log.error("Too many tool calls hang; this worker will finish its jobs and restart")
+    atexit.register(os.execv, sys.executable, [sys.executable, *sys.orig_argv[1:]])
+    os.kill(os.getpid(), signal.SIGTERM)

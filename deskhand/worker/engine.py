@@ -1,0 +1,131 @@
+"""A worker's event loop: it claims units, keeps their leases alive, and sweeps for lost ones."""
+
+import asyncio
+import gc
+import logging
+import math
+import os
+import socket
+import threading
+from collections.abc import Callable, Collection, Coroutine
+from pathlib import Path
+from typing import Any, TypeVar
+
+from deskhand.errors import DeskhandError
+from deskhand.nodes.agent import CRASH_ERROR
+from deskhand.project import load_graph, load_project
+from deskhand.records import database
+from deskhand.settings import settings
+from deskhand.store import fleet, keys
+from deskhand.store.address import redis_url
+from deskhand.store.lease import Claim, Lease, LeaseLost, claim, renew
+from deskhand.store.link import SharedLink
+from deskhand.tooling import attempt
+from deskhand.tooling.tool import Tool
+from deskhand.worker.leased_run import LeasedRun
+from deskhand.worker.work import run_job, run_slow_call
+
+log = logging.getLogger("deskhand.worker")
+T = TypeVar("T")
+
+SUSPECT_CRASHES = 2
+"""From here on a worker runs only one such unit at a time, so that a killer's neighbours are not blamed."""
+MAX_CRASHES = 4
+MAX_ABANDONED = 32
+_ANY = 2**31
+
+
+class Engine:
+    def __init__(self, root: Path, queues: Collection[str], on_clogged: Callable[[], None]) -> None:
+        """Raises a DeskhandError if the project, the settings or Redis are not in order."""
+        self._project, self._graph = load_project(root), load_graph(root)
+        database.engine()  # Records out of reach are better found now than by a refund.
+        self._name = fleet.worker_name(f"{socket.gethostname()}:{os.getpid()}", queues)
+        self._on_clogged = on_clogged
+        self._link = SharedLink(redis_url(), patience=math.inf)
+        self._held: dict[Lease, asyncio.Task[None]] = {}
+        self._has_suspect = False
+        self._loop = asyncio.new_event_loop()
+        threading.Thread(target=self._loop.run_forever, name="deskhand-engine", daemon=True).start()
+        self._await(self._announce())
+        self._await(self._beat())
+        asyncio.run_coroutine_threadsafe(self._keep_beating(), self._loop)
+        Tool.guarded = True
+        gc.freeze()
+
+    def work(self, unit: str) -> None:
+        """Run the unit until it ends or waits. Celery's threads call this."""
+        self._await(self._work(unit))
+
+    def stop(self) -> None:
+        """Sign off. What a cold shutdown leaves unfinished goes on elsewhere, when its lease ends."""
+        self._await(self._stop())
+
+    async def _stop(self) -> None:
+        for task in asyncio.all_tasks() - {asyncio.current_task()}:
+            task.cancel()
+        await asyncio.sleep(0)
+        try:
+            await self._link.run(fleet.leave(self._name), patience=0)
+        except DeskhandError as error:
+            log.warning("Could not sign off: %s", error)
+
+    def _await(self, work: Coroutine[Any, Any, T]) -> T:
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+    async def _work(self, unit: str) -> None:
+        claimed = await claim(self._link, unit, SUSPECT_CRASHES - 1)
+        if claimed:
+            await self._hold(claimed)
+        elif not self._has_suspect:
+            self._has_suspect = True
+            try:
+                if claimed := await claim(self._link, unit, _ANY):
+                    await self._hold(claimed)
+            finally:
+                self._has_suspect = False
+
+    async def _hold(self, claimed: Claim) -> None:
+        task = self._held[claimed.lease] = asyncio.create_task(self._run(claimed))
+        try:
+            await task
+        except (LeaseLost, asyncio.CancelledError):
+            log.warning("Lost the lease on job %s; another worker goes on with it", claimed.lease.job_id)
+        finally:
+            del self._held[claimed.lease]
+
+    async def _run(self, claimed: Claim) -> None:
+        run = LeasedRun(claimed, self._project.expand(claimed.job.request.roles))
+        queue, _, id = claimed.lease.unit.partition(":")
+        if claimed.crashes >= MAX_CRASHES:
+            run.give_up()
+        if queue == keys.TOOL_QUEUE:
+            await run_slow_call(self._project, run, id)
+        elif claimed.crashes > MAX_CRASHES + 1:
+            # Even with no tool or model called, the graph does not get through.
+            await claimed.lease.change("finish", "failed", "", CRASH_ERROR)
+        else:
+            await run_job(self._graph, run, resumed=claimed.resumed)
+
+    async def _announce(self) -> None:
+        roles = {name: agent.roles for name, agent in self._project.agents.items()}
+        await self._link.run(fleet.announce(roles, settings().max_queue))
+
+    async def _keep_beating(self) -> None:
+        while True:
+            await asyncio.sleep(1)
+            try:
+                await self._beat()
+            except DeskhandError as error:
+                log.error("The heartbeat failed: %s", error)
+            if len(attempt.abandoned) > MAX_ABANDONED:
+                self._on_clogged()
+
+    async def _beat(self) -> None:
+        for lost in await self._link.run(renew(self._name, list(self._held)), patience=0):
+            if task := self._held.get(lost):
+                task.cancel()
+        config = settings()
+        await self._link.run(
+            fleet.sweep(config.retention_days * 86400, config.approval_hours * 3600), patience=0
+        )
