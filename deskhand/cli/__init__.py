@@ -1,0 +1,41 @@
+"""The `deskhand` command. Each command imports what it needs, so that `--help` is instant."""
+
+import signal
+import sys
+
+import typer
+
+from deskhand.cli import converse, doctor, operate, review
+from deskhand.errors import DeskhandError
+
+app = typer.Typer(
+    help="Language-model agents that do support and analytics work through safe, typed tools.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for panel, commands in {
+    "Talk to the desk": (converse.ask, converse.chat),
+    "Review its work": (
+        review.jobs,
+        review.approvals,
+        review.approve,
+        review.reject,
+        review.cancel,
+        review.unsettled,
+        review.settle,
+    ),
+    "Run it": (operate.init, operate.up, operate.worker, operate.migrate, doctor.doctor),
+}.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+def main() -> None:
+    # As an exception, a signal lets a command stop what it started.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="deskhand")
+    except DeskhandError as error:
+        sys.exit(str(error))

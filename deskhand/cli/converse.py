@@ -1,0 +1,80 @@
+"""`ask` and `chat`."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+from uuid import uuid4
+
+import typer
+
+from deskhand.errors import Busy, InvalidInput
+from deskhand.ledger import EVERY_ROLE
+
+if TYPE_CHECKING:
+    from deskhand.cli.session import Desk
+    from deskhand.results import Result
+
+OWNER = "owner"
+
+Thread = Annotated[str | None, typer.Option(help="Go on with this conversation, or start it.")]
+User = Annotated[str | None, typer.Option(help="Ask as this customer, not as the owner who has every role.")]
+Roles = Annotated[list[str] | None, typer.Option("--role", help="Ask with only this role. May be repeated.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for a program to read.")]
+
+
+def ask(
+    text: Annotated[str, typer.Argument(help="What you need, in English or Chinese.")],
+    thread: Thread = None,
+    user: User = None,
+    role: Roles = None,
+    as_json: AsJson = False,
+) -> None:
+    """Send one message, and print the answer."""
+    from deskhand.cli.output import note
+    from deskhand.cli.session import working
+
+    with working() as desk:
+        result = _send(desk, text, thread, user, role, as_json=as_json)
+    if thread is None and not as_json and result.status != "failed":
+        note(f"Go on with: --thread {result.thread}")
+    if result.status in ("failed", "cancelled"):
+        raise typer.Exit(1)
+
+
+def chat(thread: Thread = None, user: User = None, role: Roles = None) -> None:
+    """Talk with the desk until Ctrl-D or `exit`."""
+    from deskhand.cli.output import note
+    from deskhand.cli.session import working
+
+    thread = thread or uuid4().hex[:12]
+    with working() as desk:
+        note(f"Thread {thread}. Leave with Ctrl-D or `exit`.")
+        while (text := _next_line()) is not None:
+            try:
+                if text:
+                    _send(desk, text, thread, user, role, as_json=False)
+            except (InvalidInput, Busy) as refusal:
+                note(str(refusal), "red")
+
+
+def _send(
+    desk: "Desk", text: str, thread: str | None, user: str | None, roles: list[str] | None, *, as_json: bool
+) -> "Result":
+    from deskhand.cli.follow import follow, stop
+
+    roles = roles or [EVERY_ROLE if user is None else "customer"]
+    job = desk.client.submit(text, thread=thread, user=OWNER if user is None else user, roles=roles)
+    try:
+        return follow(desk, job, as_json=as_json, is_staff=not {EVERY_ROLE, "staff"}.isdisjoint(roles))
+    except (KeyboardInterrupt, SystemExit):
+        stop(job)
+        raise
+
+
+def _next_line() -> str | None:
+    import readline  # noqa: F401  It gives `input` a history, and erases wide characters whole.
+
+    try:
+        text = input("\n> " if sys.stdin.isatty() else "").strip()
+    except EOFError:
+        return None
+    return None if text.lower() in ("exit", "quit") else text

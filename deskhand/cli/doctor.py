@@ -1,0 +1,122 @@
+"""`doctor`: is everything that the desk's promises rest on in order?"""
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from typing import TYPE_CHECKING
+
+import typer
+
+from deskhand import layout
+from deskhand.errors import ConfigError, DeskhandError, Unavailable
+
+if TYPE_CHECKING:
+    from deskhand.store.link import Link
+
+
+def doctor() -> None:
+    """Check the project, the model's settings, the database, Redis and the workers."""
+    from deskhand.cli.output import out, plain
+    from deskhand.embedded import redis
+    from deskhand.records import database
+    from deskhand.store.address import redis_url
+    from deskhand.store.link import Link
+
+    def check(name: str, test: Callable[[], str]) -> bool:
+        try:
+            passed, finding = True, test()
+        except DeskhandError as error:
+            passed, finding = False, str(error)
+        out.print(
+            f"{'✓' if passed else '✗'} {name:<9}{plain(finding)}",
+            style=None if passed else "red",
+            soft_wrap=True,
+        )
+        return passed
+
+    with ExitStack() as stack:
+        stack.enter_context(redis.running())
+        link = stack.enter_context(closing(Link(redis_url())))
+        passed = [
+            check("project", _project) and check("model", _model) and check("graph", _graph),
+            check("database", database.describe),
+            check("redis", lambda: _redis(link))
+            and all([check("storage", lambda: _storage(link)), check("workers", lambda: _workers(link))]),
+        ]
+    if not all(passed):
+        raise typer.Exit(1)
+
+
+def _project() -> str:
+    from deskhand.project import load_project
+
+    project = load_project(layout.own() or layout.carried())
+    return f"{layout.own() or 'built-in'}: {len(project.tools)} tools; agents {', '.join(project.agents)}"
+
+
+def _model() -> str:
+    from deskhand.models.gateway import OFFLINE, Gateway
+    from deskhand.project import load_project
+
+    agents = load_project(layout.own() or layout.carried()).agents.values()
+    models = sorted({Gateway(agent.options).model for agent in agents})
+    hint = (
+        "set DESKHAND_MODEL and OPENAI_API_KEY for a real one"
+        if OFFLINE in models
+        else "configured, not called"
+    )
+    return f"{', '.join(models)} ({hint})"
+
+
+def _graph() -> str:
+    from deskhand.project import load_graph
+
+    return ", ".join(name for name in load_graph(layout.own() or layout.carried()).nodes if name[0] != "_")
+
+
+def _redis(link: "Link") -> str:
+    from deskhand.store import fleet
+    from deskhand.store.address import is_embedded, shown
+
+    info = link.run(fleet.server_info())
+    if [int(part) for part in info["redis_version"].split(".")[:2]] < [6, 2]:
+        raise ConfigError(f"Redis {info['redis_version']} is too old; use 6.2 or later, or Valkey.")
+    if info.get("cluster_enabled") == "1":
+        raise ConfigError("Redis runs as a cluster; Deskhand needs a single server.")
+    server = (
+        f"Valkey {info['valkey_version']}" if "valkey_version" in info else f"Redis {info['redis_version']}"
+    )
+    return f"{server}, {'embedded' if is_embedded(link.url) else shown(link.url)}"
+
+
+def _storage(link: "Link") -> str:
+    from deskhand.store import fleet
+
+    info, sync = link.run(fleet.server_info()), None
+    with suppress(Unavailable):
+        sync = link.run(fleet.sync_policy())
+    faults = []
+    if info.get("maxmemory_policy") != "noeviction":
+        faults.append("Redis may evict jobs; set `maxmemory-policy noeviction`.")
+    if info.get("aof_enabled") != "1" or sync not in ("always", None):
+        faults.append(
+            "A crash of Redis may lose jobs and repeat writes; set `appendonly yes` and `appendfsync always`."
+        )
+    if faults:
+        raise ConfigError(" ".join(faults))
+    synced = "each write synced" if sync else "append-only, but it will not tell whether each write is synced"
+    return f"{synced}, no eviction, {info['used_memory_human']} used"
+
+
+def _workers(link: "Link") -> str:
+    from deskhand.store import fleet
+    from deskhand.store.address import is_embedded
+
+    found = link.run(fleet.survey())
+    if is_embedded(link.url) and not any(found.workers.values()):
+        return "none running; `ask` and `chat` start their own"
+    for queue, count in found.workers.items():
+        if not count:
+            raise Unavailable(f"No worker takes the {queue} queue; start one with `deskhand worker`.")
+    return "; ".join(
+        f"{count} on {queue}, {found.queued[queue]} queued" for queue, count in found.workers.items()
+    )

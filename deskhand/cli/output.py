@@ -1,0 +1,105 @@
+"""Printing. Text from users, tools and models is never taken for markup, and never steers the terminal."""
+
+import dataclasses
+import json
+import os
+import re
+from collections.abc import Iterable, Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from deskhand.errors import DeskhandError
+from deskhand.results import File, Result
+
+out = Console(highlight=False, markup=False, emoji=False)
+aside = Console(highlight=False, markup=False, emoji=False, stderr=True, soft_wrap=True)
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_MAX_ROWS = 50
+
+
+def plain(text: object) -> str:
+    return _CONTROL.sub("", str(text))
+
+
+def note(text: str, style: str = "dim") -> None:
+    """For the person at the terminal, not for a program that reads the output."""
+    aside.print(plain(text), style=style)
+
+
+def print_json(value: Any) -> None:
+    def simpler(each: Any) -> Any:
+        return vars(each) if dataclasses.is_dataclass(each) else each.isoformat()
+
+    print(
+        json.dumps(value, default=simpler, ensure_ascii=False, indent=2)
+        .encode(errors="backslashreplace")
+        .decode()
+    )
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    cells = [["" if cell is None else plain(cell) for cell in row] for row in rows]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, name in enumerate(columns):
+        numeric = all(_NUMBER.fullmatch(row[index] or "0") for row in cells)
+        # An id is there to be copied, so it is the last thing to fold.
+        table.add_column(
+            Text(plain(name)), justify="right" if numeric else "left", overflow="fold", no_wrap=name == "id"
+        )
+    for row in cells:
+        table.add_row(*map(Text, row))
+    out.print(table, width=None if out.is_terminal else 400, crop=False)
+
+
+def print_result(result: Result, *, as_json: bool) -> None:
+    """Show it, and save its files in the current folder."""
+    saved = [
+        {"name": file.name, "size": len(file.content), "path": str(_save(file))} for file in result.files
+    ]
+    if as_json:
+        print_json(vars(result) | {"files": saved})
+        return
+    if result.model != "offline":  # Its answer is the table.
+        for call in result.calls:
+            if call.parent is None and isinstance(call.result, dict):
+                _print_rows(call.result.get("rows"))
+    if result.answer and out.is_terminal:
+        from rich.markdown import Markdown
+
+        out.print(Markdown(plain(result.answer), hyperlinks=False))
+    elif result.answer:
+        print(plain(result.answer), flush=True)
+    for file in saved:
+        note(f"Saved {file['path']}", "green")
+    if result.error or result.status == "cancelled":
+        note(result.error or "The job was cancelled.", "red")
+
+
+def _print_rows(rows: Any) -> None:
+    if isinstance(rows, list) and rows and all(isinstance(row, dict) for row in rows):
+        print_table(list(rows[0]), ([row.get(column) for column in rows[0]] for row in rows[:_MAX_ROWS]))
+        if len(rows) > _MAX_ROWS:
+            note(f"The first {_MAX_ROWS} of {len(rows)} rows; --json gives them all.")
+
+
+def _save(file: File) -> Path:
+    """Under a name that is not taken."""
+    wanted = Path(Path(file.name).name).absolute()
+    names = (wanted.with_stem(f"{wanted.stem}-{number}") if number > 1 else wanted for number in count(1))
+    path = next(name for name in names if not os.path.lexists(name))
+    try:
+        with path.open("xb") as target:
+            target.write(file.content)
+    except OSError as error:
+        raise DeskhandError(
+            f"Cannot save {path} ({error.strerror}); ask from a folder you can write to."
+        ) from None
+    return path

@@ -1,0 +1,144 @@
+"""Commands for staff: see jobs, decide on approvals, settle unknown outcomes."""
+
+import getpass
+import json
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+from deskhand.cli.converse import AsJson
+from deskhand.errors import InvalidInput
+from deskhand.ledger import job_of
+
+if TYPE_CHECKING:
+    from deskhand.client import Client
+
+T = TypeVar("T")
+By = Annotated[
+    str, typer.Option(default_factory=getpass.getuser, show_default="your login", help="Who decides.")
+]
+ApprovalId = Annotated[str, typer.Argument(metavar="ID", help="As `deskhand approvals` lists it.")]
+
+
+def jobs(limit: Annotated[int, typer.Option(help="How many.")] = 20, as_json: AsJson = False) -> None:
+    """List the newest jobs."""
+    from deskhand.settings import settings
+
+    found = _read(lambda client: client.jobs(limit))
+    rows = [
+        (
+            job.job_id,
+            f"{job.created.astimezone(settings().timezone):%m-%d %H:%M}",
+            job.status,
+            job.user,
+            _clip(job.text),
+        )
+        for job in found
+    ]
+    _show(found, ("id", "sent", "status", "user", "text"), rows, "No jobs yet; try `deskhand ask`.", as_json)
+
+
+def approvals(as_json: AsJson = False) -> None:
+    """List the calls that wait for a decision."""
+    found = _read(lambda client: client.approvals())
+    rows = [
+        (
+            each.id,
+            each.approver,
+            each.user,
+            "\n".join([each.summary, *(f"Then wrote: {note}" for note in each.notes)]),
+        )
+        for each in found
+    ]
+    _show(found, ("id", "for", "user", "summary"), rows, "Nothing waits for approval.", as_json)
+
+
+def approve(
+    approval_id: ApprovalId,
+    by: By,
+    arguments: Annotated[
+        str | None, typer.Option(metavar="JSON", help="Change some, as in '{\"amount\": 50}'.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Approve a call, and follow its job."""
+    try:
+        edits = arguments and json.loads(arguments)
+    except ValueError:
+        raise InvalidInput("--arguments must be a JSON object, as in '{\"amount\": 50}'.") from None
+    _act(
+        job_of(approval_id),
+        lambda client: client.approve(approval_id, by=by, arguments=edits or None),
+        as_json,
+    )
+
+
+def reject(
+    approval_id: ApprovalId,
+    by: By,
+    reason: Annotated[str, typer.Option(help="The user may be told it.")] = "",
+    as_json: AsJson = False,
+) -> None:
+    """Reject a call, and follow its job."""
+    _act(job_of(approval_id), lambda client: client.reject(approval_id, by=by, reason=reason), as_json)
+
+
+def cancel(job_id: Annotated[str, typer.Argument(metavar="JOB")], as_json: AsJson = False) -> None:
+    """Cancel a job. A write that is under way is left to finish."""
+    _act(job_id, lambda client: client.job(job_id).cancel(), as_json)
+
+
+def unsettled(as_json: AsJson = False) -> None:
+    """List the writes that may or may not have happened."""
+    found = _read(lambda client: client.unsettled())
+    rows = [
+        (call.id, call.name, json.dumps(call.arguments, ensure_ascii=False), call.error) for call in found
+    ]
+    _show(found, ("id", "tool", "arguments", "why"), rows, "Every outcome is known.", as_json)
+
+
+def settle(
+    call_id: Annotated[str, typer.Argument(metavar="ID", help="As `deskhand unsettled` lists it.")],
+    by: By,
+    happened: Annotated[bool, typer.Option("--happened/--did-not-happen", help="What you found.")],
+) -> None:
+    """Say what came of such a write, which opens its tool to the user again."""
+    _read(lambda client: client.settle(call_id, by=by, happened=happened))
+    print("Settled.")
+
+
+def _read(what: "Callable[[Client], T]") -> T:
+    from deskhand.cli.session import reading
+
+    with reading() as client:
+        return what(client)
+
+
+def _act(job_id: str, action: "Callable[[Client], object]", as_json: bool) -> None:
+    from deskhand.cli.follow import follow
+    from deskhand.cli.session import working
+
+    with working() as desk:
+        action(desk.client)
+        result = follow(desk, desk.client.job(job_id), as_json=as_json)
+    if result.status == "failed":
+        raise typer.Exit(1)
+
+
+def _show(
+    found: object, columns: Sequence[str], rows: Sequence[Sequence[object]], if_empty: str, as_json: bool
+) -> None:
+    from deskhand.cli.output import print_json, print_table
+
+    if as_json:
+        print_json(found)
+    elif rows:
+        print_table(columns, rows)
+    else:
+        print(if_empty)
+
+
+def _clip(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= 60 else f"{line[:59]}…"

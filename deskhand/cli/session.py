@@ -1,0 +1,53 @@
+"""A command's connection to the desk, with whatever has to be started for it."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+
+from deskhand import layout
+from deskhand.client import Client
+from deskhand.embedded import redis
+from deskhand.embedded.worker import ChildWorker, enlisted
+from deskhand.errors import Unavailable
+from deskhand.settings import settings
+from deskhand.store import fleet, keys
+from deskhand.store.address import redis_url, shown
+from deskhand.store.link import Link
+
+
+@dataclass
+class Desk:
+    client: Client
+    worker: ChildWorker | None = None
+
+
+@contextmanager
+def reading() -> Iterator[Client]:
+    """For a command that runs no job."""
+    with redis.running(), Client() as client:
+        yield client
+
+
+@contextmanager
+def working() -> Iterator[Desk]:
+    """For a command that waits on a job, and so needs a worker."""
+    with ExitStack() as stack:
+        desk = Desk(stack.enter_context(reading()))
+        if settings().redis_url:
+            _require_worker()
+        elif stack.enter_context(enlisted(resident=False)):
+            worker = desk.worker = ChildWorker(layout.own() or layout.carried())
+            stack.push(lambda error, *_: worker.stop(hurry=error is not None))
+            from deskhand.records import database
+
+            database.engine()  # Migrated and seeded here, while the worker is busy with its imports.
+            worker.wait_until_ready()
+        yield desk
+
+
+def _require_worker() -> None:
+    with closing(Link(redis_url())) as link:
+        if not link.run(fleet.survey()).workers[keys.JOB_QUEUE]:
+            raise Unavailable(
+                f"No worker takes jobs from {shown(link.url)}; run `deskhand worker` in your project."
+            )

@@ -1,0 +1,47 @@
+"""The process of `ChildWorker`. Its standard input is a socket to the parent."""
+
+import contextlib
+import gc
+import json
+import os
+import signal
+import sys
+import threading
+from pathlib import Path
+
+from deskhand.embedded import redis
+from deskhand.embedded.worker import READY
+
+
+def _report(text: str) -> None:
+    with contextlib.suppress(OSError):  # The parent is gone.
+        os.write(0, f"{json.dumps(text)}\n".encode())
+
+
+def _stop_with_parent() -> None:
+    with contextlib.suppress(OSError):
+        os.read(0, 1)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+def _ready() -> None:
+    gc.enable()
+    _report(READY)
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+
+
+def main(root: Path) -> None:
+    gc.disable()  # Imports make little garbage, and searching it would add a tenth to the start.
+    from deskhand.worker.serve import serve
+
+    # As one of its users, this process stops Redis if the parent was killed before it could.
+    with redis.running():
+        try:
+            serve(root, _ready)
+        except SystemExit as end:
+            if isinstance(end.code, str):
+                _report(end.code)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
