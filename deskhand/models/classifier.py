@@ -28,14 +28,15 @@ _NOT_FOR = re.compile(
 )
 
 _ENGLISH = """
-a about actually after again all also am an and another any anything are as at be because been before being
-both but by can cannot cant could dear did didnt do does doesnt doing dont each even for from get getting
-give go going got had has hasnt have havent hello help her here hey hi him his how i id if ill im in into is
-isnt it its ive just kindly know let lets like look looking make many may me might mine much must my need no
-not now of off ok okay on once one only or other our out over please pls plz possible really same see shall
-she should show so some something still such tell than thank thanks that thats the their them then there
-these they this those three to too try trying two u up ur us use very wanna want was way we were what whats
-when where wheres which while who why will wish with wont would yes yet you your
+a about actually after again ago all also am an and another any anything are as at be because been before
+being both but by can cannot cant could dear did didnt do does doesnt doing dont each even for from get
+getting give go going got had has hasnt have havent hello help her here hey hi him his how i id if ill im in
+into is isnt it its ive just kindly know let lets like look looking make many may me might mine much must my
+need no not now of off ok okay on once one only or other our out over please pls plz possible quite really
+same see shall she should show since so some something still such tell than thank thanks that thats the
+their them then there these they this those three to too try trying two u up ur us use very wanna want was
+way we were what whats when where wheres whether which while who why will wish with wont would yes yet you
+your
 """
 _CHINESE = (
     "的了吗呢吧啊呀哦嘛么嗎麼我你您他她它们們请請帮幫给給把被是有在这"
@@ -55,7 +56,7 @@ REFUSAL = re.compile(
     r"\b(?:(?:don'?t|do not|didn'?t|did not|no longer|never) (?:\w+ly |even )?(?:want|wanna|need|wish|ask)"
     r"|no need|not (?:asking|looking|interested|needed|necessary|wanted|required)|rather not"
     r"|^ ?(?:please |pls )?(?:don'?t|do not|never)\b(?! (?:know|understand|have|see|got|received?|arrived)\b)"
-    r"|^ ?no(?= [a-z]))"
+    r"|^ ?no(?= [a-z]+(?: please| thanks)? ?$))"
     r"|(?<![要想用])不(?:想|要|用|需要|必)|无需|(?<![特分区类级性个识告差])别(?![的人])",
     re.IGNORECASE,
 )
@@ -137,8 +138,10 @@ class Classifier:
         parts = [terms(sentence, self._spell) for sentence in sentences] if len(sentences) > 1 else []
         parts.append({term: weight for term, weight in whole.items() if term[0] != "!"})
         for part in parts:
-            for label, score in self._score(part, set()).items() if part != whole else ():
-                best[label] = max(best.get(label, 0.0), 0.9 * score)
+            scores = self._score(part, set()) if part != whole else {}
+            for label, score in scores.items():
+                if label % 2 == 0 and score > scores.get(label + 1, 0.0):
+                    best[label] = max(best.get(label, 0.0), 0.9 * score)
         # An id tells the subject but not the wish, so it lifts a tool and its counterexamples alike.
         for n in by_id:
             best[2 * n] = _ID + (1 - _ID) * best.get(2 * n, 0.0)
@@ -149,9 +152,13 @@ class Classifier:
     def pick(self, text: str) -> tuple[int, float] | None:
         """The position of the tool that fits best and its score, or None when nothing fits."""
         scores = self.scores(text)
-        # A request that is plainly something else must not fall through to the next tool.
-        floor = max(FITS, 0.8 * max((score.against for score in scores), default=0.0))
-        fitting = [(n, fit) for n, (fit, against) in enumerate(scores) if fit >= floor and fit > against]
+        # One tool's counterexample must not fall through to the next, unless that one is plainly meant.
+        floor = 0.9 * max((score.against for score in scores), default=0.0)
+        fitting = [
+            (n, fit)
+            for n, (fit, against) in enumerate(scores)
+            if fit > max(FITS, against) and (fit >= floor or fit - against >= SURE)
+        ]
         return max(fitting, key=lambda pair: pair[1], default=None)
 
     def _score(self, found: Mapping[str, float], on_subject: set[int]) -> dict[int, float]:
@@ -269,11 +276,13 @@ def _phrases(tool: Described) -> Iterator[tuple[bool, str, float]]:
     yield False, spaced(tool.name), 3
     for sentence in _SENTENCE_END.split(tool.description):
         use, *misuses = _NOT_FOR.split(sentence)
-        yield False, use, 3
+        yield False, use, 1 if tool.examples else 3
         yield from ((True, misuse, 0.5) for misuse in misuses)
     yield from ((False, text, 0.5) for text in _schema_text(tool.parameters))
     yield from ((False, text, 1) for text in tool.examples)
-    yield from ((True, text, 1) for text in tool.counterexamples)
+    # Counterexamples are fewer, and would lose on the very words that they share with the examples.
+    weight = min(3, max(1, len(tool.examples) / max(1, len(tool.counterexamples))))
+    yield from ((True, text, weight) for text in tool.counterexamples)
 
 
 def _schema_text(schema: Any) -> Iterator[str]:

@@ -22,7 +22,7 @@ def test_no_phrase_is_a_public_request():
 
 
 def test_every_tool_is_reached_in_other_words():
-    """The requests are model-written and model-labelled; a label of null means that no tool fits."""
+    """The classifier was developed on these model-written, model-labelled requests. Null is no tool."""
     counts = picks(read(Path(__file__).with_name("requests.jsonl")))
     assert counts.keys() == {*PHRASES, None}
     for label, tools in counts.items():

@@ -101,7 +101,13 @@ def test_an_optional_number_is_set_only_when_meant(desk, text, amount):
 
 
 @pytest.mark.parametrize(
-    "text", ["refund twenty dollars of ORD-1001", "refund half of ORD-1001", "refund $5 or $10 of ORD-1001"]
+    "text",
+    [
+        "refund twenty dollars of ORD-1001",
+        "refund half of ORD-1001",
+        "refund 20 for ORD-1001",
+        "refund $5 or $10 of ORD-1001",
+    ],
 )
 def test_an_unclear_sum_is_asked_for(desk, text):
     assert desk.say(text) == []
@@ -143,6 +149,16 @@ def test_a_question_is_answered_repeated_dropped_or_overtaken(desk):
         thread.say("I want a refund")
         assert thread.say(text) == calls
         assert not thread.asking
+
+
+def test_an_optional_sum_can_be_left_out_after_all(desk):
+    desk.say("refund half of ORD-1001")
+    assert "amount" not in desk.say("all of it")[0][1]
+
+
+def test_a_problem_alone_is_no_request_for_money(desk):
+    assert desk.say("ORD-1001 is broken")[0][0] == "create_support_ticket"
+    assert desk.say("ORD-1001 is broken, I want a refund")[0][0] == "request_refund"
 
 
 def test_a_bare_id_keeps_the_language(desk):

@@ -33,9 +33,10 @@ _REFERS_BACK = re.compile(
     r"\b(?:it|that|this|these|those|them|same|results?)\b|这|那|它|结果|刚才", re.IGNORECASE
 )
 _ANOTHER = re.compile(r"\b(?:other|another|different|second|new|all)\b|另|别的|其他|其它|所有", re.IGNORECASE)
+_ALL = re.compile(r"^(?:the )?(?:all|whole|full|everything)\b|^全[部额退]", re.IGNORECASE)
 _NEXT_REQUEST = re.compile(r"[.?!;]\s|[。？！；]|\b(?:and|also|then)\b|然后|顺便|并且", re.IGNORECASE)
 _CONDITION = re.compile(r"\d|\b(?:not|no|other than)\b|n't|[不非未没除]", re.IGNORECASE)
-_FILLER = content("instead data numbers figures total overall 数据查询统计分组换成改成")
+_FILLER = content("instead ones data numbers figures total overall 数据查询统计分组换成改成")
 
 
 @dataclass
@@ -100,6 +101,10 @@ class Dialogue:
         if picked not in (None, form) and plainly_new and not opens_with_answer:
             return None
         values: Values = memo["values"] | filled.values
+        if not answered and not slot.required and _ALL.search(text[:200]):
+            return _Request(
+                form, {name: got for name, got in values.items() if name != slot.name}, memo["partial"]
+            )
         if answered and not free_text and content(filled.rest) - form.own_words:
             for name in memo["values"].keys() & {name for name, s in form.slots.items() if s.kind == "prose"}:
                 values[name] = [f"{values[name][0]}\n{text}"[: form.slots[name].schema.get("maxLength")]]

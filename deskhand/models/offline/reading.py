@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from deskhand.models.classifier import is_content, normal, stem, words
 
@@ -28,6 +29,7 @@ _DENIED = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _NEARBY = 40
+_MOST_MATCHES = 500  # a pasted log must not hold up the event loop
 
 Span = tuple[int, int]
 
@@ -39,7 +41,9 @@ class Reading:
         self._taken = bytearray(len(self.text))
 
     def free(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
-        return (match for match in pattern.finditer(self.text) if self.is_free(match.span()))
+        return islice(
+            (match for match in pattern.finditer(self.text) if self.is_free(match.span())), _MOST_MATCHES
+        )
 
     def is_free(self, span: Span) -> bool:
         return self._taken.find(1, *span) < 0

@@ -8,13 +8,14 @@ from typing import Any
 
 from deskhand import periods
 from deskhand.language import plain_answer
-from deskhand.models.classifier import stem, words
+from deskhand.models.classifier import is_content, stem, words
 from deskhand.models.offline.ids import TOKEN
-from deskhand.models.offline.reading import CURRENCY, DATE, EMAIL, NUMBER, Reading, content
+from deskhand.models.offline.reading import CURRENCY, DATE, EMAIL, NUMBER, Reading, Span, content
 from deskhand.models.offline.slots import Kind, Slot, Values
 
 _PART = re.compile(r"\bhalf\b|\bpartial|\d ?%|一半|部分", re.IGNORECASE)
 _WORD = re.compile(r"[A-Za-z]+")
+_READ_FOR_PERIODS = 4000
 _COUNTS = {"limit", "top", "count", "max", "n"}
 
 
@@ -22,7 +23,7 @@ def find_formatted(kind: Kind, reading: Reading) -> list[str]:
     if kind == "period":
         return [
             reading.take(span)
-            for span in periods.find(reading.text)
+            for span in periods.find(reading.text[:_READ_FOR_PERIODS])
             if reading.is_free(span) and not reading.is_denied(span)
         ]
     if kind == "email":
@@ -90,15 +91,18 @@ def find_numbers(slots: Sequence[Slot], reading: Reading, asked: str | None) -> 
     ]
     if len(loose) == len(waiting) or (len(waiting) == 1 and waiting[0].many):
         values |= in_turn(waiting, [_number(reading.take(span)) for span in loose])
-    for slot in slots:
-        # Leaving out a sum that was named in words could mean the whole sum.
-        if (
-            slot.is_money
-            and slot.name not in values
-            and (CURRENCY.search(reading.text) or _PART.search(reading.text))
-        ):
-            values[slot.name] = []
+    # Leaving out a sum that could not be read would mean the whole sum.
+    unplaced = any(reading.is_free(span) and not _is_counted(reading, span) for span in loose)
+    if unplaced or CURRENCY.search(reading.text) or _PART.search(reading.text):
+        values |= {slot.name: [] for slot in slots if slot.is_money and slot.name not in values}
     return values
+
+
+def _is_counted(reading: Reading, span: Span) -> bool:
+    """Whether a number is followed by what it counts, as in "2 cups"."""
+    return any(map(is_content, words(re.split(r"[,.;?!]", reading.after(span))[0])[:1])) or reading.after(
+        span
+    ).startswith("个")
 
 
 def _number(text: str) -> float:
