@@ -1,0 +1,71 @@
+"""A connection that can only read, and only for so long."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, func, select
+from sqlalchemy.exc import DBAPIError
+
+from deskhand.errors import ConfigError, ToolError, Unavailable
+from deskhand.records import database, drivers
+from deskhand.settings import settings
+
+_TIMED_OUT = {"SQLITE_INTERRUPT", "57014"}
+
+
+def address() -> URL:
+    configured = settings().analytics_url
+    if not configured:
+        return database.engine().url
+    try:
+        return drivers.parse(configured)
+    except ConfigError as error:
+        raise ConfigError(str(error).replace("DESKHAND_DATABASE_URL", "DESKHAND_ANALYTICS_URL")) from None
+
+
+@contextmanager
+def reading(url: URL, timeout: float) -> Iterator[Connection]:
+    try:
+        connection = _engine(url).connect()
+    except DBAPIError as error:
+        setting = "DESKHAND_ANALYTICS_URL" if settings().analytics_url else "DESKHAND_DATABASE_URL"
+        raise Unavailable(
+            f"Cannot reach {drivers.label(url)} ({drivers.reason(error.orig)}); check it and {setting}."
+        ) from None
+    try:
+        with connection:
+            _limit(connection, timeout)
+            yield connection
+    except DBAPIError as error:
+        if _TIMED_OUT & {getattr(error.orig, code, None) for code in ("sqlite_errorname", "sqlstate")}:
+            raise ToolError(
+                f"That took over {timeout:g} seconds. Ask for a shorter period or fewer breakdowns."
+            ) from None
+        # Only the first line: the rest quotes the statement.
+        reason = str(error.orig).partition("\n")[0]
+        raise ConfigError(
+            f"{drivers.label(url)} refused a query ({reason}); check the metrics file against its tables."
+        ) from None
+
+
+@lru_cache(maxsize=8)
+def _engine(url: URL) -> Engine:
+    # No pool: a connection carries its own deadline and time zone, and none idles on a team's database.
+    if url.drivername == "sqlite":
+        uri = f"{Path(str(url.database)).as_uri()}?mode=ro"
+        return create_engine("sqlite://", creator=lambda: sqlite3.connect(uri, uri=True), poolclass=NullPool)
+    url = url.set(query={"connect_timeout": str(drivers.CONNECT_SECONDS), **url.query})
+    return create_engine(url, poolclass=NullPool, execution_options={"postgresql_readonly": True})
+
+
+def _limit(connection: Connection, timeout: float) -> None:
+    driver = connection.connection.driver_connection
+    if isinstance(driver, sqlite3.Connection):
+        deadline = time.monotonic() + timeout
+        driver.set_progress_handler(lambda: time.monotonic() > deadline, 20_000)
+    else:
+        connection.execute(select(func.set_config("statement_timeout", f"{timeout * 1000 + 1:.0f}", True)))

@@ -1,0 +1,161 @@
+"""The expressions of a metrics file: a little of SQL, parsed so that it means the same on each database."""
+
+import operator
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, and_, false, func, literal, not_, null, or_, true
+from sqlalchemy.types import UserDefinedType
+
+Sql = ColumnElement[Any]
+
+
+class ColumnName(NamedTuple):
+    table: str | None
+    column: str
+
+
+Expression = Callable[[Callable[[ColumnName], Sql]], Sql]
+"""Gives SQL, once it is told how to find a column."""
+
+_TOKEN = re.compile(r"""'(?:[^']|'')*'|"[^"]+"|\d+(?:\.\d+)?(?!\w)|\w+|<>|[<>!]=|--|\S""")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?", re.ASCII)
+_CONSTANTS: dict[str, Callable[[], Sql]] = {"null": null, "true": true, "false": false}
+_KEYWORDS = {"and", "or", "not", "is", "in", "like", "between", "case", "select", "distinct", *_CONSTANTS}
+_FUNCTIONS = ("abs", "coalesce", "length", "lower", "nullif", "upper")
+_COMPARING = 3
+_OPERATORS: dict[str, tuple[int, Callable[..., Any]]] = {
+    "or": (1, or_),
+    "and": (2, and_),
+    "=": (_COMPARING, operator.eq),
+    "<>": (_COMPARING, operator.ne),
+    "!=": (_COMPARING, operator.ne),
+    "<": (_COMPARING, operator.lt),
+    "<=": (_COMPARING, operator.le),
+    ">": (_COMPARING, operator.gt),
+    ">=": (_COMPARING, operator.ge),
+    "+": (4, operator.add),
+    "-": (4, operator.sub),
+    "*": (5, operator.mul),
+    # SQLite would divide whole numbers without a remainder, and PostgreSQL would fail on a zero.
+    "/": (5, lambda above, below: above * literal(Decimal("1.0")) / func.nullif(below, 0)),
+}
+
+
+class Untyped(UserDefinedType[Any]):
+    """A value passed as it is, so that the database reads 'open' as text, an enum or whatever fits."""
+
+    cache_ok = True
+
+
+def parse(text: str) -> Expression:
+    """Raises ValueError with the fault and its fix."""
+    parser = _Parser(text)
+    expression = parser.expression()
+    parser.expect("")
+    return expression
+
+
+def parse_column(text: str) -> ColumnName:
+    parser = _Parser(text)
+    name = parser.column()
+    parser.expect("")
+    return name
+
+
+def _apply(function: Callable[..., Any], *operands: Expression) -> Expression:
+    return lambda find: function(*(operand(find) for operand in operands))
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._tokens = ["", *reversed(_TOKEN.findall(text))]
+
+    def expression(self, floor: int = 0) -> Expression:
+        left = self._operand()
+        while True:
+            if self._next in _OPERATORS and _OPERATORS[self._next][0] > floor:
+                strength, function = _OPERATORS[self._tokens.pop().lower()]
+                left = _apply(function, left, self.expression(strength))
+            elif self._next in ("is", "in", "not") and floor < _COMPARING:
+                left = self._test(left)
+            else:
+                return left
+
+    def column(self) -> ColumnName:
+        first = self._name()
+        return ColumnName(first, self._name()) if self._take(".") else ColumnName(None, first)
+
+    def expect(self, token: str) -> None:
+        if not self._take(token):
+            raise self._fault()
+
+    def _operand(self) -> Expression:
+        if self._take("not"):
+            return _apply(not_, self.expression(_COMPARING - 1))
+        if self._take("-"):
+            return _apply(operator.neg, self._operand())
+        if self._take("("):
+            inner = self.expression()
+            self.expect(")")
+            return inner
+        if self._next in _CONSTANTS:
+            return _apply(_CONSTANTS[self._tokens.pop().lower()])
+        if _NUMBER.fullmatch(self._next):
+            digits = self._tokens.pop()
+            return _apply(lambda: literal(Decimal(digits) if "." in digits else int(digits)))
+        if self._next.startswith("'") and len(self._next) > 1:
+            text = self._tokens.pop()[1:-1].replace("''", "'")
+            return _apply(lambda: literal(text, Untyped()))
+        if self._next in _FUNCTIONS and self._tokens[-2] == "(":
+            return _apply(getattr(func, self._tokens.pop().lower()), *self._list())
+        name = self.column()
+        return lambda find: find(name)
+
+    def _test(self, left: Expression) -> Expression:
+        is_null, negated = self._take("is"), self._take("not")
+        self.expect("null" if is_null else "in")
+        if is_null:
+            test = _apply(lambda value: value.is_(None), left)
+        else:
+            test = _apply(lambda value, *choices: value.in_(choices), left, *self._list())
+        return _apply(not_, test) if negated else test
+
+    def _list(self) -> list[Expression]:
+        self.expect("(")
+        items = [self.expression()]
+        while self._take(","):
+            items.append(self.expression())
+        self.expect(")")
+        return items
+
+    def _name(self) -> str:
+        if self._next.startswith('"') and len(self._next) > 1:
+            return self._tokens.pop()[1:-1]
+        # Words in a row are one name, because YAML takes the quotes off "Unit Price".
+        words = []
+        while re.fullmatch(r"\w+", self._next) and self._next not in _KEYWORDS:
+            words.append(self._tokens.pop())
+        if not words:
+            raise self._fault()
+        return " ".join(words)
+
+    @property
+    def _next(self) -> str:
+        return self._tokens[-1].lower()
+
+    def _take(self, token: str) -> bool:
+        found = self._next == token
+        if found:
+            self._tokens.pop()
+        return found
+
+    def _fault(self) -> ValueError:
+        where = f"at {self._tokens[-1]!r}" if self._next else "because it ends too soon"
+        return ValueError(
+            f"cannot read {self._text!r} {where}. Use columns, numbers, 'text', + - * /, comparisons, "
+            f"and, or, not, in, is null, or the functions {', '.join(_FUNCTIONS)}"
+        )

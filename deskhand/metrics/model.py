@@ -1,0 +1,126 @@
+"""What a metrics file defines."""
+
+import unicodedata
+from decimal import Decimal
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
+
+from deskhand.metrics.expression import ColumnName, Expression, parse, parse_column
+
+AGGREGATES = ("sum", "count", "count_distinct", "avg", "min", "max")
+TIME_UNITS = {
+    "day": ["daily", "date", "按天", "按日", "每天", "每日", "日期"],
+    "week": ["weekly", "按周", "每周", "各周"],
+    "month": ["monthly", "按月", "每月", "每个月", "各月", "月度"],
+    "quarter": ["quarterly", "按季度", "每季度", "每个季度", "各季度"],
+    "year": ["yearly", "annual", "按年", "每年", "各年"],
+}
+
+
+def spelling(word: str) -> str:
+    """A word without what people vary when they type it."""
+    return " ".join(unicodedata.normalize("NFKC", word).casefold().replace("_", " ").split())
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("write it as one line of text, with no [ ] or { } around it")
+    return value
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+Words = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Formula = Annotated[Expression, PlainValidator(lambda value: parse(_text(value)))]
+Counted = Annotated[Expression, PlainValidator(lambda value: parse("1" if value == "*" else _text(value)))]
+Column = Annotated[ColumnName, PlainValidator(lambda value: parse_column(_text(value)))]
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+
+class Named(Entry):
+    description: str = ""
+    synonyms: Words = ()
+
+
+class Metric(Named):
+    table: str = ""
+    sum: Formula | None = None
+    count: Counted | None = None
+    count_distinct: Formula | None = None
+    avg: Formula | None = None
+    min: Formula | None = None
+    max: Formula | None = None
+    ratio: tuple[str, str] | None = None
+    where: Formula | None = None
+    time: Column | None = None
+    scale: Decimal | None = Field(None, gt=0)
+    round: int | None = Field(None, ge=0, le=12)
+    never_mix: str | None = None
+    through: Words = ()
+
+    @property
+    def aggregate(self) -> str:
+        return next(name for name in AGGREGATES if getattr(self, name))
+
+    @model_validator(mode="after")
+    def _whole(self) -> Self:
+        kinds = (*AGGREGATES, "ratio")
+        if len([kind for kind in kinds if getattr(self, kind)]) != 1:
+            raise ValueError(f"give it exactly one of {', '.join(kinds)}")
+        if not self.ratio and not self.table:
+            raise ValueError("say which table it reads, as in `table: orders`")
+        if self.ratio and (
+            idle := self.model_fields_set & {"table", "where", "time", "never_mix", "through"}
+        ):
+            raise ValueError(f"a ratio takes no `{min(idle)}`. Put that on the two metrics that it divides")
+        return self
+
+
+class Dimension(Named):
+    table: Words = Field(min_length=1)
+    """Of several tables, each metric reads the nearest."""
+    column: Column
+    values: dict[str, Words] = {}
+    """Other words for stored values."""
+
+    @model_validator(mode="after")
+    def _own_column(self) -> Self:
+        if self.column.table and (self.column.table,) != self.table:
+            raise ValueError("name the column alone, and its table under `table`")
+        return self
+
+
+class Join(Entry):
+    source: Column = Field(alias="from")
+    to: Column
+
+    @model_validator(mode="after")
+    def _qualified(self) -> Self:
+        if not (self.source.table and self.to.table):
+            raise ValueError("name both tables, as in `{from: orders.customer_id, to: customers.id}`")
+        return self
+
+
+class Model(Entry):
+    metrics: dict[str, Metric] = Field(min_length=1)
+    dimensions: dict[str, Dimension] = {}
+    joins: list[Join] = []
+    stored_times: Literal["UTC", "local"] = "UTC"
+
+    @property
+    def metric_words(self) -> dict[str, list[str]]:
+        return {name: list(metric.synonyms) for name, metric in self.metrics.items()}
+
+    @property
+    def dimension_words(self) -> dict[str, list[str]]:
+        return {name: list(dimension.synonyms) for name, dimension in self.dimensions.items()} | TIME_UNITS
+
+    def parts(self, name: str) -> tuple[str, ...]:
+        """The metrics to aggregate for this one: itself, or the two sides of its ratio."""
+        return self.metrics[name].ratio or (name,)

@@ -1,0 +1,91 @@
+"""Reading a metrics file. Nothing here touches the database."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from deskhand.errors import ConfigError, suggest
+from deskhand.metrics.model import TIME_UNITS, Dimension, Entry, Join, Metric, Model, spelling
+
+_SECTIONS: dict[object, type[Entry]] = {"metrics": Metric, "dimensions": Dimension, "joins": Join}
+_EXAMPLE = "as in `metrics: {orders: {table: orders, count: id}}`"
+
+
+class _Loader(yaml.BaseLoader):
+    """Keeps each value as text, so that `no` and `007` stay as written, and lets no key hide another."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep)
+        seen = set()
+        for key, _ in node.value:
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"{key.value!r} is there twice", problem_mark=key.start_mark
+                )
+            seen.add(key.value)
+        return {key: value for key, value in mapping.items() if not (value == "" and key in _SECTIONS)}
+
+
+def read(path: Path) -> Model:
+    try:
+        model = Model.model_validate(yaml.load(path.read_bytes(), _Loader) or {})
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path} ({error.strerror}); put the metrics file there.") from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise ConfigError(
+            f"{path}, line {line}: {error.problem}. Check the names and the indentation (spaces, not tabs), "
+            "and put quotes around text that holds a colon or starts with a symbol."
+        ) from None
+    except yaml.YAMLError:
+        raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except ValidationError as error:
+        raise ConfigError(f"{path}, {_explain(error)}") from None
+    for fault in _contradictions(model):
+        raise ConfigError(f"{path}, {fault}")
+    return model
+
+
+def _explain(error: ValidationError) -> str:
+    # A misspelt key also makes the right one missing, and is the better thing to hear about.
+    fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    at = fault["loc"]
+    entry = ".".join(str(part + 1 if isinstance(part, int) else part) for part in at) or "top level"
+    if fault["type"] == "extra_forbidden":
+        fields = (_SECTIONS[at[0]] if len(at) > 1 else Model).model_fields
+        advice = suggest(str(at[-1]), [field.alias or name for name, field in fields.items()])
+        if fault["input"] == "":
+            advice += " Inside { }, text with a comma needs quotes."
+        return f"{entry}: there is no such key. {advice}"
+    if at in ((), ("metrics",)):
+        return f"{entry}: define at least one metric, {_EXAMPLE}."
+    if "ratio" in at[2:]:
+        return f"{entry}: name two metrics, as in `ratio: [revenue, orders]`."
+    if fault["type"] == "missing":
+        return f"{entry}: this key is missing. Add it."
+    if fault["type"] in ("model_type", "dict_type"):
+        return f"{entry}: write `key: value` pairs here, with a space after each colon."
+    return f"{entry}: {fault['msg'].removeprefix('Value error, ')}."
+
+
+def _contradictions(model: Model) -> Iterator[str]:
+    plain = [name for name, metric in model.metrics.items() if not metric.ratio]
+    for name, metric in model.metrics.items():
+        if name in model.dimension_words:
+            yield f"metrics.{name}: a dimension has this name too. Rename the metric."
+        for part in metric.ratio or ():
+            if part not in plain:
+                yield f"metrics.{name}.ratio: {part!r} is not a metric with a table. {suggest(part, plain)}"
+        if (kept := metric.never_mix) and kept not in model.dimensions:
+            yield f"metrics.{name}.never_mix: {kept!r} is no dimension. {suggest(kept, model.dimensions)}"
+    for name in model.dimensions.keys() & TIME_UNITS.keys():
+        yield f"dimensions.{name}: this one is built in, from each metric's `time`. Remove or rename it."
+    for section, names in (("metrics", model.metric_words), ("dimensions", model.dimension_words)):
+        owners: dict[str, str] = {}
+        for name, words in names.items():
+            for word in (name, *words):
+                if (owner := owners.setdefault(spelling(word), name)) != name and name not in TIME_UNITS:
+                    yield f"{section}.{name}: {word!r} already means {owner!r}. Keep it for one of them."

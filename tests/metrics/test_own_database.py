@@ -1,0 +1,173 @@
+"""A team's own database, named by DESKHAND_ANALYTICS_URL."""
+
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import pytest
+from sqlalchemy import NullPool, create_engine
+
+from deskhand import ConfigError, ToolError, Unavailable
+from deskhand.metrics import Metrics
+from deskhand.metrics.connection import address, reading
+from deskhand.records import drivers
+from deskhand.settings import settings
+from tests.support.needs import shared_data
+
+TABLES = """
+CREATE TABLE "City" (id integer PRIMARY KEY, name varchar(20));
+CREATE TABLE "Trip" (id integer PRIMARY KEY, origin integer REFERENCES "City", goal integer REFERENCES "City",
+    "Unit Price" numeric(10, 2), seats integer, tip real, driver text, at timestamp, day date, typed text);
+CREATE TABLE drivers (name text, team text);
+INSERT INTO "City" VALUES (1, 'Oslo'), (2, 'Rome');
+INSERT INTO drivers VALUES ('al', 'red'), ('al', 'blue');
+INSERT INTO "Trip" VALUES (1, 1, 2, 0.10, 1, 123456.7, 'al', '2025-03-01 00:00:00', '2025-03-01', '3/1/2025'),
+    (2, 1, NULL, 0.20, 2, 0.01, 'o''neil', '2025-03-31T23:59:59', '2025-03-31', '3/31/2025'),
+    (3, 2, 1, NULL, 0, NULL, NULL, NULL, NULL, NULL)
+"""
+CITY = "dimensions: {city: {table: City, column: name}, seats: {table: Trip, column: seats}}\n"
+
+
+def configure(monkeypatch, **values):
+    for name, value in values.items():
+        monkeypatch.setenv(f"DESKHAND_{name.upper()}", value)
+    settings.cache_clear()
+
+
+@pytest.fixture
+def trips(database_url, monkeypatch):
+    with create_engine(drivers.parse(database_url), poolclass=NullPool).begin() as connection:
+        for statement in TABLES.split(";"):
+            connection.exec_driver_sql(statement)
+    configure(monkeypatch, analytics_url=database_url, database_url="")
+
+
+@pytest.fixture
+def ask(tmp_path):
+    def ask(metric, rest="", **request):
+        (tmp_path / "m.yaml").write_text(f"metrics:\n  m: {{{metric}}}\n{rest}")
+        names = request.pop("metrics", ["m"])
+        with Metrics(tmp_path / "m.yaml").query(names, now=datetime.now(UTC), **request) as answer:
+            return [tuple(row.values()) for row in answer.rows]
+
+    return ask
+
+
+@pytest.mark.parametrize(
+    ("metric", "value"),
+    [
+        ("sum: Unit Price", "0.3"),
+        ('sum: seats * "unit price"', "0.5"),
+        ("sum: tip", "123456.71"),
+        ("sum: seats / 2", "1.5"),
+        ("sum: 1 / seats", "1.5"),
+        ("sum: 10 - (seats - 1) * -2", "30"),
+        ("sum: 'coalesce(Unit Price, 1)'", "1.3"),
+        ("avg: Unit Price / 4", "0.0375"),
+        ("min: seats", "0"),
+        ("max: Unit Price", "0.2"),
+        ("count: '*'", "3"),
+        ("count: goal", "2"),
+        ("count_distinct: origin", "2"),
+        ("count: id, where: driver = 'o''neil'", "1"),
+        ("count: id, where: 'seats not in (1, 2) or goal is null'", "2"),
+        ("count: id, where: NOT seats > 1 AND driver IS NOT NULL", "1"),
+        ("count: id, where: day > '2025-03-15'", "1"),
+    ],
+)
+def test_aggregates_and_expressions(trips, ask, metric, value):
+    assert ask(f"table: trip, {metric}") == [(Decimal(value),)]
+
+
+def test_metrics_of_every_type_line_up(trips, ask):
+    rest = "  a: {table: Trip, max: driver}\n  b: {table: Trip, avg: seats}\n"
+    rest += "  c: {table: Trip, sum: seats / 2}\n"
+    assert ask("table: City, count: id", rest, metrics=[*"mabc"]) == [(2, "o'neil", 1, 1.5)]
+
+
+def test_dates_and_local_times_are_not_moved(trips, ask, monkeypatch):
+    configure(monkeypatch, timezone="America/New_York")
+    assert ask("table: Trip, count: id, time: at", by=["month"]) == [
+        ("2025-02", 1),
+        ("2025-03", 1),
+        (None, 1),
+    ]
+    assert ask("table: Trip, count: id, time: at", period="2025-03") == [(1,)]
+    for column, rest in (("day", ""), ("at", "stored_times: local")):
+        assert ask(f"table: Trip, count: id, time: {column}", rest, by=["month"], period="2025-03") == [
+            ("2025-03", 2)
+        ]
+
+
+def test_of_two_ways_to_a_table_the_file_must_choose(trips, ask):
+    with pytest.raises(ConfigError, match=r"metrics\.m: Trip has two ways to City"):
+        ask("table: Trip, count: id", CITY, by=["city"])
+    chosen = CITY + "joins: [{from: Trip.goal, to: City.id}]"
+    assert ask("table: Trip, sum: seats", chosen, by=["city"]) == [(None, 2), ("Rome", 1), ("Oslo", 0)]
+
+
+def test_a_number_can_be_filtered_on(trips, ask):
+    assert ask("table: Trip, count: id", CITY, by=["seats"], where={"seats": "2"}) == [(2, 1)]
+
+
+def test_a_join_to_repeated_values_is_refused(trips, ask):
+    rest = (
+        "dimensions: {team: {table: drivers, column: team}}\njoins: [{from: Trip.driver, to: drivers.name}]"
+    )
+    with pytest.raises(ConfigError, match=r"drivers\.name repeats"):
+        ask("table: Trip, sum: seats", rest, by=["team"])
+
+
+@pytest.mark.parametrize(
+    ("metric", "message"),
+    [
+        ("table: Trips, count: id", "no table 'Trips'. Did you mean 'Trip'"),
+        ("table: Trip, sum: seat", "no column 'seat'. Did you mean 'seats'"),
+        ("table: Trip, count: id, time: typed", "does not hold times"),
+        ("table: Trip, count: id, time: seats", "does not hold times"),
+        ("table: Trip, sum: driver", "does not hold numbers"),
+        ("table: drivers, sum: Trip.seats", "does not lead to exactly one"),
+    ],
+)
+def test_a_file_that_does_not_fit_the_database_is_named(trips, ask, metric, message):
+    with pytest.raises(ConfigError, match=rf"m\.yaml, metrics\.m: .*{message}"):
+        ask(metric)
+
+
+def test_a_metric_with_no_time_takes_no_period(trips, ask):
+    with pytest.raises(ToolError, match="no dates for m"):
+        ask("table: Trip, count: id", period="2025")
+
+
+def test_the_connection_cannot_write(trips):
+    with pytest.raises(ConfigError, match=r"read-?only"), reading(address(), 5) as connection:
+        connection.exec_driver_sql("DELETE FROM drivers")
+
+
+def test_an_endless_statement_is_stopped(trips):
+    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"
+    with pytest.raises(ToolError, match="took over"), reading(address(), 0.1) as connection:
+        connection.exec_driver_sql(endless)
+
+
+def test_a_missing_database_is_not_created(ask, tmp_path, monkeypatch):
+    configure(monkeypatch, analytics_url=f"sqlite:///{tmp_path}/absent.sqlite")
+    with pytest.raises(Unavailable, match="DESKHAND_ANALYTICS_URL"):
+        ask("table: Trip, count: id")
+    assert not (tmp_path / "absent.sqlite").exists()
+
+
+def test_chinook_agrees_with_its_own_invoice_totals(ask, monkeypatch):
+    path = shared_data("chinook/chinook.sqlite")
+    configure(monkeypatch, analytics_url=f"sqlite:///{path}")
+    rest = """  invoices: {table: Invoice, count: InvoiceId, time: InvoiceDate}
+dimensions: {country: {table: Customer, column: Country}}"""
+    revenue = "table: InvoiceLine, sum: UnitPrice * Quantity, time: Invoice.InvoiceDate"
+    rows = ask(revenue, rest, metrics=["m", "invoices"], by=["country", "year"])
+    with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
+        expected = connection.execute(
+            "SELECT Country, substr(InvoiceDate, 1, 4), sum(round(Total * 100)), count(*) "
+            "FROM Invoice JOIN Customer USING (CustomerId) GROUP BY 1, 2"
+        ).fetchall()
+    assert sorted((country, year, total * 100, count) for country, year, total, count in rows) == expected
