@@ -1,0 +1,117 @@
+"""Reading tickets, as the caller may."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Connection, exists, or_, select
+
+from deskhand.errors import ToolError
+from deskhand.records import orders
+from deskhand.records import tables as t
+from deskhand.records.access import reachable
+from deskhand.records.database import reading
+from deskhand.records.values import fold_id, local, storable
+
+PAGE_SIZE = 10
+HISTORY_SIZE = 20
+UNFINISHED = ("open", "in_progress")
+_ID = re.compile(r"(?P<prefix>tkt[- ]?)?(?P<number>[0-9]{1,9})")
+
+
+@dataclass(frozen=True)
+class Ticket:
+    ticket_id: str
+    subject: str
+    status: t.TicketState
+    priority: t.Priority
+    customer: str
+    order_id: str | None
+    opened_at: datetime | None
+
+    @classmethod
+    def of(cls, row: Any) -> "Ticket":
+        opened_at = local(row.created_at)
+        return cls(
+            f"TKT-{row.id}", row.subject, row.status, row.priority, row.customer_id, row.order_id, opened_at
+        )
+
+
+@dataclass(frozen=True)
+class Change:
+    at: datetime | None
+    by: Literal["customer", "staff", "assistant"]
+    comment: str | None
+    new_status: t.TicketState | None
+    new_priority: t.Priority | None
+
+
+@dataclass(frozen=True)
+class TicketPage:
+    tickets: list[Ticket]
+    next_page: int | None = None
+    history: list[Change] | None = None
+    note: str | None = None
+
+
+def locate(connection: Connection, typed: str) -> Any:
+    """The row of the ticket that the caller means by this id."""
+    if match := _ID.fullmatch(fold_id(typed)):
+        query = select(t.tickets).where(t.tickets.c.id == int(match["number"]), reachable(t.tickets))
+        if row := connection.execute(query).first():
+            return row
+    raise ToolError(f"I could not find ticket {storable(typed.strip())}. Please check the ticket number.")
+
+
+def find(
+    query: str | None, order_id: str | None, status: Literal["open", "closed"] | None, page: int
+) -> TicketPage:
+    """A page of tickets, newest first. A query that is a ticket's id gives that ticket and its history."""
+    with reading() as connection:
+        if query and (match := _ID.fullmatch(fold_id(query))) and match["prefix"]:
+            return _with_history(connection, locate(connection, query), page)
+        wanted = [reachable(t.tickets), *map(_mentions, (query or "").split())]
+        if order_id:
+            wanted.append(t.tickets.c.order_id == orders.locate(connection, order_id).id)
+        if status:
+            unfinished = t.tickets.c.status.in_(UNFINISHED)
+            wanted.append(unfinished if status == "open" else ~unfinished)
+        rows, next_page = _newest(connection, t.tickets, wanted, page, PAGE_SIZE)
+    note = "There are more tickets than these." if next_page else None if rows else "No tickets were found."
+    return TicketPage([Ticket.of(row) for row in rows], next_page, note=note)
+
+
+def _mentions(word: str) -> ColumnElement[bool]:
+    history = t.ticket_history.c
+    return or_(
+        t.tickets.c.subject.icontains(word, autoescape=True),
+        t.tickets.c.order_id.icontains(storable(word), autoescape=True),
+        exists().where(history.ticket_id == t.tickets.c.id, history.comment.icontains(word, autoescape=True)),
+    )
+
+
+def _with_history(connection: Connection, ticket: Any, page: int) -> TicketPage:
+    wanted = [t.ticket_history.c.ticket_id == ticket.id]
+    rows, next_page = _newest(connection, t.ticket_history, wanted, page, HISTORY_SIZE)
+    history = [
+        Change(local(r.created_at), _by(r, ticket), r.comment, r.status, r.priority) for r in reversed(rows)
+    ]
+    note = "This ticket has earlier history too." if next_page else None
+    return TicketPage([Ticket.of(ticket)], next_page, history, note)
+
+
+def _by(change: Any, ticket: Any) -> Literal["customer", "staff", "assistant"]:
+    # Never the author's id, which may be a staff member's e-mail address.
+    if change.action == "handed_off":
+        return "assistant"
+    return "customer" if change.author == ticket.customer_id else "staff"
+
+
+def _newest(
+    connection: Connection, table: Any, wanted: list[ColumnElement[bool]], page: int, size: int
+) -> tuple[list[Any], int | None]:
+    """One page of rows, and the next page's number if there is one."""
+    query = select(table).where(*wanted).order_by(table.c.id.desc()).offset((page - 1) * size).limit(size + 1)
+    rows = list(connection.execute(query))
+    return rows[:size], page + 1 if len(rows) > size else None

@@ -1,0 +1,131 @@
+"""Opening and changing tickets. Each change is a row of history, stored under its call's idempotency key."""
+
+from contextlib import AbstractContextManager
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from deskhand.errors import ToolError
+from deskhand.records import orders
+from deskhand.records import tables as t
+from deskhand.records.access import is_staff
+from deskhand.records.database import reading, writing
+from deskhand.records.ticket_search import UNFINISHED, Ticket, locate
+from deskhand.records.values import clip
+from deskhand.tooling.context import context
+
+MAX_SUBJECT = 120
+MAX_COMMENT = 4000
+
+
+def create(description: str, order_id: str | None, priority: t.Priority) -> Ticket:
+    """Open a ticket. One about an order belongs to that order's customer, whoever opens it."""
+    if not description.strip():
+        raise ToolError("Please describe the problem, so that I can open a ticket for it.")
+    if priority == "urgent" and not is_staff():
+        raise ToolError("Only staff can mark a ticket urgent. High priority is the most that I can set.")
+    with _lock(context().user) as connection:
+        if earlier := _already(connection, "opened"):
+            return Ticket.of(earlier)
+        order = orders.locate(connection, order_id) if order_id else None
+        about = {"customer_id": order.customer_id, "order_id": order.id} if order else {}
+        return Ticket.of(_open(connection, "opened", description, priority, **about))
+
+
+def open_hand_off(summary: str) -> str:
+    """Put this thread before staff, on its open hand-off ticket or a new one. Returns the ticket's id."""
+    summary = summary.strip() or "This conversation needs a person."
+    waiting = select(t.tickets).where(
+        t.tickets.c.customer_id == context().user,
+        t.tickets.c.thread == context().thread,
+        t.tickets.c.kind == "hand_off",
+        t.tickets.c.status.in_(UNFINISHED),
+    )
+    with _lock(context().user) as connection:
+        ticket = _already(connection, "handed_off")
+        if not ticket and (ticket := connection.execute(waiting.order_by(t.tickets.c.id).limit(1)).first()):
+            _record(connection, ticket, "handed_off", summary)
+        ticket = ticket or _open(connection, "handed_off", summary, "high", kind="hand_off")
+        return Ticket.of(ticket).ticket_id
+
+
+def update(
+    ticket_id: str, comment: str | None, priority: t.Priority | None, status: t.TicketState | None
+) -> Ticket:
+    comment = (comment or "").strip() or None
+    if not (comment or priority or status):
+        raise ToolError("Please say what should change on the ticket: a comment, its priority or its status.")
+    with reading() as connection:
+        owner = locate(connection, ticket_id).customer_id
+    with _lock(owner) as connection:
+        ticket = locate(connection, ticket_id)
+        if _already(connection, "updated", t.tickets.c.id == ticket.id):
+            return Ticket.of(ticket)
+        # Nobody reads a finished ticket, so a customer's comment on one would be lost.
+        if comment and not status and not is_staff() and ticket.status not in UNFINISHED:
+            status = "open"
+        asked: dict[str, str | None] = {"priority": priority, "status": status}
+        changes = {name: new for name, new in asked.items() if new and new != getattr(ticket, name)}
+        if not is_staff():
+            _check_customer_may(ticket, changes)
+        _record(connection, ticket, "updated", comment, **changes)
+        return Ticket.of(_apply(connection, ticket, changes) if changes else ticket)
+
+
+def _check_customer_may(ticket: Any, changes: dict[str, str]) -> None:
+    if changes.get("status") == "in_progress":
+        raise ToolError("Only staff can mark a ticket as in progress. You can close it or reopen it.")
+    if "priority" in changes and "urgent" in (ticket.priority, changes["priority"]):
+        raise ToolError("Only staff can mark a ticket urgent or take that back. You can add a comment.")
+    # A hand-off may report something that staff must check, such as a refund whose outcome is unknown.
+    if ticket.kind == "hand_off" and changes not in ({}, {"status": "open"}):
+        raise ToolError("This ticket is with our staff, who will close it when done. You can add a comment.")
+
+
+def _lock(customer: str) -> AbstractContextManager[Connection]:
+    """Changes to one customer's tickets run in turn, so none acts on a state that another is replacing."""
+    return writing(f"tickets {customer}")
+
+
+def _already(connection: Connection, action: str, *where: Any) -> Any:
+    """The ticket on which this very call has already done this, if it has."""
+    history = t.ticket_history.c
+    query = select(t.tickets).join(t.ticket_history).where(history.action == action, *where)
+    query = query.where(
+        history.idempotency_key == context().idempotency_key, history.author == context().user
+    )
+    return connection.execute(query).first()
+
+
+def _open(connection: Connection, action: str, text: str, priority: t.Priority, **columns: str) -> Any:
+    row = {
+        "customer_id": context().user,
+        "status": "open",
+        "priority": priority,
+        "subject": clip(" ".join(text.strip()[:MAX_COMMENT].split()), MAX_SUBJECT),
+        "thread": context().thread,
+        "created_at": datetime.now(UTC),
+    }
+    ticket = connection.execute(t.tickets.insert().returning(t.tickets), row | columns).one()
+    _record(connection, ticket, action, text.strip(), status="open", priority=priority)
+    return ticket
+
+
+def _apply(connection: Connection, ticket: Any, changes: dict[str, str]) -> Any:
+    finished = changes.get("status", ticket.status) not in UNFINISHED
+    resolved_at = (ticket.resolved_at or datetime.now(UTC)) if finished else None
+    change = t.tickets.update().where(t.tickets.c.id == ticket.id).values(resolved_at=resolved_at, **changes)
+    return connection.execute(change.returning(t.tickets)).one()
+
+
+def _record(connection: Connection, ticket: Any, action: str, comment: str | None, **changes: str) -> None:
+    row = {
+        "ticket_id": ticket.id,
+        "author": context().user,
+        "action": action,
+        "comment": comment and clip(comment, MAX_COMMENT),
+        "idempotency_key": context().idempotency_key,
+        "created_at": datetime.now(UTC),
+    }
+    connection.execute(t.ticket_history.insert(), row | changes)

@@ -1,0 +1,95 @@
+"""Support tickets, and passing a conversation to a person."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from deskhand import HandOff, tool
+from deskhand.records import ticket_search, tickets
+from deskhand.records.tables import Priority, TicketState
+from deskhand.records.ticket_search import Ticket, TicketPage
+from tools._phrases import NOT_FOR, PHRASES
+
+ROLES = ["customer", "staff"]
+Id = Annotated[str, Field(max_length=100)]
+Text = Annotated[str, Field(max_length=tickets.MAX_COMMENT)]
+
+
+@tool(
+    idempotent=True,
+    roles=ROLES,
+    examples=PHRASES["create_support_ticket"],
+    counterexamples=NOT_FOR["create_support_ticket"],
+)
+def create_support_ticket(
+    description: Text, order_id: Id | None = None, priority: Priority = "normal"
+) -> Ticket:
+    """Open a support ticket for staff to follow up.
+
+    Use for a complaint, or a problem that no other tool solves; not when a ticket for it is already open.
+
+    Args:
+        description: The problem, in the customer's words.
+        order_id: The order that it is about, if any, such as ORD-1001.
+        priority: How pressing it is. Only staff may choose urgent.
+    """
+    return tickets.create(description, order_id, priority)
+
+
+@tool(read_only=True, roles=ROLES, examples=PHRASES["find_tickets"], counterexamples=NOT_FOR["find_tickets"])
+def find_tickets(
+    query: Annotated[str, Field(max_length=200)] | None = None,
+    order_id: Id | None = None,
+    status: Literal["open", "closed"] | None = None,
+    page: Annotated[int, Field(ge=1, le=100_000)] = 1,
+) -> TicketPage:
+    """List or search support tickets, newest first, or read one with its history.
+
+    Use when someone asks about tickets that already exist; not to open or change one.
+
+    Args:
+        query: A ticket number, such as TKT-12, or words that must all appear. Leave it out to list all.
+        order_id: Only tickets about this order, such as ORD-1001.
+        status: Only unfinished tickets (open), or only finished ones (closed).
+        page: The `next_page` of an earlier result.
+    """
+    return ticket_search.find(query, order_id, status, page)
+
+
+@tool(
+    idempotent=True, roles=ROLES, examples=PHRASES["update_ticket"], counterexamples=NOT_FOR["update_ticket"]
+)
+def update_ticket(
+    ticket_id: Id,
+    comment: Text | None = None,
+    priority: Priority | None = None,
+    status: TicketState | None = None,
+) -> Ticket:
+    """Add a comment to a ticket, change its priority, or close or reopen it.
+
+    Use when the ticket already exists; not for a new problem. Give only what should change.
+
+    Args:
+        ticket_id: The ticket number, such as TKT-12.
+        comment: What to add. The ticket's customer can read it.
+        priority: The new priority. Only staff may choose urgent.
+        status: The new status. Only staff may choose in_progress.
+    """
+    return tickets.update(ticket_id, comment, priority, status)
+
+
+@tool(
+    idempotent=True,
+    roles=ROLES,
+    examples=PHRASES["escalate_to_human"],
+    counterexamples=NOT_FOR["escalate_to_human"],
+)
+def escalate_to_human(summary: Text) -> None:
+    """Pass this conversation to a person. This opens its own ticket.
+
+    Use when the customer asks for a human, or you cannot help; not for what another tool can do.
+
+    Args:
+        summary: What the customer needs and what has been tried, for staff to read.
+    """
+    raise HandOff(summary)
