@@ -54,12 +54,14 @@ orders = Table(
     "deskhand_orders",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("folded_id", FreeText, nullable=False, index=True, default=_folded_id),
+    Column("folded_id", FreeText, nullable=False, default=_folded_id),
     Column("customer_id", Text, ForeignKey(customers.c.id), nullable=False, index=True),
     Column("status", Text, nullable=False),
     Column("total_cents", BigInteger, nullable=False),
     Column("currency", Text, nullable=False, server_default="USD"),
     Column("placed_at", UtcTime, index=True),
+    # With the id alone, SQLite prefers to read through all of a customer's orders.
+    Index(None, "folded_id", "customer_id"),
 )
 
 order_items = Table(

@@ -30,7 +30,7 @@ def upgrade() -> None:
         sa.Column("currency", sa.Text, nullable=False, server_default="USD"),
         sa.Column("placed_at", TIME),
         references=("customer_id", "deskhand_customers", None),
-        indexes=[["folded_id"], ["customer_id"], ["placed_at"]],
+        indexes=[["folded_id", "customer_id"], ["customer_id"], ["placed_at"]],
     )
     _create(
         "deskhand_order_items",
