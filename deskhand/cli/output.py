@@ -4,6 +4,7 @@ import dataclasses
 import json
 import os
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
@@ -17,12 +18,14 @@ from rich.text import Text
 from deskhand.errors import DeskhandError
 from deskhand.results import File, Result
 
-out = Console(highlight=False, markup=False, emoji=False)
+# In a pipe a row stays on one line.
+out = Console(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else 10_000)
 aside = Console(highlight=False, markup=False, emoji=False, stderr=True, soft_wrap=True)
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _MAX_ROWS = 50
+_SHORT = 14
 
 
 def plain(text: object) -> str:
@@ -50,13 +53,14 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for index, name in enumerate(columns):
         numeric = all(_NUMBER.fullmatch(row[index] or "0") for row in cells)
-        # An id is there to be copied, so it is the last thing to fold.
+        # Ids are there to be copied, and folding a short cell saves little.
+        whole = name == "id" or all(len(row[index]) <= _SHORT for row in cells)
         table.add_column(
-            Text(plain(name)), justify="right" if numeric else "left", overflow="fold", no_wrap=name == "id"
+            Text(plain(name)), justify="right" if numeric else "left", overflow="fold", no_wrap=whole
         )
     for row in cells:
         table.add_row(*map(Text, row))
-    out.print(table, width=None if out.is_terminal else 400, crop=False)
+    out.print(table)
 
 
 def print_result(result: Result, *, as_json: bool) -> None:

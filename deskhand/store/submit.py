@@ -1,8 +1,8 @@
 """Accepting a message as a job."""
 
 from collections.abc import Iterable, Mapping
+from secrets import token_hex
 from typing import Any
-from uuid import uuid4
 
 from deskhand.codec import dumps
 from deskhand.errors import Busy, Conflict, DeskhandError, Forbidden, InvalidInput, suggest
@@ -38,7 +38,7 @@ def submit(
     held = sorted({name("role", role) for role in (["customer"] if roles is None else roles)})
     if len(held) > MAX_ROLES:
         raise InvalidInput(f"A caller may have {MAX_ROLES} roles at most; pass those that your tools name.")
-    job_id = uuid4().hex
+    job_id = token_hex(10)
     thread = job_id[:12] if thread is None else name("thread", thread)
     request: dict[str, Any] = {"user": name("user", user), "roles": held}
     if agent is not None:

@@ -37,26 +37,39 @@ async def execute(
     if run.stop and not cut_off:
         return finish(run, entry, "rejected", NOT_RUN)
 
-    outcome = await _attempts(run, entry, tool, arguments, parent)
-    if entry.write:
-        await run.sync()
-    return outcome
-
-
-async def _attempts(
-    run: Run, entry: Entry, tool: AnyTool, arguments: dict[str, Any], parent: Frame | None
-) -> Outcome:
-    def begin() -> tuple[Frame, Attempt]:
-        frame = Frame(run, entry, parent, _call_inner, may_write=entry.write)
-        attempt = frame.start(tool.func, arguments, tool.is_async)
+    attempts: list[Attempt] = []
+    stored = False
+    try:
+        frame, outcome = await _try(run, entry, tool, arguments, parent, attempts)
+        concluded = conclude(frame, outcome, tool.timeout)
         if entry.write:
-            attempt.ended.add_done_callback(lambda ended: _keep_if_late(frame, ended.result()))
-        return frame, attempt
+            await run.sync()
+        stored = outcome is not None
+        return concluded
+    finally:
+        if entry.write and attempts and not stored:  # Its deadline passed, or the lease was lost.
+            attempts[-1].ended.add_done_callback(lambda ended: _keep_late(run, entry, ended.result()))
 
-    frame, attempt = begin()
+
+async def _try(
+    run: Run,
+    entry: Entry,
+    tool: AnyTool,
+    arguments: dict[str, Any],
+    parent: Frame | None,
+    attempts: list[Attempt],
+) -> tuple[Frame, Outcome | None]:
+    """Run the function, again where that is safe, and give what came of the last of its `attempts`."""
+
+    def begin() -> Frame:
+        frame = Frame(run, entry, parent, _call_inner, may_write=entry.write)
+        attempts.append(frame.start(tool.func, arguments, tool.is_async))
+        return frame
+
+    frame = begin()
     retries = tool.retries if tool.read_only or tool.idempotent else 0
     for retry in range(retries + 1):
-        outcome = await frame.wait(attempt, tool.timeout)
+        outcome = await frame.wait(attempts[-1], tool.timeout)
         if outcome and isinstance(outcome.error, ToolError | HandOff | None):
             break
         error = outcome.error if outcome else None
@@ -64,20 +77,23 @@ async def _attempts(
             "%s (call %s) %s", tool.name, entry.id, "failed" if error else "was given up", exc_info=error
         )
         unwanted = (run.stop and not entry.write) or (parent and parent.over.done())
-        if retry == retries or frame.inner_unknown or unwanted:
+        if retry == retries or unwanted:
             break
         await asyncio.sleep(_BACKOFF_SECONDS * 2 ** min(retry, 6))
         # A write that still runs, or that has succeeded late, is waited for and not started again.
-        if not entry.write or (attempt.ended.done() and attempt.ended.result().error):
+        ended = attempts[-1].ended
+        if not entry.write or (ended.done() and ended.result().error):
             await frame.close()
-            frame, attempt = begin()
+            if frame.inner_unknown:
+                break
+            frame = begin()
     await frame.close()
-    return conclude(frame, outcome, tool.timeout)
+    return frame, outcome
 
 
-def _keep_if_late(frame: Frame, outcome: Outcome) -> None:
-    if frame.over.done() and outcome.error is None:
-        frame.run.record_late(frame.entry, as_json(outcome.value))
+def _keep_late(run: Run, entry: Entry, outcome: Outcome) -> None:
+    if outcome.error is None:
+        run.record_late(entry, as_json(outcome.value))
 
 
 async def approval_for(

@@ -136,9 +136,12 @@ class Turn:
             entry.note = f"The approver changed the arguments to {dumps(entry.arguments)}. That is final."
             arguments = tool.signature.validate(entry.arguments)
             entry.fingerprints = (*entry.fingerprints, fingerprint(tool, arguments))
-            needed = await approval_for(self._run, entry, tool, arguments)
-            if needed and needed.approver == "staff" != entry.approver:
-                raise ToolError("Not run: with the changed arguments it needs the approval of staff.")
+        # Checked again, because the records may have changed while the call waited.
+        if needed := await approval_for(self._run, entry, tool, arguments):
+            if needed.approver == "staff" != entry.approver:
+                raise ToolError("Not run: as it now stands, it needs the approval of staff.")
+            if not decision.arguments and str(needed.summary) != entry.summary:
+                raise ToolError("Not run: the details have changed since it was approved. Ask for it again.")
         entry.status = "ready"
         return arguments
 

@@ -55,6 +55,15 @@ def test_an_edit_is_checked_again(desk, tag, amount, why):
     assert desk.did(tag) == []
 
 
+def test_an_approval_does_not_cover_details_that_changed_while_it_waited(desk, tag):
+    same = call("pay_big", tag=tag, amount=100)
+    job, (approval,) = waiting(desk, same, same)
+    desk.open_gate(f"price-{tag}")
+    desk.client.approve(approval.id, by="sam")
+    assert [each.summary for each in job.wait(timeout=30).approvals] == ["Pay 101"]
+    assert desk.did(tag) == []
+
+
 def test_rejected_and_it_holds_for_the_job(desk, tag):
     same = call("pay_big", tag=tag, amount=100)
     job, (approval,) = waiting(desk, same, same)

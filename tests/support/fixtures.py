@@ -34,7 +34,7 @@ def shared_desks():
 
 @pytest.fixture
 def desk(server_binary, shared_desks, tmp_path_factory):
-    """A desk that tests share, with one worker process for jobs and one, started by Celery, for slow tools."""
+    """A desk that tests share: one worker process for jobs and one, started by Celery, for slow tools."""
     if server_binary not in shared_desks:
         desk = shared_desks[server_binary] = Stack(server_binary, tmp_path_factory.mktemp("desk"))
         desk.start_worker("--queue", "jobs", wait=False)

@@ -91,7 +91,8 @@ def pay_once(tag: str, gated: bool = False, failures: int = 0) -> str:
     return "paid"
 
 
-def check_amount(amount):
+def check_amount(tag, amount):
+    amount += 1 if is_open(f"price-{tag}") else 0
     if amount > 1000:
         raise ToolError("That is too much.")
     return Approval("staff", f"Pay {amount}") if amount > 10 else None

@@ -1,0 +1,79 @@
+import asyncio
+from contextlib import asynccontextmanager
+
+from langchain_core.messages import AIMessage, HumanMessage
+from langgraph.checkpoint.conformance import checkpointer_test, validate
+from langgraph.graph import START, MessagesState, StateGraph
+
+from deskhand.store import keys
+from deskhand.store.checkpoints import RedisSaver
+from deskhand.store.lease import claim
+from deskhand.store.link import AsyncLink
+from deskhand.store.submit import submit
+from tests.support.scripted import call, plan
+
+
+@asynccontextmanager
+async def leased(server):
+    link = AsyncLink(server.url)
+    job = await link.run(submit("hold a lease"))
+    try:
+        yield (await claim(link, f"jobs:{job.thread_id}", 0)).lease
+    finally:
+        await link.close()
+
+
+def test_langgraphs_conformance_suite(redis_server):
+    @checkpointer_test("deskhand")
+    async def saver():
+        async with leased(redis_server) as lease:
+            yield RedisSaver(lease)
+
+    report = asyncio.run(validate(saver))
+    assert report.passed_all_base(), report.to_dict()
+
+
+def test_history_fork_and_update_state(redis_server):
+    builder = StateGraph(MessagesState).add_edge(START, "echo")
+    builder.add_node("echo", lambda state: {"messages": [AIMessage(f"re {state['messages'][-1].content}")]})
+    thread = {"configurable": {"thread_id": "t"}}
+
+    def texts(values):
+        return [message.content for message in values["messages"]]
+
+    async def scenario():
+        async with leased(redis_server) as lease:
+
+            def graph():
+                return builder.compile(checkpointer=RedisSaver(lease))
+
+            for text in ("a", "b"):
+                await graph().ainvoke({"messages": [HumanMessage(text, id=text)]}, thread)
+            history = [each async for each in graph().aget_state_history(thread)]
+            assert [len(each.values["messages"]) for each in history] == [4, 3, 2, 2, 1, 0]
+
+            fork = await graph().aupdate_state(history[1].config, {"messages": [HumanMessage("B", id="b")]})
+            assert texts(await graph().ainvoke(None, fork)) == ["a", "re a", "B", "re B"]
+            assert texts((await graph().aget_state(history[0].config)).values) == ["a", "re a", "b", "re b"]
+            assert texts((await graph().aget_state(thread)).values) == ["a", "re a", "B", "re B"]
+
+    asyncio.run(scenario())
+    assert redis_server.db.llen(keys.thread("t", "messages")) == 6
+
+
+def test_a_long_thread_stores_each_message_once_and_grows_linearly(own_desk, tag):
+    desk = own_desk
+    desk.start_worker()
+
+    def stored_after(turns):
+        jobs = [
+            desk.submit(plan(call("look", tag=tag), "Fine."), thread="t", user="ada") for _ in range(turns)
+        ]
+        assert {job.wait(timeout=120).status for job in jobs} == {"done"}
+        return sum(desk.redis.db.memory_usage(key, samples=0) or 0 for key in desk.redis.db.scan_iter())
+
+    hundred, two_hundred = stored_after(100), stored_after(100)
+    assert hundred < 700_000
+    assert two_hundred < 2.1 * hundred
+    assert desk.redis.db.llen(keys.thread(keys.thread_id("ada", "t"), "messages")) == 200 * 4
+    assert not desk.redis.db.exists(keys.thread(keys.thread_id("ada", "t"), "writes"))

@@ -1,0 +1,185 @@
+"""One suite for both clients."""
+
+import asyncio
+import inspect
+import json
+import time
+
+import pytest
+
+from deskhand import (
+    AsyncClient,
+    AsyncJob,
+    Client,
+    ConfigError,
+    Conflict,
+    DeskhandError,
+    Forbidden,
+    InvalidInput,
+    Job,
+    NotFound,
+    Unavailable,
+)
+from tests.support.needs import free_port
+from tests.support.scripted import call, plan, told
+
+
+class Awaited:
+    """An async client or job, called as the blocking one is."""
+
+    def __init__(self, target, runner):
+        self._target, self._runner = target, runner
+
+    def __getattr__(self, name):
+        member = getattr(self._target, name)
+
+        async def run(*args, **kwargs):
+            pending = member(*args, **kwargs)
+            value = [each async for each in pending] if inspect.isasyncgen(pending) else await pending
+            return Awaited(value, self._runner) if isinstance(value, AsyncJob) else value
+
+        return (
+            (lambda *args, **kwargs: self._runner.run(run(*args, **kwargs))) if callable(member) else member
+        )
+
+
+@pytest.fixture(params=["blocking", "async"])
+def connect(request):
+    clients = []
+    with asyncio.Runner() as runner:
+
+        def connect(url):
+            clients.append(Client(url) if request.param == "blocking" else Awaited(AsyncClient(url), runner))
+            return clients[-1]
+
+        yield connect
+        for client in clients:
+            client.close()
+
+
+@pytest.fixture
+def client(connect, desk):
+    return connect(desk.redis.url)
+
+
+@pytest.mark.parametrize("twins", [(Client, AsyncClient), (Job, AsyncJob)])
+def test_both_have_the_same_methods(twins):
+    blocking, awaiting = (
+        {name: inspect.signature(each).parameters for name, each in vars(kind).items() if name[0] != "_"}
+        for kind in twins
+    )
+    assert blocking == awaiting
+
+
+def test_only_the_text_is_required(client):
+    job = client.submit("你好")
+    assert client.job(job.id).wait().answer == "You said: 你好"
+    assert [(each.role, each.text) for each in client.messages(job.thread)] == [
+        ("user", "你好"),
+        ("assistant", "You said: 你好"),
+    ]
+    assert [each.type for each in job.events()] == ["message", "ended"]
+    assert client.jobs(1)[0].job_id == job.id
+
+
+def test_an_approval(client, tag):
+    job = client.submit(plan(call("pay_big", tag=tag, amount=100)), agent="lab")
+    client.approve(job.wait(timeout=30).approvals[0].id, by="sam")
+    assert told(job.wait(timeout=30)) == ["paid 100"]
+
+
+def test_the_same_key_gives_the_same_job_for_one_user(client, tag):
+    first, again = (client.submit("one", key=tag, user="ada") for _ in range(2))
+    assert (again.id, again.thread) == (first.id, first.thread)
+    assert client.submit("one", key=tag, user="bo").id != first.id
+    with pytest.raises(Conflict, match="another text"):
+        client.submit("two", key=tag, user="ada")
+
+
+def test_a_thread_needs_every_role_that_it_has_used(client, tag):
+    client.submit("one", thread=tag, roles=["customer", "staff"], key=tag)
+    for options in ({"thread": tag}, {"key": tag}):
+        with pytest.raises(Forbidden, match="'staff'"):
+            client.submit("one", **options)
+
+
+def test_a_named_agent_must_exist_and_be_open_to_the_caller(client):
+    with pytest.raises(Forbidden, match="analyst, staff"):
+        client.submit("revenue", agent="analytics")
+    with pytest.raises(InvalidInput, match="Did you mean 'analytics'"):
+        client.submit("revenue", agent="analytic")
+
+
+def nested(depth):
+    return json.loads('{"a":' * depth + "1" + "}" * depth)
+
+
+@pytest.mark.parametrize(
+    ("options", "why"),
+    [
+        ({"text": " "}, "text is empty"),
+        ({"text": None}, "must be a string"),
+        ({"text": "x" * 100_001}, "shorten it to 100,000"),
+        ({"text": "\ud83d"}, "not valid Unicode"),
+        ({"roles": "staff"}, "must be a list"),
+        ({"user": ""}, "user is empty"),
+        ({"user": None}, "must be a string"),
+        ({"thread": "t" * 257}, "shorten it to 256"),
+        ({"data": [1]}, "must be a dict"),
+        ({"data": {"when": time}}, "plain JSON"),
+        ({"data": {"blob": "x" * 2**20}}, "keep it under"),
+        ({"data": nested(65)}, "nested over 64"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_stored(client, desk, options, why):
+    before = desk.redis.db.zcard("dh:jobs")
+    with pytest.raises(InvalidInput, match=why):
+        client.submit(**{"text": "hi"} | options)
+    assert desk.redis.db.zcard("dh:jobs") == before
+
+
+def test_names_with_separators_stay_apart(client):
+    client.submit("mine", user="a:b", thread="c").wait(timeout=30)
+    assert client.messages("b:c", user="a") == []
+
+
+def test_an_unknown_job(client):
+    with pytest.raises(NotFound, match="no job 'nope'"):
+        client.job("nope")
+
+
+def test_waiting_blocks_on_redis_and_times_out(connect, redis_server):
+    job = connect(redis_server.url).submit("anyone there?")
+    with pytest.raises(TimeoutError, match="see that a worker is running") as caught:
+        job.wait(timeout=1)
+    assert isinstance(caught.value, DeskhandError)
+    assert redis_server.db.info("commandstats")["cmdstat_xread"]["calls"] <= 3
+
+
+def test_redis_being_down_is_one_sentence_with_no_password(connect):
+    port = free_port()
+    with pytest.raises(Unavailable) as caught:
+        connect(f"redis://:hunter2@127.0.0.1:{port}/0").submit("hi")
+    assert (
+        str(caught.value)
+        == f"Cannot reach Redis at redis://127.0.0.1:{port}/0; start it, or mend DESKHAND_REDIS_URL."
+    )
+
+
+def test_no_desk_on_this_machine(connect):
+    with pytest.raises(Unavailable, match="deskhand up"):
+        connect(None).submit("hi")
+
+
+@pytest.mark.parametrize("password", ["", ":wrong@"])
+def test_a_missing_or_wrong_password(connect, redis_server, password):
+    redis_server.db.config_set("requirepass", "right")
+    with pytest.raises(ConfigError, match="refused the password"):
+        connect(f"redis://{password}127.0.0.1:{redis_server.port}").submit("hi")
+
+
+def test_state_from_a_later_release_is_left_alone(connect, redis_server):
+    connect(redis_server.url).submit("hi")
+    assert redis_server.db.set("dh:format", 2, get=True) == "1"
+    with pytest.raises(ConfigError, match="format 2"):
+        connect(redis_server.url).submit("hi")
