@@ -89,6 +89,8 @@ class Tool(Generic[P, R]):
         self.timeout = options.get("timeout", 900 if self.slow else 30)
         self.retries = options.get("retries", 2)
         self.roles = frozenset(self._strings("roles", options.get("roles")))
+        if options.get("roles") is not None and not self.roles:
+            raise self._fault("has an empty `roles`. List who may call it, or leave it out to let anyone.")
         self.examples = self._strings("examples", options.get("examples"))
         self.counterexamples = self._strings("counterexamples", options.get("counterexamples"))
         self.unmasked = frozenset(self._strings("unmasked", options.get("unmasked")))
