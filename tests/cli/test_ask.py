@@ -35,7 +35,8 @@ def test_last_months_revenue_in_both_languages():
     end = datetime.now(UTC).date().replace(day=1) - timedelta(days=1)
     with closing(sqlite3.connect(settings().home / "records.sqlite")) as records:
         expected = records.execute(
-            "SELECT region, sum(total_cents) FROM deskhand_orders o JOIN deskhand_customers c ON c.id = customer_id"
+            "SELECT region, sum(total_cents) FROM deskhand_orders"
+            " JOIN deskhand_customers c ON c.id = customer_id"
             " WHERE status != 'cancelled' AND placed_at LIKE ? GROUP BY region",
             [f"{end:%Y-%m}%"],
         ).fetchall()
