@@ -1,0 +1,105 @@
+"""One soak, from an empty Redis to the audit."""
+
+import shutil
+import time
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+import deskhand
+from benchmarks.soak import workload
+from benchmarks.soak.audit import Audit
+from benchmarks.soak.fleet import Fleet
+from benchmarks.soak.record import Record
+from benchmarks.soak.staff import Staff
+from benchmarks.soak.stored import read_threads
+from deskhand.store import keys
+from tests.support.stack import Stack
+
+TICK_SECONDS = 0.03
+PATIENCE_SECONDS = 60
+_FENCE = "return call('HGET', work_key(unit), 'token') == token"
+
+
+@dataclass(frozen=True)
+class Scale:
+    seed: int = 1
+    jobs: int = 2000
+    threads: int = 300
+    workers: int = 3
+    kills: int = 16
+    freezes: int = 16
+    redis_kills: int = 3
+
+
+def soak(binary, folder, scale, *, fencing=True):
+    """Run it in an empty folder, and return the audit."""
+    random = Random(scale.seed)
+    orders = workload.orders(random, scale.jobs, scale.threads)
+    faults = ["kill"] * scale.kills + ["freeze"] * scale.freezes + ["redis"] * scale.redis_kills
+    random.shuffle(faults)
+    with closing(Stack(binary, folder)) as desk:
+        shutil.copytree(Path(__file__).with_name("project"), desk.project, dirs_exist_ok=True)
+        if not fencing:
+            _unfence(desk.project)
+        record = Record(folder / "record")
+        fleet = Fleet(desk, record, random, scale.workers)
+        _Driver(desk, record, fleet, orders).drive(faults, random)
+        audit = Audit(record, read_threads(desk.redis.url, orders))
+        audit.check_faults(faults, fleet.faults)
+        return audit
+
+
+def _unfence(project):
+    """Workers start in the project's folder, so they import this copy of the library."""
+    library = shutil.copytree(Path(deskhand.__file__).parent, project / "deskhand")
+    shared = library / "store" / "lua" / "_shared.lua"
+    if _FENCE not in shared.read_text():
+        raise RuntimeError("holds() in _shared.lua has changed; mend _FENCE in the soak to match it.")
+    shared.write_text(shared.read_text().replace(_FENCE, "return true"))
+
+
+class _Driver:
+    def __init__(self, desk, record, fleet, orders):
+        self._desk, self._record, self._fleet, self._orders = desk, record, fleet, orders
+        self._staff = Staff(desk.client, record, orders)
+
+    def drive(self, faults, random):
+        """Each fault has its share of the jobs, so that a fast machine cannot finish them before it."""
+        fleet, due = self._fleet, []
+        self._until(lambda: not fleet.starting)
+        share = len(self._orders) / (len(faults) + 1)
+        moments = [(number + random.uniform(0.5, 1)) * share for number in range(len(faults))]
+        coming = list(zip(moments, faults, strict=True))
+        for number, order in enumerate(self._orders):
+            while coming and coming[0][0] <= number:
+                due.append(coming.pop(0)[1])
+            if due:
+                self._until(lambda: fleet.can_take(due[0]))
+                if fleet.strike(due[0]):
+                    del due[0]
+            order.job_id = self._desk.submit(
+                order.text, agent="soak", user=order.user, thread=order.thread
+            ).id
+            self._tick()
+        self._until(self._at_rest)
+        self._record.catch_up()
+
+    def _at_rest(self):
+        self._record.catch_up()
+        db, fleet = self._desk.redis.db, self._fleet
+        writing = any(self._record.under_way[worker.pid] for worker in fleet.working)
+        # Not the count of open jobs, which is itself among the things that could be wrong.
+        return not (fleet.frozen or writing or db.exists(keys.UNSETTLED) or db.keys("dh:thread:*:inbox"))
+
+    def _until(self, condition):
+        """Gives up quietly: what never happened is for the audit to find."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not condition() and time.monotonic() < deadline:
+            self._tick()
+
+    def _tick(self):
+        self._fleet.tend()
+        self._staff.work()
+        time.sleep(TICK_SECONDS)

@@ -1,0 +1,54 @@
+"""What Redis holds about each thread once the soak is over."""
+
+import asyncio
+from collections import defaultdict
+from dataclasses import dataclass
+
+from benchmarks.soak.workload import Order
+from deskhand.store import jobs, keys
+from deskhand.store.checkpoints import RedisSaver
+from deskhand.store.lease import Lease
+from deskhand.store.link import AsyncLink, replies_to
+from deskhand.store.record import JobRecord
+
+
+@dataclass
+class Thread:
+    name: str
+    orders: list[Order]
+    """As they were submitted."""
+    jobs: dict[str, JobRecord]
+    events: list[tuple[str, str]]
+    """The job and the type of each."""
+    messages: list
+    """Of the last checkpoint: what a model is shown has been repaired, and would hide a gap."""
+
+
+def read_threads(url, orders):
+    by_thread = defaultdict(list)
+    for order in orders:
+        by_thread[order.user, order.thread].append(order)
+
+    async def read_all():
+        link = AsyncLink(url)
+        try:
+            return [await _read(link, *place, each) for place, each in by_thread.items()]
+        finally:
+            await link.close()
+
+    return asyncio.run(read_all())
+
+
+async def _read(link, user, name, orders):
+    id = keys.thread_id(user, name)
+    found = await link.run(jobs.records(order.job_id for order in orders))
+    (stream,) = await link.run(replies_to(("XRANGE", keys.thread(id, "events"), "-", "+")))
+    saver = RedisSaver(Lease(link, unit="", token="", job_id=""))  # Reading needs no lease.
+    saved = await saver.aget_tuple({"configurable": {"thread_id": id}})
+    return Thread(
+        name,
+        orders,
+        {job.request.job_id: job for job in found},
+        [(job.decode(), type.decode()) for _, (_, job, _, type, *_) in stream],
+        saved.checkpoint["channel_values"].get("messages", []) if saved else [],
+    )
