@@ -1,7 +1,5 @@
 """The shipped tools and metrics file, on the records' own tables."""
 
-import csv
-import io
 from collections import defaultdict
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -15,7 +13,7 @@ from hypothesis import strategies as st
 from deskhand import ToolError, acting_as
 from deskhand.records import tables as t
 from deskhand.settings import settings
-from tools.analytics import MAX_ROWS, export_report, list_metrics, query_metrics
+from tools.analytics import MAX_ROWS, list_metrics, query_metrics
 
 NOW = datetime(2025, 4, 10, 12, tzinfo=UTC)
 MARCH = datetime(2025, 3, 15, tzinfo=UTC)
@@ -260,21 +258,12 @@ def test_a_bad_request_is_refused_in_plain_words(database, arguments, message):
     assert "deskhand_" not in str(refusal.value)
 
 
-def test_chat_is_capped_and_a_report_is_whole(database, call):
+def test_chat_is_capped(database):
     names = ["=1+1", " @x", "-2", "台灯", 'a,"b"\nc', *(f"P{n}" for n in range(MAX_ROWS))]
     load(database, [order(items=[(name, 1, -1 - at) for at, name in enumerate(names)])])
     result = query_metrics(["revenue"], ["product"], "2025-03")
     assert [row["product"] for row in result["rows"]] == names[:MAX_ROWS]
     assert f"first {MAX_ROWS} of {len(names)} rows" in result["notes"][0]
-
-    steps = []
-    call.on_progress = lambda fraction, note: steps.append(fraction)
-    report = export_report(["revenue"], ["product"], "2025-03")
-    assert report["file"] == "product_revenue_2025-03-01_2025-03-31.csv"
-    rows = list(csv.reader(io.StringIO(call.files[report["file"]].decode(), newline="")))
-    assert rows[:3] == [["\ufeffproduct", "revenue"], ["'=1+1", "-0.01"], ["' @x", "-0.02"]]
-    assert [row[0] for row in rows[3:]] == ["'-2", *names[3:]]
-    assert (report["row_count"], steps) == (len(names), [0, 1])
 
 
 def test_the_sample_shop_answers_with_nothing_configured(call):

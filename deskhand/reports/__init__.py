@@ -1,0 +1,5 @@
+"""Figures as comparisons, charts and files."""
+
+from deskhand.reports.text import to_csv
+
+__all__ = ["to_csv"]
