@@ -54,6 +54,7 @@ class _Shop:
     def __init__(self, now: datetime) -> None:
         self.now = now
         self.random = Random(1001)
+        self.staff = Random(1002)
         self.rows: defaultdict[Table, list[dict[str, Any]]] = defaultdict(list)
 
     def fill(self) -> None:
@@ -118,22 +119,26 @@ class _Shop:
         number, customer = len(self.rows[t.tickets]) + 1, order["customer_id"]
         opened = order["placed_at"] + 4 * DAY
         resolved = opened + self.random.uniform(1, 30) * DAY
+        replied = min(opened + self.staff.uniform(0.01, 1.5) * DAY, resolved)
+        handed_off = self.staff.random() < 0.25
         self.add(
             t.tickets,
             id=number,
+            kind="hand_off" if handed_off else "support",
             customer_id=customer,
             order_id=order["id"],
             status="resolved" if resolved < self.now else self.random.choice(["open", "in_progress"]),
             priority=self.random.choice(["low", "normal", "normal", "high"]),
             subject=self.random.choice(PROBLEMS),
             created_at=opened,
+            first_reply_at=replied if replied < self.now else None,
             resolved_at=resolved if resolved < self.now else None,
         )
         self.add(
             t.ticket_history,
             ticket_id=number,
             author=customer,
-            action="opened",
+            action="handed_off" if handed_off else "opened",
             idempotency_key=KEY,
             created_at=opened,
         )

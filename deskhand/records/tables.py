@@ -111,6 +111,8 @@ tickets = Table(
     Column("subject", FreeText, nullable=False),
     Column("thread", FreeText),
     Column("created_at", UtcTime, nullable=False, index=True),
+    # When staff, other than the ticket's own customer, first commented on it or finished it.
+    Column("first_reply_at", UtcTime),
     Column("resolved_at", UtcTime),
     Index(None, "customer_id", "id"),
     # People keep ticket numbers, so a deleted ticket's must never be given out again.

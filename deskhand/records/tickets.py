@@ -70,7 +70,7 @@ def update(
         if not is_staff():
             _check_customer_may(ticket, changes)
         _record(connection, ticket, "updated", comment, **changes)
-        return Ticket.of(_apply(connection, ticket, changes) if changes else ticket)
+        return Ticket.of(_apply(connection, ticket, changes, commented=bool(comment)))
 
 
 def _check_customer_may(ticket: Any, changes: dict[str, str]) -> None:
@@ -112,10 +112,18 @@ def _open(connection: Connection, action: str, text: str, priority: t.Priority, 
     return ticket
 
 
-def _apply(connection: Connection, ticket: Any, changes: dict[str, str]) -> Any:
-    finished = changes.get("status", ticket.status) not in UNFINISHED
-    resolved_at = (ticket.resolved_at or datetime.now(UTC)) if finished else None
-    change = t.tickets.update().where(t.tickets.c.id == ticket.id).values(resolved_at=resolved_at, **changes)
+def _apply(connection: Connection, ticket: Any, changes: dict[str, str], commented: bool) -> Any:
+    now = datetime.now(UTC)
+    times: dict[str, datetime | None] = {}
+    finishes = ticket.status in UNFINISHED and changes.get("status", ticket.status) not in UNFINISHED
+    if finishes or changes.get("status") in UNFINISHED:
+        times["resolved_at"] = now if finishes else None
+    replies = (commented or finishes) and is_staff() and context().user != ticket.customer_id
+    if replies and not ticket.first_reply_at:
+        times["first_reply_at"] = now
+    if not (changes or times):
+        return ticket
+    change = t.tickets.update().where(t.tickets.c.id == ticket.id).values(**times, **changes)
     return connection.execute(change.returning(t.tickets)).one()
 
 

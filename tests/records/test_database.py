@@ -108,6 +108,10 @@ def test_the_sample_runs_up_to_today_and_adds_up():
     lines = scalar(select(func.sum(t.order_items.c.price_cents * t.order_items.c.quantity)))
     assert lines == scalar(select(func.sum(t.orders.c.total_cents)))
     assert min(count(t.refunds), count(t.tickets)) > 20
+    ticket = t.tickets.c
+    assert 5 < scalar(select(func.count()).where(ticket.kind == "hand_off")) < count(t.tickets) / 2
+    in_order = ticket.first_reply_at.between(ticket.created_at, ticket.resolved_at)
+    assert scalar(select(func.count()).where(in_order)) == scalar(select(func.count(ticket.resolved_at))) > 20
 
 
 def test_scratch_calls_never_reach_the_live_records(database):

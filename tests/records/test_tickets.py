@@ -77,6 +77,19 @@ def test_a_customers_comment_reopens_a_finished_ticket():
     assert rows(t.tickets)[0].resolved_at is None
 
 
+@pytest.mark.parametrize("reply", [{"comment": "On its way"}, {"status": "resolved"}, {"status": "closed"}])
+def test_the_first_reply_is_the_first_comment_or_resolution_by_staff(reply):
+    ada(create_support_ticket, "Late")
+    ada(update_ticket, "TKT-1", "Any news?")
+    caller("ada", ["staff"])(update_ticket, "TKT-1", "A note on my own ticket")
+    staff(update_ticket, "TKT-1", priority="high", status="in_progress")
+    assert rows(t.tickets)[0].first_reply_at is None
+    staff(update_ticket, "TKT-1", **reply)
+    first = rows(t.tickets)[0].first_reply_at
+    staff(update_ticket, "TKT-1", "Again", status="open")
+    assert rows(t.tickets)[0].created_at < rows(t.tickets)[0].first_reply_at == first
+
+
 def test_reruns_change_nothing_even_when_they_race():
     assert {ticket.ticket_id for ticket in race(same_call, create_support_ticket, "Late")} == {"TKT-1"}
     race(same_call, update_ticket, "TKT-1", "Never mind", status="closed")

@@ -78,6 +78,7 @@ def upgrade() -> None:
         sa.Column("subject", sa.Text, nullable=False),
         sa.Column("thread", sa.Text),
         sa.Column("created_at", TIME, nullable=False),
+        sa.Column("first_reply_at", TIME),
         sa.Column("resolved_at", TIME),
         references=("order_id", "deskhand_orders", "SET NULL"),
         indexes=[["order_id"], ["created_at"], ["customer_id", "id"]],
