@@ -15,8 +15,8 @@ _NOT_LETTERS = re.compile(r"[\W\d]+")
 _ALSO = {
     "ID": "|^id (?:number|no)",
     "CARD": "|^pan",
-    "PHONE": "|(?:contact|caller|sms) (?:number|no)",
-    KEEP: f"|(?:{NAMES[KEEP][0]}) ids?|at|time|ms|cents",
+    "PHONE": "|(?:contact|caller|sms) (?:number|no)|^contact",
+    KEEP: f"|(?:{NAMES[KEEP][0]}) ids?|refund|at|time|ms|cents",
 }
 _HEADS = [
     (kind, re.compile(rf"(?:(?<![a-z])(?:{english}{_ALSO.get(kind, '')})(?:s|number|num|no)?|{chinese})\Z"))
@@ -26,19 +26,22 @@ _HEADS = [
 _SECRET = re.compile(
     r"(?:pass(?:word|wd|phrase|code)|pwd|secret|token|(?<!geo)hash(?:es)?|credential|jwt"
     r"|(?:api|access|secret|private|signing|encryption|master|license|licence|auth|session|ssh|app) ?key"
-    r"|(?<![a-z])(?:pass|pw|salt|pin|otp|cvv|cvc|cookie|(?:recovery|backup|security) code|(?:secret|security) answer)"
+    r"|(?<![a-z])(?:pass|pw|salt|pin|otp|cvv|cvc|cookie|(?:recovery|backup|security) code|"
+    r"(?:secret|security) answer)"
     r"|密码|密碼|口令|密钥|秘钥|私钥|令牌|哈希|验证码)s?"
-    r"(?: (?:values?|hex|b|base|digest|hashed|encrypted|enc|plain|plaintext|text|raw|string|confirm|confirmation"
-    r"|old|new|current|prod|live|test|dev|pem)|值|摘要)*\Z"
+    r"(?: (?:values?|hex|b|base|digest|hashed|encrypted|enc|plain|plaintext|text|raw|string|confirm"
+    r"|confirmation|old|new|current|prod|live|test|dev|pem)|值|摘要)*\Z"
 )
 _HARMLESS = re.compile(
     r"(?:(?:page|next|continuation|cursor) ?token|(?:commit|git|tx|transaction) hash|boarding pass"
-    r"|(?:sort|partition|primary|foreign|cache|idempotency|issue|project|object|file|group|row|public) keys?)\Z"
+    r"|(?:sort|partition|primary|foreign|cache|idempotency|issue|project|object|file|group|row|public)"
+    r" keys?)\Z"
 )
 _KEY = re.compile(r"(?<![a-z])(?:keys?|auth|authorization)\Z")
 # What a key looks like, as against "color", "PROJ-12" or "shipping_address_line_1".
 _KEY_VALUE = re.compile(
-    r"(?:Bearer|Basic) \S|-----BEGIN|[sr]k[-_]|(?=\S{16,}\Z)\S*?[A-Za-z0-9+/=]{16}|(?=\S*\d)(?=\S*[A-Z])(?=\S*[a-z])\S{16,}\Z|[0-9a-f-]{32,}\Z"
+    r"(?:Bearer|Basic) \S|-----BEGIN|[sr]k[-_]|(?=\S*\d)\S*?[A-Za-z0-9+=]{16}\S*\Z"
+    r"|(?=\S*\d)(?=\S*[A-Z])(?=\S*[a-z])[\w-]{20,}\Z|[0-9a-f-]{32,}\Z"
 )
 
 

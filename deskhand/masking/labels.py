@@ -33,11 +33,11 @@ NAMES = {
         "手机|手機|电话|電話|座机|传真|热线|联系方式",
     ),
     KEEP: (
-        "order|item|product|variant|sku|tracking|waybill|awb|shipment|parcel|invoice|receipt|ticket|refund"
+        "order|item|product|variant|sku|tracking|waybill|awb|shipment|parcel|invoice|receipt|ticket"
         "|transaction|txn|reference|ref|serial|imei|isbn|ean|upc|gtin|barcode|part|job|uuid|version|build|zip"
         "|amount|total|subtotal|sum|price|cost|balance|revenue|sales|profit|quantity|qty|count|size|bytes"
         "|timestamp|date|usd|eur|gbp|cny|rmb",
-        "订单|訂單|运单|单号|單號|快递|物流|商品|货号|编号|流水|交易|发票|工单|序列号|条码"
+        "订单|訂單|运单|单号|單號|快递[号单]|物流|商品|货号|编号|流水|交易|发票|工单|序列号|条码"
         "|金额|价格|总额|总计|合计|余额|销售额|收入|数量|时间戳",
     ),
     SOME_ID: ("id", "标识"),
@@ -45,11 +45,11 @@ NAMES = {
 
 # Ways to ask for a call. They label what follows in a sentence, but make no sense as field names.
 _CALL = (
-    r"(?:call|ring|text|reach|contact|message|phone) (?:me|us|him|her|them)|(?:call|dial)(?= )"
+    r"(?:call|ring|text|reach|contact|message|phone) (?:me|us|him|her|them)|(?:call|dial|contact)(?=[ :])"
     r"|(?:my|his|her|their|our|your|contact)(?: new| old| home| work| office)? number"
-    r"|(?:reached|reachable|contacted) (?:at|on)"
+    r"|(?:reached|reachable|contacted) (?:at|on)|wechat(?: id)?"
 )
-_CALL_ZH = "联系我|联系|致电|拨打|打给我|回电|请打|我的号码"
+_CALL_ZH = "微信|联系我|联系|致电|拨打|打给我|回电|请打|我的号码"
 _ABOUT_CALLS = "call|called|calling|answer|answering|message|text|sms|contact|office|desk|home|work"
 
 
@@ -86,7 +86,7 @@ AFTER = {
     },
 }
 LONGEST_AFTER = max(map(len, AFTER)) + 1
-_AFTER = re.compile("|".join(re.escape(words) + "(?![a-z0-9])" * words.isascii() for words in AFTER))
+_AFTER = re.compile("|".join(re.escape(words) + "(?![a-z])" * words.isascii() for words in AFTER))
 
 
 def spaced(name: str) -> str:

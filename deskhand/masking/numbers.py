@@ -7,26 +7,28 @@ from deskhand.masking.shapes import END, digits_of, fits_label, is_identity_numb
 
 GAP = r"(?:[-./]| - | {1,2}| ?\(|\)[ .-]?)"  # between two groups of digits
 EXTENSION = r"(?: ?(?:[xX]|[eE]xt\.? ?|转|分机)[0-9]{1,6})"
-ESCAPE = r"\\(?:[nrt]|u[0-9a-fA-F]{4})"  # in JSON text, these letters and digits are not part of a word
 
 _RUN = re.compile(rf"(?:\(\+|\+ ?\(?|\()?[0-9](?:{GAP}?[0-9]){{6,21}}[Xx]?")
 _GROUP_END = re.compile(r"[0-9](?![0-9])|[Xx]")
 _END = re.compile(f"{EXTENSION}?{END}")
-_PREFIX = re.compile(rf"(?:[A-Za-z_#$€£¥￥]|[A-Za-z]-|[$€£¥￥] )\Z(?<!\\[nrt])(?<!\\u[0-9a-f]{{4}})")
+_PREFIX = re.compile(r"(?:[A-Za-z#$€£¥￥]|[A-Z]-|[$€£¥￥] )\Z(?<!\\[nrt])(?<!\\u[0-9a-f]{4})")
+_INSIDE_ID = re.compile(r"(?:[A-Za-z0-9]_|[0-9a-fA-F]{4}-)\Z")  # `call_39096608`, or a UUID
 _FIGURE_BEFORE = re.compile(r"(?:(?<![\w#:/.-])-?[0-9][0-9.,]{0,8}(?<![.,]) |[0-9][:/])\Z")
 _FIGURE_AFTER = re.compile(r" [0-9]{1,6}+(?:\.[0-9]{1,6}+)?+(?![\w/:-])")
 
 
 def find_number(text: str, start: int, stop: int, before: str, label: Label) -> tuple[str, int] | None:
     """The kind and end of the personal number at `start`, if there is one. `before` is the text up to it."""
-    prefixed = bool(_PREFIX.search(before[-7:]))
-    if prefixed and text[start] not in "+(" and (not label.firm or label.kind in (KEEP, SOME_ID)):
+    if text[start] not in "+(" and (
+        label.kind == KEEP or (not label.firm and _is_prefixed(text, start, before))
+    ):
         return None
-    readings = _readings(text, start, stop)
-    if label.kind in (KEEP, SOME_ID):
-        readings = [r for r in readings if _overrules(r[0], label)]
+    if _INSIDE_ID.search(before[-5:]):
+        return None
     labelled = []
-    for number, end in readings:
+    for number, end in _readings(text, start, stop):
+        if label.kind == SOME_ID and number[0] not in "+(" and not is_identity_number(number):
+            continue
         after = label_after(text[end : min(end + LONGEST_AFTER, stop)])
         if after.kind == KEEP:
             continue
@@ -43,8 +45,11 @@ def find_number(text: str, start: int, stop: int, before: str, label: Label) -> 
     return None
 
 
-def _overrules(number: str, label: Label) -> bool:
-    return number[0] in "+(" or (label.kind == SOME_ID and is_identity_number(number))
+def _is_prefixed(text: str, start: int, before: str) -> bool:
+    """Whether the number ends an id or is an amount: `TRK…`, `ORD-…`, `inv-13812345678`, `$…`."""
+    if _PREFIX.search(before[-7:]):
+        return True
+    return before.endswith("-") and before[-2:-1].islower() and text[start : start + 7].isdigit()
 
 
 def _readings(text: str, start: int, stop: int) -> list[tuple[str, int]]:
@@ -62,7 +67,7 @@ def _readings(text: str, start: int, stop: int) -> list[tuple[str, int]]:
 
 def _in_row(text: str, end: int, stop: int, before: str, number: str, kind: str) -> bool:
     """Whether these groups of digits are only some of the figures in a row."""
-    if not number.replace(" ", "").isdigit() or kind == "ID":
+    if not number.replace(" ", "").isdigit() or kind == "ID" or not text.endswith(number, 0, end):
         return False
     left = _FIGURE_BEFORE.search(before[-12:])
     right = _FIGURE_AFTER.match(text, end, stop)

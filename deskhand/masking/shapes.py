@@ -2,7 +2,8 @@
 
 import re
 
-END = r"(?![0-9A-Za-z_]|[-.:][0-9])"  # nothing goes on into a longer id, a decimal or a time
+# Nothing goes on into a longer id, a UUID, a decimal or a time.
+END = r"(?![0-9A-Za-z_]|[-.][0-9]|-[0-9a-fA-F]{4}-|(?<![0-9]{3}):[0-9])"
 
 _PROVINCE = "(?:1[1-5]|2[1-3]|3[1-7]|4[1-6]|5[0-4]|6[1-5]|71|8[1-3])"
 _MONTH, _DAY = "(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
@@ -15,7 +16,8 @@ _SPELLINGS = {
     "id15": rf"{_PROVINCE}\d{{6}}{_MONTH}{_DAY}\d{{3}}",
     "ssn": r"(?!000)\d{3}-(?!00)\d\d-(?!0000)\d{4}",
     "chinese": r"(?:(?:00)?86[ -]?|\(86\) ?)?1[3-9]\d(?:[ .-]?\d{4}[ .-]?\d{4}|\d[ -]\d{3}[ -]\d{4})",
-    "american": r"(?:(?:00)?1[ .-]?)?\(\d{3}\)[ .-]?\d{3}[ .-]?\d{4}|(?:(?:00)?1[ .-])?\d{3}[ .-]\d{3}[.-]\d{4}",
+    "american": r"(?:(?:00)?1[ .-]?)?\(\d{3}\)[ .-]?\d{3}[ .-]?\d{4}"
+    r"|(?:(?:00)?1[ .-])?\d{3}(?:[ .-]\d{3}-|[.-]\d{3}\.)\d{4}",
     "american_spaced": r"(?:1 )?[2-9]\d\d [2-9]\d\d \d{4}",
     "area_code": r"\((?:0\d{1,4}|\d{2,3})\)[ -]?\d{3,8}(?:[ -]\d{2,4}){0,2}",
     "trunk": r"0[1-9](?:\d{0,3}[ .-]|\d{1,3}/)\d{2,8}(?:[ .-]\d{2,8}){0,3}",
@@ -35,10 +37,12 @@ _NEVER_A_PHONE = re.compile(
 )
 _FIGURE = re.compile(
     r"\d+\.\d+|\d{1,3}(?:\.\d{3})+|\d{5}-\d{4}"  # a decimal, thousands, a zip code
-    r"|\d+(?:00|50) ?- ?\d+(?:00|50)|[0-2]\d[03]0 ?- ?[0-2]\d[03]0|(?:19|20)\d\d ?[-/ ] ?(?:19|20)\d\d"  # ranges
+    # Ranges: of amounts, of times, of years.
+    r"|\d+(?:00|50) ?- ?\d+(?:00|50)|[0-2]\d[03]0 ?- ?[0-2]\d[03]0|(?:19|20)\d\d ?[-/ ] ?(?:19|20)\d\d"
     r"|\d{1,3}(?: \d{3})* 000|\d\d?(?: \d\d?)* \d(?: \d\d?)*|[01]?\d[./][0-3]?\d ?- ?[01]?\d[./][0-3]?\d"
 )
 _TIMESTAMP = re.compile(r"1[5-9]\d{8}(?:\d{3}){0,3}")
+_IBAN_DIGITS = str.maketrans({" ": "", "-": "", **{chr(55 + n): str(n) for n in range(10, 36)}})
 _NOT_DIGITS = str.maketrans("", "", " .-/()+")
 
 
@@ -109,6 +113,9 @@ def is_identity_number(number: str) -> bool:
 
 
 def is_iban(text: str) -> bool:
+    # The library checks the remainder too, but ten times as slowly, and nearly every candidate fails on it.
+    if int((text[4:] + text[:4]).upper().translate(_IBAN_DIGITS)) % 97 != 1:
+        return False
     from stdnum import iban
 
     return iban.is_valid(text, check_country=False)

@@ -10,7 +10,7 @@ _LONG = 120  # no prose holds back this much, so from here on it is looked at le
 
 # These two read the text backwards, from its end.
 _WORD = re.compile(rf"[{MAILBOX}@]*+\[?")
-_NUMBER = re.compile(r"(?:[ ().:/+-]{0,3}(?:[xX转]|tx[eE]|机分)? ?[0-9])*+(?:\(? ?\+\(?|\()?")
+_NUMBER = re.compile(r"(?:[ ().:/+-]{0,3}(?:[xX转]|tx[eE]|机分)? ?[xX]?[0-9])*+(?:\(? ?\+\(?|\()?")
 
 _IBAN = re.compile(r"(?<![A-Za-z0-9])[A-Za-z]{2}[0-9]{2}(?:[ -]?[A-Za-z0-9]){0,31}[ -]?\Z")
 _LAST_DIGIT = re.compile(r"[0-9][Xx]?(?=[^0-9]*\Z)")

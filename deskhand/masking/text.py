@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from deskhand.masking.labels import KEEP, NO_LABEL, SOME_ID, WINDOW, Label, label_before
-from deskhand.masking.numbers import ESCAPE, GAP, find_number
+from deskhand.masking.numbers import GAP, find_number
 from deskhand.masking.shapes import END, SPELLING, is_iban
 
 Replace = Callable[[str, str], str]
@@ -26,20 +26,21 @@ _DOMAIN = re.compile(
     rf"@(?![1-4]x\.(?:png|jpe?g|webp))(?:[{_LETTER}0-9-]{{1,63}}+\.){{1,6}}[{_LETTER}]{{2,24}}"
 )
 _MAILBOX_REVERSED = re.compile(rf"[{MAILBOX}]{{0,63}}[{_LETTER}0-9_]")
-_ESCAPE = re.compile(ESCAPE)
+_ESCAPE = re.compile(r"\\(?:[nrt]|u[0-9a-f]{4})")  # in JSON text, these letters are not part of a word
 
 # It begins with a set of characters, which lets the engine skip prose at full speed.
 _START = re.compile(
     r"[0-9+(\[](?:"
     r"(?<=\[)(?P<placeholder>PHONE|EMAIL|CARD|IBAN|ID|SSN)(?:_[a-z0-9]{8})?\]"
     r"|(?<=[A-Za-z]{2}\d)(?<![A-Za-z0-9].{3})(?P<iban>)(?=\d(?:[ -]?[A-Za-z0-9]){11})"
-    rf"|(?<=[+(])(?=[+ ]?\(?\d(?:{GAP}?\d){{6}})"
+    rf"|(?:(?<=\+)|(?<=\()(?=\+|\d{{1,5}}\)))(?=[+ ]?\(?\d(?:{GAP}?\d){{6}})"
     rf"|(?<=\d)(?:(?<!\d.)(?<!\d[-.].)|(?<=\\u[0-9a-f]{{4}}.))(?=(?:{GAP}?\d){{6}})"
     # In a row of figures, only a telling spelling is worth a closer look.
-    rf"(?:(?<!\d[ /:].)|(?<=(?=(?:{SPELLING})(?:[xX]|{END})).))"
+    rf"(?<!\d{{4}} \d{{4}} (?=\d{{4}} \d{{4}} ).)(?:(?<!\d[ /:].)|(?<=(?=(?:{SPELLING})(?:[xX]|{END})).))"
     r")",
     re.ASCII,
 )
+_LOOKS_BACK = 10  # the most that _START does
 _IBAN = re.compile(r"[A-Za-z]{2}[0-9]{2}(?:[ -]?[A-Za-z0-9]){11,31}")
 _IBAN_GROUP = re.compile(r"[A-Za-z0-9]+")
 _IBAN_AS_PRINTED = re.compile(r"[A-Z]{2}[0-9]{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[0-9]{1,3})?(?![A-Za-z0-9])")
@@ -83,15 +84,16 @@ class Scanner:
     def __init__(self, replace: Replace, label: Label = NO_LABEL) -> None:
         self._replace = replace
         self._seen = ""  # the end of the text already given out
-        self._floor = 0  # where the last masked thing ended
-        # The next number of a list shares the label of the last: where that ended, and its length if it counts.
+        self._floor = -WINDOW  # where the last masked thing ended
+        # The numbers of a list share a label. Here are the last one's label, end, and length if that counts.
         self._listed = (label, 0, 0)
 
     def advance(self, text: str, plain: str, limit: int) -> tuple[str, int]:
-        """Mask all that starts before `limit`; `plain` is the text folded. Gives the output, and the length used."""
+        """Mask what starts before `limit`; `plain` is `text` folded. Gives the output and the length used."""
         offset = len(self._seen)
         plain = self._seen + plain
-        parts, used = [], 0
+        parts: list[str] = []
+        used = 0
         for kind, start, end in self._find(plain, offset, offset + limit):
             found = text[start - offset : end - offset]
             parts += text[used : start - offset], self._replace(kind, found) if kind else found
@@ -111,7 +113,7 @@ class Scanner:
             yield from self._find_between(text, position, start, limit)
             if start >= limit:
                 return
-            self._passed("EMAIL", end)
+            self._passed("EMAIL", end, NO_LABEL)
             yield "EMAIL", start, end
             position = end
         yield from self._find_between(text, position, len(text), limit)
@@ -119,25 +121,39 @@ class Scanner:
     def _find_between(
         self, text: str, position: int, stop: int, limit: int
     ) -> Iterator[tuple[str, int, int]]:
-        while match := _START.search(text, position, stop):
-            start = match.start() - 2 * (match.lastgroup == "iban")
+        while candidate := self._next(text, position, stop):
+            match, shift = candidate
+            start = match.start() + shift - 2 * (match.lastgroup == "iban")
             if start >= limit:
                 return
             before = text[max(self._floor, start - WINDOW, 0) : start]
+            label = NO_LABEL if match.lastgroup == "iban" else self._label(text, start, stop, before)
             if match["placeholder"]:
-                found: tuple[str, int] | None = match["placeholder"], match.end()
+                found: tuple[str, int] | None = match["placeholder"], match.end() + shift
             elif match.lastgroup == "iban":
                 found = _iban(text, start, stop, before) if start >= position else None
             else:
-                found = find_number(text, start, stop, before, self._label(text, start, stop, before))
-            position = found[1] if found else match.end()
+                found = find_number(text, start, stop, before, label)
+            position = found[1] if found else match.end() + shift
             if found:
-                self._passed(*found)
+                self._passed(*found, label)
                 yield "" if match["placeholder"] else found[0], start, position
 
-    def _passed(self, kind: str, end: int) -> None:
+    def _next(self, text: str, position: int, stop: int) -> tuple[re.Match[str], int] | None:
+        """The next candidate, and what to add to its positions."""
+        floor = self._floor
+        if position < floor + _LOOKS_BACK:
+            # Searched in a copy, so that what was just masked is out of sight.
+            match = _START.search(text[floor : min(floor + 120, stop)], position - floor)
+            if match and match.start() < _LOOKS_BACK:
+                return match, floor
+            position = floor + _LOOKS_BACK
+        match = _START.search(text, position, stop)
+        return (match, 0) if match else None
+
+    def _passed(self, kind: str, end: int, label: Label) -> None:
         self._floor = end
-        self._listed = (Label(kind, True), end, 0)
+        self._listed = (label if label == Label(kind, firm=True) else NO_LABEL, end, 0)
 
     def _label(self, text: str, start: int, stop: int, before: str) -> Label:
         digits = _DIGITS.match(text, start, stop)

@@ -42,7 +42,7 @@ class _Masker:
             return [self.value(item, label) for item in value]
         if self.for_good and isinstance(value, int | float) and 1e6 <= value < 1e20 and value == int(value):
             digits = str(int(value))
-            # With no name to go by, fifteen thousand million is an amount, though a phone could be spelled so.
+            # With no name to go by, 15000000000 is an amount, though a phone could be spelled so.
             if label.kind or not digits.endswith("00000"):
                 masked = self.string(digits, label)
                 return value if masked == digits else masked
@@ -104,7 +104,10 @@ class _Masker:
             parsed = json.loads(text, object_pairs_hook=_without_repeats)
         except (ValueError, RecursionError):
             return None
-        masked = self.value(parsed, label)
+        try:
+            masked = self.value(parsed, label)
+        except RecursionError:
+            return None
         return text if masked == parsed else _respelled(text, json.dumps(masked, ensure_ascii=False))
 
 
