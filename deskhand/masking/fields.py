@@ -1,17 +1,17 @@
 """What the name of a field says about its value."""
 
-import re
 from functools import lru_cache
 from typing import NamedTuple
 
 from deskhand.masking.labels import KEEP, NAMES, NO_LABEL, SOME_ID, Label, spaced
+from deskhand.masking.lazy import pattern
 
 # The last word of a name tells what it holds (`phone_id` is an id), once these are set aside.
 _NEUTRAL = (
     "numbers?|num|no|nr|values?|list|raw|text|e|formatted|home|work|office|primary|secondary|main|alt|new|old"
 )
-_NEUTRAL_END = re.compile(rf"(?:(?:^| )(?:{_NEUTRAL})| ?(?:号码|[号號码]|列表)){{1,4}}\Z")
-_NOT_LETTERS = re.compile(r"[\W\d]+")
+_NEUTRAL_END = pattern(rf"(?:(?:^| )(?:{_NEUTRAL})| ?(?:号码|[号號码]|列表)){{1,4}}\Z")
+_NOT_LETTERS = pattern(r"[\W\d]+")
 _ALSO = {
     "ID": "|^id (?:number|no)",
     "CARD": "|^pan",
@@ -19,11 +19,11 @@ _ALSO = {
     KEEP: f"|(?:{NAMES[KEEP][0]}) ids?|refund|at|time|ms|cents",
 }
 _HEADS = [
-    (kind, re.compile(rf"(?:(?<![a-z])(?:{english}{_ALSO.get(kind, '')})(?:s|number|num|no)?|{chinese})\Z"))
+    (kind, pattern(rf"(?:(?<![a-z])(?:{english}{_ALSO.get(kind, '')})(?:s|number|num|no)?|{chinese})\Z"))
     for kind, (english, chinese) in NAMES.items()
 ]
 
-_SECRET = re.compile(
+_SECRET = pattern(
     r"(?:pass(?:word|wd|phrase|code)|pwd|secret|token|(?<!geo)hash(?:es)?|credential|jwt"
     r"|(?:api|access|secret|private|signing|encryption|master|license|licence|auth|session|ssh|app) ?key"
     r"|(?<![a-z])(?:pass|pw|salt|pin|otp|cvv|cvc|cookie|(?:recovery|backup|security) code|"
@@ -32,14 +32,14 @@ _SECRET = re.compile(
     r"(?: (?:values?|hex|b|base|digest|hashed|encrypted|enc|plain|plaintext|text|raw|string|confirm"
     r"|confirmation|old|new|current|prod|live|test|dev|pem)|值|摘要)*\Z"
 )
-_HARMLESS = re.compile(
+_HARMLESS = pattern(
     r"(?:(?:page|next|continuation|cursor) ?token|(?:commit|git|tx|transaction) hash|boarding pass"
     r"|(?:sort|partition|primary|foreign|cache|idempotency|issue|project|object|file|group|row|public)"
     r" keys?)\Z"
 )
-_KEY = re.compile(r"(?<![a-z])(?:keys?|auth|authorization)\Z")
+_KEY = pattern(r"(?<![a-z])(?:keys?|auth|authorization)\Z")
 # What a key looks like, as against "color", "PROJ-12" or "shipping_address_line_1".
-_KEY_VALUE = re.compile(
+_KEY_VALUE = pattern(
     r"(?:Bearer|Basic) \S|-----BEGIN|[sr]k[-_]|(?=\S*\d)\S*?[A-Za-z0-9+=]{16}\S*\Z"
     r"|(?=\S*\d)(?=\S*[A-Z])(?=\S*[a-z])[\w-]{20,}\Z|[0-9a-f-]{32,}\Z"
 )

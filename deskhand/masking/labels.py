@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from deskhand.masking.lazy import pattern
+
 KEEP = "KEEP"  # an order, an item, an amount: whatever it looks like, it is nobody's personal data
 SOME_ID = "SOME_ID"  # "id" alone, which is also what people call their identity card
 WINDOW = 80  # how far back words count
@@ -47,7 +49,7 @@ NAMES = {
 _CALL = (
     r"(?:call|ring|text|reach|contact|message|phone) (?:me|us|him|her|them)|(?:call|dial|contact)(?=[ :])"
     r"|(?:my|his|her|their|our|your|contact)(?: new| old| home| work| office)? number"
-    r"|(?:reached|reachable|contacted) (?:at|on)|wechat(?: id)?"
+    r"|(?:reached|reachable|contacted) (?:at|on)|we ?chat(?: id)?"
 )
 _CALL_ZH = "微信|联系我|联系|致电|拨打|打给我|回电|请打|我的号码"
 _ABOUT_CALLS = "call|called|calling|answer|answering|message|text|sms|contact|office|desk|home|work"
@@ -56,21 +58,19 @@ _ABOUT_CALLS = "call|called|calling|answer|answering|message|text|sms|contact|of
 _CUES = {"CALL": (_CALL, _CALL_ZH), **NAMES, "TOPIC": (_ABOUT_CALLS, "短信")}
 _ENGLISH = "|".join(f"(?P<{kind}>{english})" for kind, (english, _) in _CUES.items())
 _CHINESE = "|".join(f"(?P<{kind}_>{chinese})" for kind, (_, chinese) in _CUES.items())
-_CUE = re.compile(
-    rf"(?<![a-z])(?=[a-z])(?:{_ENGLISH})(?:s|number|num|no)?(?![a-z])|(?=[一-鿿])(?:{_CHINESE})"
-)
-_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z][a-z]|ID)")
+_CUE = pattern(rf"(?<![a-z])(?=[a-z])(?:{_ENGLISH})(?:s|number|num|no)?(?![a-z])|(?=[一-鿿])(?:{_CHINESE})")
+_CAMEL = pattern(r"(?<=[a-z])(?=[A-Z][a-z]|ID)")
 
 # What may stand between a label and its number. Little is allowed after a label that stops masking:
 # in "where is my order? 13812345678" the number is not the order's.
 _NAMING = r"numbers?|num|no\.?|nr\.?|ids?|codes?|is|are|was|号码|编号|[号號码是为為]"
-_AFTER_KEEP = re.compile(rf"""(?:[:：]\s*+|[ \t#=*`"'“「(\[/\\|-]|{_NAMING})*+""")
-_AFTER_PERSONAL = re.compile(
+_AFTER_KEEP = pattern(rf"""(?:[:：]\s*+|[ \t#=*`"'“「(\[/\\|-]|{_NAMING})*+""")
+_AFTER_PERSONAL = pattern(
     rf"(?:\W|\d(?=\W*[:=：])|(?:{_NAMING}|at|on|to|me|my|it|s|back|now|new|has|been|changed|should|be|please)(?![a-z])"
     r"|号码|[号码是为我的了]|[改换][成为]|一下)*+"
 )
-_SENTENCE_END = re.compile(r"[.!?]\s|[\n。！？]|\",")
-_ABOUT_NUMBER = re.compile(r" ?(?:number|号)")
+_SENTENCE_END = pattern(r"[.!?]\s|[\n。！？]|\",")
+_ABOUT_NUMBER = pattern(r" ?(?:number|号)")
 
 # What may follow a number and say what it is. A stream holds a number back while one of these may come.
 _LINES = ("mobile", "cell", "fax", "phone", "tel", "office", "home", "work")
@@ -86,7 +86,7 @@ AFTER = {
     },
 }
 LONGEST_AFTER = max(map(len, AFTER)) + 1
-_AFTER = re.compile("|".join(re.escape(words) + "(?![a-z])" * words.isascii() for words in AFTER))
+_AFTER = pattern("|".join(re.escape(words) + "(?![a-z])" * words.isascii() for words in AFTER))
 
 
 def spaced(name: str) -> str:

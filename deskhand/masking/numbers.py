@@ -1,20 +1,19 @@
 """Weighs a number's spelling against its surroundings, and finds where it ends."""
 
-import re
-
 from deskhand.masking.labels import KEEP, LONGEST_AFTER, SOME_ID, Label, label_after
+from deskhand.masking.lazy import pattern
 from deskhand.masking.shapes import END, digits_of, fits_label, is_identity_number, kind_by_spelling
 
 GAP = r"(?:[-./]| - | {1,2}| ?\(|\)[ .-]?)"  # between two groups of digits
 EXTENSION = r"(?: ?(?:[xX]|[eE]xt\.? ?|转|分机)[0-9]{1,6})"
 
-_RUN = re.compile(rf"(?:\(\+|\+ ?\(?|\()?[0-9](?:{GAP}?[0-9]){{6,21}}[Xx]?")
-_GROUP_END = re.compile(r"[0-9](?![0-9])|[Xx]")
-_END = re.compile(f"{EXTENSION}?{END}")
-_PREFIX = re.compile(r"(?:[A-Za-z#$€£¥￥]|[A-Z]-|[$€£¥￥] )\Z(?<!\\[nrt])(?<!\\u[0-9a-f]{4})")
-_INSIDE_ID = re.compile(r"(?:[A-Za-z0-9]_|[0-9a-fA-F]{4}-)\Z")  # `call_39096608`, or a UUID
-_FIGURE_BEFORE = re.compile(r"(?:(?<![\w#:/.-])-?[0-9][0-9.,]{0,8}(?<![.,]) |[0-9][:/])\Z")
-_FIGURE_AFTER = re.compile(r" [0-9]{1,6}+(?:\.[0-9]{1,6}+)?+(?![\w/:-])")
+_RUN = pattern(rf"(?:\(\+|\+ ?\(?|\()?[0-9](?:{GAP}?[0-9]){{6,21}}[Xx]?")
+_GROUP_END = pattern(r"[0-9](?![0-9])|[Xx]")
+_END = pattern(f"{EXTENSION}?{END}")
+_PREFIX = pattern(r"(?:[A-Za-z#$€£¥￥]|[A-Z]-|[$€£¥￥] )\Z(?<!\\[nrt])(?<!\\u[0-9a-f]{4})")
+_INSIDE_ID = pattern(r"(?:[A-Za-z0-9]_|[0-9a-fA-F]{4}-)\Z")  # `call_39096608`, or a UUID
+_FIGURE_BEFORE = pattern(r"(?:(?<![\w#:/.-])-?[0-9][0-9.,]{0,8}(?<![.,]) |[0-9][:/])\Z")
+_FIGURE_AFTER = pattern(r" [0-9]{1,6}+(?:\.[0-9]{1,6}+)?+(?![\w/:-])")
 
 
 def find_number(text: str, start: int, stop: int, before: str, label: Label) -> tuple[str, int] | None:

@@ -1,9 +1,9 @@
 """What a number is by its spelling and check digits. The libraries load on first use: they take 70 ms."""
 
-import re
+from deskhand.masking.lazy import pattern
 
 # Nothing goes on into a longer id, a UUID, a decimal or a time.
-END = r"(?![0-9A-Za-z_]|[-.][0-9]|-[0-9a-fA-F]{4}-|(?<![0-9]{3}):[0-9])"
+END = r"(?![0-9A-Za-z_]|[-.][0-9]|-[0-9a-fA-F]{4}-|(?<![0-9Xx]{3}):[0-9])"
 
 _PROVINCE = "(?:1[1-5]|2[1-3]|3[1-7]|4[1-6]|5[0-4]|6[1-5]|71|8[1-3])"
 _MONTH, _DAY = "(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
@@ -24,24 +24,24 @@ _SPELLINGS = {
     "dialled_abroad": r"00[1-9]\d{0,2}[ -]\d{1,11}(?:[ -]\d{2,8}){0,4}",
 }
 SPELLING = "|".join(_SPELLINGS.values())
-_ANY = re.compile(SPELLING)
-_EACH = {name: re.compile(pattern) for name, pattern in _SPELLINGS.items()}
+_ANY = pattern(SPELLING)
+_EACH = {name: pattern(spelling) for name, spelling in _SPELLINGS.items()}
 
 # Issuers' prefixes, with the lengths that each gives out.
-_ISSUED = re.compile(
+_ISSUED = pattern(
     r"4(?:\d{12}|\d{15}|\d{18})|(?:5[0-8]|2[2-7]|35|6\d)\d{14}|3[47]\d{13}|3[0689]\d{12}|6\d{16,18}"
 )
 _DATE = r"(?:19|20)\d\d[-./][01]?\d[-./][0-3]?\d|[0-3]?\d[-./][0-3]?\d[-./](?:19|20)\d\d"
-_NEVER_A_PHONE = re.compile(
+_NEVER_A_PHONE = pattern(
     rf"(?<!\d)(?:{_DATE})(?!\d)|^(?:[12]?\d?\d\.){{3}}[12]?\d?\d$|(?:^| )\+?\d+\.\d\d?(?:$|[ -])"
 )
-_FIGURE = re.compile(
+_FIGURE = pattern(
     r"\d+\.\d+|\d{1,3}(?:\.\d{3})+|\d{5}-\d{4}"  # a decimal, thousands, a zip code
     # Ranges: of amounts, of times, of years.
     r"|\d+(?:00|50) ?- ?\d+(?:00|50)|[0-2]\d[03]0 ?- ?[0-2]\d[03]0|(?:19|20)\d\d ?[-/ ] ?(?:19|20)\d\d"
     r"|\d{1,3}(?: \d{3})* 000|\d\d?(?: \d\d?)* \d(?: \d\d?)*|[01]?\d[./][0-3]?\d ?- ?[01]?\d[./][0-3]?\d"
 )
-_TIMESTAMP = re.compile(r"1[5-9]\d{8}(?:\d{3}){0,3}")
+_TIMESTAMP = pattern(r"1[5-9]\d{8}(?:\d{3}){0,3}")
 _IBAN_DIGITS = str.maketrans({" ": "", "-": "", **{chr(55 + n): str(n) for n in range(10, 36)}})
 _NOT_DIGITS = str.maketrans("", "", " .-/()+")
 

@@ -3,17 +3,18 @@
 import re
 
 from deskhand.masking.labels import AFTER, LONGEST_AFTER
+from deskhand.masking.lazy import pattern
 from deskhand.masking.text import MAILBOX, Replace, Scanner, fold, redact
 
 _REACH = 800  # nothing is decided by text further ahead than this: the longest address, after a number
 _LONG = 120  # no prose holds back this much, so from here on it is looked at less often
 
 # These two read the text backwards, from its end.
-_WORD = re.compile(rf"[{MAILBOX}@]*+\[?")
-_NUMBER = re.compile(r"(?:[ ().:/+-]{0,3}(?:[xX转]|tx[eE]|机分)? ?[xX]?[0-9])*+(?:\(? ?\+\(?|\()?")
+_WORD = pattern(rf"[{MAILBOX}@]*+\[?")
+_NUMBER = pattern(r"(?:[ ().:/+-]{0,3}(?:[xX转]|tx[eE]|机分)? ?[xX]?[0-9])*+(?:\(? ?\+\(?|\()?")
 
-_IBAN = re.compile(r"(?<![A-Za-z0-9])[A-Za-z]{2}[0-9]{2}(?:[ -]?[A-Za-z0-9]){0,31}[ -]?\Z")
-_LAST_DIGIT = re.compile(r"[0-9][Xx]?(?=[^0-9]*\Z)")
+_IBAN = pattern(r"(?<![A-Za-z0-9])[A-Za-z]{2}[0-9]{2}(?:[ -]?[A-Za-z0-9]){0,31}[ -]?\Z")
+_LAST_DIGIT = pattern(r"[0-9][Xx]?(?=[^0-9]*\Z)")
 _MAY_FOLLOW = {words[:n] for words in (*AFTER, "分机", " 分机") for n in range(len(words) + 1)}
 
 

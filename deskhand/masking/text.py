@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from deskhand.masking.labels import KEEP, NO_LABEL, SOME_ID, WINDOW, Label, label_before
+from deskhand.masking.lazy import pattern
 from deskhand.masking.numbers import GAP, find_number
 from deskhand.masking.shapes import END, SPELLING, is_iban
 
@@ -19,17 +20,15 @@ _PLAIN = {
     **dict.fromkeys("\u00a0\u2007\u2009\u202f\u3000", " "),
     **dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-"),
 }
-_WIDE = re.compile(f"[{''.join(_PLAIN)}]")
-_DIGIT_OR_AT = re.compile("[0-9@０-９＠]")
+_WIDE = pattern(f"[{''.join(_PLAIN)}]")
+_DIGIT_OR_AT = pattern("[0-9@０-９＠]")
 
-_DOMAIN = re.compile(
-    rf"@(?![1-4]x\.(?:png|jpe?g|webp))(?:[{_LETTER}0-9-]{{1,63}}+\.){{1,6}}[{_LETTER}]{{2,24}}"
-)
-_MAILBOX_REVERSED = re.compile(rf"[{MAILBOX}]{{0,63}}[{_LETTER}0-9_]")
-_ESCAPE = re.compile(r"\\(?:[nrt]|u[0-9a-f]{4})")  # in JSON text, these letters are not part of a word
+_DOMAIN = pattern(rf"@(?![1-4]x\.(?:png|jpe?g|webp))(?:[{_LETTER}0-9-]{{1,63}}+\.){{1,6}}[{_LETTER}]{{2,24}}")
+_MAILBOX_REVERSED = pattern(rf"[{MAILBOX}]{{0,63}}[{_LETTER}0-9_]")
+_ESCAPE = pattern(r"\\(?:[nrt]|u[0-9a-f]{4})")  # in JSON text, these letters are not part of a word
 
 # It begins with a set of characters, which lets the engine skip prose at full speed.
-_START = re.compile(
+_START = pattern(
     r"[0-9+(\[](?:"
     r"(?<=\[)(?P<placeholder>PHONE|EMAIL|CARD|IBAN|ID|SSN)(?:_[a-z0-9]{8})?\]"
     r"|(?<=[A-Za-z]{2}\d)(?<![A-Za-z0-9].{3})(?P<iban>)(?=\d(?:[ -]?[A-Za-z0-9]){11})"
@@ -41,12 +40,12 @@ _START = re.compile(
     re.ASCII,
 )
 _LOOKS_BACK = 10  # the most that _START does
-_IBAN = re.compile(r"[A-Za-z]{2}[0-9]{2}(?:[ -]?[A-Za-z0-9]){11,31}")
-_IBAN_GROUP = re.compile(r"[A-Za-z0-9]+")
-_IBAN_AS_PRINTED = re.compile(r"[A-Z]{2}[0-9]{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[0-9]{1,3})?(?![A-Za-z0-9])")
-_IBAN_LABEL = re.compile(r"(?i:iban)(?:\W| is| number|[号是为]){1,5}\Z")
-_DIGITS = re.compile(r"[0-9]{7,40}")
-_IN_LIST = re.compile(r"""(?:[\s,;/、"'\\]|or|and|或者?|和)*+""")
+_IBAN = pattern(r"[A-Za-z]{2}[0-9]{2}(?:[ -]?[A-Za-z0-9]){11,31}")
+_IBAN_GROUP = pattern(r"[A-Za-z0-9]+")
+_IBAN_AS_PRINTED = pattern(r"[A-Z]{2}[0-9]{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[0-9]{1,3})?(?![A-Za-z0-9])")
+_IBAN_LABEL = pattern(r"(?i:iban)(?:\W| is| number|[号是为]){1,5}\Z")
+_DIGITS = pattern(r"[0-9]{7,40}")
+_IN_LIST = pattern(r"""(?:[\s,;/、"'\\]|or|and|或者?|和)*+""")
 
 
 def redact(kind: str, found: str) -> str:

@@ -4,17 +4,17 @@ import json
 import re
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Any
 
 from deskhand.masking.fields import field_named
 from deskhand.masking.labels import NO_LABEL, Label
+from deskhand.masking.lazy import pattern
 from deskhand.masking.text import Replace, fold, mask_labelled, redact
 
 _PERSONAL = ("PHONE", "CARD", "ID", "SSN")
-_JUST_A_NUMBER = re.compile(r"(?![0-9]+\.[0-9]{1,2}\Z)[+(]{0,2}[0-9](?:[ ()./-]{0,3}[0-9]){4,24}[Xx]?")
-_OPENS_JSON = re.compile(r'\s*(?:\{\s*"|\[\s*[-"{\[0-9tfn]|")')
-_SCALAR = re.compile(r'"(?:[^"\\]++|\\.)*+"|[^\s"\[\]{},:]++')
+_JUST_A_NUMBER = pattern(r"(?![0-9]+\.[0-9]{1,2}\Z)[+(]{0,2}[0-9](?:[ ()./-]{0,3}[0-9]){4,24}[Xx]?")
+_OPENS_JSON = pattern(r'\s*(?:\{\s*"|\[\s*[-"{\[0-9tfn]|")')
+_SCALAR = pattern(r'"(?:[^"\\]++|\\.)*+"|[^\s"\[\]{},:]++')
 
 
 def mask_json(
@@ -27,11 +27,9 @@ def mask_json(
     return _Masker(replace, unmasked, drop_secrets).value(value, NO_LABEL)
 
 
-@dataclass
 class _Masker:
-    replace: Replace
-    unmasked: Collection[str]
-    for_good: bool
+    def __init__(self, replace: Replace, unmasked: Collection[str], for_good: bool) -> None:
+        self.replace, self.unmasked, self.for_good = replace, unmasked, for_good
 
     def value(self, value: Any, label: Label) -> Any:
         if isinstance(value, str):
