@@ -1,6 +1,6 @@
 """Support tickets, and passing a conversation to a person."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -15,6 +15,31 @@ Id = Annotated[str, Field(max_length=100)]
 Text = Annotated[str, Field(max_length=tickets.MAX_COMMENT)]
 
 
+def _also_called(**synonyms: str) -> Any:
+    """Other words for an enum's values, which only the router and the offline model read."""
+    listed: dict[str, Any] = {value: words.split(", ") for value, words in synonyms.items()}
+    return Field(json_schema_extra={"x-synonyms": listed})
+
+
+# A bare 高 or 低 is part of too many other words.
+_PRIORITIES = _also_called(
+    low="低优先级, 优先级低, 调低, 成低, 为低, 不急",
+    normal="medium priority, 普通, 中优先级, 成正常, 为正常",
+    high="高优先级, 优先级高, 调高, 成高, 为高",
+    urgent="top priority, highest priority, 紧急, 加急, 最高优先级, 緊急",
+)
+_STATES = _also_called(
+    open="重新打开, 重开, 重新开启, 未处理, 待处理, 重新打開",
+    in_progress="being worked on, 处理中, 进行中, 處理中",
+    resolved="solved, as fixed, as done, 已解决, 解决了, 已完成, 已解決",
+    closed="withdraw, cancel, 关闭, 关掉, 关了, 关单, 结单, 撤销, 關閉",
+)
+_FINISHED = _also_called(
+    open="unresolved, unfinished, outstanding, pending, 未解决, 没解决, 未关闭, 未完成, 未处理, 待处理",
+    closed="resolved, solved, finished, 已解决, 已关闭, 已完成, 已關閉",
+)
+
+
 @tool(
     idempotent=True,
     roles=ROLES,
@@ -22,7 +47,7 @@ Text = Annotated[str, Field(max_length=tickets.MAX_COMMENT)]
     counterexamples=NOT_FOR["create_support_ticket"],
 )
 def create_support_ticket(
-    description: Text, order_id: Id | None = None, priority: Priority = "normal"
+    description: Text, order_id: Id | None = None, priority: Annotated[Priority, _PRIORITIES] = "normal"
 ) -> Ticket:
     """Open a support ticket for staff to follow up.
 
@@ -40,7 +65,7 @@ def create_support_ticket(
 def find_tickets(
     query: Annotated[str, Field(max_length=200)] | None = None,
     order_id: Id | None = None,
-    status: Literal["open", "closed"] | None = None,
+    status: Annotated[Literal["open", "closed"], _FINISHED] | None = None,
     page: Annotated[int, Field(ge=1, le=100_000)] = 1,
 ) -> TicketPage:
     """List or search support tickets, newest first, or read one with its history.
@@ -62,8 +87,8 @@ def find_tickets(
 def update_ticket(
     ticket_id: Id,
     comment: Text | None = None,
-    priority: Priority | None = None,
-    status: TicketState | None = None,
+    priority: Annotated[Priority, _PRIORITIES] | None = None,
+    status: Annotated[TicketState, _STATES] | None = None,
 ) -> Ticket:
     """Add a comment to a ticket, change its priority, or close or reopen it.
 

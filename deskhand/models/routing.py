@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
 
-from deskhand.models.classifier import FITS, SURE, Classifier, Described, normal
+from deskhand.models.classifier import FITS, SURE, Classifier, Described, Subject
+from deskhand.models.terms import normal
 
 FOLLOW_UP = re.compile(
     r"\W{0,3}(?:(?:ok|okay|thanks|great)\W{1,3})?"
@@ -16,24 +15,13 @@ FOLLOW_UP = re.compile(
 """How a message starts when it leans on the one before."""
 
 
-@dataclass(frozen=True)
-class _Subject:
-    """An agent's own name and description, scored like one more of its tools."""
-
-    name: str
-    description: str
-    examples: Sequence[str] = ()
-    counterexamples: Sequence[str] = ()
-    parameters: Mapping[str, Any] = field(default_factory=dict)
-
-
 class Router:
     def __init__(self, agents: Mapping[str, tuple[str, Sequence[Described]]]) -> None:
         # A tool that agents share is scored once, so that sharing does not make its words look common.
         subjects: dict[int, Described] = {}
         self._owners: dict[int, list[str]] = {}
         for name, (description, tools) in agents.items():
-            for subject in (_Subject(name, description), *tools):
+            for subject in (Subject(name, description), *tools):
                 subjects[id(subject)] = subject
                 self._owners.setdefault(id(subject), []).append(name)
         self._classifier = Classifier(list(subjects.values()))

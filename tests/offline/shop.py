@@ -2,10 +2,12 @@
 
 import json
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from langchain_core.messages import HumanMessage, SystemMessage, ToolMessage
 
 from deskhand.models.offline import OfflineModel
+from deskhand.project import load_project
 from tools._phrases import NOT_FOR, PHRASES
 
 
@@ -89,6 +91,10 @@ ANALYTICS = [
     spec("export_report", "Export metrics as a file.", ["metrics"], **QUERY),
 ]
 WEATHER = spec("get_weather", "Get the current weather for a city.", ["city"], True, city=TEXT)
+
+
+def shipped(agent):
+    return list(load_project(Path(__file__).parents[2]).agents[agent].tools.values())
 
 
 class Thread:

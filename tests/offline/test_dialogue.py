@@ -227,19 +227,28 @@ def test_two_periods_are_two_reads(analyst):
     assert [arguments["period"] for _, arguments in calls] == ["this month", "last month"]
 
 
-@pytest.mark.parametrize(
-    "text",
-    ["revenue in the North last month", "revenue excluding refunds", "华北上个月的销售额", "sales over 500"],
-)
-def test_a_condition_that_was_not_applied_is_owned_up_to(analyst, text):
-    analyst.say(text)
-    assert "metrics: revenue" in analyst.answer
-    assert "not applied" in analyst.answer or "没有处理" in analyst.answer
-
-
 def test_a_second_request_is_owned_up_to(desk):
     assert desk.say("Where is my order ORD-1001? Has it shipped? Also let me talk to a human")
     assert "not applied" in desk.answer
+
+
+def test_a_failed_look_up_is_told_in_the_tools_own_words(desk):
+    desk.say("where is ORD-9?", {"error": "No such order."}, "error")
+    assert desk.answer == "**Check order status** (order id: ORD-9)\n\nNo such order."
+    desk.say("refund ORD-9", {"error": "No such order."}, "error")
+    assert desk.answer.endswith("That did not go through: No such order.")
+
+
+def test_a_story_sets_only_an_option_that_it_names(desk):
+    assert "priority" not in desk.say("It is faulty, the battery is always low")[0][1]
+    assert desk.say("It is faulty, open a ticket with high priority")[0][1]["priority"] == "high"
+
+
+def test_greetings_and_thanks_are_answered_in_their_language(desk):
+    desk.say("谢谢")
+    assert desk.answer == "不客气。"
+    desk.say("hello")
+    assert desk.answer.startswith("Hello.")
 
 
 def test_notes_are_not_shown(desk):
@@ -257,6 +266,10 @@ PIECES = [
     "order ",
     "ORD-1",
     "#",
+    "region",
+    "=",
+    "revenue ",
+    "North ",
     "$",
     "1.5",
     " and ",

@@ -31,6 +31,29 @@ def test_lines_nested_parts_and_tables():
     ]
 
 
+def test_rows_come_first_with_no_label():
+    assert (
+        shown({"start": "2026-03-01", "rows": [{"n": 1}]}) == "| n |\n| --- |\n| 1 |\n\n- start: 2026-03-01"
+    )
+    assert shown({"tickets": [{"n": 1}], "page": 2}) == "| n |\n| --- |\n| 1 |\n\n- page: 2"
+    assert shown({"rows": [], "start": "2026-03-01"}) == "Nothing was found.\n\n- start: 2026-03-01"
+
+
+def test_times_are_shown_with_their_zone():
+    times = [
+        "2026-12-27T10:31:56.5Z",
+        "2026-12-27T10:31:00+08:00",
+        "2026-12-27T10:31:00",
+        "R-2026-12-27T10:31",
+    ]
+    assert shown(times).split(", ") == [
+        "2026-12-27 10:31 UTC",
+        "2026-12-27 10:31 UTC+08:00",
+        "2026-12-27 10:31",
+        "R-2026-12-27T10:31",
+    ]
+
+
 def test_numbers_stay_as_written():
     assert render(parse('{"a": 10.50, "b": -3, "c": 12345678901234567890.1}'), ENGLISH).split()[2::3] == [
         "10.50",

@@ -47,8 +47,18 @@ def cancel_order(order_id: str):
 
 
 @tool
-def draw_shape(points: dict[str, int]):
+def draw_shape(points: list[list[int]]):
     """Draw a shape."""
+
+
+@tool
+def resize_box(size: dict[str, int]):
+    """Resize a box."""
+
+
+@tool
+def opening_hours():
+    """The hours at which the store opens."""
 
 
 @pytest.fixture
@@ -63,6 +73,8 @@ def desk():
             find_trains,
             cancel_order,
             draw_shape,
+            resize_box,
+            opening_hours,
         ]
     )
 
@@ -82,12 +94,14 @@ def desk():
         ("subscribe ada.l+x@example.com.", subscribe, {"email": "ada.l+x@example.com"}),
         ("is voucher abc12 valid?", check_voucher, {"code": "ABC12"}),
         ("trains to Leeds from York", find_trains, {"origin": "York", "destination": "Leeds"}),
+        ("resize the box to width=3 height=40", resize_box, {"size": {"width": 3, "height": 40}}),
+        ("What are your opening hours on Sunday?", opening_hours, {}),
         ("Cancel my order ORD-1001", cancel_order, {"order_id": "ORD-1001"}),
     ],
 )
 def test_arguments_are_filled_by_type(desk, text, used, arguments):
     assert desk.say(text) == [(used.name, arguments)]
-    assert used.signature.validate(arguments)
+    assert used.signature.validate(arguments).keys() >= arguments.keys()
 
 
 def test_each_missing_argument_is_asked_for(desk):

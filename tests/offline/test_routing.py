@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from deskhand.models.classifier import Classifier
+from deskhand.models.offline.picking import Picker
 from deskhand.models.routing import Router
 from tests.offline.shop import ANALYTICS, FRONT_DESK, WEATHER, spec
 
@@ -64,7 +64,7 @@ def test_only_an_allowed_agent_is_chosen():
 
 def test_a_request_is_found_among_many_tools_and_at_the_end_of_a_long_message():
     many = [spec(f"tool_{n}", f"Get the details of record {n}.") for n in range(200)]
-    position, _ = Classifier([*many, WEATHER]).pick("It is a long story. " * 5000 + "How is the waether?")
+    position, _ = Picker([*many, WEATHER]).pick("It is a long story. " * 5000 + "How is the waether?")
     assert position == 200
 
 

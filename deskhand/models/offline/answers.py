@@ -6,12 +6,13 @@ from typing import Any
 
 from langchain_core.messages import ToolMessage
 
-from deskhand.models.classifier import spaced
 from deskhand.models.offline.filling import Form
+from deskhand.models.offline.filters import is_negated
 from deskhand.models.offline.history import Turn
 from deskhand.models.offline.markdown import escape, inline, parse, render
 from deskhand.models.offline.slots import Slot
 from deskhand.models.offline.wording import Wording
+from deskhand.models.terms import spaced
 
 _FIRST_SENTENCE = re.compile(r".*?(?:[.!?](?=\s|$)|[。！？]|$)", re.DOTALL)
 
@@ -23,13 +24,26 @@ def question(slot: Slot, candidates: Sequence[Any], say: Wording) -> str:
     if slot.kind == "choice":
         options = [value for value in slot.schema["enum"] if value is not None]
         return say.ask_choice.format(label=label, options=inline(options, say))
+    if slot.kind == "object":
+        pairs = " ".join(f"{name}=…" for name in slot.schema.get("properties", ["name"]))
+        return say.ask_pairs.format(label=label, example=escape(pairs))
     asked = (say.ask_yes_no if slot.kind == "boolean" else say.ask).format(label=label)
     return f"{asked} ({escape(_first_sentence(slot.description))})" if slot.description else asked
 
 
-def abilities(forms: Iterable[Form], say: Wording) -> str:
+def cannot_place(unplaced: Sequence[str], form: Form, slot: Slot, say: Wording) -> str:
+    names = list(dict.fromkeys(form.keys(slot).values()))
+    value = "…" if is_negated(unplaced[0]) else unplaced[0]
+    text = say.cannot_place.format(
+        words=", ".join(f"“{escape(words)}”" for words in unplaced),
+        example=escape(f"{names[0] if names else 'name'}={value}"),
+    )
+    return f"{text} {say.filter_names.format(names=inline(names, say))}" if names else text
+
+
+def abilities(opening: str, forms: Iterable[Form], say: Wording) -> str:
     able = {spaced(form.tool.name): _first_sentence(form.tool.description) for form in forms}
-    return f"{say.nothing_fits}\n\n{render(able, say)}" if able else say.no_tools
+    return f"{opening}\n\n{render(able, say)}" if able else say.no_tools
 
 
 def outcome(turn: Turn, forms: Mapping[str, Form], say: Wording) -> str:
@@ -45,15 +59,18 @@ def outcome(turn: Turn, forms: Mapping[str, Form], say: Wording) -> str:
             if name not in slots or slots[name].kind != "prose"
         )
         title = f"**{escape(spaced(reply.name or 'tool').capitalize())}**"
-        parts += [f"{title} ({used})" if used else title, _result(reply, say)]
-    return "\n\n".join([*parts, say.partial] if turn.memo.get("partial") else parts)
+        parts += [
+            f"{title} ({used})" if used else title,
+            _result(reply, say, reads=bool(form and form.reads)),
+        ]
+    return "\n\n".join([say.partial, *parts] if turn.memo.get("partial") else parts)
 
 
-def _result(reply: ToolMessage, say: Wording) -> str:
+def _result(reply: ToolMessage, say: Wording, *, reads: bool) -> str:
     result = parse(reply.text)
     if reply.status == "error":
         error = result.get("error", result) if isinstance(result, dict) else result
-        return say.failed.format(error=escape(error, 2000))
+        return escape(error, 2000) if reads else say.failed.format(error=escape(error, 2000))
     if isinstance(result, dict) and result.keys() == {"result", "notes"}:
         result = result["result"]
     return render(result, say)

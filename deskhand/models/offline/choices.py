@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from deskhand.models.classifier import words
 from deskhand.models.offline.reading import Reading
 from deskhand.models.offline.slots import Slot, Values
+from deskhand.models.terms import content, words
 
 
 class Choices:
@@ -16,9 +16,13 @@ class Choices:
         every.sort(key=lambda entry: (-len(entry[0]), not entry[1].required))
         self._spellings = [(_inflected(text), slot, value) for text, slot, value in every]
 
-    def find(self, reading: Reading) -> Values:
+    def find(self, reading: Reading, *, in_story: bool) -> Values:
+        """`in_story` says that the message is passed on whole, so "the battery is low" sets no priority."""
         found = []
+        named = content(reading.text) if in_story else set()
         for pattern, slot, value in self._spellings:
+            if in_story and not (slot.required or slot.cues & named):
+                continue
             # A value that slots share goes where the word before it points: "to EUR" is for `to_currency`.
             rivals = [other for other in self._slots if other is not slot and value in other.schema["enum"]]
             pointers = {other.label.partition(" ")[0] for other in rivals} - {slot.label.partition(" ")[0]}

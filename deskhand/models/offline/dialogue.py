@@ -2,28 +2,26 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import product
-from math import prod
 from typing import Any
-from uuid import uuid4
 
 from langchain_core.messages import AIMessage, BaseMessage
-from langchain_core.messages.tool import tool_call
 
 from deskhand.language import plain_answer
-from deskhand.models.classifier import REFUSAL, SURE, Classifier, Described, normal
+from deskhand.models.classifier import SURE, Described
 from deskhand.models.offline import answers
 from deskhand.models.offline.filling import Filled, Form
+from deskhand.models.offline.filters import FILLER, is_negated
 from deskhand.models.offline.history import Turn, in_chinese, recent_turns
 from deskhand.models.offline.ids import TOKEN
-from deskhand.models.offline.markdown import escape
-from deskhand.models.offline.reading import Reading, content
-from deskhand.models.offline.slots import Slot, Values, slots_of
+from deskhand.models.offline.picking import Picker
+from deskhand.models.offline.reading import Reading
+from deskhand.models.offline.request import Request
+from deskhand.models.offline.slots import Slot, slots_of
 from deskhand.models.offline.wording import CHINESE, ENGLISH, Wording
 from deskhand.models.routing import FOLLOW_UP
+from deskhand.models.terms import REFUSAL, content, normal
 
-_MOST_CALLS = 6
 _NEVER_MIND = re.compile(
     r"\b(?:never ?mind|nvm|forget (?:it|that|about it)|(?:cancel|skip|leave) (?:it|that))\b"
     r"|算了|不用了|不办了",
@@ -33,19 +31,15 @@ _REFERS_BACK = re.compile(
     r"\b(?:it|that|this|these|those|them|same|results?)\b|这|那|它|结果|刚才", re.IGNORECASE
 )
 _ANOTHER = re.compile(r"\b(?:other|another|different|second|new|all)\b|另|别的|其他|其它|所有", re.IGNORECASE)
-_ALL = re.compile(r"^(?:the )?(?:all|whole|full|everything)\b|^全[部额退]", re.IGNORECASE)
+_ALL = re.compile(r"^(?:the )?(?:all|whole|full|everything|ignore)\b|^全[部额退]|^忽略", re.IGNORECASE)
 _NEXT_REQUEST = re.compile(r"[.?!;]\s|[。？！；]|\b(?:and|also|then)\b|然后|顺便|并且", re.IGNORECASE)
 _CONDITION = re.compile(r"\d|\b(?:not|no|other than)\b|n't|[不非未没除]", re.IGNORECASE)
-_FILLER = content("instead ones data numbers figures total overall 数据查询统计分组换成改成")
-
-
-@dataclass
-class _Request:
-    form: Form
-    values: Values
-    partial: bool = False
-    """Whether the message said more than the values hold."""
-    asking_again: bool = False
+_GREETING = re.compile(
+    r"(?:hi|hello|hey|help|good \w+|what can you do|你好|您好|在吗|你能做什么)\W*", re.IGNORECASE
+)
+_THANKS = re.compile(
+    r"(?:(?:ok|great|好的)\W*)?(?:thanks?(?: you)?(?: a lot| \w+ much)?|谢谢你?|多谢)\W*", re.IGNORECASE
+)
 
 
 class Dialogue:
@@ -53,13 +47,17 @@ class Dialogue:
         id_kinds = {slot.cues: slot for tool in tools for slot in slots_of(tool) if slot.kind == "id"}
         self._listed = [Form(tool, list(id_kinds.values())) for tool in tools]
         self._forms = {form.tool.name: form for form in self._listed}
-        self._classifier = Classifier(tools)
+        self._picker = Picker(tools)
 
     def reply(self, messages: Sequence[BaseMessage]) -> AIMessage:
         turn, *earlier = recent_turns(messages) or [Turn("")]
         say = CHINESE if in_chinese([turn, *earlier]) else ENGLISH
         if turn.replies:
             return AIMessage(answers.outcome(turn, self._forms, say))
+        if _THANKS.fullmatch(turn.text.strip()):
+            return AIMessage(say.welcome)
+        if _GREETING.fullmatch(turn.text.strip()):
+            return AIMessage(answers.abilities(say.greeting, self._listed, say))
         form, score = self._pick(turn.text)
         memo = earlier[0].memo if earlier else {}
         if memo.get("tool") in self._forms and memo.get("asking") in self._forms[memo["tool"]].slots:
@@ -69,21 +67,23 @@ class Dialogue:
         step = step or self._look_up(turn.text, form)
         if form and not step:
             step = self._new(turn.text, form, earlier)
-        if isinstance(step, _Request):
-            return _act(step, say)
-        return AIMessage(step or answers.abilities(self._listed, say))
+        if isinstance(step, Request):
+            return step.message(say)
+        return AIMessage(step or answers.abilities(say.nothing_fits, self._listed, say))
 
     def _pick(self, text: str) -> tuple[Form | None, float]:
-        picked = self._classifier.pick(text)
+        picked = self._picker.pick(text)
         return (self._listed[picked[0]], picked[1]) if picked else (None, 0.0)
 
     def _answer(
         self, text: str, memo: dict[str, Any], picked: Form | None, score: float, say: Wording
-    ) -> _Request | str | None:
+    ) -> Request | str | None:
         """The request that was waiting for this message, or None if the message is a new one."""
         form = self._forms[memo["tool"]]
         slot = form.slots[memo["asking"]]
         filled = form.fill(text, asked=slot.name)
+        if slot is form.filter and (placed := _place(text, memo, form, slot, filled)):
+            return placed
         answered = bool(filled.values.get(slot.name))
         free_text = slot.kind in ("prose", "name")
         if not (answered and slot.kind == "boolean"):
@@ -100,20 +100,22 @@ class Dialogue:
         plainly_new = score >= needed or not answered or text.rstrip().endswith(("?", "？"))
         if picked not in (None, form) and plainly_new and not opens_with_answer:
             return None
-        values: Values = memo["values"] | filled.values
+        if slot is form.filter and picked is form and form.is_complete(filled.values):
+            return None
+        values = form.merged(memo["values"], filled.values)
         if not answered and not slot.required and _ALL.search(text[:200]):
-            return _Request(
-                form, {name: got for name, got in values.items() if name != slot.name}, memo["partial"]
-            )
+            kept = {name: got for name, got in values.items() if name != slot.name or slot is form.filter}
+            return Request(form, kept, memo["partial"])
         if answered and not free_text and content(filled.rest) - form.own_words:
             for name in memo["values"].keys() & {name for name, s in form.slots.items() if s.kind == "prose"}:
                 values[name] = [f"{values[name][0]}\n{text}"[: form.slots[name].schema.get("maxLength")]]
         partial = memo["partial"] or (not free_text and self._says_more(form, filled))
-        return _Request(form, values, partial, asking_again=not filled.values)
+        unplaced = memo["unplaced"] + (filled.unplaced if answered and slot is not form.filter else [])
+        return Request(form, values, partial, unplaced, asking_again=not filled.values)
 
     def _follow_up(
         self, text: str, earlier: Sequence[Turn], picked: Form | None, say: Wording
-    ) -> _Request | str | None:
+    ) -> Request | str | None:
         """The last read again, changed as the message says: "and by product?"."""
         last = next((turn for turn in earlier[:2] if turn.calls), None)
         form = self._forms.get(last.calls[-1]["name"]) if last else None
@@ -121,20 +123,22 @@ class Dialogue:
             return None
         filled = form.fill(text)
         leans = FOLLOW_UP.match(normal(text[:100]))
-        whole = all(name in filled.values for name, slot in form.slots.items() if slot.required)
-        only_values = not content(filled.rest) - _FILLER
+        whole = form.is_complete(filled.values)
+        only_values = not content(filled.rest) - FILLER
         continues = (
             (leans or not whole)
             if only_values
             else leans and (picked is None or (picked is form and not whole))
         )
-        if filled.values and continues:
-            return _Request(form, _used(last) | filled.values, self._says_more(form, filled))
+        narrows = leans and filled.unplaced and not TOKEN.search(text)
+        if continues and (filled.values or narrows):
+            values = form.merged(last.used, filled.values)
+            return Request(form, values, self._says_more(form, filled), filled.unplaced)
         if leans and picked is None and content(text) and not TOKEN.search(text):
             return say.cannot_apply
         return None
 
-    def _new(self, text: str, form: Form, earlier: Sequence[Turn]) -> _Request:
+    def _new(self, text: str, form: Form, earlier: Sequence[Turn]) -> Request:
         filled = form.fill(text)
         values = filled.values
         missing = [slot for slot in form.slots.values() if slot.required and slot.name not in values]
@@ -148,14 +152,18 @@ class Dialogue:
         last = next((turn for turn in earlier[:2] if turn.calls), None)
         if last and _REFERS_BACK.search(filled.rest) and any(slot.kind == "choice" for slot in missing):
             source = self._forms.get(last.calls[-1]["name"])
-            if source and source.reads and all(slot.name in _used(last) for slot in missing):
-                values = {name: used for name, used in _used(last).items() if name in form.slots} | values
+            if source and source.reads and all(slot.name in last.used for slot in missing):
+                values = {name: used for name, used in last.used.items() if name in form.slots} | values
         parts = _NEXT_REQUEST.split(filled.rest[:500])[:6]
-        picks = map(self._pick, parts if len(parts) > 1 and form.reads else ())
-        second_request = any(other is not form and score >= SURE for other, score in picks)
-        return _Request(form, values, second_request or self._says_more(form, filled))
+        picks = map(self._pick, parts if len(parts) > 1 else ())
+        # The story that goes with one write often sounds like another.
+        second_request = any(
+            other and other is not form and score >= SURE and (form.reads or other.reads)
+            for other, score in picks
+        )
+        return Request(form, values, second_request or self._says_more(form, filled), filled.unplaced)
 
-    def _look_up(self, text: str, picked: Form | None) -> _Request | None:
+    def _look_up(self, text: str, picked: Form | None) -> Request | None:
         """A message of ids alone asks to see them."""
         if len(text) > 200 or not TOKEN.search(text) or content(TOKEN.sub(" ", text)):
             return None
@@ -164,69 +172,40 @@ class Dialogue:
         takers.sort(key=lambda taker: (not taker[1].required, taker[0] is not picked))
         for guess, (form, slot) in product((False, True), takers):
             if ids := form.ids(slot, Reading(text), guess=guess):
-                return _Request(form, {slot.name: ids})
+                return Request(form, {slot.name: ids})
         return None
 
     def _says_more(self, form: Form, filled: Filled) -> bool:
         """Whether words are left that may have been meant for a slot that is still empty."""
+        if form.filter:
+            return not filled.unplaced and bool(_CONDITION.search(filled.rest))
         unset = [slot for name, slot in form.slots.items() if name not in filled.values and not slot.required]
         if any(slot.kind == "number" for slot in unset) and TOKEN.search(filled.rest):
             return True
         if not form.reads or not (unset or any(slot.kind != "id" for slot in form.slots.values())):
             return False
-        return bool(content(filled.rest) - form.own_words - _FILLER or _CONDITION.search(filled.rest))
+        return bool(content(filled.rest) - form.own_words - FILLER or _CONDITION.search(filled.rest))
 
 
-def _act(request: _Request, say: Wording) -> AIMessage:
-    form, values = request.form, request.values
-    single = {name: found for name, found in values.items() if not form.slots[name].many}
-    # Several values for one slot make a read for each. A write, or a mix of several, is never guessed.
-    fans_out = form.reads and sum(len(found) > 1 for found in single.values()) == 1
-    fans_out = fans_out and prod(map(len, single.values())) <= _MOST_CALLS
-    for name, slot in form.slots.items():
-        found = values.get(name)
-        if (
-            (found is None and slot.required)
-            or found == []
-            or (len(single.get(name, ())) > 1 and not fans_out)
-        ):
-            if slot.kind == "other":
-                return AIMessage(
-                    say.cannot_fill.format(tool=escape(form.tool.name), label=escape(slot.label))
-                )
-            text = answers.question(slot, found or (), say)
-            memo = {"asking": name, "tool": form.tool.name, "values": values, "partial": request.partial}
-            return AIMessage(
-                f"{text} {say.ask_again}" if request.asking_again else text,
-                additional_kwargs={"offline": memo},
-            )
-    calls = [
-        tool_call(
-            name=form.tool.name,
-            args=values | dict(zip(single, chosen, strict=True)),
-            id=f"call_{uuid4().hex[:24]}",
-        )
-        for chosen in product(*single.values())
-    ]
-    return AIMessage(
-        "", tool_calls=calls, additional_kwargs={"offline": {"partial": True}} if request.partial else {}
-    )
-
-
-def _used(turn: Turn) -> Values:
-    """The arguments of a turn's calls to its last tool."""
-    used: Values = {}
-    for call in turn.calls:
-        for name, value in call["args"].items() if call["name"] == turn.calls[-1]["name"] else ():
-            seen = used.setdefault(name, [])
-            seen += [item for item in (value if isinstance(value, list) else [value]) if item not in seen]
-    return {name: seen for name, seen in used.items() if seen}
+def _place(text: str, memo: dict[str, Any], form: Form, slot: Slot, filled: Filled) -> Request | None:
+    """The waiting request, if the message says what its unplaced words are: `region=North`, or "region"."""
+    unplaced: list[str] = memo["unplaced"]
+    name = form.keys(slot).get(normal(text).strip(" .!。").lower())
+    if name and unplaced and not any(map(is_negated, unplaced)):
+        values = form.merged(memo["values"], {slot.name: [{name: unplaced[0]}]})
+        return Request(form, values, memo["partial"], unplaced[1:])
+    if slot.name not in filled.values or form.is_complete(filled.values):
+        return None
+    left = [words for words in unplaced if words.lower() not in text.lower()]
+    # A value may be given in other words than at first, such as North for 华北.
+    left = left if len(unplaced) > len(filled.values[slot.name][0]) else []
+    return Request(form, form.merged(memo["values"], filled.values), memo["partial"], left + filled.unplaced)
 
 
 def _recall(form: Form, slot: Slot, earlier: Sequence[Turn]) -> list[Any]:
     """The ids of this kind that the thread last spoke of."""
     for turn in earlier:
-        if used := _used(turn).get(slot.name):
+        if used := turn.used.get(slot.name):
             return [] if all(reply.status == "error" for reply in turn.replies) else used
         for text in (turn.text, *(reply.text for reply in turn.replies if reply.status == "success")):
             if ids := form.ids(slot, Reading(text[:20_000]), guess=False):

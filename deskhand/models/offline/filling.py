@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from deskhand.models.classifier import Described, spaced
+from deskhand.models.classifier import Described
 from deskhand.models.offline.choices import Choices
+from deskhand.models.offline.filters import FILLER, find_pairs, leftovers
 from deskhand.models.offline.ids import find_ids
 from deskhand.models.offline.names import find_names
-from deskhand.models.offline.reading import Reading, content
+from deskhand.models.offline.reading import Reading
 from deskhand.models.offline.slots import Kind, Slot, Values, slots_of
 from deskhand.models.offline.values import (
     find_boolean,
@@ -21,6 +22,7 @@ from deskhand.models.offline.values import (
     find_prose,
     in_turn,
 )
+from deskhand.models.terms import content, spaced
 
 _ORDER: tuple[Kind, ...] = (
     "email",
@@ -28,6 +30,7 @@ _ORDER: tuple[Kind, ...] = (
     "pattern",
     "id",
     "period",
+    "object",
     "choice",
     "number",
     "boolean",
@@ -35,6 +38,9 @@ _ORDER: tuple[Kind, ...] = (
     "prose",
 )
 _AFTER_COLON = re.compile(r"(?::\s|：)\s*(\S.*)", re.DOTALL)
+_TIME_UNITS = ("day", "week", "month", "quarter", "year")
+_FILTERS = ("where", "filter", "filters")
+_MOST_UNPLACED = 5
 _READ_FOR_NAMES = 2000
 
 
@@ -43,6 +49,8 @@ class Filled:
     values: Values
     rest: str
     """The message without the parts that became values."""
+    unplaced: list[str]
+    """What is left that may be meant for the tool's filter."""
 
 
 class Form:
@@ -53,6 +61,8 @@ class Form:
         self.slots = {slot.name: slot for slot in slots_of(tool)}
         # A tool that does not say that it only reads is never called twice, or again, on a guess.
         self.reads: bool = getattr(tool, "read_only", False)
+        objects = (slot for slot in self.slots.values() if slot.kind == "object" and not slot.required)
+        self.filter = next((slot for slot in objects if self.reads or slot.name in _FILTERS), None)
         self._id_kinds = id_kinds
 
     @cached_property
@@ -64,6 +74,34 @@ class Form:
         return frozenset(
             described | {word for word, count in uses.items() if count > 1 or not word.isascii()}
         )
+
+    def is_complete(self, values: Values) -> bool:
+        return all(name in values for name, slot in self.slots.items() if slot.required)
+
+    def merged(self, old: Values, new: Values) -> Values:
+        """New values replace old ones, but an object keeps the entries that are not given again."""
+        objects = [name for name in old.keys() & new.keys() if self.slots[name].kind == "object"]
+        return old | new | {name: [old[name][0] | new[name][0]] for name in objects}
+
+    def keys(self, slot: Slot) -> dict[str, str]:
+        """Each way to say a key of an object. Failing its own, they are what a result can be split by."""
+        if own := slot.schema.get("properties") or slot.schema.get("propertyNames", {}).get("enum"):
+            return {spelling: name for name in own for spelling in (name.lower(), spaced(name))}
+        lists = (other for other in self.slots.values() if other.many and not other.required)
+        return {
+            spelling.lower(): str(value)
+            for other in lists
+            for spelling, value in other.spellings
+            if value not in _TIME_UNITS
+        }
+
+    @cached_property
+    def _harmless(self) -> frozenset[str]:
+        return self.own_words | FILLER
+
+    @cached_property
+    def _choice_words(self) -> set[str]:
+        return content(" ".join(text for slot in self.slots.values() for text, _ in slot.spellings))
 
     @cached_property
     def _choices(self) -> Choices:
@@ -86,7 +124,11 @@ class Form:
             slots = [slot for slot in self.slots.values() if slot.kind == kind]
             slots.sort(key=lambda slot: (slot.name != asked, not slot.required))
             if kind == "choice":
-                found = self._choices.find(reading)
+                in_story = asked is None and not self.reads and any(slot.required for slot in prose)
+                found = self._choices.find(reading, in_story=in_story)
+            elif kind == "object":
+                values |= self._objects(slots, reading)
+                continue
             elif kind == "number":
                 found = find_numbers(slots, reading, asked)
             elif kind == "prose":
@@ -99,7 +141,21 @@ class Form:
                     slot.name: got for slot in slots if (got := self._find(slot, reading, asked, values))
                 }
             values |= {name: list(dict.fromkeys(got)) for name, got in found.items()}
-        return Filled(values, reading.rest())
+        return Filled(values, reading.rest(), self._unplaced(reading, values))
+
+    def _objects(self, slots: Sequence[Slot], reading: Reading) -> Values:
+        if not slots or len(reading.text) > _READ_FOR_NAMES:
+            return {}
+        # Only the first is filled: which of two objects an entry is for would be a guess.
+        known = self._harmless | self._choice_words
+        pairs = find_pairs(slots[0], self.keys(slots[0]), reading, known, self.slots.keys())
+        return {slots[0].name: [pairs]} if pairs else {}
+
+    def _unplaced(self, reading: Reading, values: Values) -> list[str]:
+        if not self.filter or any(reading.message in found for found in values.values()):
+            return []
+        spans = leftovers(reading, self._harmless)[:_MOST_UNPLACED]
+        return [reading.text[start:end][:100].strip('"“”「」') for start, end in spans]
 
     def ids(self, slot: Slot, reading: Reading, *, guess: bool, asked: bool = False) -> list[Any]:
         if slot.kind != "id":

@@ -1,16 +1,19 @@
 """What earlier messages of a thread tell about the present one."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
 
-from deskhand.language import is_chinese
-from deskhand.models.classifier import is_content, words
+from deskhand.language import is_chinese, plain_answer
 from deskhand.models.offline.ids import TOKEN
+from deskhand.models.offline.slots import Values
+from deskhand.models.terms import words
 
 _REMEMBERED = 10
+_PAIR = re.compile(r"\w+ ?=.*")
 
 
 @dataclass
@@ -22,6 +25,16 @@ class Turn:
     replies: list[ToolMessage] = field(default_factory=list)
     memo: dict[str, Any] = field(default_factory=dict)
     """What the offline model noted on its last message of the turn."""
+
+    @property
+    def used(self) -> Values:
+        """The arguments of the turn's calls to its last tool."""
+        used: Values = {}
+        for call in self.calls:
+            for name, value in call["args"].items() if call["name"] == self.calls[-1]["name"] else ():
+                seen = used.setdefault(name, [])
+                seen += [item for item in (value if isinstance(value, list) else [value]) if item not in seen]
+        return {name: seen for name, seen in used.items() if seen}
 
 
 def recent_turns(messages: Sequence[BaseMessage]) -> list[Turn]:
@@ -44,7 +57,7 @@ def in_chinese(turns: Sequence[Turn]) -> bool:
     for turn in turns:
         if is_chinese(turn.text):
             return True
-        said = words(TOKEN.sub(" ", turn.text[:200]))
-        if len(said) > 1 or any(is_content(word) and not turn.memo for word in said):
+        said = words(TOKEN.sub(" ", _PAIR.sub(" ", turn.text[:200])))
+        if len(said) > 1 or (said and not turn.memo and plain_answer(turn.text) is None):
             return False
     return False

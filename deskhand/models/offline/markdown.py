@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from deskhand.models.offline.wording import Wording
@@ -13,6 +14,8 @@ _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 _MARKUP = re.compile(
     r"[\\`*\[\]<>|~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^(?:#(?=#* |#*$)|[-+=](?=[ =-]|$))"
 )
+_TIME = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d)(?::\d\d(?:\.\d+)?)?(Z|[+-]\d\d:\d\d)?")
+_BODIES = ("rows", "results", "records", "data")
 _NUMBERED = re.compile(r"^(\d{1,9})([.)])(?= |$)")
 
 
@@ -56,23 +59,43 @@ def inline(value: Any, say: Wording) -> str:
     if isinstance(value, list) and _is_flat(value):
         more = f" {say.more.format(count=len(value) - _ROWS)}" if len(value) > _ROWS else ""
         return ", ".join(inline(item, say) for item in value[:_ROWS]) + more
+    if isinstance(value, dict):
+        return ", ".join(f"{escape(key)}={inline(part, say)}" for key, part in value.items())
+    if isinstance(value, str) and (time := _TIME.fullmatch(value)):
+        day, clock, zone = time.groups()
+        return f"{day} {clock}" + (f" UTC{zone}".removesuffix("Z").removesuffix("+00:00") if zone else "")
     return "" if value is None else escape(value)
 
 
 def _blocks(result: Any, say: Wording) -> Iterator[str]:
-    """Tables come after the lines, unindented: few renderers show a table inside a list."""
     if _is_table(result):
         yield from _table(result, say)
     elif isinstance(result, dict) and result:
-        tables = {key: value for key, value in result.items() if _is_table(value)}
-        yield from _outline({key: value for key, value in result.items() if key not in tables}, say, 0)
-        for key, rows in tables.items():
-            yield from ("", f"**{_label(key)}**", "")
-            yield from _table(rows, say)
+        yield from _sections(result, say)
     elif _is_flat(result):
         yield inline(result, say)
     else:
         yield from _outline(result, say, 0)
+
+
+def _sections(result: dict[str, Any], say: Wording) -> Iterator[str]:
+    """Tables stand apart from the lines, unindented: few renderers show a table inside a list."""
+    tables = {key: value for key, value in result.items() if _is_table(value)}
+    lines = {key: value for key, value in result.items() if key not in tables}
+    # A list that comes first, or is called "rows", is the result itself, and the rest is its small print.
+    body = next((key for key in _BODIES if isinstance(result.get(key), list)), next(iter(result)))
+    if body in tables:
+        if len(tables) > 1 and body not in _BODIES:
+            yield from (f"**{_label(body)}**", "")
+        yield from _table(tables.pop(body), say)
+    elif body in _BODIES and result[body] == []:
+        del lines[body]
+        yield say.no_rows
+    if shown := list(islice(_outline(lines, say, 0), _TOTAL)):
+        yield from ("", *shown)
+    for key, rows in tables.items():
+        yield from ("", f"**{_label(key)}**", "")
+        yield from _table(rows, say)
 
 
 def _outline(value: dict[str, Any] | list[Any], say: Wording, depth: int) -> Iterator[str]:

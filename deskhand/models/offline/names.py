@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Set
 from itertools import pairwise
 
-from deskhand.models.classifier import is_content, stem
-from deskhand.models.offline.reading import JOINED, Reading, Span, content
+from deskhand.models.offline.reading import JOINED, Reading, Span
 from deskhand.models.offline.slots import Slot
+from deskhand.models.terms import content, is_content, stem
 
 _QUOTED = re.compile(r"""(?<!\w)'([^'\n]{1,200})'(?!\w)|["“「‘]([^"“”「」\n]{1,200})["”」']""")
 _WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+(?:[-./&][^\W\u3400-\u9fff]+){0,8}")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from deskhand.models.classifier import is_content, normal, stem, words
+from deskhand.models.terms import normal, stem, words
 
 NUMBER = re.compile(
     r"(?<![\w.,/:#-])-?(?:\d{1,3}(?:,\d{3}){1,5}|\d{1,15})(?:\.\d{1,15})?(?!\d|[.,/:-]\d|st\b|[nr]d\b|th\b)",
@@ -39,6 +39,11 @@ class Reading:
         self.message = message.strip()
         self.text = normal(self.message)
         self._taken = bytearray(len(self.text))
+
+    def copy(self) -> "Reading":
+        other = Reading(self.message)
+        other._taken[:] = self._taken
+        return other
 
     def free(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
         return islice(
@@ -78,6 +83,5 @@ class Reading:
         return _DENIED.search(self.before(span)) is not None
 
 
-def content(text: str) -> set[str]:
-    """The stems that say something."""
-    return {stem(word) for word in words(text) if is_content(word)}
+def number(text: str) -> float:
+    return float(text.replace(",", "")) if "." in text else int(text.replace(",", ""))

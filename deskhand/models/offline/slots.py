@@ -6,10 +6,22 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from deskhand.models.classifier import Described, is_content, spaced, stem, words
+from deskhand.models.classifier import Described
+from deskhand.models.terms import is_content, spaced, stem, words
 
 Kind = Literal[
-    "choice", "period", "email", "date", "pattern", "id", "number", "boolean", "name", "prose", "other"
+    "choice",
+    "period",
+    "email",
+    "date",
+    "pattern",
+    "id",
+    "number",
+    "boolean",
+    "name",
+    "prose",
+    "object",
+    "other",
 ]
 
 Values = dict[str, list[Any]]
@@ -54,7 +66,7 @@ class Slot:
         if json_type in ("integer", "number"):
             return "id" if self.label.split()[-1:] == ["id"] else "number"
         if json_type != "string":
-            return "boolean" if json_type == "boolean" else "other"
+            return "boolean" if json_type == "boolean" else "object" if json_type == "object" else "other"
         if self.schema.get("format") in _FORMATS:
             return _FORMATS[self.schema["format"]]
         if "pattern" in self.schema:

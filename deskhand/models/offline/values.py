@@ -8,10 +8,10 @@ from typing import Any
 
 from deskhand import periods
 from deskhand.language import plain_answer
-from deskhand.models.classifier import is_content, stem, words
 from deskhand.models.offline.ids import TOKEN
-from deskhand.models.offline.reading import CURRENCY, DATE, EMAIL, NUMBER, Reading, Span, content
+from deskhand.models.offline.reading import CURRENCY, DATE, EMAIL, NUMBER, Reading, Span, number
 from deskhand.models.offline.slots import Kind, Slot, Values
+from deskhand.models.terms import content, is_content, stem, words
 
 _PART = re.compile(r"\bhalf\b|\bpartial|\d ?%|一半|部分", re.IGNORECASE)
 _WORD = re.compile(r"[A-Za-z]+")
@@ -81,7 +81,7 @@ def find_numbers(slots: Sequence[Slot], reading: Reading, asked: str | None) -> 
         if re.search(r"(?i)(?:\btop|\bfirst|前) ?$", reading.before(span)):
             meant = meant or [slot for slot in slots if not _COUNTS.isdisjoint(slot.label.split())]
         if meant:
-            values.setdefault(meant[0].name, []).append(_number(reading.take(span)))
+            values.setdefault(meant[0].name, []).append(number(reading.take(span)))
         elif not reading.after(span).startswith("%"):
             loose.append(span)
     waiting = [
@@ -90,7 +90,7 @@ def find_numbers(slots: Sequence[Slot], reading: Reading, asked: str | None) -> 
         if slot.name not in values and (slot.name == asked or (slot.required and not asked))
     ]
     if len(loose) == len(waiting) or (len(waiting) == 1 and waiting[0].many):
-        values |= in_turn(waiting, [_number(reading.take(span)) for span in loose])
+        values |= in_turn(waiting, [number(reading.take(span)) for span in loose])
     # Leaving out a sum that could not be read would mean the whole sum.
     unplaced = any(reading.is_free(span) and not _is_counted(reading, span) for span in loose)
     if unplaced or CURRENCY.search(reading.text) or _PART.search(reading.text):
@@ -103,10 +103,6 @@ def _is_counted(reading: Reading, span: Span) -> bool:
     return any(map(is_content, words(re.split(r"[,.;?!]", reading.after(span))[0])[:1])) or reading.after(
         span
     ).startswith("个")
-
-
-def _number(text: str) -> float:
-    return float(text.replace(",", "")) if "." in text else int(text.replace(",", ""))
 
 
 def find_boolean(slot: Slot, reading: Reading, *, asked: bool) -> list[bool]:

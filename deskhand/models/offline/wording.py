@@ -8,15 +8,21 @@ class Wording(NamedTuple):
     ask_which: str
     ask_choice: str
     ask_yes_no: str
+    ask_pairs: str
     ask_again: str
+    greeting: str
+    welcome: str
     dropped: str
     nothing_fits: str
     no_tools: str
     cannot_fill: str
     cannot_apply: str
+    cannot_place: str
+    filter_names: str
     partial: str
     failed: str
     done: str
+    no_rows: str
     empty: str
     yes: str
     no: str
@@ -29,15 +35,22 @@ ENGLISH = Wording(
     ask_which="Which {label} do you mean: {options}?",
     ask_choice="Which {label} would you like: {options}?",
     ask_yes_no="{label}: yes or no?",
+    ask_pairs="Give the {label} as {example}.",
+    greeting="Hello. Here is what I can do:",
+    welcome="You are welcome.",
     ask_again='I could not find that in your message. Say "never mind" to stop.',
     dropped="All right, I will leave that.",
     nothing_fits="I have nothing that fits that request. Here is what I can do:",
     no_tools="I have no tools to help with that.",
     cannot_fill="That needs {tool}, but I cannot work out its {label} from a message.",
     cannot_apply="I cannot apply that to the last request. Try saying the whole request in other words.",
+    cannot_place="I could not place {words}, so I have not run this. To filter, write it like {example}; "
+    'or say "ignore that" to go on without.',
+    filter_names="The names are: {names}.",
     partial="I used only the arguments shown. Anything else that you asked for was not applied.",
     failed="That did not go through: {error}",
     done="Done.",
+    no_rows="Nothing was found.",
     empty="none",
     yes="yes",
     no="no",
@@ -50,15 +63,21 @@ CHINESE = Wording(
     ask_which="您指的是哪个 {label}：{options}？",
     ask_choice="请选择 {label}：{options}。",
     ask_yes_no="{label}：是或否？",
+    ask_pairs="请按 {example} 的格式提供 {label}。",
+    greeting="您好，我可以做这些事：",
+    welcome="不客气。",
     ask_again="我没能从您的消息中找到这项信息。如不需要，请说“算了”。",
     dropped="好的，这件事不办了。",
     nothing_fits="没有适合这个请求的工具。我可以做这些事：",
     no_tools="我没有可用的工具来处理这个请求。",
     cannot_fill="这需要用到 {tool}，但我无法从消息中得出它的 {label}。",
     cannot_apply="我无法把这个条件用到上一个请求上。请换个说法，把请求完整地说一遍。",
-    partial="我只用了上面列出的参数，您消息中的其他条件或请求没有处理。",
+    cannot_place="我不确定{words}指什么，所以没有查询。如需筛选，请写成 {example} 这样的形式；不需要筛选请说“忽略”。",
+    filter_names="可用的名称：{names}。",
+    partial="我只用了列出的参数，您消息中的其他条件或请求没有处理。",
     failed="未能完成：{error}",
     done="已完成。",
+    no_rows="没有找到结果。",
     empty="无",
     yes="是",
     no="否",

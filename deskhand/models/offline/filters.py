@@ -1,0 +1,113 @@
+"""Filling an object, such as a filter, from `region=North`, "region North" or 地区是North."""
+
+import re
+from collections.abc import Mapping, Set
+from typing import Any
+
+from deskhand.models.offline.reading import JOINED, NUMBER, Reading, Span, number
+from deskhand.models.offline.slots import Slot
+from deskhand.models.terms import content, is_content, stem
+
+FILLER = content(
+    """
+    instead ones data numbers figures stats statistics total overall altogether sum count amount value volume
+    breakdown break broken down split group grouped per across compare comparison versus vs trend time far
+    ever list display pull fetch run calculate need quick report summary overview made earn bring brought take
+    took receive place sell sold generate come came create raise issue business company shop store
+    top best most highest largest biggest worst least lowest rank ranking popular every right
+    数据查询统计分组换成改成总共合汇多少各每对比较趋势情况排名行最好前列出显示算来说告诉麻烦目今止到为卖赚钱
+    """
+)
+"""Words that ask for figures, and narrow nothing."""
+
+_HAN = r"\u3400-\u9fff"
+_QUOTED = r'["“「][^"“”「」\n]{1,200}["”」]'
+_WORD = rf"[^\W{_HAN}]+(?:[-./&@'][^\W{_HAN}]+){{0,8}}"
+_PIECE = re.compile(rf"{_QUOTED}|[<>!]=?|[{_HAN}]|{_WORD}")
+_VALUE = rf"(?P<value>{_QUOTED}|-?{_WORD}|(?:(?![的和与或及])[{_HAN}]){{1,40}})"
+# These narrow nothing, though their stems do: "open tickets", 高优先级.
+_LOOKALIKES = re.compile(r"\bopened\b|最[高低]", re.IGNORECASE)
+_NEGATION = re.compile(
+    r"\b(?:not|no|non|without|other|except|exclud\w+)\b|n't|[不非未没除!<>]", re.IGNORECASE
+)
+_GROUPS = re.compile(r"(?:\b(?:by|per|each|every|which|what) |[按各每哪]个?)$", re.IGNORECASE)
+_COUNTS_ROWS = re.compile(r"(?:\b(?:top|best)|前) ?$", re.IGNORECASE)
+
+
+def find_pairs(
+    slot: Slot, names: Mapping[str, str], reading: Reading, known: Set[str], reserved: Set[str]
+) -> dict[str, Any]:
+    """The object's entries. `names` spells its likely keys; with `=`, any but the `reserved` will do."""
+    spelt = "|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)"
+    key = rf"(?<![a-z_])(?P<key>{spelt})"
+    pairs: dict[str, list[str]] = {}
+
+    def add(name: str, name_span: Span, first: Span, runs: list[Span]) -> None:
+        spans = [first]
+        for run in (run for run in runs if run[0] >= first[1] and reading.is_free(run)):
+            gap = reading.text[spans[-1][1] : run[0]]
+            if _NEGATION.search(reading.text[slice(*run)]) or not (gap == " " or JOINED.fullmatch(gap)):
+                break
+            spans += [(spans.pop()[0], run[1])] if gap == " " else [run]
+        pairs.setdefault(name, []).extend(reading.take(span).strip('"“”「」') for span in spans)
+        # With several values the name stays, to be read as a breakdown: each then gets its own figure.
+        if len(spans) == 1 and not _GROUPS.search(reading.before(name_span)):
+            reading.take(name_span)
+
+    stated = [*reading.free(re.compile(rf"(?<![a-z\d_.])(?P<key>[a-z][a-z\d_]{{0,40}}) ?= ?{_VALUE}", re.I))]
+    stated = [*reading.free(re.compile(rf"{key} ?(?:=|[是为]|等于) ?{_VALUE}", re.I)), *stated]
+    # A value may go on, as `product=Office Chair` does, but not into the next entry.
+    others = reading.copy()
+    for match in stated:
+        others.take(match.span())
+    runs = leftovers(others, known)
+    for match in stated:
+        span, name = match.span(), names.get(match["key"].lower(), match["key"])
+        asks = "=" not in match[0] and (_GROUPS.search(reading.before(span)) or not content(match["value"]))
+        if reading.is_free(match.span("value")) and not (asks or name in reserved or reading.is_denied(span)):
+            add(name, match.span("key"), match.span("value"), runs)
+
+    before, after = re.compile(rf"{key}(?: is | ?: ?| ?)$", re.I), re.compile(rf" ?{key}(?![a-z])", re.I)
+    for run in runs:
+        leads, trails = before.search(reading.before(run)), after.match(reading.after(run))
+        if not (named := leads or trails) or _NEGATION.search(reading.text[slice(*run)]):
+            continue
+        start = (run[0] - len(reading.before(run)) if leads else run[1]) + named.start("key")
+        span = (start, start + len(named["key"]))
+        unclear = _GROUPS.search(reading.before(span)) or reading.is_denied(min(span, run))
+        if reading.is_free(run) and reading.is_free(span) and not unclear:
+            add(names.get(named["key"].lower(), named["key"]), span, run, runs)
+    return {name: _typed(slot, name, values) for name, values in pairs.items()}
+
+
+def leftovers(reading: Reading, known: Set[str]) -> list[Span]:
+    """Runs of words that no value holds and that are not `known`: each may be a condition."""
+    runs: list[Span] = []
+    harmless = {match.end() for match in reading.free(_LOOKALIKES)}
+    for piece in reading.free(_PIECE):
+        start, end = piece.span()
+        word = piece[0].lower().replace("'", "")
+        is_code = piece[0].isupper() and piece[0] != "I" and not reading.text.isupper()
+        says = (
+            (is_content(word) or word.isdigit() or is_code)
+            and stem(word) not in known
+            and end not in harmless
+        )
+        if not (says or _NEGATION.search(piece[0])) or (
+            word.isdigit() and _COUNTS_ROWS.search(reading.before(piece.span()))
+        ):
+            continue
+        joins = runs and reading.text[runs[-1][1] : start] in ("", " ")
+        runs.append((runs.pop()[0] if joins else start, end))
+    return runs
+
+
+def is_negated(text: str) -> bool:
+    return _NEGATION.search(text) is not None
+
+
+def _typed(slot: Slot, name: str, values: list[str]) -> Any:
+    schema = slot.schema.get("properties", {}).get(name, slot.schema.get("additionalProperties"))
+    numeric = isinstance(schema, Mapping) and schema.get("type") in ("integer", "number")
+    typed = [number(value) if numeric and NUMBER.fullmatch(value) else value for value in values]
+    return typed[0] if len(typed) == 1 else typed

@@ -1,0 +1,67 @@
+import pytest
+
+from tests.offline.shop import Thread, shipped
+
+
+@pytest.fixture
+def analyst():
+    return Thread(shipped("analytics"))
+
+
+def where(calls):
+    [(_, arguments)] = calls
+    return arguments.get("where")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("revenue region=North last month", {"region": "North"}),
+        ("revenue for region North", {"region": "North"}),
+        ("sales in the North region", {"region": "North"}),
+        ("地区是North的上个月销售额", {"region": "North"}),
+        ("状态是已取消的订单数", {"status": "已取消"}),
+        ("revenue product=Office Chair region=US", {"product": "Office Chair", "region": "US"}),
+        ('revenue product="Salt and Pepper"', {"product": "Salt and Pepper"}),
+        ("revenue for region North and South", {"region": ["North", "South"]}),
+        ("How much revenue did we bring in last month?", None),
+        ("how many tickets were opened this week", None),
+        ("top 3 products by revenue", None),
+        ("哪个地区是销售额最高的", None),
+    ],
+)
+def test_a_named_filter_is_applied(analyst, text, expected):
+    assert where(analyst.say(text)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("revenue in the North last month", "North"),
+        ("export revenue in the US", "US"),
+        ("华北上个月的销售额", "华北"),
+        ("how many open tickets by priority", "open"),
+        ("revenue excluding refunds", "excluding"),
+        ("revenue not in region North", "not"),
+        ("revenue region != North", "!= North"),
+        ("sales over 500", "500"),
+    ],
+)
+def test_no_figure_ignores_a_condition(analyst, text, words):
+    assert analyst.say(text) == []
+    assert f"“{words}”" in analyst.answer
+
+
+def test_unplaced_words_are_placed_one_by_one_and_kept_for_follow_ups(analyst):
+    analyst.say("cancelled orders in the North last month")
+    assert analyst.say("status=cancelled") == []
+    assert where(analyst.say("region")) == {"status": "cancelled", "region": "North"}
+    assert analyst.say("what about the South?") == []
+    assert where(analyst.say("region=South")) == {"status": "cancelled", "region": "South"}
+    assert "status=cancelled, region=South" in analyst.answer
+
+
+def test_a_negation_is_never_placed_but_may_be_given_up(analyst):
+    analyst.say("revenue not in the North")
+    assert analyst.say("region") == []
+    assert where(analyst.say("ignore that")) is None

@@ -1,0 +1,44 @@
+import pytest
+
+from tests.offline.shop import Thread, shipped
+
+
+@pytest.fixture
+def desk():
+    return Thread(shipped("front_desk"))
+
+
+@pytest.mark.parametrize(
+    ("text", "change"),
+    [
+        ("关闭工单TKT-3", {"status": "closed"}),
+        ("重新打开TKT-3", {"status": "open"}),
+        ("TKT-3标记为已解决", {"status": "resolved"}),
+        ("把TKT-3改成紧急", {"priority": "urgent"}),
+        ("把TKT-3的优先级调高", {"priority": "high"}),
+        ("mark TKT-3 as fixed", {"status": "resolved"}),
+    ],
+)
+def test_a_ticket_is_changed_in_either_language(desk, text, change):
+    assert desk.say(text) == [("update_ticket", {"ticket_id": "TKT-3", **change})]
+
+
+@pytest.mark.parametrize(
+    ("text", "tool"),
+    [
+        ("how do I get my money back?", "request_refund"),
+        ("can I get a refund?", "request_refund"),
+        ("I don't know what to do to be refunded", "request_refund"),
+        ("refund what I paid", "request_refund"),
+        ("I haven't received it and want a refund", "request_refund"),
+        ("where is my refund?", "check_order_status"),
+        ("I asked for a refund. Any news?", "check_order_status"),
+        ("about my refund,has it been paid?", "check_order_status"),
+        ("退款到账了吗", "check_order_status"),
+        ("in which cases can I ask for a refund?", None),
+        ("could you show me your reimbursement policy", None),
+    ],
+)
+def test_a_question_about_a_refund_is_no_request_for_one(desk, text, tool):
+    desk.say("ORD-1001")
+    assert [name for name, _ in desk.say(text)] == ([tool] if tool else [])
