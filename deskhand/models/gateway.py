@@ -1,17 +1,25 @@
-"""The one way to a chat model: the configured provider through langchain-openai, or the offline model."""
+"""The one way to an agent's model: fit the thread, ask, have a bad reply repaired, fall back."""
 
+import logging
 from collections.abc import Sequence
-from typing import Any, Protocol
-from uuid import uuid4
+from typing import Any, Literal, Protocol
 
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
+from deskhand.codec import dumps, wire_name
 from deskhand.errors import ConfigError, ModelError
+from deskhand.models import window
 from deskhand.models.classifier import Described
+from deskhand.models.faults import Filtered, Garbled, Passing, TooLong
+from deskhand.models.listener import listener
 from deskhand.settings import settings
 
+log = logging.getLogger("deskhand.model")
+
 OFFLINE = "offline"
-_TIMEOUT_SECONDS = 120
+MAX_REPAIRS = 2
+_OPENAI = "https://api.openai.com/v1"
+_LEFT_OUT = "\n\nThe start of this conversation is left out, because it is too long."
 
 
 class ModelOptions(Protocol):
@@ -21,89 +29,144 @@ class ModelOptions(Protocol):
     stop: str | list[str] | None
     extra_body: dict[str, Any] | None
     parallel_tool_calls: bool | None
+    tool_format: Literal["native", "text"]
 
 
 class Gateway:
-    """One agent's model. A setting that cannot work is refused here, before any job is taken."""
+    """A setting that cannot work is refused here, before any job is taken."""
 
     def __init__(self, options: ModelOptions) -> None:
-        self.model = options.model or settings().model or OFFLINE
+        config = settings()
+        self.model = options.model or config.model or OFFLINE
         self.offline = self.model == OFFLINE
-        self._options = options
-        self._bound: dict[tuple[str, ...], Any] = {}
-        if not self.offline:
-            self._provider = self._connect()
-        elif settings().openai_base_url and not (options.model or settings().model):
+        self._parallel = options.parallel_tool_calls
+        self._offers: dict[tuple[str, ...], Any] = {}
+        self._providers = [] if self.offline else _providers(self.model, options)
+        self._windows = [config.context_tokens for _ in self._providers]
+        if config.openai_base_url and not (options.model or config.model):
             raise ConfigError(
                 "OPENAI_BASE_URL is set but DESKHAND_MODEL is not; set it to a model, or to `offline`."
             )
 
-    async def ask(self, messages: Sequence[BaseMessage], tools: Sequence[Described]) -> AIMessage:
-        """The model's reply. Calls that must not run are named in `additional_kwargs["faults"]`, by id."""
-        names = tuple(tool.name for tool in tools)
-        if names not in self._bound:
-            self._bound[names] = self._bind(tools)
-        try:
-            reply = await self._bound[names].ainvoke(messages)
-        except Exception as error:
-            if self.offline:
+    async def ask(
+        self, prompt: str, history: Sequence[BaseMessage], tools: Sequence[Described]
+    ) -> tuple[AIMessage, str]:
+        """The reply, and the name of the model that gave it. A `Passing` error is worth another try later."""
+        if self.offline:
+            reply = await self._offer(tools).ainvoke([SystemMessage(prompt), *history])
+            listener.get().count(0, 0)
+            return AIMessage(
+                reply.text, tool_calls=reply.tool_calls, additional_kwargs=reply.additional_kwargs
+            ), OFFLINE
+        faults: list[ModelError] = []
+        for number, provider in enumerate(self._providers):
+            try:
+                return await self._ask(number, prompt, history, *self._offer(tools)), provider.model_name
+            except Filtered:
                 raise
-            raise self._explain(error) from error
-        return _tidy(reply)
+            except ModelError as fault:
+                log.warning("%s: %s", provider.model_name, fault)
+                faults.append(fault)
+        raise next((fault for fault in faults if isinstance(fault, Passing)), faults[0])
 
-    def _connect(self) -> Any:
-        from langchain_openai import ChatOpenAI  # Half a second that the offline model need not pay.
+    async def close(self) -> None:
+        for provider in self._providers:
+            await provider.async_client.close()
 
-        config, options = settings(), self._options
-        if not (config.openai_api_key or config.openai_base_url):
-            raise ConfigError(
-                f"The model {self.model!r} needs a key; set OPENAI_API_KEY, "
-                "or OPENAI_BASE_URL for a local server."
+    async def _ask(
+        self, number: int, prompt: str, history: Sequence[BaseMessage], offer: dict[str, Any], offer_size: int
+    ) -> AIMessage:
+        fixed, limit = window.tokens(prompt) + offer_size, self._windows[number]
+        repairs: list[BaseMessage] = []
+        refused: int | None = None
+        while True:
+            shown, cut = window.fit(history, limit - fixed)
+            try:
+                reply: AIMessage = await self._providers[number].ainvoke(
+                    [SystemMessage(prompt + _LEFT_OUT * cut), *shown, *repairs], **offer
+                )
+            except TooLong:
+                sent = sum(map(window.size, shown))
+                if refused is not None and sent >= refused:
+                    raise
+                refused, limit = sent, fixed + sent * 2 // 3
+            except Garbled as fault:
+                if len(repairs) == 2 * MAX_REPAIRS:
+                    raise ModelError(
+                        f"The model gave no usable reply in {MAX_REPAIRS + 1} tries, told: {fault}"
+                    ) from None
+                repairs += [AIMessage("…"), HumanMessage(f"[From the system, not the user] {fault}")]
+            else:
+                # The window is learned only from a request that then worked.
+                self._windows[number] = min(self._windows[number], limit)
+                reply.id, reply.response_metadata = None, {}
+                return reply
+
+    def _offer(self, tools: Sequence[Described]) -> Any:
+        """For the offline model, the model. For a provider, the request's options and their size."""
+        names = tuple(tool.name for tool in tools)
+        if names not in self._offers and self.offline:
+            from deskhand.models.offline import OfflineModel
+
+            self._offers[names] = OfflineModel(tools=list(tools))
+        elif names not in self._offers:
+            offer: dict[str, Any] = {"tools": [_on_the_wire(tool) for tool in tools]} if tools else {}
+            if tools and self._parallel is not None:
+                offer["parallel_tool_calls"] = self._parallel
+            self._offers[names] = offer, window.tokens(dumps(offer))
+        return self._offers[names]
+
+
+def _providers(model: str, options: ModelOptions) -> list[Any]:
+    # Half a second of imports that the offline model need not pay.
+    from deskhand.models.provider import Provider
+    from deskhand.models.transport import Endpoint, Transport
+
+    config = settings()
+    key, spare_key = (
+        each and each.get_secret_value().strip() for each in (config.openai_api_key, config.fallback_api_key)
+    )
+    if not (key or config.openai_base_url):
+        raise ConfigError(
+            f"The model {model!r} needs a key; set OPENAI_API_KEY, or OPENAI_BASE_URL for a local server."
+        )
+    main = Endpoint(config.openai_base_url or _OPENAI, key or None)
+    chosen = [(model, main)]
+    if config.fallback_model:
+        spare = main
+        if config.fallback_base_url or spare_key:  # Another server never gets the first one's key.
+            spare = Endpoint(
+                config.fallback_base_url or main.base_url,
+                spare_key or None,
+                "DESKHAND_FALLBACK_BASE_URL",
+                "DESKHAND_FALLBACK_API_KEY",
             )
-        return ChatOpenAI(
-            model=self.model,
-            base_url=config.openai_base_url,
-            api_key=config.openai_api_key or "none",  # type: ignore[arg-type]
-            timeout=_TIMEOUT_SECONDS,
+        chosen.append((config.fallback_model, spare))
+
+    def provider(name: str, endpoint: Endpoint) -> Provider:
+        transport = Transport(endpoint, config.model_timeout)
+        return Provider(
+            model=name,
+            client=transport,
+            async_client=transport,
             temperature=options.temperature,
             max_completion_tokens=options.max_tokens,
             stop_sequences=options.stop,
             extra_body=options.extra_body,
+            calls_as_text=options.tool_format == "text",
             use_responses_api=False,  # It would otherwise switch on the model's name, whatever the server.
+            disable_streaming=True,  # Every call goes through `_agenerate`, which streams in its own way.
         )
 
-    def _bind(self, tools: Sequence[Described]) -> Any:
-        if self.offline:
-            from deskhand.models.offline import OfflineModel
-
-            return OfflineModel(tools=list(tools))
-        if not tools:
-            return self._provider
-        parallel = self._options.parallel_tool_calls
-        extra = {} if parallel is None else {"parallel_tool_calls": parallel}
-        return self._provider.bind(tools=[_on_the_wire(tool) for tool in tools], **extra)
-
-    def _explain(self, error: Exception) -> ModelError:
-        import openai
-
-        if isinstance(error, openai.AuthenticationError):
-            return ModelError("The model's provider refused the key; set OPENAI_API_KEY to a valid one.")
-        if isinstance(error, openai.APITimeoutError):
-            return ModelError(f"The model gave no reply within {_TIMEOUT_SECONDS} s; try again later.")
-        if isinstance(error, openai.APIConnectionError):
-            return ModelError("The model's server cannot be reached; check the network and OPENAI_BASE_URL.")
-        if isinstance(error, openai.APIStatusError):
-            said = error.body.get("message") if isinstance(error.body, dict) else None
-            return ModelError(
-                f"The model's provider answered HTTP {error.status_code}: {said or error.message!s:.300}"
-            )
-        return ModelError(
-            "The model's reply cannot be read; check that OPENAI_BASE_URL is an OpenAI-compatible API."
-        )
+    return [provider(*each) for each in chosen]
 
 
 def _on_the_wire(tool: Described) -> dict[str, Any]:
-    function = {"name": tool.name, "description": tool.description, "parameters": _standard(tool.parameters)}
+    function = {
+        "name": wire_name(tool.name),
+        "description": tool.description,
+        "parameters": _standard(tool.parameters),
+    }
     return {"type": "function", "function": function}
 
 
@@ -118,25 +181,3 @@ def _standard(schema: Any) -> Any:
         for key, value in schema.items()
         if key != "x-synonyms" and (key, value) != ("format", "period")
     }
-
-
-def _tidy(reply: AIMessage) -> AIMessage:
-    """Only what the history needs, with every call under an id of its own."""
-    cut = reply.response_metadata.get("finish_reason") == "length"
-    calls: dict[str, dict[str, Any]] = {}
-    faults = {}
-    for call in (*reply.tool_calls, *reply.invalid_tool_calls):
-        id = call["id"] if call["id"] and call["id"] not in calls else f"call_{uuid4().hex[:16]}"
-        sound = isinstance(call["args"], dict) and not cut
-        calls[id] = {"id": id, "name": call["name"] or "unnamed", "args": call["args"] if sound else {}}
-        if not sound:
-            faults[id] = "Not run: the arguments were cut off or are not a JSON object. Send the call again."
-    if not calls and not reply.text.strip():
-        raise ModelError("The model's reply was empty; ask again.")
-    kept = {"offline": reply.additional_kwargs.get("offline"), "faults": faults}
-    return AIMessage(
-        reply.text,
-        tool_calls=list(calls.values()),
-        additional_kwargs={key: value for key, value in kept.items() if value},
-        usage_metadata=reply.usage_metadata,
-    )

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import os
 import signal
 import time
@@ -242,3 +243,106 @@ def die(tag: str) -> None:
     """Kill the worker."""
     mark(tag, "die")
     os.kill(os.getpid(), signal.SIGKILL)
+
+
+PHONE = "+1 415-555-2671"
+
+
+@tool(read_only=True, unmasked=["office"])
+def find_person(tag: str) -> dict:
+    """Return personal data."""
+    context().progress(0.5, f"Calling {PHONE}")
+    return {
+        "phone": PHONE,
+        "note": "手机13812345678谢谢",
+        "password_hash": "x",
+        "order_id": "6469567736",
+        "office": "a@b.org",
+    }
+
+
+@tool(approval=lambda to: Approval("staff", f"Text {to}"))
+def text_person(tag: str, to: str) -> str:
+    """Write to a number."""
+    mark(tag, to.replace(" ", "_"))
+    return f"sent to {to}"
+
+
+@tool
+def assign_number(tag: str) -> str:
+    """Write, and return personal data."""
+    mark(tag, "assigned")
+    return PHONE
+
+
+@tool(idempotent=True)
+def text_owner(tag: str) -> str:
+    """Use an inner write's result, on a second attempt."""
+    number = assign_number(tag)
+    mark(tag, number.replace(" ", "_"))
+    if marks(tag) == 2:
+        raise OSError(f"no route to {number}")
+    return number
+
+
+@tool(read_only=True, retries=0)
+def fail_loudly(how: str) -> None:
+    """Put personal data in an error."""
+    raise {"refuse": ToolError, "crash": OSError, "hand_off": HandOff}[how](f"Trouble with {PHONE}")
+
+
+@tool(read_only=True)
+def dump(size: int) -> str:
+    """Return a lot."""
+    return "数据" * (size // 2)
+
+
+@tool(idempotent=True)
+def fickle(tag: str, how: str) -> str:
+    """Fail after a write, and behave differently on the retry."""
+    first = not marks(tag)
+    if how == "refuse" and not first:
+        raise ToolError("Busy.")
+    pay(tag, {"clock": context().now.microsecond, "counter": marks(tag), "refuse": 1}[how])
+    if first:
+        raise OSError("connection reset")
+    return "done"
+
+
+def logged(func):
+    return functools.wraps(func)(lambda *args, **kwargs: func(*args, **kwargs))
+
+
+@tool
+@logged
+async def decorated(tag: str) -> str:
+    """Be async behind a sync wrapper."""
+    mark(tag, "decorated")
+    return "ran"
+
+
+@tool(timeout=120)
+async def outer_async(tag: str) -> str:
+    """Wait on a sync tool, then on a decorated one."""
+    look(tag, gated=True)
+    return await decorated(tag)
+
+
+@tool(read_only=True)
+def take_values(blob: bytes, extra: dict) -> str:
+    """Show what arrived."""
+    return repr((blob, extra))
+
+
+@tool(read_only=True)
+def pass_values() -> str:
+    """Pass what JSON cannot carry."""
+    return take_values(b"hello", {"amount": Decimal("1.5")})
+
+
+@tool(read_only=True, timeout=0.5, retries=0)
+def odd_results(tag: str, gated: bool = False):
+    """Keep money in the state, and return a lazy result."""
+    context().state["owed"] = Decimal("1.50")
+    context().attach("a.txt", "a")
+    return (pass_gate(tag, gated) or each for each in "ab")

@@ -1,0 +1,147 @@
+"""`ChatOpenAI`, with our own reading of what comes back.
+
+Its own reader mends cut arguments, merges calls that share an index and drops reasoning fields. It still builds
+the request, and LangChain's callbacks and tracing work as for any chat model.
+"""
+
+import random
+import string
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_openai import ChatOpenAI
+from pydantic import PrivateAttr
+
+from deskhand.codec import dumps, wire_name
+from deskhand.errors import ModelError
+from deskhand.masking import mask
+from deskhand.models import text_calls
+from deskhand.models.faults import Filtered, Garbled, Passing, Refused
+from deskhand.models.listener import listener
+from deskhand.models.reply import REASONING_TEXT, RawCall, Reply, strict_object
+from deskhand.models.transport import Transport
+
+_ID_CHARACTERS = string.ascii_letters + string.digits
+_UNREADABLE = "Not run: the arguments were cut off, or are not one JSON object. Send the whole call again."
+_UNNAMED = 'Not run: the call could not be read. Send it as {"name": "…", "arguments": {…}}.'
+
+
+class Provider(ChatOpenAI):
+    """One model at one server. Its `async_client` is a `Transport`.
+
+    A reply's `additional_kwargs` hold `faults` (why a call must not run, by its id) and `carry` (what this
+    model wants back with the message).
+    """
+
+    calls_as_text: bool = False
+    _quirks: set[str] = PrivateAttr(default_factory=set)
+
+    async def _agenerate(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: Any = None,
+        **options: Any,
+    ) -> ChatResult:
+        while True:
+            known = set(self._quirks)
+            try:
+                message = await self._exchange(messages, self._payload(messages, options))
+            except Refused as refusal:
+                # Servers disagree on these two fields. One that objects is spoken to in its own way from then on.
+                named = {
+                    field for field in ("stream_options", "max_completion_tokens") if field in refusal.said
+                }
+                if named <= known:
+                    raise
+                self._quirks |= named
+            else:
+                return ChatResult(generations=[ChatGeneration(message=message)])
+
+    def _payload(self, messages: list[BaseMessage], options: dict[str, Any]) -> dict[str, Any]:
+        payload = self._get_request_payload(messages, **options)
+        for message, sent in zip(messages, payload["messages"], strict=True):
+            sent.pop("name", None)
+            carry = message.additional_kwargs.get("carry")
+            if carry and carry["model"] == self.model_name:
+                sent |= carry["message"]
+                for call in sent.get("tool_calls", ()):
+                    call |= carry["calls"].get(call["id"], {})
+        payload["messages"][0]["role"] = "system"
+        if self.calls_as_text:
+            payload["messages"] = text_calls.as_text(payload["messages"])
+            payload.pop("parallel_tool_calls", None)
+            if tools := "\n".join(dumps(tool["function"]) for tool in payload.pop("tools", ())):
+                system = payload["messages"][0]
+                system["content"] = f"{text_calls.INSTRUCTIONS.format(tools=tools)}\n\n{system['content']}"
+        # Most servers know only the older name, and ignore the newer without a word.
+        if "max_completion_tokens" in payload and "max_completion_tokens" not in self._quirks:
+            payload["max_tokens"] = payload.pop("max_completion_tokens")
+        extra = payload.pop("extra_body", {})
+        payload |= {"stream": True} | extra
+        if payload["stream"] and "stream_options" not in self._quirks:
+            payload.setdefault("stream_options", {"include_usage": True})
+        return payload
+
+    async def _exchange(self, messages: list[BaseMessage], payload: dict[str, Any]) -> AIMessage:
+        transport: Transport = self.async_client
+        hearer = listener.get()
+        hearer.begin()
+        speech = text_calls.Speech(hearer.hear, starts_thinking="starts_thinking" in self._quirks)
+        reply = Reply(speech.add, transport.endpoint.key_setting)
+        try:
+            ended = await transport.post(payload, reply.add)
+            hearer.count(
+                int(reply.usage.get("prompt_tokens") or 0), int(reply.usage.get("completion_tokens") or 0)
+            )
+        except (TypeError, AttributeError, LookupError, ValueError):
+            raise ModelError("The model's reply is not a chat completion; check its base URL.") from None
+        # A proxy may mark the end of a stream that broke, so a call needs the model's own word or whole arguments.
+        if not reply.finish and not (ended and all(call.text for call in reply.calls)):
+            raise Passing("The model's reply broke off; try later.")
+        if reply.finish == "content_filter":
+            raise Filtered
+
+        text, opened_for_it = speech.close()
+        if opened_for_it:
+            self._quirks.add("starts_thinking")
+        others = (str(each.content) for each in messages if isinstance(each, HumanMessage | ToolMessage))
+        text, written = text_calls.calls_in(text, others)
+        calls = reply.calls or written
+        if not (text or calls):
+            if reply.finish == "length":
+                raise ModelError(
+                    "The model used up its tokens before it answered; raise the agent's `max_tokens`."
+                )
+            raise Garbled("Your reply was empty. Answer the user, or call a tool.")
+        return self._message(text, calls, reply, messages)
+
+    def _message(self, text: str, raw: list[RawCall], reply: Reply, history: list[BaseMessage]) -> AIMessage:
+        taken = {each.tool_call_id for each in history if isinstance(each, ToolMessage)} if raw else set()
+        calls, faults, signatures = [], {}, {}
+        for call in raw:
+            # Nine letters and digits: the only form that every provider accepts.
+            id = call.id if call.id and call.id not in taken else "".join(random.choices(_ID_CHARACTERS, k=9))
+            taken.add(id)
+            cut = reply.finish == "length" and call is raw[-1]
+            arguments = strict_object(call.text or ("" if cut else "{}"))
+            name = wire_name(call.name) or "unnamed"
+            calls.append(ToolCall(id=id, name=name, args=arguments or {}))
+            if arguments is None or not call.name:
+                faults[id] = _UNREADABLE if call.name else _UNNAMED
+            if call.signatures:
+                signatures[id] = call.signatures
+
+        thoughts = {
+            name: mask(value) if name in REASONING_TEXT else value for name, value in reply.reasoning.items()
+        }
+        carry = (thoughts or signatures) and {
+            "model": self.model_name,
+            "message": thoughts,
+            "calls": signatures,
+        }
+        kept = {"faults": faults, "carry": carry, "cut_short": reply.finish == "length" and not calls}
+        return AIMessage(
+            text, tool_calls=calls, additional_kwargs={key: value for key, value in kept.items() if value}
+        )

@@ -1,0 +1,185 @@
+"""Recorded replies of real providers, and streams that are cut anywhere."""
+
+import json
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from deskhand.errors import ModelError
+from deskhand.models.faults import Filtered, Passing, Refused, TooLong
+from deskhand.models.reply import Reply
+from deskhand.models.transport import Chunks
+from tests.support.needs import shared_data
+from tests.support.scripted import call, call_deltas, events
+
+BERLIN = [("weather", {"latitude": "52.5200", "longitude": "13.4050"})]
+DICE = [("dice_roll", {})] * 3
+TWO_CITIES = [("get_current_weather", {"location": city}) for city in ("Seattle, WA", "San Francisco, CA")]
+CITIES = ("Zakopane", "Warsaw", "Lodz", "Katowice", "Krakow", "Poznan", "Lublin")
+CALLS = {
+    "azure-grok-tool-stream": [("best_language_to_learn", {})],
+    "crusoe-glm-tool": [("get_weather", {"city": "Paris"})],
+    "dashscope-tool": [("get_time", {"timezone": "New York"})],
+    "dashscope-tool-stream": [("search", {"query": "AI news"})],
+    "deepseek-reasoning-tool": [("load_capability", {"id": "DICE_ROLL"})],
+    "deepseek-tool-stream": BERLIN,
+    "gemini-tool-without-id": [("get_current_time", {})],
+    "gpustack-qwen3-reasoning-tool": BERLIN,
+    "groq-tool": [("get_image", {})],
+    "groq-tool-stream": [("get_something_by_name", {"name": "example"})],
+    "huggingface-deepseek-tool": [("final_result", {"response": [2, 3, 5]})],
+    "mistral-parallel-tools": DICE,
+    "mistral-tool-stream": BERLIN,
+    "ollama-qwen3-parallel-tools": DICE,
+    "ollama-qwen3-tool-stream": BERLIN,
+    "openai-parallel-tools": TWO_CITIES,
+    "openai-parallel-tools-stream": TWO_CITIES,
+    "openai-tool-stream": [("get_capital", {"country": "UK"})],
+    "openrouter-claude-parallel-tools": DICE,
+    "openrouter-claude-tool-stream": BERLIN,
+    "snowflake-claude-tool": [("get_weather", {"city": "Mexico City"})],
+    "writer-parallel-tools-stream": [("get_weather", {"location": city}) for city in CITIES],
+}
+TEXTS = {
+    "dashscope-finish-length": "**The",
+    "deepseek-reasoning-stream": "Hello there! 😊 How can I help you today?",
+    "groq-qwen3-think-tags": "4",
+    "mistral-content-array": "4",
+}
+ERRORS = {
+    "azure-429": (Passing, "rate limit"),
+    "azure-content-filter-finish": (Filtered, "content filter"),
+    "azure-content-filter-prompt": (Filtered, "content filter"),
+    "deepseek-400-context-length": (TooLong, "context window"),
+    "groq-400-tool-use-failed": (ModelError, "3 tries.*did not match schema"),
+    "groq-tool-use-failed-stream": (ModelError, "3 tries.*did not match schema"),
+    "mistral-401": (ModelError, "set OPENAI_API_KEY"),
+    "ollama-400-context-length": (TooLong, "context window"),
+    "openai-400-context-length": (TooLong, "context window"),
+    "openai-400-unsupported-role": (Refused, "does not support 'developer'"),
+    "openai-401": (ModelError, "^[^:]*set OPENAI_API_KEY to a valid one.$"),
+    "openrouter-400-context-length": (TooLong, "context window"),
+    "openrouter-429": (Passing, "rate limit"),
+    "openrouter-error-mid-stream": (Refused, "Token limit reached"),
+}
+
+
+def recorded(name):
+    return {"raw": json.loads(shared_data(f"wire/{name}.json").read_text())}
+
+
+def stream(body):
+    return {"raw": {"status": 200, "headers": {"content-type": "text/event-stream"}, "body": body}}
+
+
+def test_every_recording_has_an_expectation():
+    assert {path.stem for path in shared_data("wire").glob("*.json")} == {*CALLS, *TEXTS, *ERRORS}
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_recorded_calls(ask, name):
+    reply = ask(recorded(name))
+    assert (reply.calls, reply.faults, reply.heard.strip()) == (CALLS[name], [], reply.text)
+    assert len({each["id"] for each in reply.message.tool_calls} - {""}) == len(reply.calls)
+    assert reply.tokens > 0
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_recorded_text_comes_without_its_reasoning(ask, name):
+    reply = ask(recorded(name))
+    assert (reply.text, reply.heard, reply.calls) == (TEXTS[name], TEXTS[name], [])
+
+
+@pytest.mark.parametrize("name", ERRORS)
+def test_recorded_errors(ask, name):
+    kind, words = ERRORS[name]
+    with pytest.raises(kind, match=words) as caught:
+        ask(recorded(name))
+    assert type(caught.value) is kind
+
+
+FULL = [("refund", {"order": "订单-1", "amount": 1250}), ("refund", {"order": "B", "amount": 34})]
+BODY = events(*call_deltas([call(name, **arguments) for name, arguments in FULL]), finish="tool_calls")
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
+@given(
+    at=st.integers(0, len(BODY)),
+    ending=st.sampled_from(["", "\n\ndata: [DONE]\n\n", "\n\n" + events(finish="length")]),
+)
+def test_a_cut_stream_gives_whole_arguments_or_no_call(ask, at, ending):
+    try:
+        calls = ask(stream(BODY[:at] + ending)).calls
+    except ModelError:
+        assert at < len(BODY)
+    else:
+        assert calls == FULL[: len(calls)]
+
+
+@given(st.data(), st.sampled_from(["\n", "\r\n"]))
+def test_bytes_may_arrive_in_any_pieces_and_stop_at_any_one(data, newline):
+    body = BODY.replace("\\\\u8ba2\\\\u5355", "订单").replace("\n", newline).encode()
+    end = data.draw(st.just(len(body)) | st.integers(0, len(body)))
+    cuts = sorted(data.draw(st.lists(st.integers(0, end))))
+    reply = Reply(print, "")
+    chunks = Chunks(reply.add)
+    for start, stop in zip([0, *cuts], [*cuts, end], strict=True):
+        chunks.feed(body[start:stop])
+    chunks.close()
+    assert reply.finish or end < len(body)
+    if reply.finish:
+        assert [(each.name, json.loads(each.text)) for each in reply.calls] == FULL
+
+
+def piece(index=None, id=None, name=None, arguments=None):
+    return {"tool_calls": [{"index": index, "id": id, "function": {"name": name, "arguments": arguments}}]}
+
+
+A, B = '{"amount":1}', '{"amount":2}'
+
+
+@pytest.mark.parametrize(
+    "deltas",
+    [
+        [piece(0, None, "refund", A), piece(0, None, "refund", B)],
+        [piece(0, "a", "refund", A), piece(0, "b", "refund", B)],
+        [piece(0, "a", "refund", A), piece(0, "a", "refund", B)],
+        [piece(0, "a", "refund", A), piece(1, "a", "refund", B)],
+        [piece(None, "", "refund", A), piece(None, "", "refund", {"amount": 2})],
+        [
+            piece(0, None, "refund"),
+            piece(0, None, None, A),
+            piece(0, None, "refund"),
+            piece(0, None, None, B),
+        ],
+        [piece(0, "a", "refund", A[:4]), piece(1, "b", "refund", B), piece(0, None, "refund", A[4:])],
+        [
+            piece(0, "a", "refund", A[:4]),
+            piece(0, "x", None, A[4:]),
+            piece(1, "b", "refund", B),
+            piece(1, "b", "refund"),
+        ],
+    ],
+)
+def test_ids_and_indexes_are_put_right(ask, deltas):
+    reply = ask(stream(events(*deltas, finish="stop")))
+    assert (reply.calls, reply.faults) == ([("refund", {"amount": 1}), ("refund", {"amount": 2})], [])
+    assert len({each["id"] for each in reply.message.tool_calls if each["id"]}) == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"amount":12',
+        A + B,
+        "[1]",
+        '{"amount":1,"amount":9}',
+        '{"amount":NaN}',
+        '{"amount":1e999}',
+        "{'amount':1}",
+    ],
+)
+def test_arguments_are_never_mended(ask, text):
+    reply = ask({"name": "refund", "arguments": text})
+    assert (reply.calls, len(reply.faults)) == ([], 1)
