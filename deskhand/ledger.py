@@ -18,6 +18,8 @@ class Request:
     thread: str
     agent: str | None = None
     data: dict[str, Any] = field(default_factory=dict)
+    forget: str | None = None
+    """The user to remove, if that is the job."""
 
 
 @dataclass
@@ -35,11 +37,15 @@ class Entry:
     """Whether it went to the `tools` queue, after which only the worker there may change it."""
     fingerprints: tuple[str, ...] = ()
     """Of the tool with its arguments: as the model asked, then as an approver edited them."""
+    started: float | None = None
+    """When a write was first tried. It is `context().now` on every rerun, so that arguments come out the same."""
     retry_of: str | None = None
     """The failed call whose inner writes this one takes over."""
     approver: Literal["staff", "user"] | None = None
     summary: str | None = None
     result: Any = None
+    sealed: str | None = None
+    """An inner write's result before masking, for its composite's code on a rerun."""
     error: str | None = None
     hand_off: str | None = None
     note: str | None = None

@@ -7,11 +7,14 @@ with hung ones. Async functions share one loop, so that a module's HTTP client o
 import asyncio
 import contextlib
 import contextvars
+import inspect
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
+
+import greenback
 
 _STALLED_SECONDS = 1.0
 
@@ -23,6 +26,8 @@ abandoned: set["Attempt"] = set()
 class Outcome:
     value: Any = None
     error: BaseException | None = None
+    awaited: bool = False
+    """Whether a function that looked sync gave an awaitable, as a decorated async one does."""
 
 
 @cache
@@ -30,6 +35,11 @@ def _tool_loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="deskhand-async-tools", daemon=True).start()
     return loop
+
+
+def _whole(value: Any) -> Any:
+    """A lazy result runs the tool's code as it is read, so it is read here, under the deadline."""
+    return list(value) if isinstance(value, Iterator) else value
 
 
 class Attempt:
@@ -42,10 +52,9 @@ class Attempt:
         self._task: asyncio.Task[Any] | None = None
         self._given_up = False
         self.ended: asyncio.Future[Outcome] = self._home.create_future()
+        self._awaited = False
         if is_async:
-            asyncio.run_coroutine_threadsafe(self._run_async(), _tool_loop())
-            fallback = self._home.call_later(_STALLED_SECONDS, self._leave_stalled_loop)
-            self.ended.add_done_callback(lambda _: fallback.cancel())
+            self._start_async()
         else:
             self._in_thread(self._run_sync)
 
@@ -62,10 +71,19 @@ class Attempt:
 
     def _run_sync(self) -> None:
         try:
-            outcome = Outcome(self._variables.run(self._call))
+            value = self._variables.run(lambda: _whole(self._call()))
         except BaseException as error:
-            outcome = Outcome(error=error)
-        self._end(outcome)
+            return self._end(Outcome(error=error))
+        if inspect.isawaitable(value):
+            self._call, self._awaited = lambda: value, True
+            self._home.call_soon_threadsafe(self._start_async)
+        else:
+            self._end(Outcome(value))
+
+    def _start_async(self) -> None:
+        asyncio.run_coroutine_threadsafe(self._run_async(), _tool_loop())
+        fallback = self._home.call_later(_STALLED_SECONDS, self._leave_stalled_loop)
+        self.ended.add_done_callback(lambda _: fallback.cancel())
 
     async def _run_async(self) -> None:
         if not self._unstarted.acquire(blocking=False):
@@ -74,9 +92,10 @@ class Attempt:
         for variable, value in self._variables.items():
             variable.set(value)
         try:
-            outcome = (
-                Outcome(error=asyncio.CancelledError()) if self._given_up else Outcome(await self._call())
-            )
+            if self._given_up:
+                raise asyncio.CancelledError
+            # Inside a portal, a call of a sync tool waits without blocking the other tools on this loop.
+            outcome = Outcome(_whole(await greenback.with_portal_run(self._call)), awaited=self._awaited)
         except BaseException as error:
             outcome = Outcome(error=error)
         self._end(outcome)

@@ -2,7 +2,9 @@
 
 import asyncio
 import inspect
+import json
 import logging
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -12,9 +14,10 @@ from deskhand.errors import DeskhandError, HandOff, ToolError
 from deskhand.ledger import Entry
 from deskhand.tooling.attempt import Attempt, Outcome
 from deskhand.tooling.frame import Frame
-from deskhand.tooling.outcomes import NOT_RUN, as_json, conclude, fingerprint, finish, permit
+from deskhand.tooling.outcomes import NOT_RUN, conclude, finish, permit, refuses
 from deskhand.tooling.run import Run
 from deskhand.tooling.tool import AnyTool, Approval
+from deskhand.tooling.values import as_json, fingerprint
 
 log = logging.getLogger("deskhand.tools")
 
@@ -25,23 +28,28 @@ async def execute(
     run: Run, entry: Entry, tool: AnyTool, arguments: dict[str, Any], parent: Frame | None = None
 ) -> Outcome:
     """Run an admitted call and finish its entry. The outcome is what a composite's code gets."""
-    cut_off = entry.status == "running"
-    if cut_off and (run.stop or not tool.idempotent):
-        return finish(run, entry, "unknown", f"{entry.name} was cut off, and may or may not have happened.")
+    before = entry.status
+    if before == "running" and (run.stop or not tool.idempotent):
+        return finish(run, entry, "unknown")
     if not run.stop:
-        entry.status = "running" if entry.write else entry.status
-        run.record(entry)
         run.emit("call", id=entry.id, parent=entry.parent, name=entry.name, status="running")
         if entry.write:
+            entry.status, entry.started = "running", entry.started or time.time()
+            run.record(entry)
             await run.sync()
-    if run.stop and not cut_off:
+    if run.stop and before != "running":
+        entry.status = before
         return finish(run, entry, "rejected", NOT_RUN)
 
     attempts: list[Attempt] = []
     stored = False
     try:
         frame, outcome = await _try(run, entry, tool, arguments, parent, attempts)
-        concluded = conclude(frame, outcome, tool.timeout)
+        if entry.write and outcome and refuses(outcome) and (before == "running" or len(attempts) > 1):
+            outcome = Outcome(
+                error=RuntimeError()
+            )  # It speaks for this attempt only, not for the one cut off.
+        concluded = conclude(frame, outcome, tool)
         if entry.write:
             await run.sync()
         stored = outcome is not None
@@ -93,7 +101,7 @@ async def _try(
 
 def _keep_late(run: Run, entry: Entry, outcome: Outcome) -> None:
     if outcome.error is None:
-        run.record_late(entry, as_json(outcome.value))
+        run.record_late(entry, run.vault.redact(as_json(outcome.value)))
 
 
 async def approval_for(
@@ -132,19 +140,36 @@ def _taken_by(func: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, 
 
 async def _call_inner(frame: Frame, tool: AnyTool, given: dict[str, Any]) -> Outcome:
     """A call from a composite's code. It cannot wait for a person, and a slow tool runs inline."""
-    run, plain = frame.run, as_json(given)
-    id = frame.inner_id(fingerprint(tool, plain))
+    run = frame.run
+    id = frame.inner_id(fingerprint(tool.name, given))
     entry = run.entries.get(id)
+    if (
+        not tool.read_only
+        and not frame.not_yet_repeated.pop(id, None)
+        and tool.name in frame.not_yet_repeated.values()
+    ):
+        # This may be the earlier write again, with an argument that differs from run to run.
+        frame.inner_unknown = True
+        return Outcome(
+            error=DeskhandError(f"{tool.name} was not run: an earlier attempt called it differently.")
+        )
     if entry and entry.write and entry.status == "ok":
-        return _replayed(entry, tool)
+        return _replayed(run, entry, tool)
     if entry is None or entry.status not in ("running", "unknown"):
-        entry = Entry(id, tool.name, plain, len(run.entries), parent=frame.entry.id, write=not tool.read_only)
+        entry = Entry(
+            id,
+            tool.name,
+            run.vault.redact(as_json(given)),
+            len(run.entries),
+            parent=frame.entry.id,
+            write=not tool.read_only,
+        )
     try:
         if entry.status == "unknown":
             raise DeskhandError(entry.error)
         if entry.write and not frame.may_write:
             raise ToolError(f"{tool.name} was not run: it has effects, and {frame.entry.name} may only read.")
-        arguments = await permit(run, entry, tool)
+        arguments = await permit(run, entry, tool, given)
         if entry.status != "running":
             needed = await approval_for(run, entry, tool, arguments, frame)
             if needed and needed.approver != frame.approver:
@@ -159,10 +184,12 @@ async def _call_inner(frame: Frame, tool: AnyTool, given: dict[str, Any]) -> Out
     return outcome
 
 
-def _replayed(entry: Entry, tool: AnyTool) -> Outcome:
+def _replayed(run: Run, entry: Entry, tool: AnyTool) -> Outcome:
     if entry.hand_off:
-        return Outcome(error=HandOff(entry.hand_off))
+        return Outcome(error=HandOff(run.vault.reveal(entry.hand_off)))
+    opened = entry.sealed and run.vault.open(entry.sealed)
+    result = json.loads(opened) if opened else entry.result
     try:
-        return Outcome(tool.signature.revive(entry.result))
+        return Outcome(tool.signature.revive(result))
     except ValidationError:
-        return Outcome(entry.result)
+        return Outcome(result)

@@ -5,17 +5,23 @@ import contextvars
 import json
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Coroutine
-from functools import partial
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from datetime import datetime
+from functools import cached_property, partial
 from typing import Any
+
+import greenback
 
 from deskhand.codec import digest, dumps
 from deskhand.errors import ToolError
 from deskhand.ledger import Entry
+from deskhand.settings import settings
 from deskhand.tooling.attempt import Attempt, Outcome
 from deskhand.tooling.context import Context, current
 from deskhand.tooling.run import Run
 from deskhand.tooling.tool import AnyTool, inner_call
+from deskhand.tooling.values import as_json
 
 InnerCall = Callable[["Frame", AnyTool, dict[str, Any]], Coroutine[Any, Any, Outcome]]
 
@@ -45,6 +51,9 @@ class Frame:
             thread=request.thread,
             job_id=request.job_id,
             idempotency_key=entry.id,
+            now=parent.context.now
+            if parent
+            else datetime.fromtimestamp(entry.started or time.time(), settings().timezone),
             data=request.data,
             state=parent.context.state if parent else json.loads(self._state_before),
             files=parent.context.files if parent else {},
@@ -88,25 +97,44 @@ class Frame:
         self._occurrences[fingerprint] += 1
         return self.entry.scope + digest(fingerprint, self._occurrences[fingerprint])[:12]
 
+    @cached_property
+    def not_yet_repeated(self) -> dict[str, str]:
+        """The inner writes of earlier attempts that this one has not asked for yet: each one's tool, by id."""
+        return {
+            step.id: step.name
+            for step in self.run.entries.values()
+            if step.write
+            and step.status in ("ok", "running")
+            and step.id.rpartition(".")[0] + "." == self.entry.scope
+        }
+
     def keep_changes(self) -> None:
         """Store the state and the files, once the outermost call has succeeded."""
         if self.parent is None:
-            before, after = json.loads(self._state_before), json.loads(dumps(self.context.state))
+            before, after = (
+                json.loads(self._state_before),
+                {str(key): as_json(value) for key, value in self.context.state.items()},
+            )
             changed = {
                 key: value for key, value in after.items() if key not in before or before[key] != value
             }
             self.run.keep(changed, before.keys() - after.keys(), self.context.files)
 
     def _call_from_tool(self, tool: AnyTool, arguments: dict[str, Any]) -> Any:
-        def begin() -> Any:
+        def begin() -> Future[Outcome]:
             return asyncio.run_coroutine_threadsafe(self._call(tool, arguments), self._loop)
 
-        async def awaited() -> Any:
+        async def outcome() -> Outcome:
             # Shielded: the inner call must reach the ledger even if its caller is cancelled.
-            waiting: Awaitable[Outcome] = asyncio.shield(asyncio.wrap_future(begin()))
-            return _value(await waiting)
+            return await asyncio.shield(asyncio.wrap_future(begin()))
 
-        return awaited() if tool.is_async else _value(begin().result())
+        async def value_of(known: Outcome | None) -> Any:
+            return _value(known or await outcome())
+
+        if tool.is_async:
+            return value_of(None)
+        known = greenback.await_(outcome()) if greenback.has_portal() else begin().result()
+        return value_of(known) if known.awaited else _value(known)
 
     async def _call(self, tool: AnyTool, arguments: dict[str, Any]) -> Outcome:
         if self.over.done():
@@ -127,11 +155,17 @@ class Frame:
             or time.monotonic() - when >= _PROGRESS_SECONDS
         ):
             self._reported = (time.monotonic(), fraction)
-            self._loop.call_soon_threadsafe(self._report, fraction, note[:500])
+            self._loop.call_soon_threadsafe(self._report, fraction, note)
 
     def _report(self, fraction: float, note: str) -> None:
         if not self.over.done():
-            self.run.emit("progress", id=self.entry.id, name=self.entry.name, fraction=fraction, note=note)
+            self.run.emit(
+                "progress",
+                id=self.entry.id,
+                name=self.entry.name,
+                fraction=fraction,
+                note=self.run.vault.redact(note)[:500],
+            )
 
 
 def _value(outcome: Outcome) -> Any:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from deskhand.ledger import Decision, Entry, Request
+from deskhand.store.vault import Vault
 
 CANCELLED = "cancelled"
 CRASHED = "crashed"
@@ -15,13 +16,15 @@ class Run:
 
     scratch = True
 
-    def __init__(self, request: Request) -> None:
-        self.request = request
+    def __init__(self, request: Request, vault: Vault) -> None:
+        self.request, self.vault = request, vault
         self.entries: dict[str, Entry] = {}
         self.decisions: dict[str, Decision] = {}
         self.state: dict[str, Any] = {}
         self.notes: list[str] = []
         """What the user wrote while staff were deciding."""
+        self.retries = 0
+        """How often in a row the model's provider has been waited for."""
         self.stop: str | None = None
         self._stopped: asyncio.Future[None] | None = None
 
@@ -56,6 +59,9 @@ class Run:
 
     def count(self, **usage: int) -> None:
         """Add to the job's use of the model."""
+
+    def note_retries(self, retries: int) -> None:
+        self.retries = retries
 
     def send_away(self, entry: Entry) -> bool:
         """Pass a slow call to the `tools` queue; False if it must run here."""

@@ -18,6 +18,7 @@ from pydantic import (
 from pydantic.json_schema import GenerateJsonSchema
 
 from deskhand.errors import DeclarationError, ToolError, suggest
+from deskhand.tooling.values import as_json, log
 
 _CONFIG = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
 _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
@@ -67,13 +68,18 @@ class Signature:
 
     def validate(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Turn JSON arguments into the function's keywords, or raise a ToolError that says what to change."""
-        errors = self._validator.iter_errors(dict(arguments)) if self._validator else ()
+        errors = self._validator.iter_errors(as_json(arguments)) if self._validator else ()
         faults = [(error.absolute_path, error.message) for error in errors]
         if not faults:
             try:
                 checked = self._model.model_validate(arguments)
             except ValidationError as error:
                 faults = [(fault["loc"], fault["msg"]) for fault in error.errors()]
+            except ToolError:
+                raise
+            except Exception:
+                log.exception("A validator of %s failed", self._tool)
+                raise ToolError(f"{self._tool} was not run: its arguments could not be checked.") from None
             else:
                 fields = self._model.model_fields
                 named = {str(field.alias): getattr(checked, key) for key, field in fields.items()}

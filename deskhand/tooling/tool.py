@@ -28,7 +28,7 @@ from deskhand.tooling.signature import Signature
 P = ParamSpec("P")
 R = TypeVar("R")
 Approver = Literal["staff", "user"]
-NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 
 
 @dataclass(frozen=True)
@@ -132,9 +132,7 @@ class Tool(Generic[P, R]):
 
     def _check(self) -> None:
         if not NAME.fullmatch(self.name):
-            raise self._fault(
-                "needs a `name=` of 1 to 64 letters, digits, `_` or `-`: providers take no other."
-            )
+            raise self._fault("needs a `name=` of 1 to 64 letters, digits, `_`, `-` or `.`.")
         if not self.description:
             raise self._fault("has no description. Write a docstring that tells the model when to use it.")
         if inspect.isgeneratorfunction(self.func) or inspect.isasyncgenfunction(self.func):

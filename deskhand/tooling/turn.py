@@ -7,13 +7,14 @@ import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from deskhand.codec import dumps
+from deskhand.codec import dumps, wire_name
 from deskhand.errors import HandOff, ToolError, suggest
 from deskhand.ledger import Decision, Entry
 from deskhand.tooling.execute import approval_for, describe, execute
-from deskhand.tooling.outcomes import NOT_RUN, fingerprint, finish, permit
+from deskhand.tooling.outcomes import NOT_RUN, finish, permit, revealed
 from deskhand.tooling.run import Run
 from deskhand.tooling.tool import AnyTool, Approval
+from deskhand.tooling.values import fingerprint
 
 
 class _Rejected(Exception):
@@ -28,6 +29,8 @@ class Turn:
         """The ledger's entry for a call. One with a `fault` ends at once, unrun."""
         entry = self._run.entries.get(id)
         if entry is None:
+            if name not in self._tools:
+                name = next((each for each in self._tools if wire_name(each) == name), name)
             tool = self._tools.get(name)
             entry = Entry(
                 id, name, arguments, len(self._run.entries), write=bool(tool and not tool.read_only)
@@ -82,7 +85,7 @@ class Turn:
             if tool is None:
                 offered = [name for name, each in self._tools.items() if each.allows(self._run.request.roles)]
                 raise ToolError(f"There is no tool {entry.name!r}. {suggest(entry.name, offered)}")
-            arguments = await permit(self._run, entry, tool)
+            arguments = await permit(self._run, entry, tool, revealed(self._run, entry))
             if entry.status == "new":
                 await self._open(entry, tool, arguments)
             if entry.status == "asking" and (decision := self._run.decisions.get(entry.id)):
@@ -92,7 +95,7 @@ class Turn:
         except _Rejected as rejection:
             finish(self._run, entry, "rejected", str(rejection))
         except HandOff as hand_off:
-            entry.hand_off = str(hand_off) or entry.name
+            entry.hand_off = self._run.vault.hide(str(hand_off) or entry.name)
             finish(self._run, entry, "rejected", "Not run: a person is taking over.")
         else:
             if entry.status not in ("new", "asking"):
@@ -100,7 +103,7 @@ class Turn:
         return None
 
     async def _open(self, entry: Entry, tool: AnyTool, arguments: dict[str, Any]) -> None:
-        mark = fingerprint(tool, arguments)
+        mark = fingerprint(tool.name, arguments)
         for twin in self._run.entries.values():
             if twin is not entry and twin.parent is None and mark in twin.fingerprints:
                 if twin.status == "rejected" and twin.approver:
@@ -113,14 +116,14 @@ class Turn:
                     raise _Rejected(
                         f"Not run again: this was already done, with the result {dumps(twin.result)}"
                     )
-                entry.retry_of = twin.retry_of or twin.id
+                entry.retry_of, entry.started = twin.retry_of or twin.id, twin.started
         entry.fingerprints = (mark,)
         needed = await approval_for(self._run, entry, tool, arguments)
         if needed is None and entry.write and self._confirm_writes:
             needed = Approval("user", describe(entry))
         entry.status = "asking" if needed else "ready"
         if needed:
-            entry.approver, entry.summary = needed.approver, str(needed.summary)
+            entry.approver, entry.summary = needed.approver, self._run.vault.hide(str(needed.summary))
             self._run.record(entry)
 
     async def _follow(
@@ -134,16 +137,19 @@ class Turn:
         if decision.arguments:
             entry.arguments = entry.arguments | decision.arguments
             entry.note = f"The approver changed the arguments to {dumps(entry.arguments)}. That is final."
-            arguments = tool.signature.validate(entry.arguments)
-            entry.fingerprints = (*entry.fingerprints, fingerprint(tool, arguments))
+            arguments = tool.signature.validate(revealed(self._run, entry))
+            entry.fingerprints = (*entry.fingerprints, fingerprint(tool.name, arguments))
         # Checked again, because the records may have changed while the call waited.
         if needed := await approval_for(self._run, entry, tool, arguments):
             if needed.approver == "staff" != entry.approver:
                 raise ToolError("Not run: as it now stands, it needs the approval of staff.")
-            if not decision.arguments and str(needed.summary) != entry.summary:
+            if not decision.arguments and self._changed(entry, needed):
                 raise ToolError("Not run: the details have changed since it was approved. Ask for it again.")
         entry.status = "ready"
         return arguments
+
+    def _changed(self, entry: Entry, needed: Approval) -> bool:
+        return self._run.vault.reveal(str(needed.summary)) != self._run.vault.reveal(entry.summary)
 
 
 def _groups(entries: Sequence[Entry]) -> Iterator[list[Entry]]:

@@ -1,0 +1,56 @@
+"""Python values as the ledger holds them."""
+
+import json
+import logging
+from collections.abc import Mapping
+from dataclasses import is_dataclass
+from decimal import Decimal
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import PydanticSerializationError, to_json
+
+from deskhand.codec import digest
+
+log = logging.getLogger("deskhand.tools")
+
+MAX_RESULT_BYTES = 16 * 2**20
+
+
+def as_json(value: Any) -> Any:
+    """Money becomes an exact string and a date its ISO form. What has no JSON form shows its type."""
+    try:
+        text = to_json(value, inf_nan_mode="strings", bytes_mode="base64", fallback=_type_only)
+    except (PydanticSerializationError, RecursionError):
+        return _type_only(value)
+    if len(text) > MAX_RESULT_BYTES:
+        return f"<over {MAX_RESULT_BYTES >> 20} MB, too large to show; ask for less, or for a file>"
+    return json.loads(text)
+
+
+def fingerprint(tool: str, arguments: Mapping[str, Any]) -> str:
+    """The same for calls that mean the same, in any process."""
+    return digest(tool, as_json(_canonical(arguments)))[:16]
+
+
+def _canonical(value: Any) -> Any:
+    if isinstance(value, BaseModel) or (is_dataclass(value) and hasattr(value, "__dict__")):
+        value = vars(value)
+    match value:
+        case Mapping():
+            return {key: _canonical(each) for key, each in value.items()}
+        case list() | tuple():
+            return [_canonical(each) for each in value]
+        case set() | frozenset():
+            return sorted(map(_canonical, value), key=repr)
+        case Decimal():
+            return value.normalize()
+        case float() if value.is_integer():
+            return int(value)
+    return value
+
+
+def _type_only(value: Any) -> str:
+    kind = type(value).__name__
+    log.error("A tool gave a %s, which has no JSON form; return a dict, dataclass or model", kind)
+    return f"<{kind} that cannot be shown>"
