@@ -3,11 +3,12 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from deskhand.codec import wire_name
 from deskhand.errors import ConfigError, suggest
 from deskhand.tooling.tool import AnyTool, Tool
 
@@ -29,6 +30,7 @@ class AgentOptions(BaseModel):
     stop: str | list[str] | None = None
     extra_body: dict[str, Any] | None = None
     parallel_tool_calls: bool | None = None
+    tool_format: Literal["native", "text"] = "native"
 
 
 class Agent:
@@ -51,6 +53,8 @@ class Agent:
             raise ConfigError(
                 f"Agent {name!r} needs its `{fault['loc'][0]}` mended: {fault['msg']}."
             ) from None
+        if "roles" in options and not self.options.roles:
+            raise ConfigError(f"`roles` is empty; list who may use {name!r}, or leave it out to let anyone.")
         self.name, self.prompt = name, prompt.strip()
         self.description, self.roles = self.options.description, self.options.roles
         self.tools: dict[str, AnyTool] = {}
@@ -60,6 +64,8 @@ class Agent:
     def add_tool(self, tool: AnyTool) -> AnyTool:
         if not isinstance(tool, Tool):
             raise ConfigError(f"Agent {self.name!r} was given {tool!r}, which is no tool. Put `@tool` on it.")
+        if any(name != tool.name and wire_name(name) == wire_name(tool.name) for name in self.tools):
+            raise ConfigError(f"A model would see two tools as {wire_name(tool.name)!r}; rename one.")
         self.tools[tool.name] = tool
         return tool
 
@@ -91,8 +97,6 @@ def read_agent(path: Path, tools: Mapping[str, AnyTool]) -> Agent:
         raise ConfigError(f"Remove `{key}:`; the file's name is the agent's, and its body is the prompt.")
     if "roles" in options:
         options["roles"] = _names("roles", options["roles"])
-    if options.get("roles") == []:
-        raise ConfigError("`roles` is empty; list who may use the agent, or remove the line to let anyone.")
     names = _names("tools", options.pop("tools", None))
     for name in names:
         if name not in tools:

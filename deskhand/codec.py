@@ -1,6 +1,7 @@
 """JSON as Deskhand stores and sends it, and the digests that identify things."""
 
 import json
+import re
 from hashlib import blake2b
 from typing import Any
 
@@ -15,3 +16,8 @@ def dumps(value: Any) -> str:
 
 def digest(*parts: Any) -> str:
     return blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=16).hexdigest()
+
+
+def wire_name(tool: str) -> str:
+    """A tool's name as a model sees it. Providers take no dots."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", tool)[:64]

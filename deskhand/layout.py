@@ -8,7 +8,7 @@ from deskhand.errors import ConfigError
 MARKER = "langgraph.json"
 FOLDERS = ("graphs", "agents", "tools", "workers")
 _STARTERS = {
-    ".gitignore": ".env\n.langgraph_api/\n__pycache__/\n",
+    ".gitignore": ".env\n.deskhand/\n.langgraph_api/\n__pycache__/\n",
     ".env": (
         "# With no model set, the offline model answers.\n"
         "# DESKHAND_MODEL=\n# OPENAI_API_KEY=\n# OPENAI_BASE_URL=\n\n"

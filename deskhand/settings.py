@@ -9,7 +9,14 @@ from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from tzlocal import get_localzone
 
+from deskhand import layout
 from deskhand.errors import ConfigError
+
+
+def _default_home() -> Path:
+    """Each project has its own, so that a waiting job can never go on with another project's tools."""
+    project = layout.own()
+    return project / ".deskhand" if project else user_data_path("deskhand")
 
 
 class Settings(BaseSettings):
@@ -17,18 +24,24 @@ class Settings(BaseSettings):
         env_prefix="DESKHAND_", env_file=".env", env_ignore_empty=True, extra="ignore", frozen=True
     )
 
-    home: Path = Field(default_factory=lambda: user_data_path("deskhand"))
-    redis_url: str | None = Field(None, repr=False)
-    database_url: str | None = Field(None, repr=False)
-    analytics_url: str | None = Field(None, repr=False)
+    home: Path = Field(default_factory=_default_home)
+    redis_url: str | None = Field(default=None, repr=False)
+    database_url: str | None = Field(default=None, repr=False)
+    analytics_url: str | None = Field(default=None, repr=False)
     timezone: ZoneInfo = Field(default_factory=get_localzone)
-    retention_days: float = Field(30, gt=0)
-    approval_hours: float = Field(72, gt=0)
-    max_queue: int = Field(100_000, gt=0)
-    concurrency: int = Field(64, ge=2)
+    retention_days: float = Field(default=30, gt=0)
+    approval_hours: float = Field(default=72, gt=0)
+    max_queue: int = Field(default=100_000, gt=0)
+    concurrency: int = Field(default=64, ge=2)
     model: str | None = None
-    openai_base_url: str | None = Field(None, validation_alias="OPENAI_BASE_URL", repr=False)
-    openai_api_key: SecretStr | None = Field(None, validation_alias="OPENAI_API_KEY")
+    model_timeout: float = Field(default=120, gt=0)
+    context_tokens: int = Field(default=100_000, ge=256)
+    fallback_model: str | None = None
+    fallback_base_url: str | None = Field(default=None, repr=False)
+    fallback_api_key: SecretStr | None = None
+    secret_key: SecretStr | None = Field(default=None, min_length=16)
+    openai_base_url: str | None = Field(default=None, validation_alias="OPENAI_BASE_URL", repr=False)
+    openai_api_key: SecretStr | None = Field(default=None, validation_alias="OPENAI_API_KEY")
 
     @field_validator("home")
     @classmethod
@@ -50,6 +63,8 @@ class Settings(BaseSettings):
 def settings() -> Settings:
     try:
         return Settings()
+    except UnicodeDecodeError:
+        raise ConfigError("The file .env is not UTF-8; save it as UTF-8.") from None
     except ValidationError as error:
         fault = error.errors()[0]
         name = f"DESKHAND_{str(fault['loc'][0]).upper()}"

@@ -66,7 +66,7 @@ def _send(
     try:
         return follow(desk, job, as_json=as_json, is_staff=not {EVERY_ROLE, "staff"}.isdisjoint(roles))
     except (KeyboardInterrupt, SystemExit):
-        stop(job)
+        stop(desk, job)
         raise
 
 

@@ -5,13 +5,13 @@ import getpass
 import sys
 
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
-from rich.prompt import Prompt
 
 from deskhand.cli.output import aside, note, plain, print_result
 from deskhand.cli.session import Desk
 from deskhand.client import Job
 from deskhand.embedded.worker import log_path
 from deskhand.errors import DeskhandError, WaitTimeout
+from deskhand.language import plain_answer
 from deskhand.results import AT_REST, Result
 
 _MARKS = {"ok": "✓", "error": "✗", "rejected": "–", "unknown": "?"}
@@ -28,12 +28,10 @@ def follow(desk: Desk, job: Job, *, as_json: bool = False, is_staff: bool = Fals
         note(
             f"{'Approve as staff' if mine[0].approver == 'staff' else 'Confirm'}: {mine[0].summary}", "yellow"
         )
-        choice = Prompt.ask(
-            "Go ahead?", choices=["y", "n", "later"], default="later", case_sensitive=False, console=aside
-        )
-        if choice == "later":
+        agrees = plain_answer(aside.input("Go ahead? yes, no, or Enter for later: "))
+        if agrees is None:
             break
-        (desk.client.approve if choice == "y" else desk.client.reject)(mine[0].id, by=getpass.getuser())
+        (desk.client.approve if agrees else desk.client.reject)(mine[0].id, by=getpass.getuser())
 
     print_result(result, as_json=as_json)
     if not as_json:
@@ -46,7 +44,7 @@ def _watch(desk: Desk, job: Job, after: str | None, *, quiet: bool) -> tuple[Res
     with Progress(
         *columns, console=aside, transient=True, disable=quiet or not aside.is_terminal
     ) as progress:
-        line = progress.add_task("thinking", total=None)
+        line, warned = progress.add_task("thinking", total=None), False
         while True:
             try:
                 for event in job.events(after, timeout=1):
@@ -67,14 +65,22 @@ def _watch(desk: Desk, job: Job, after: str | None, *, quiet: bool) -> tuple[Res
             except WaitTimeout:
                 if desk.worker:
                     desk.worker.revive()
+                elif not warned and (warned := desk.lacks_worker()):
+                    note(
+                        "No worker is running for this job, so it waits; `deskhand worker` starts one.",
+                        "yellow",
+                    )
 
 
-def stop(job: Job) -> None:
-    """Cancel a job whose command was interrupted, and give it a moment to come to rest."""
+def stop(desk: Desk, job: Job) -> None:
+    """Cancel a job whose command was interrupted. Our own worker must not be stopped in the middle of a write."""
     with contextlib.suppress(DeskhandError):
-        if job.result().status not in AT_REST:
-            job.cancel()
-            job.wait(timeout=2)
+        if job.result().status not in AT_REST and job.cancel() and desk.worker:
+            try:
+                job.wait(timeout=2)
+            except WaitTimeout:
+                note("Waiting for a write that is under way. Ctrl-C again would leave its outcome unknown.")
+                _watch(desk, job, None, quiet=True)
 
 
 def _hint_at_next_step(desk: Desk, result: Result) -> None:

@@ -53,7 +53,7 @@ def worker(
     with ExitStack() as stack:
         stack.enter_context(redis.running())
         if not configured:
-            stack.enter_context(enlisted(resident=True))
+            stack.enter_context(enlisted(resident=queue is None))
         serve(root, ready, [queue] if queue else None, concurrency=concurrency)
 
 

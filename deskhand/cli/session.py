@@ -1,7 +1,7 @@
 """A command's connection to the desk, with whatever has to be started for it."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 
 from deskhand import layout
@@ -19,6 +19,13 @@ from deskhand.store.link import Link
 class Desk:
     client: Client
     worker: ChildWorker | None = None
+
+    def lacks_worker(self) -> bool:
+        """Whether tasks wait on a queue that no worker takes."""
+        with suppress(Unavailable):
+            found = _survey()
+            return any(found.queued[queue] and not count for queue, count in found.workers.items())
+        return False
 
 
 @contextmanager
@@ -46,8 +53,12 @@ def working() -> Iterator[Desk]:
 
 
 def _require_worker() -> None:
+    if not _survey().workers[keys.JOB_QUEUE]:
+        raise Unavailable(
+            f"No worker takes jobs from {shown(redis_url())}; run `deskhand worker` in your project."
+        )
+
+
+def _survey() -> fleet.Fleet:
     with closing(Link(redis_url())) as link:
-        if not link.run(fleet.survey()).workers[keys.JOB_QUEUE]:
-            raise Unavailable(
-                f"No worker takes jobs from {shown(link.url)}; run `deskhand worker` in your project."
-            )
+        return link.run(fleet.survey())

@@ -8,7 +8,7 @@ from deskhand.results import Event, Result
 from deskhand.store import decisions, jobs
 from deskhand.store.address import redis_url
 from deskhand.store.link import AsyncLink, Flow
-from deskhand.store.submit import submit
+from deskhand.store.submit import forget, submit
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -69,6 +69,7 @@ class AsyncClient:
     reject = _method(decisions.reject)
     unsettled = _method(decisions.unsettled)
     settle = _method(decisions.settle)
+    forget = _method(forget)
 
     async def close(self) -> None:
         await self._link.close()

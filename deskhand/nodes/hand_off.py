@@ -23,10 +23,10 @@ def hand_off_node(open_ticket: Callable[[str], Any]) -> Node:
     async def hand_off(state: State, config: RunnableConfig) -> Command[Any]:
         run, summary = run_of(state, config), state.get("hand_off") or ""
         # Outside the job's ledger: the model did not ask for it, and it is owed even after a cancel.
-        aside = Run(run.request)
+        aside = Run(run.request, run.vault)
         aside.scratch = run.scratch
         entry = Entry(call_id(run.request.job_id, 0), opener.name, {}, 0, write=True)
-        await execute(aside, entry, opener, opener.signature.by_name([summary], {}))
+        await execute(aside, entry, opener, opener.signature.by_name([run.vault.reveal(summary)], {}))
         if entry.status != "ok":
             return end(
                 run, "failed", f"A person is needed, but no ticket could be opened; see the log. {summary}"

@@ -44,5 +44,6 @@ def shown_to(agent: str, messages: Sequence[AnyMessage]) -> list[BaseMessage]:
             shown.append(message)
         elif isinstance(message, AIMessage) and (message.name == agent or not message.tool_calls):
             open_calls = {str(call["id"]): call["name"] for call in message.tool_calls}
-            shown.append(message.model_copy(update={"name": None, "content": unlabelled(message.text)}))
+            text = unlabelled(str(message.text))
+            shown.append(message if text == message.content else message.model_copy(update={"content": text}))
     return shown

@@ -7,7 +7,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph import END
 from langgraph.types import Command
 
-from deskhand.nodes.history import last_reply
+from deskhand.nodes.history import last_reply, this_job
 from deskhand.nodes.state import Node, State, run_of
 from deskhand.project import Project
 
@@ -18,9 +18,11 @@ def router_node(project: Project) -> Node:
     async def router(state: State, config: RunnableConfig) -> Command[Any]:
         run = run_of(state, config)
         request, history = run.request, state["messages"]
-        # Under Studio the message came as input; after a deploy that removed an agent it is there already.
-        known = run.scratch or state.get("job") == request.job_id
-        asked = [] if known else [HumanMessage(request.text, id=request.job_id)]
+        asked = [HumanMessage(request.text, id=request.job_id)]
+        if run.scratch:  # Under Studio the message came as input, and is replaced by its masked form.
+            asked[0].id = this_job(history)[0].id
+        elif state.get("job") == request.job_id:  # Back here because a deploy removed its agent.
+            asked = []
         update = {"messages": asked, "job": request.job_id, "status": None, "hand_off": None}
 
         allowed = [agent.name for agent in project.agents_for(request.roles)]

@@ -24,6 +24,10 @@ _SENTENCES = {
         "Your earlier request is still waiting for our staff's approval. I have passed your message to them.",
         "您之前的请求仍在等待审批，我已将您的留言转给审批人。",
     ),
+    "cut_short": (
+        "[This answer was cut off at the model's length limit.]",
+        "[回答因达到模型长度上限而被截断。]",
+    ),
     "confirm": (
         "Shall I go ahead? Answer yes or no.\n\n{summary}",
         "是否执行以下操作？请回复“是”或“否”。\n\n{summary}",

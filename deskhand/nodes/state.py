@@ -13,6 +13,7 @@ from langgraph.types import Command
 from deskhand.ledger import Request
 from deskhand.nodes.history import this_job
 from deskhand.nodes.sentences import labelled
+from deskhand.store.vault import Vault, new_key
 from deskhand.tooling.run import Run
 
 RUN = "__deskhand_run"
@@ -51,14 +52,19 @@ def run_of(state: State, config: RunnableConfig) -> Run:
         return run  # type: ignore[no-any-return]
     caller, asked = get_runtime(Caller).context or Caller(), this_job(state["messages"])[0]
     thread = str(config["configurable"].get("thread_id", "scratch"))
-    return _scratch_run(
-        str(asked.id).replace("-", ""), asked.text, caller.user, frozenset(caller.roles), thread
-    )
+    # The router masks the message, and the job must stay the same one.
+    text = _scratch_vault(caller.user, thread).hide(str(asked.text))
+    return _scratch_run(str(asked.id).replace("-", ""), text, caller.user, frozenset(caller.roles), thread)
 
 
 @lru_cache(maxsize=1000)
 def _scratch_run(job_id: str, text: str, user: str, roles: frozenset[str], thread: str) -> Run:
-    return Run(Request(job_id, text, user, roles, thread))
+    return Run(Request(job_id, text, user, roles, thread), _scratch_vault(user, thread))
+
+
+@lru_cache(maxsize=1000)
+def _scratch_vault(user: str, thread: str) -> Vault:
+    return Vault(user, new_key().encode())
 
 
 def end(run: Run, status: str, said: AIMessage | str, *, offline: bool = False) -> Command[Any]:

@@ -9,6 +9,7 @@ from langgraph.types import Command, interrupt
 from deskhand.agent import TRANSFER
 from deskhand.codec import dumps
 from deskhand.ledger import Entry, call_id
+from deskhand.models.window import clip
 from deskhand.nodes.history import this_job
 from deskhand.nodes.limits import calls_in, keeps_failing, too_many
 from deskhand.nodes.state import Node, State, run_of
@@ -48,7 +49,7 @@ def tools_node(project: Project) -> Node:
             (transfers[call["name"]] for call in reply.tool_calls if call["name"] in transfers), None
         )
         results = [
-            _result(call, entries[call["id"]], run.notes)
+            _result(call, entries[call["id"]], run.notes, whole=state.get("offline", False))
             if call["id"] in entries
             else _transferred(call, target)
             for call in reply.tool_calls
@@ -64,7 +65,7 @@ def tools_node(project: Project) -> Node:
     return tools
 
 
-def _result(call: ToolCall, entry: Entry, user_notes: list[str]) -> ToolMessage:
+def _result(call: ToolCall, entry: Entry, user_notes: list[str], *, whole: bool) -> ToolMessage:
     notes = [entry.note] if entry.note else []
     if entry.approver == "staff":
         notes += [f"While this waited for approval, the user wrote: {dumps(note)}" for note in user_notes]
@@ -72,10 +73,12 @@ def _result(call: ToolCall, entry: Entry, user_notes: list[str]) -> ToolMessage:
     if entry.status != "ok":
         body = {"error": entry.error} | ({"notes": notes} if notes else {})
     elif notes:
-        body = {"result": body, "notes": notes}
+        body = {"notes": notes, "result": body}
     content = body if isinstance(body, str) and body else dumps(body)
     status = "success" if entry.status == "ok" else "error"
-    return ToolMessage(content, tool_call_id=call["id"], name=call["name"], status=status)
+    return ToolMessage(
+        content if whole else clip(content), tool_call_id=call["id"], name=call["name"], status=status
+    )
 
 
 def _transferred(call: ToolCall, target: str | None) -> ToolMessage:

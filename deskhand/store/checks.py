@@ -49,3 +49,9 @@ def json_object(what: str, value: object) -> dict[str, Any]:
         if not (level := [child for child in inside if isinstance(child, dict | list | tuple)]):
             return plain
     raise InvalidInput(f"`{what}` is nested over {MAX_DEPTH} levels deep; flatten it.")
+
+
+def amount(what: str, value: object, least: int) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not value >= least:
+        raise InvalidInput(f"`{what}` must be a number, {least} or more.")
+    return value

@@ -7,31 +7,38 @@ from typing import Any
 from deskhand.codec import dumps
 from deskhand.errors import Conflict, InvalidInput, NotFound
 from deskhand.ledger import Decision, job_of
+from deskhand.masking import mask
 from deskhand.results import ApprovalRequest, Call
 from deskhand.store import keys
-from deskhand.store.checks import json_object, name, sentence
-from deskhand.store.jobs import records
+from deskhand.store.checks import amount, json_object, name, sentence
+from deskhand.store.jobs import for_approver, records
 from deskhand.store.link import Flow
 from deskhand.store.record import JobRecord
 from deskhand.store.scripts import script
+from deskhand.store.vault import hidden
 
 
 def approvals(*, limit: int = 1000) -> Flow[list[ApprovalRequest]]:
     """The calls that wait for a decision, oldest first."""
-    found = yield from _jobs_in(keys.APPROVALS, limit)
-    return [approval for record in found for approval in record.approvals()][:limit]
+    waiting = []
+    for record in (yield from _jobs_in(keys.APPROVALS, limit)):
+        waiting += yield from for_approver(record)
+    return waiting[:limit]
 
 
 def approve(approval_id: str, *, by: str, arguments: Mapping[str, Any] | None = None) -> Flow[None]:
     """Let a call run, with `arguments` replacing those of the same name."""
     edits = None if arguments is None else json_object("arguments", arguments)
-    yield from _decide(approval_id, Decision("approved", name("approver", by), edits or None))
+    sealed: list[str] = []
+    for record in (yield from records([job_of(name("approval id", approval_id))] if edits else [])):
+        edits, sealed = yield from hidden(record.request.user, edits)
+    yield from _decide(approval_id, Decision("approved", name("approver", by), edits or None), *sealed)
 
 
 def reject(approval_id: str, *, by: str, reason: str = "") -> Flow[None]:
     """Refuse a call. The model is told the reason, and may pass it on to the user."""
     yield from _decide(
-        approval_id, Decision("rejected", name("approver", by), reason=sentence("reason", reason))
+        approval_id, Decision("rejected", name("approver", by), reason=mask(sentence("reason", reason)))
     )
 
 
@@ -50,7 +57,7 @@ def settle(call_id: str, *, by: str, happened: bool) -> Flow[None]:
     if not isinstance(happened, bool):
         raise InvalidInput("`happened` must be True or False.")
     verdict = dumps({"happened": happened, "by": name("settler", by)})
-    found = yield from records([job_of(call_id)])
+    found = yield from records([job_of(name("call id", call_id))])
     entries = {
         id: each for record in found for id, each in record.entries.items() if each.status == "unknown"
     }
@@ -63,14 +70,13 @@ def settle(call_id: str, *, by: str, happened: bool) -> Flow[None]:
         return [id, *lineage(entries[id].parent)] if id in entries else []
 
     family = lineage(call_id) + [id for id in entries if call_id in lineage(id)[1:]]
-    closing = (part for id in family for part in (id, keys.closed(found[0].request.user, entries[id].name)))
-    (stands,) = yield [script("settle", verdict, *closing)]
+    (stands,) = yield [script("settle", verdict, *family)]
     if (earlier := json.loads(stands))["happened"] != happened:
         raise Conflict(f"{earlier['by']} has already settled call {call_id} the other way, and that stands.")
 
 
-def _decide(approval_id: str, decision: Decision) -> Flow[None]:
-    (stands,) = yield [script("decide", name("approval id", approval_id), dumps(vars(decision)))]
+def _decide(approval_id: str, decision: Decision, *sealed: str) -> Flow[None]:
+    (stands,) = yield [script("decide", name("approval id", approval_id), dumps(vars(decision)), *sealed)]
     if stands is None:
         raise NotFound(f"No approval {approval_id!r} is waiting; `deskhand approvals` lists those that are.")
     first = Decision(**json.loads(stands))
@@ -80,5 +86,5 @@ def _decide(approval_id: str, decision: Decision) -> Flow[None]:
 
 
 def _jobs_in(index: str, limit: int) -> Flow[list[JobRecord]]:
-    (ids,) = yield [("ZRANGE", index, 0, limit - 1)]
+    (ids,) = yield [("ZRANGE", index, 0, int(amount("limit", limit, 1)) - 1)]
     return (yield from records(dict.fromkeys(job_of(id.decode()) for id in ids)))

@@ -5,14 +5,16 @@ import math
 import re
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from deskhand.errors import InvalidInput, NotFound, WaitTimeout
-from deskhand.results import AT_REST, ENDED, Event, File, Message, Result
+from deskhand.results import AT_REST, ENDED, ApprovalRequest, Event, File, Message, Result
 from deskhand.store import keys
+from deskhand.store.checks import amount, name
 from deskhand.store.link import LONGEST_BLOCK, Flow
 from deskhand.store.record import JobRecord
 from deskhand.store.scripts import Command, script
+from deskhand.store.vault import vault_for
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,9 @@ class Handle:
 
 def find(job_id: str) -> Flow[Handle]:
     """The job with this id."""
-    ((status, *fields),) = yield [("HMGET", keys.job(job_id), "status", "thread_id", "thread", "cursor")]
+    ((status, *fields),) = yield [
+        ("HMGET", keys.job(name("job id", job_id)), "status", "thread_id", "thread", "cursor")
+    ]
     if status is None:
         raise _gone(job_id)
     return Handle(job_id, *(field.decode() for field in fields))
@@ -45,7 +49,17 @@ def result(job: Handle) -> Flow[Result]:
     if not fields:
         raise _gone(job.id)
     named = sorted(zip(files[::2], files[1::2], strict=True))
-    return JobRecord(job.id, fields).result([File(name.decode(), content) for name, content in named])
+    record = JobRecord(job.id, fields)
+    found = record.result([File(name.decode(), content) for name, content in named])
+    vault = yield from vault_for(job.thread_id, found.answer)
+    return replace(found, answer=vault.reveal(found.answer), approvals=(yield from for_approver(record)))
+
+
+def for_approver(record: JobRecord) -> Flow[list[ApprovalRequest]]:
+    """The job's approvals, with the values that their calls would really get."""
+    waiting = [vars(each) for each in record.approvals()]
+    vault = yield from vault_for(record.thread_id, waiting)
+    return [ApprovalRequest(**each) for each in vault.reveal(waiting)]
 
 
 def wait(job: Handle, timeout: float | None = None) -> Flow[Result]:
@@ -111,15 +125,14 @@ class Feed:
 
 def recent(limit: int = 20) -> Flow[list[Result]]:
     """The newest jobs, without their files."""
-    if limit < 1:
-        raise InvalidInput("The limit must be 1 or more.")
-    (ids,) = yield [("ZREVRANGE", keys.JOBS, 0, limit - 1)]
+    (ids,) = yield [("ZREVRANGE", keys.JOBS, 0, int(amount("limit", limit, 1)) - 1)]
     return [record.result([]) for record in (yield from records(id.decode() for id in ids))]
 
 
 def messages(thread: str, *, user: str = "anonymous") -> Flow[list[Message]]:
     """What the user and the desk have said on a thread, in order."""
-    (ids,) = yield [("LRANGE", keys.thread(keys.thread_id(user, thread), "jobs"), 0, -1)]
+    thread_id = keys.thread_id(name("user", user), name("thread", thread))
+    (ids,) = yield [("LRANGE", keys.thread(thread_id, "jobs"), 0, -1)]
     ids = [id.decode() for id in ids]
     rows = (
         (yield [("HMGET", keys.job(id), "text", "answer", "follows", "question") for id in ids])
@@ -137,7 +150,9 @@ def messages(thread: str, *, user: str = "anonymous") -> Flow[list[Message]]:
                 [Message("user", text, id)],
                 [Message("assistant", answer, id)] if answer else [],
             )
-    return [message for id in said for message in said[id] + answers[id]]
+    ordered = [message for id in said for message in said[id] + answers[id]]
+    vault = yield from vault_for(thread_id, [message.text for message in ordered])
+    return [replace(message, text=vault.reveal(message.text)) for message in ordered]
 
 
 def _read(stream: str, cursor: str, count: int, deadline: float) -> Command:
@@ -147,7 +162,7 @@ def _read(stream: str, cursor: str, count: int, deadline: float) -> Command:
 
 
 def _deadline(timeout: float | None) -> float:
-    return math.inf if timeout is None else time.monotonic() + timeout
+    return math.inf if timeout is None else time.monotonic() + amount("timeout", timeout, 0)
 
 
 def _position(event_id: str) -> list[int]:

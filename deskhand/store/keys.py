@@ -5,6 +5,7 @@ from deskhand.codec import digest
 FORMAT_VERSION = 1
 
 FORMAT = "dh:format"
+SECRET = "dh:secret"
 COUNTS = "dh:counts"
 JOBS = "dh:jobs"
 APPROVALS = "dh:approvals"
@@ -35,8 +36,12 @@ def submit_key(user: str, key: str) -> str:
     return f"dh:key:{digest(user, key)}"
 
 
-def closed(user: str, tool: str) -> str:
-    return f"dh:closed:{digest(user, tool)}"
+def user_id(user: str) -> str:
+    return digest(user)
+
+
+def closed(user: str) -> str:
+    return f"dh:closed:{user_id(user)}"
 
 
 def call_unit(call_id: str) -> str:

@@ -10,6 +10,7 @@ from uuid import uuid4
 from deskhand.store.link import AsyncLink, Flow, replies_to
 from deskhand.store.record import JobRecord, pairs
 from deskhand.store.scripts import Command, script
+from deskhand.store.vault import new_key
 
 _GATHER_SECONDS = 0.02
 
@@ -77,6 +78,10 @@ class Lease:
             await self.commit()
 
 
+class Suspect(Exception):
+    """The unit has crashed more often than the claim allows."""
+
+
 @dataclass(frozen=True)
 class Claim:
     lease: Lease
@@ -85,17 +90,20 @@ class Claim:
     crashes: int
     """How many workers have died or stalled while they held this unit."""
     resumed: bool
+    vault_key: bytes
 
 
 async def claim(link: AsyncLink, unit: str, most_crashes: int) -> Claim | None:
-    """Take the unit, unless it is done, held by another worker, or has crashed more often than given."""
+    """Take the unit, unless it is done or another worker holds it."""
     token = uuid4().hex
-    (reply,) = await link.run(replies_to(script("claim", unit, token, most_crashes)))
+    (reply,) = await link.run(replies_to(script("claim", unit, token, most_crashes, new_key())))
     if reply is None:
         return None
-    job_id, crashes, resumed, job, thread = reply
+    if reply == 0:
+        raise Suspect(unit)
+    job_id, crashes, resumed, job, thread, vault_key = reply
     lease = Lease(link, unit, token, job_id.decode())
-    return Claim(lease, JobRecord(lease.job_id, job), pairs(thread), crashes, bool(resumed))
+    return Claim(lease, JobRecord(lease.job_id, job), pairs(thread), crashes, bool(resumed), vault_key)
 
 
 def renew(worker: str, leases: Sequence[Lease]) -> Flow[list[Lease]]:

@@ -6,6 +6,7 @@ breaks, nobody knows whether Redis got it.
 """
 
 import asyncio
+import math
 import time
 from collections.abc import Generator
 from typing import Any, TypeVar
@@ -14,7 +15,7 @@ import redis
 import redis.asyncio
 from redis.exceptions import AuthenticationError, NoScriptError, OutOfMemoryError, ResponseError
 
-from deskhand.errors import Busy, ConfigError, Unavailable
+from deskhand.errors import Busy, ConfigError, Unavailable, WaitTimeout
 from deskhand.store import keys
 from deskhand.store.address import is_embedded, shown
 from deskhand.store.scripts import Command, load_all
@@ -42,6 +43,7 @@ class _Policy:
         self.url = url
         self._patience = patience
         self._reached = False
+        self._away_since = math.inf
 
     def _make_pool(self, kind: Any) -> Any:
         try:
@@ -77,10 +79,15 @@ class _Policy:
                     f"Redis at {shown(self.url)} refused the password; mend it in the Redis URL."
                 )
             if isinstance(replies, Exception):
-                if time.monotonic() >= give_up:
-                    raise self._unreachable()
-                yield _PAUSE
-                continue
+                now = time.monotonic()
+                self._away_since = min(self._away_since, now)
+                if now < give_up:
+                    yield _PAUSE
+                    continue
+                if self._reached and now - self._away_since < self._patience:
+                    raise WaitTimeout(f"Redis at {shown(self.url)} is away for the moment; try again.")
+                raise self._unreachable()
+            self._away_since = math.inf
             error = next((reply for reply in replies if isinstance(reply, ResponseError)), None)
             if error is None:
                 return list(replies[len(loads) :])
@@ -94,7 +101,8 @@ class _Policy:
     def _unreachable(self) -> Unavailable:
         if is_embedded(self.url):
             return Unavailable(
-                "No desk is running here; start one with `deskhand up`, or set DESKHAND_REDIS_URL."
+                "No desk is running for this folder; start `deskhand up` here, "
+                "or set DESKHAND_HOME or DESKHAND_REDIS_URL."
             )
         return Unavailable(f"Cannot reach Redis at {shown(self.url)}; start it, or mend DESKHAND_REDIS_URL.")
 

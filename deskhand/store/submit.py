@@ -5,16 +5,18 @@ from secrets import token_hex
 from typing import Any
 
 from deskhand.codec import dumps
-from deskhand.errors import Busy, Conflict, DeskhandError, Forbidden, InvalidInput, suggest
+from deskhand.errors import Busy, Conflict, DeskhandError, Forbidden, InvalidInput, Unavailable, suggest
 from deskhand.language import plain_answer
 from deskhand.ledger import EVERY_ROLE
 from deskhand.store import keys
 from deskhand.store.checks import json_object, name, sentence
-from deskhand.store.jobs import Handle
+from deskhand.store.jobs import Handle, wait
 from deskhand.store.link import Flow
 from deskhand.store.scripts import script
+from deskhand.store.vault import hidden
 
 MAX_ROLES = 200
+_DESK = "(deskhand)"
 
 
 def submit(
@@ -33,39 +35,49 @@ def submit(
     """
     if not sentence("text", text).strip():
         raise InvalidInput("The text is empty; say what you need.")
-    if isinstance(roles, str):
+    if isinstance(roles, str) or not isinstance(roles, Iterable | None):
         raise InvalidInput(f"`roles` must be a list, as in roles=[{roles!r}].")
     held = sorted({name("role", role) for role in (["customer"] if roles is None else roles)})
     if len(held) > MAX_ROLES:
         raise InvalidInput(f"A caller may have {MAX_ROLES} roles at most; pass those that your tools name.")
-    job_id = token_hex(10)
-    thread = job_id[:12] if thread is None else name("thread", thread)
     request: dict[str, Any] = {"user": name("user", user), "roles": held}
     if agent is not None:
         request["agent"] = name("agent", agent)
     if data is not None:
         request["data"] = json_object("data", data)
-    agrees = plain_answer(text)
-    confirmation = dumps({"verdict": "approved" if agrees else "rejected", "by": user})
-
-    (reply,) = yield [
-        script(
-            "submit",
-            job_id,
-            keys.thread_id(user, thread),
-            thread,
-            text,
-            dumps(request),
-            "" if key is None else keys.submit_key(user, name("key", key)),
-            "" if agrees is None else confirmation,
-            agent or "",
-            keys.FORMAT_VERSION,
-            *held,
+    named = None if thread is None else name("thread", thread)
+    return (
+        yield from _accept(
+            text, request, named, "" if key is None else keys.submit_key(user, name("key", key))
         )
+    )
+
+
+def forget(user: str, *, timeout: float | None = 60) -> Flow[None]:
+    """Cancel a person's open jobs, then remove them from Redis and the records. A worker does it."""
+    if name("user", user) == _DESK:
+        raise InvalidInput(f"{_DESK!r} is the desk's own name; give a person's.")
+    job = yield from _accept("Forget a user.", {"user": _DESK, "roles": [], "forget": user})
+    result = yield from wait(job, timeout)
+    if result.status != "done":
+        raise Unavailable(result.error or "Forgetting was cancelled; call it again.")
+
+
+def _accept(text: str, request: dict[str, Any], thread: str | None = None, key: str = "") -> Flow[Handle]:
+    job_id, user, agent = token_hex(10), request["user"], request.get("agent", "")
+    thread = thread or job_id[:12]
+    agrees = plain_answer(text)
+    confirmation = (
+        "" if agrees is None else dumps({"verdict": "approved" if agrees else "rejected", "by": user})
+    )
+    text, sealed = yield from hidden(user, text)
+    message = (job_id, keys.thread_id(user, thread), thread, text, dumps(request), key, confirmation, agent)
+    (reply,) = yield [
+        script("submit", *message, keys.FORMAT_VERSION, keys.user_id(user), dumps(request["roles"]), *sealed)
     ]
     outcome, *details = (part.decode() for part in reply)
     if outcome != "ok":
-        raise _refusal(outcome, details, agent or "")
+        raise _refusal(outcome, details, agent)
     return Handle(*details)
 
 

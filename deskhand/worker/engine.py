@@ -18,12 +18,13 @@ from deskhand.records import database
 from deskhand.settings import settings
 from deskhand.store import fleet, keys
 from deskhand.store.address import redis_url
-from deskhand.store.lease import Claim, Lease, LeaseLost, claim, renew
+from deskhand.store.lease import Claim, Lease, LeaseLost, Suspect, claim, renew
 from deskhand.store.link import SharedLink
 from deskhand.tooling import attempt
 from deskhand.tooling.tool import Tool
 from deskhand.worker.leased_run import LeasedRun
-from deskhand.worker.work import run_job, run_slow_call
+from deskhand.worker.logs import mask_all_records
+from deskhand.worker.work import run_forgetting, run_job, run_slow_call
 
 log = logging.getLogger("deskhand.worker")
 T = TypeVar("T")
@@ -44,12 +45,14 @@ class Engine:
         self._on_clogged = on_clogged
         self._link = SharedLink(redis_url(), patience=math.inf)
         self._held: dict[Lease, asyncio.Task[None]] = {}
-        self._has_suspect = False
+        self._suspects: set[str] = set()
+        self._alone = {queue: asyncio.Lock() for queue in queues}
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, name="deskhand-engine", daemon=True).start()
         self._await(self._announce())
         self._await(self._beat())
         asyncio.run_coroutine_threadsafe(self._keep_beating(), self._loop)
+        mask_all_records()
         Tool.guarded = True
         gc.freeze()
 
@@ -74,18 +77,21 @@ class Engine:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
     async def _work(self, unit: str) -> None:
-        claimed = await claim(self._link, unit, SUSPECT_CRASHES - 1)
-        if claimed:
-            await self._hold(claimed)
-        elif not self._has_suspect:
-            self._has_suspect = True
+        try:
+            await self._hold(await claim(self._link, unit, SUSPECT_CRASHES - 1))
+        except Suspect:
+            if unit in self._suspects:  # The sweeper sends it again while it waits here.
+                return
+            self._suspects.add(unit)
             try:
-                if claimed := await claim(self._link, unit, _ANY):
-                    await self._hold(claimed)
+                async with self._alone[unit.partition(":")[0]]:
+                    await self._hold(await claim(self._link, unit, _ANY))
             finally:
-                self._has_suspect = False
+                self._suspects.discard(unit)
 
-    async def _hold(self, claimed: Claim) -> None:
+    async def _hold(self, claimed: Claim | None) -> None:
+        if claimed is None:
+            return
         task = self._held[claimed.lease] = asyncio.create_task(self._run(claimed))
         try:
             await task
@@ -104,6 +110,8 @@ class Engine:
         elif claimed.crashes > MAX_CRASHES + 1:
             # Even with no tool or model called, the graph does not get through.
             await claimed.lease.change("finish", "failed", "", CRASH_ERROR)
+        elif run.request.forget:
+            await run_forgetting(run, run.request.forget)
         else:
             await run_job(self._graph, run, resumed=claimed.resumed)
 

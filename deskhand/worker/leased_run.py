@@ -14,6 +14,7 @@ from deskhand.store.lease import Claim
 from deskhand.store.link import replies_to
 from deskhand.store.record import encode_entry, prefixed
 from deskhand.store.scripts import script
+from deskhand.store.vault import FIELD, Vault
 from deskhand.tooling.run import CRASHED, Run
 
 _late_writes: set[asyncio.Task[Any]] = set()
@@ -24,7 +25,9 @@ class LeasedRun(Run):
 
     def __init__(self, claim: Claim, roles: frozenset[str]) -> None:
         job = claim.job
-        super().__init__(dataclasses.replace(job.request, roles=roles))
+        vault = Vault(job.request.user, claim.vault_key, prefixed(claim.thread, FIELD), self._store_sealed)
+        super().__init__(dataclasses.replace(job.request, roles=roles), vault)
+        self.retries = int(job.row.get("retries", 0))
         self.entries, self.decisions, self.notes = job.entries, job.decisions, job.notes
         self.state = {key: json.loads(value) for key, value in prefixed(claim.thread, "state:").items()}
         self.lease, self.thread_id = claim.lease, job.thread_id
@@ -42,7 +45,7 @@ class LeasedRun(Run):
         super().record(entry)
         self.lease.stage("HSET", self._job, f"call:{entry.id}", encode_entry(entry))
         if entry.status == "unknown":
-            self.lease.stage("SADD", keys.closed(self.request.user, entry.name), entry.id)
+            self.lease.stage("HSET", keys.closed(self.request.user), entry.id, entry.name)
             self.lease.stage("ZADD", keys.UNSETTLED, int(time.time() * 1000), entry.id)
             self.lease.stage("HINCRBY", self._thread, "unsettled", 1)
 
@@ -70,6 +73,11 @@ class LeasedRun(Run):
         for name, amount in usage.items():
             self.lease.stage("HINCRBY", self._job, f"usage:{name}", amount)
 
+    def note_retries(self, retries: int) -> None:
+        if retries != self.retries:
+            self.lease.stage("HSET", self._job, "retries", retries)
+        super().note_retries(retries)
+
     def send_away(self, entry: Entry) -> bool:
         entry.status, entry.slow = "sent", True
         self.record(entry)
@@ -80,9 +88,13 @@ class LeasedRun(Run):
         return bool(await self.lease.change("take_back", keys.call_unit(entry.id), int(not entry.write)))
 
     async def is_closed(self, tool: str) -> bool:
-        return await self.lease.link.run(replies_to(("EXISTS", keys.closed(self.request.user, tool)))) == [1]
+        (closed,) = await self.lease.link.run(replies_to(("HVALS", keys.closed(self.request.user))))
+        return tool.encode() in closed
 
     def record_late(self, entry: Entry, result: Any) -> None:
         task = asyncio.create_task(self.lease.link.run(replies_to(script("late", entry.id, dumps(result)))))
         _late_writes.add(task)
         task.add_done_callback(_late_writes.discard)
+
+    def _store_sealed(self, placeholder: str, sealed: str) -> None:
+        self.lease.stage("HSET", self._thread, FIELD + placeholder, sealed)

@@ -1,13 +1,17 @@
-"""The two kinds of work: a job's graph, until it ends or waits, and a slow call."""
+"""The kinds of work: a job's graph until it ends or waits, a slow call, and forgetting a user."""
 
+import asyncio
 import logging
 from typing import Any
 
 from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 
 from deskhand.codec import dumps
+from deskhand.nodes.agent import CANCEL_NOTE
 from deskhand.nodes.state import RUN
 from deskhand.project import Project
+from deskhand.records.forgetting import forget
+from deskhand.store import keys
 from deskhand.store.checkpoints import RedisSaver
 from deskhand.store.lease import LeaseLost
 from deskhand.tooling.turn import Turn
@@ -42,16 +46,41 @@ async def run_job(graph: Any, run: LeasedRun, *, resumed: bool) -> None:
             for each in wait.get("approvals", ())
             for part in (each["id"], each["approver"], _event(each))
         )
-        await lease.change("pause", wait.get("answer", ""), wait.get("notice", ""), *approvals)
+        await lease.change(
+            "pause", wait.get("retry_in_ms", 0), wait.get("answer", ""), wait.get("notice", ""), *approvals
+        )
     else:
         status, said = state.get("status") or "done", state["messages"][-1].text.encode(errors="replace")
-        answer, error = {"failed": ("", said), "cancelled": ("", "")}.get(status, (said, ""))
+        answer, error = {
+            "failed": ("", said),
+            "cancelled": (said if said != CANCEL_NOTE.encode() else "", ""),
+        }.get(status, (said, ""))
         await lease.change("finish", status, answer, error)
 
 
 async def run_slow_call(project: Project, run: LeasedRun, call_id: str) -> None:
     await Turn(run, project.tools).run_sent(run.entries[call_id])
     await run.lease.change("hand_back")
+
+
+async def run_forgetting(run: LeasedRun, user: str) -> None:
+    """Their jobs must end first: a write that is under way could leave a new record behind."""
+    lease, user_id = run.lease, keys.user_id(user)
+    status, error = "done", ""
+    still_open = await lease.change("forget", user_id, 0)
+    if not still_open:
+        try:
+            await asyncio.to_thread(forget, user)
+        except Exception:
+            log.exception("Job %s could not change the records", lease.job_id)
+            status, error = "failed", "The records could not be changed; see the worker's log, and try again."
+        else:
+            still_open = await lease.change("forget", user_id, 1)
+    if still_open:
+        await lease.change("pause", 100, "", "")
+    else:
+        lease.stage("HSET", keys.job(lease.job_id), "request", dumps({"user": run.request.user, "roles": []}))
+        await lease.change("finish", status, "", error)
 
 
 async def _invoke(graph: Any, run: LeasedRun, config: dict[str, Any], resumed: bool) -> Any:

@@ -5,12 +5,14 @@
 -- dh:job:JOB                hash    request, status, answer; call:ID, decision:ID, note:N, late:ID, settled:ID
 -- dh:files:JOB              hash    name -> content
 -- dh:key:DIGEST             string  the job that a user's `key` gave
--- dh:thread:T               hash    role:NAME for each role used; state:KEY; unsettled (a count)
+-- dh:thread:T               hash    user; role:NAME for each role used; state:KEY; vault:PLACEHOLDER; unsettled
 -- dh:thread:T:jobs, :inbox  list    all of its jobs; those that have not ended, the running one first
 -- dh:thread:T:events        stream  job, type, data
 -- dh:thread:T:checkpoints, :messages (lists), :writes (hash)   the graph's state
--- dh:jobs, dh:approvals, dh:unsettled, dh:idle, dh:workers     sorted sets, by time in ms
--- dh:closed:DIGEST          set     the unsettled calls that close a tool to a user
+-- dh:jobs, dh:approvals, dh:unsettled, dh:idle, dh:timers, dh:workers   sorted sets, by time in ms
+-- dh:user:DIGEST            set     a user's threads
+-- dh:closed:DIGEST          hash    a user's unsettled calls -> the tool that each closes
+-- dh:secret                 string  the vaults' key, for those who have no DESKHAND_SECRET_KEY
 -- dh:agents                 hash    name -> the roles that may use it
 --
 -- A unit of work is a thread (jobs:T) or a slow call (tools:ID). It is queued or leased, never both:
@@ -34,16 +36,26 @@ local function holds(unit, token) return call('HGET', work_key(unit), 'token') =
 -- A full Redis lets a script go on once it has written. Jobs that were accepted must be able to finish.
 local function even_if_full() call('DEL', 'dh:nothing') end
 
+local function set_all(key, from)
+  for i = from, #ARGV, 2 do call('HSET', key, ARGV[i], ARGV[i + 1]) end
+end
+
 -- Queue a Celery task (message protocol 2) in the same step as the change that calls for it.
-local function send(unit)
+-- A task's number is its place in the queue, counted from the first ever sent. Lost work goes `to_front`.
+local function send(unit, to_front)
   local queue = string.match(unit, '^%a+')
-  local number = call('HINCRBY', 'dh:counts', 'sent:' .. queue, 1)
-  local id = queue .. '-' .. number
+  local list, number = 'dh:celery:' .. queue, call('HINCRBY', 'dh:counts', 'sent:' .. queue, to_front and 0 or 1)
+  if to_front then
+    number = number - call('LLEN', list)
+    local taken = tonumber(call('HGET', 'dh:counts', 'taken:' .. queue) or 0)
+    call('HSET', 'dh:counts', 'taken:' .. queue, math.min(taken, number - 1))
+  end
+  local id = queue .. '-' .. call('HINCRBY', 'dh:counts', 'tasks', 1)
   call('HSETNX', work_key(unit), 'crashes', 0)
   call('HDEL', work_key(unit), 'token', 'writes', 'again')
   call('ZREM', 'dh:leases', unit)
   call('ZADD', 'dh:queued:' .. queue, number, unit)
-  call('LPUSH', 'dh:celery:' .. queue, cjson.encode({
+  call(to_front and 'RPUSH' or 'LPUSH', list, cjson.encode({
     body = '[["' .. unit .. '"],{},null]',
     ['content-type'] = 'application/json',
     ['content-encoding'] = 'utf-8',
@@ -109,19 +121,23 @@ local function end_job(thread, job, status, answer, error)
   if call('EXISTS', thread_key(thread, 'inbox')) == 0 then call('ZADD', 'dh:idle', now, thread) end
 end
 
--- Messages that stand behind a job which needs approval. One declines the user's own confirmation and then
--- runs; while staff decide, each gets a notice and is passed to the approver.
-local function attend_to_inbox(thread, head)
-  local status, confirmations, notice = unpack(call('HMGET', job_key(head), 'status', 'confirmations', 'notice'))
-  if status ~= 'needs_approval' then return end
-  for _, job in ipairs(call('LRANGE', thread_key(thread, 'inbox'), 1, -1)) do
-    if confirmations ~= '' then
-      for id in words(confirmations) do decide(id, '{"verdict":"rejected"}') end
-      return
-    end
-    local number = call('HINCRBY', job_key(head), 'notes', 1)
-    call('HSET', job_key(head), 'note:' .. number, call('HGET', job_key(job), 'text'))
-    end_job(thread, job, 'done', notice, '')
+local function cancel(job)
+  local thread, started = unpack(call('HMGET', job_key(job), 'thread_id', 'started'))
+  if not started then return end_job(thread, job, 'cancelled', '', '') end
+  -- Only a worker can answer its open calls and learn whether a write happened.
+  call('HSET', job_key(job), 'stop', 'cancelled')
+  withdraw_approvals(job)
+  resume(job)
+end
+
+local function drop_thread(thread)
+  for _, job in ipairs(call('LRANGE', thread_key(thread, 'jobs'), 0, -1)) do
+    call('UNLINK', job_key(job), 'dh:files:' .. job, call('HGET', job_key(job), 'key') or 'dh:nothing')
+    call('ZREM', 'dh:jobs', job)
   end
+  call('SREM', 'dh:user:' .. call('HGET', thread_key(thread), 'user'), thread)
+  call('ZREM', 'dh:idle', thread)
+  call('UNLINK', thread_key(thread))
+  for part in words('jobs events checkpoints messages writes') do call('UNLINK', thread_key(thread, part)) end
 end
 

@@ -1,10 +1,12 @@
--- Take the lease on a unit. ARGV: unit, token, the most crashes that this worker now accepts in its past.
--- Returns {job, crashes, whether the job has run before, its fields, its thread's fields}, or nil.
+-- Take the lease on a unit. ARGV: unit, token, the most crashes that this worker now accepts in its past,
+-- a key for the vaults if they have none yet.
+-- Returns {job, crashes, whether the job has run before, its fields, its thread's fields, that key};
+-- 0 if it has crashed more often; nil if it is done or taken.
 local unit, token, most = ARGV[1], ARGV[2], tonumber(ARGV[3])
 local queue, id = string.match(unit, '^(%a+):(.*)')
 local holder, crashes = unpack(call('HMGET', work_key(unit), 'token', 'crashes'))
--- A unit that is left queued is sent again by the sweeper.
-if not crashes or (holder and holder ~= token) or tonumber(crashes) > most then return nil end
+if not crashes or (holder and holder ~= token) then return nil end
+if tonumber(crashes) > most then return 0 end
 
 even_if_full()
 local job = job_of(id)
@@ -16,8 +18,13 @@ if not thread then
 end
 
 local resumed = call('HSETNX', job_key(job), 'started', now) == 0
-if queue == 'jobs' then call('HSET', job_key(job), 'status', 'running') end
+if queue == 'jobs' then
+  call('HSET', job_key(job), 'status', 'running')
+  call('ZREM', 'dh:timers', job)
+end
+call('SET', 'dh:secret', ARGV[4], 'NX')
 call('HSET', work_key(unit), 'token', token)
 call('ZREM', 'dh:queued:' .. queue, unit)
 call('ZADD', 'dh:leases', now + LEASE_MS, unit)
-return {job, tonumber(crashes), resumed and 1 or 0, call('HGETALL', job_key(job)), call('HGETALL', thread_key(thread))}
+local fields = {call('HGETALL', job_key(job)), call('HGETALL', thread_key(thread))}
+return {job, tonumber(crashes), resumed and 1 or 0, fields[1], fields[2], call('GET', 'dh:secret')}

@@ -1,6 +1,6 @@
--- Let go of a thread whose job waits. ARGV: unit, token, job, answer, notice, then id, approver and event data
--- for each approval; with none, it waits for a slow tool. Returns nil if the lease is lost.
-local unit, token, job, answer, notice = unpack(ARGV, 1, 5)
+-- Let go of a thread whose job waits. ARGV: unit, token, job, ms until it tries again (0 for never), answer,
+-- notice, then id, approver and event data for each approval. Returns nil if the lease is lost.
+local unit, token, job, delay, answer, notice = unpack(ARGV, 1, 6)
 if not holds(unit, token) then return nil end
 even_if_full()
 local thread = call('HGET', job_key(job), 'thread_id')
@@ -9,11 +9,12 @@ release(unit)
 
 if again then
   send(unit)
-elseif #ARGV == 5 then
+elseif #ARGV == 6 then
   call('HSET', job_key(job), 'status', 'waiting')
+  if delay ~= '0' then call('ZADD', 'dh:timers', now + delay, job) end
 else
   local approvals, confirmations, wanted = {}, {}, {}
-  for i = 6, #ARGV, 3 do
+  for i = 7, #ARGV, 3 do
     wanted[ARGV[i]] = true
     table.insert(approvals, ARGV[i])
     if ARGV[i + 1] == 'user' then table.insert(confirmations, ARGV[i]) end
@@ -25,6 +26,5 @@ else
   end
   call('HSET', job_key(job), 'status', 'needs_approval', 'answer', answer, 'notice', notice,
     'approvals', table.concat(approvals, ' '), 'confirmations', table.concat(confirmations, ' '))
-  attend_to_inbox(thread, job)
 end
 return ''

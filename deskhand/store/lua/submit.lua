@@ -1,9 +1,10 @@
--- Accept a message. ARGV: job, thread id, thread name, text, request, key, confirmation, agent,
--- format version, roles...   `confirmation` is the decision that the text is, if it is a plain yes or no.
+-- Accept a message. ARGV: job, thread id, thread name, text, request, key, confirmation, agent, format version,
+-- the user's digest, roles as JSON, then fields and values for the thread's vault.
+-- `confirmation` is the decision that the text is, if it is a plain yes or no.
 -- Returns {'ok', job, thread id, thread name, event cursor}, or {refusal, details...}.
-local job, thread, name, text, request, key, confirmation, agent, version = unpack(ARGV, 1, 9)
+local job, thread, name, text, request, key, confirmation, agent, version, user = unpack(ARGV, 1, 10)
 local roles = {}
-for i = 10, #ARGV do roles[ARGV[i]] = true end
+for _, role in ipairs(cjson.decode(ARGV[11])) do roles[role] = true end
 
 local function accepted(id)
   local row = call('HMGET', job_key(id), 'follows', 'thread_id', 'thread', 'cursor')
@@ -37,7 +38,7 @@ end
 
 local inbox = thread_key(thread, 'inbox')
 local head = call('LINDEX', inbox, 0)
-local asked = head and call('HMGET', job_key(head), 'status', 'confirmations', 'answer')
+local asked = head and call('HMGET', job_key(head), 'status', 'confirmations', 'answer', 'notice')
 local answers = confirmation ~= '' and head and asked[1] == 'needs_approval' and asked[2] ~= ''
 
 if answers then
@@ -68,11 +69,22 @@ if answers then
   return accepted(job)
 end
 
+set_all(thread_key(thread), 12)
+call('HSET', thread_key(thread), 'user', user)
+call('SADD', 'dh:user:' .. user, thread)
 for each in pairs(roles) do call('HSET', thread_key(thread), 'role:' .. each, 1) end
 call('HSET', job_key(job), 'request', request, 'status', 'queued', 'created', now)
 call('ZADD', 'dh:jobs', now, job)
 call('ZREM', 'dh:idle', thread)
 call('HINCRBY', 'dh:counts', 'open', 1)
 call('RPUSH', inbox, job)
-if head then attend_to_inbox(thread, head) else wake(thread) end
+
+if not head then
+  wake(thread)
+elseif asked[1] == 'needs_approval' and asked[2] ~= '' then
+  for id in words(asked[2]) do decide(id, '{"verdict":"rejected"}') end
+elseif asked[1] == 'needs_approval' then
+  call('HSET', job_key(head), 'note:' .. call('HINCRBY', job_key(head), 'notes', 1), text)
+  end_job(thread, job, 'done', asked[4], '')
+end
 return accepted(job)

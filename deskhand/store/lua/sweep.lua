@@ -14,7 +14,7 @@ if gap > LEASE_MS - GRACE_MS then call('HSET', 'dh:counts', 'back', now) end
 if math.abs(now - count('back')) >= GRACE_MS then
   for _, unit in ipairs(up_to('dh:leases', now, AT_ONCE)) do
     call('HINCRBY', work_key(unit), 'crashes', 1)
-    send(unit)
+    send(unit, true)
   end
 end
 
@@ -23,9 +23,14 @@ end
 if math.abs(now - count('marked')) >= GRACE_MS then
   call('HSET', 'dh:counts', 'marked', now)
   for _, queue in ipairs({'jobs', 'tools'}) do
-    for _, unit in ipairs(up_to('dh:queued:' .. queue, count('taken:' .. queue), AT_ONCE)) do send(unit) end
+    for _, unit in ipairs(up_to('dh:queued:' .. queue, count('taken:' .. queue), AT_ONCE)) do send(unit, true) end
     call('HSET', 'dh:counts', 'taken:' .. queue, count('sent:' .. queue) - call('LLEN', 'dh:celery:' .. queue))
   end
+end
+
+for _, job in ipairs(up_to('dh:timers', now, AT_ONCE)) do
+  call('ZREM', 'dh:timers', job)
+  resume(job)
 end
 
 for _, id in ipairs(up_to('dh:approvals', now - patience, AT_ONCE)) do decide(id, '{"verdict":"expired"}') end
@@ -33,12 +38,5 @@ for _, id in ipairs(up_to('dh:approvals', now - patience, AT_ONCE)) do decide(id
 -- All the keys of a thread go in one step. One with an unsettled call stays, and `settle` lists it again.
 for _, thread in ipairs(up_to('dh:idle', now - retention, AT_ONCE)) do
   call('ZREM', 'dh:idle', thread)
-  if tonumber(call('HGET', thread_key(thread), 'unsettled') or 0) == 0 then
-    for _, job in ipairs(call('LRANGE', thread_key(thread, 'jobs'), 0, -1)) do
-      call('UNLINK', job_key(job), 'dh:files:' .. job, call('HGET', job_key(job), 'key') or 'dh:nothing')
-      call('ZREM', 'dh:jobs', job)
-    end
-    call('UNLINK', thread_key(thread))
-    for part in words('jobs events checkpoints messages writes') do call('UNLINK', thread_key(thread, part)) end
-  end
+  if tonumber(call('HGET', thread_key(thread), 'unsettled') or 0) == 0 then drop_thread(thread) end
 end

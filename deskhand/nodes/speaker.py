@@ -1,0 +1,48 @@
+"""A model's words on their way to `token` events."""
+
+import asyncio
+from secrets import token_hex
+
+from deskhand.masking import MaskedStream
+from deskhand.models.listener import Listener
+from deskhand.tooling.run import Run
+
+_GATHER_SECONDS = 0.03
+
+
+class Speaker(Listener):
+    """Masks across the pieces, and gathers them: each event costs a sync to disk."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._timer: asyncio.TimerHandle | None = None
+        self.begin()
+
+    def begin(self) -> None:
+        self._reply = token_hex(3)
+        self._stream = MaskedStream(self._run.vault.placeholder)
+        self._unsent = ""
+        self.said = ""
+        """What the events have shown of this reply."""
+
+    def hear(self, text: str) -> None:
+        self._unsent += self._stream.feed(text)
+        if self._unsent and self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._send)
+
+    def count(self, input_tokens: int, output_tokens: int) -> None:
+        self._run.count(calls=1, input_tokens=input_tokens, output_tokens=output_tokens)
+
+    def close(self, *, whole: bool) -> None:
+        """What is held back of a reply that broke off may be half a phone number, so it is dropped."""
+        if self._timer:
+            self._timer.cancel()
+        if whole:
+            self._unsent += self._stream.flush()
+        self._send()
+
+    def _send(self) -> None:
+        self._timer = None
+        if self._unsent:
+            self._run.emit("token", text=self._unsent, reply=self._reply)
+            self.said, self._unsent = self.said + self._unsent, ""

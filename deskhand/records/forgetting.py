@@ -1,0 +1,29 @@
+"""Removing a person from the records."""
+
+from secrets import token_hex
+
+from sqlalchemy import delete, insert, literal, select, update
+
+from deskhand.records import database
+from deskhand.records.tables import customers, orders, refunds, shipments, ticket_history, tickets
+
+
+def forget(user: str) -> None:
+    """Delete their tickets and parcels. Orders and refunds stay, for the accounts, under a name that is nobody's."""
+    nobody = f"forgotten-{token_hex(8)}"
+    theirs = select(orders.c.id).where(orders.c.customer_id == user)
+    stand_in = select(literal(nobody), literal(""), customers.c.region, customers.c.is_sample).where(
+        customers.c.id == user
+    )
+    with database.writing("forget") as connection:
+        for statement in (
+            delete(tickets).where((tickets.c.customer_id == user) | tickets.c.order_id.in_(theirs)),
+            update(ticket_history).where(ticket_history.c.author == user).values(author=nobody),
+            delete(shipments).where(shipments.c.order_id.in_(theirs)),
+            update(refunds).where(refunds.c.order_id.in_(theirs)).values(reason=None),
+            update(refunds).where(refunds.c.requested_by == user).values(requested_by=nobody),
+            insert(customers).from_select(["id", "name", "region", "is_sample"], stand_in),
+            update(orders).where(orders.c.customer_id == user).values(customer_id=nobody),
+            delete(customers).where(customers.c.id == user),
+        ):
+            connection.execute(statement)

@@ -1,0 +1,16 @@
+-- Cancel a user's open jobs, or if there are none and ARGV[5] is '1', delete their threads.
+-- ARGV: unit, token, job, the user's digest, '1' to delete. Returns nil if the lease is lost, else the jobs open.
+local unit, token, _, user, delete = unpack(ARGV)
+if not holds(unit, token) then return nil end
+even_if_full()
+local threads, open = call('SMEMBERS', 'dh:user:' .. user), 0
+for _, thread in ipairs(threads) do
+  for _, job in ipairs(call('LRANGE', thread_key(thread, 'inbox'), 0, -1)) do cancel(job) end
+  open = open + call('LLEN', thread_key(thread, 'inbox'))
+end
+if open == 0 and delete == '1' then
+  for _, thread in ipairs(threads) do drop_thread(thread) end
+  for _, id in ipairs(call('HKEYS', 'dh:closed:' .. user)) do call('ZREM', 'dh:unsettled', id) end
+  call('DEL', 'dh:closed:' .. user)
+end
+return open

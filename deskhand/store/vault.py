@@ -1,0 +1,149 @@
+"""Placeholders for personal data that must come back: the one place where the values themselves are kept.
+
+A value is stored with its thread, encrypted. The key is DESKHAND_SECRET_KEY, or else one that is kept in Redis.
+"""
+
+import hmac
+import os
+import re
+from base64 import b32encode, b64decode, b64encode
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from functools import cached_property, partial
+from hashlib import sha256
+from secrets import token_hex
+from typing import Any, TypeVar, cast
+
+from deskhand.codec import dumps
+from deskhand.masking import Replace, mask_json, redact
+from deskhand.store import keys
+from deskhand.store.link import Flow
+
+T = TypeVar("T")
+
+PLACEHOLDER = re.compile(r"\[(PHONE|EMAIL|CARD|IBAN|ID|SSN)_[a-z0-9]{8}\]")
+FIELD = "vault:"
+
+
+class Vault:
+    def __init__(
+        self,
+        user: str,
+        shared_key: bytes,
+        sealed: Mapping[str, str] | None = None,
+        on_new: Callable[[str, str], None] | None = None,
+    ) -> None:
+        self._user, self._shared_key, self._on_new = user, shared_key, on_new
+        self.sealed = dict(sealed or {})
+
+    def placeholder(self, kind: str, value: str) -> str:
+        """The same for the same value and user, so a model can tell that two mentions are one."""
+        mark = hmac.digest(self._keys[0], dumps([self._user, value]).encode(), "sha256")
+        name = f"[{kind}_{b32encode(mark[:5]).decode().lower()}]"
+        if name not in self.sealed:
+            self.sealed[name], self._values[name] = self.seal(value), value
+            if self._on_new:
+                self._on_new(name, self.sealed[name])
+        return name
+
+    def hide(self, value: T) -> T:
+        """With placeholders, which `reveal` turns back."""
+        masked = mask_json(value, self.placeholder, drop_secrets=False)
+        return cast(T, self._known_too(masked, self.placeholder, ()))
+
+    def redact(self, value: Any, unmasked: Collection[str] = ()) -> Any:
+        """Masked for good."""
+        return self._known_too(mask_json(value, unmasked=unmasked), redact, unmasked)
+
+    def reveal(self, value: T) -> T:
+        """A placeholder that this vault cannot open stays as it is."""
+        if not self.sealed:
+            return value
+        restore = partial(PLACEHOLDER.sub, lambda name: self._values.get(name[0], name[0]))
+        return cast(T, _each_string(value, restore))
+
+    def seal(self, text: str) -> str:
+        nonce = os.urandom(12)
+        return b64encode(nonce + _cipher(self._keys[0]).encrypt(nonce, text.encode(), None)).decode()
+
+    def open(self, sealed: str) -> str | None:
+        from cryptography.exceptions import InvalidTag
+
+        box = b64decode(sealed)
+        for key in self._keys:
+            with suppress(InvalidTag):
+                return str(_cipher(key).decrypt(box[:12], box[12:], None).decode())
+        return None
+
+    @cached_property
+    def _keys(self) -> list[bytes]:
+        from deskhand.settings import settings  # Slow to import, and most messages hold nothing personal.
+
+        secret = settings().secret_key
+        own = [secret.get_secret_value().encode()] if secret else []
+        return [sha256(key).digest() for key in (*own, self._shared_key)]
+
+    @cached_property
+    def _values(self) -> dict[str, str]:
+        return {name: value for name, sealed in self.sealed.items() if (value := self.open(sealed))}
+
+    def _known_too(self, value: Any, replace: Replace, unmasked: Collection[str]) -> Any:
+        """A tool may echo a number without the words that showed it to be a phone's."""
+        if not self.sealed or not self._values:
+            return value
+        kinds = {known: name[1:].partition("_")[0] for name, known in self._values.items()}
+        choices = "|".join(map(re.escape, sorted(kinds, key=len, reverse=True)))
+        pattern = re.compile(f"(?<![0-9A-Za-z])(?:{choices})(?![0-9A-Za-z])")
+        return _each_string(
+            value, lambda text: pattern.sub(lambda hit: replace(kinds[hit[0]], hit[0]), text), unmasked
+        )
+
+
+def hidden(user: str, value: T) -> Flow[tuple[T, list[str]]]:
+    """For a client: the value with placeholders, and the fields and values to add to its thread."""
+    if mask_json(value, drop_secrets=False) == value:
+        return value, []
+    _, shared_key = yield [("SET", keys.SECRET, new_key(), "NX"), ("GET", keys.SECRET)]
+    vault = Vault(user, shared_key)
+    return vault.hide(value), [
+        part for name, sealed in vault.sealed.items() for part in (FIELD + name, sealed)
+    ]
+
+
+def vault_for(thread_id: str, value: Any) -> Flow[Vault]:
+    """For a client: a vault that can reveal what is in this value."""
+    names = list({found[0] for found in PLACEHOLDER.finditer(dumps(value))})
+    if not names:
+        return Vault("", b"")
+    shared_key, found = yield [
+        ("GET", keys.SECRET),
+        ("HMGET", keys.thread(thread_id), *(FIELD + name for name in names)),
+    ]
+    return Vault(
+        "",
+        shared_key or b"",
+        {name: sealed.decode() for name, sealed in zip(names, found, strict=True) if sealed},
+    )
+
+
+def new_key() -> str:
+    return token_hex(32)
+
+
+def _cipher(key: bytes) -> Any:
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+    return AESGCM(key)
+
+
+def _each_string(value: Any, change: Callable[[str], str], but: Collection[str] = ()) -> Any:
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, list):
+        return [_each_string(each, change, but) for each in value]
+    if isinstance(value, dict):
+        return {
+            change(key): each if key in but else _each_string(each, change, but)
+            for key, each in value.items()
+        }
+    return value
