@@ -44,7 +44,9 @@ def test_the_client_and_the_command_load_nothing_heavy(program):
 
 def test_the_wheel_carries_the_project_as_data_and_answers(tmp_path):
     source, site, empty = tmp_path / "source", tmp_path / "site packages", tmp_path / "an empty folder"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".venv", ".git", ".*_cache", "tests"))
+    shutil.copytree(
+        ROOT, source, ignore=shutil.ignore_patterns(".venv", ".deskhand", ".git", ".*_cache", "tests")
+    )
     (source / "tools" / ".env").write_text("SECRET=1")
     subprocess.run([sys.executable, "-m", "uv", "build", "-q", "--wheel", "-o", tmp_path, source], check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:

@@ -31,6 +31,13 @@ def take_nap() -> None:
     threading.Event().wait()
 
 @tool
+def dig_hole() -> None:
+    """Dig a hole."""
+    pathlib.Path("digging").touch()
+    while pathlib.Path("digging").exists():
+        threading.Event().wait(0.05)
+
+@tool
 def pull_plug() -> None:
     """Pull the plug."""
     os._exit(1)
@@ -40,7 +47,9 @@ def pull_plug() -> None:
 @pytest.fixture
 def napper(project):
     (project / "tools" / "nap.py").write_text(TOOLS)
-    (project / "agents" / "nap.md").write_text("---\ndescription: Naps.\ntools: [take_nap, pull_plug]\n---\n")
+    (project / "agents" / "nap.md").write_text(
+        "---\ndescription: Naps.\ntools: [take_nap, dig_hole, pull_plug]\n---\n"
+    )
     return project
 
 
@@ -54,6 +63,25 @@ def test_a_signal_cancels_the_job_and_stops_everything(napper, number):
     with pytest.raises(ProcessLookupError):
         os.kill(worker, 0)
     assert json.loads(deskhand("jobs", "--json").stdout)[0]["status"] == "cancelled"
+
+
+def test_ctrl_c_lets_a_write_finish(napper):
+    ask("dig a hole", "--thread", "t")
+    with start("ask", "yes", "--thread", "t") as command:
+        wait_for(Path("digging").exists, timeout=90)
+        os.killpg(command.pid, signal.SIGINT)
+        assert "Waiting for a write" in command.stderr.readline()
+        Path("digging").unlink()
+        command.communicate(timeout=60)
+    (job,) = json.loads(deskhand("jobs", "--json").stdout)
+    assert (job["status"], job["calls"][0]["status"]) == ("cancelled", "ok")
+
+
+def test_each_project_has_its_own_jobs(project, tmp_path, monkeypatch):
+    apart = {"DESKHAND_HOME": "", "XDG_DATA_HOME": str(tmp_path / "data"), "HOME": str(tmp_path)}
+    (approval,) = ask("I want my money back for ORD-1001, it is broken", **apart)["approvals"]
+    monkeypatch.chdir(tmp_path)
+    assert "No approval" in refusal("approve", approval["id"], **apart)
 
 
 def test_ctrl_c_during_the_start_leaves_nothing():

@@ -178,6 +178,8 @@ def test_a_yes_typed_before_the_question_confirms_nothing(desk, tag):
     wait_for(lambda: desk.did(tag))
     early = desk.submit("yes", thread=tag, user="ada")
     desk.open_gate(tag)
+    assert (job.wait(timeout=30).status, early.result().status) == ("needs_approval", "queued")
+    desk.submit("no", thread=tag, user="ada")
     assert early.wait(timeout=30).answer == "You said: yes"
     assert (job.result().status, desk.did(tag)) == ("done", ["look"])
 

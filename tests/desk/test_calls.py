@@ -76,7 +76,7 @@ def test_reads_run_side_by_side_and_a_write_after_them(desk, tag):
 
 def test_a_repeated_write_is_not_run_again(desk, tag):
     same = call("pay", tag=tag)
-    result = desk.run(plan([same, same], call("pay", tag=tag, amount="1"), call("pay", tag=tag, amount=2)))
+    result = desk.run(plan([same, same], call("pay", tag=tag, amount="1.00"), call("pay", tag=tag, amount=2)))
     assert desk.did(tag) == ["pay:1", "pay:2"]
     assert [each.status for each in result.calls] == ["ok", "rejected", "rejected", "ok"]
     assert 'already done, with the result {"amount":"1"}' in json.loads(told(result)[1])["error"]
@@ -140,7 +140,43 @@ def test_a_loop_ends_with_a_person_and_the_thread_goes_on(desk, tag, script, eff
     assert desk.run("hello", thread=tag, user="ada").status == "done"
 
 
+def test_a_refusal_on_a_retry_does_not_hide_the_first_attempt(desk, tag):
+    result = desk.run(plan(call("fickle", tag=tag, how="refuse")))
+    assert (result.status, result.calls[0].status) == ("handed_off", "unknown")
+
+
+def test_a_decorated_async_tool_really_runs(desk, tag):
+    assert (told(desk.run(plan(call("decorated", tag=tag)))), desk.did(tag)) == (["ran"], ["decorated"])
+
+
+def test_a_lazy_result_is_read_under_the_deadline_and_state_may_hold_money(desk, tag):
+    result = desk.run(
+        plan(
+            call("odd_results", tag=tag, gated=True), call("odd_results", tag=tag), call("remember", word="w")
+        )
+    )
+    desk.open_gate(tag)
+    assert told(result)[1:] == ['["a","b"]', '{"owed":"1.50","words":["w"]}']
+    assert ("did not finish" in told(result)[0], len(result.files)) == (True, 1)
+
+
 class TestComposites:
+    @pytest.mark.parametrize(("how", "status"), [("clock", "ok"), ("counter", "unknown")])
+    def test_a_rerun_never_repeats_a_write_under_other_arguments(self, desk, tag, how, status):
+        result = desk.run(plan(call("fickle", tag=tag, how=how)))
+        assert (result.calls[0].status, len(desk.did(tag))) == (status, 1)
+
+    def test_inner_arguments_arrive_as_they_were_passed(self, desk):
+        assert told(desk.run(plan(call("pass_values")))) == ["(b'hello', {'amount': Decimal('1.5')})"]
+
+    def test_an_async_composite_that_waits_on_a_sync_tool_blocks_no_other(self, desk, tag):
+        neighbour = desk.submit(plan(call("look_async", tag=f"{tag}x", gated=True)))
+        next(iter(neighbour.events(timeout=30)))
+        job = desk.submit(plan(call("outer_async", tag=tag)))
+        wait_for(lambda: desk.did(tag) and desk.did(f"{tag}x") == ["cancelled"])
+        desk.open_gate(tag)
+        assert told(job.wait(timeout=30)) == ["ran"]
+
     def test_inner_calls_are_validated_recorded_and_nested(self, desk, tag):
         result = desk.run(plan(call("combine", tag=tag, steps=["pay:2.50", "pay:2.50", "ship", "pay:x?"])))
         outer, *inner = result.calls

@@ -58,6 +58,15 @@ def test_a_write_under_way_finishes_and_the_next_does_not_start(desk, tag, submi
     assert len(desk.did(tag)) == 1
 
 
+def test_just_before_a_write_that_the_worker_is_about_to_start(desk, tag, submit):
+    job = submit([call("look", tag=tag, gated=True), call("pay", tag=tag)])
+    wait_for(lambda: desk.did(tag))
+    job.cancel()
+    desk.open_gate(tag)
+    status, (_, write) = outcome(job)
+    assert (status, write, desk.did(tag)) == ("cancelled", "rejected", ["look"])
+
+
 def test_while_waiting_on_a_slow_read_whose_result_then_comes(desk, tag, submit):
     job = submit(call("crunch", tag=tag, gated=True))
     wait_for(lambda: desk.did(tag))

@@ -78,7 +78,7 @@ def test_only_the_text_is_required(client):
         ("user", "你好"),
         ("assistant", "You said: 你好"),
     ]
-    assert [each.type for each in job.events()] == ["message", "ended"]
+    assert [each.type for each in job.events()] == ["token", "message", "ended"]
     assert client.jobs(1)[0].job_id == job.id
 
 
@@ -122,6 +122,7 @@ def nested(depth):
         ({"text": "x" * 100_001}, "shorten it to 100,000"),
         ({"text": "\ud83d"}, "not valid Unicode"),
         ({"roles": "staff"}, "must be a list"),
+        ({"roles": 5}, "must be a list"),
         ({"user": ""}, "user is empty"),
         ({"user": None}, "must be a string"),
         ({"thread": "t" * 257}, "shorten it to 256"),

@@ -23,6 +23,7 @@ def test_a_tool_call_and_its_answer(desk, tag):
     assert [(event.type, event.data.get("status")) for event in job.events()] == [
         ("call", "running"),
         ("call", "ok"),
+        ("token", None),
         ("message", None),
         ("ended", "done"),
     ]
@@ -164,13 +165,13 @@ def test_hints_for_the_offline_model_are_not_sent(desk, tag):
 @pytest.mark.parametrize(
     ("turn", "error"),
     [
-        ({"status": 400}, "HTTP 400: Scripted failure."),
-        ("", "reply was empty"),
+        ({"status": 400}, "HTTP 400 (Scripted failure.)"),
+        ("", "no usable reply"),
         ({"status": 401}, "OPENAI_API_KEY"),
     ],
 )
 def test_a_fault_of_the_model_fails_the_job_and_not_the_thread(desk, tag, turn, error):
-    result = desk.run(plan(turn), thread=tag, user="ada")
+    result = desk.run(plan(turn, forever=True), thread=tag, user="ada")
     assert (result.status, result.answer) == ("failed", None)
     assert error in result.error
     assert desk.run("hello", thread=tag, user="ada").answer == "You said: hello"

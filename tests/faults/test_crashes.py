@@ -43,6 +43,7 @@ def test_a_lost_workers_jobs_go_on_and_no_write_happens_twice(own_desk, fault):
     assert {tag for tag, result in results.items() if result.status == "handed_off"} == unknown
     assert {tag for tag, result in results.items() if result.status == "done"} == jobs.keys() - unknown
     assert all(set(statuses(results[tag])) == {"unknown"} for tag in unknown)
+    assert "may or may not" in results["unkeyed"].calls[0].error
     assert results["steps"].calls[0].result == ["5", "5", "6"]
     assert behind.wait(timeout=30).answer == "You said: next"
     events = {tag: list(job.events()) for tag, job in jobs.items()}
@@ -89,6 +90,26 @@ def test_tools_that_outlast_the_lease_run_once_and_starve_nothing(own_desk):
         desk.open_gate(tag)
     assert [statuses(job.wait(timeout=30)) for job in hogs.values()] == [["ok"]] * 4
     assert [len(desk.did(tag)) for tag in hogs] == [1] * 4
+
+
+def test_a_dead_workers_job_goes_ahead_of_a_backlog(own_desk):
+    desk = own_desk
+    victim = desk.start_worker()
+    first = desk.submit(plan(call("look", tag="first", gated=True)))
+    wait_for(lambda: desk.did("first"))
+    victim.kill()
+    victim.wait()
+    desk.open_gate("first")
+    backlog = [desk.submit(plan(call("look", tag=f"n{number // 2}", gated=True))) for number in range(20)]
+    desk.start_worker("--concurrency", "2")
+    wait_for(lambda: desk.redis.db.zcard("dh:queued:jobs") == 19 and len(desk.did("n0")) == 2)
+
+    desk.open_gate("n0")
+    assert first.wait(timeout=30).status == "done"
+    for number in range(10):
+        desk.open_gate(f"n{number}")
+    assert [job.wait(timeout=30).status for job in backlog] == ["done"] * 20
+    assert desk.redis.db.hget("dh:counts", "tasks") == "22"
 
 
 def test_a_job_that_kills_its_workers_fails_alone(own_desk):

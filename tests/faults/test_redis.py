@@ -63,7 +63,7 @@ def test_half_open_connections_lose_and_double_nothing(own_desk, replies_only):
 
         assert [job.wait(timeout=90).status for job in (first, second)] == ["done", "done"]
         assert desk.did("a") == desk.did("b") == ["pay:1"]
-        assert [each.type for each in first.events()] == ["call", "call", "message", "ended"]
+        assert [each.type for each in first.events()] == ["call", "call", "token", "message", "ended"]
         assert len(client.jobs()) == 2
 
 

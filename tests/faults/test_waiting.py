@@ -4,6 +4,7 @@ import pytest
 
 from deskhand import NotFound
 from deskhand.store import keys
+from deskhand.store.scripts import script
 from tests.support.needs import wait_for
 from tests.support.scripted import call, plan
 
@@ -35,6 +36,18 @@ def test_a_slow_call_that_no_worker_has_taken_can_be_cancelled(own_desk):
     desk.start_worker("--queue", "tools")
     assert desk.run(plan(call("ship", tag="b"))).status == "done"
     assert desk.did("a") == []
+
+
+def test_withdrawing_a_slow_call_can_be_repeated_after_a_lost_reply(own_desk):
+    desk, db = own_desk, own_desk.redis.db
+    desk.start_worker("--queue", "jobs")
+    job = desk.submit(plan(call("ship", tag="a")))
+    wait_for(lambda: job.result().status == "waiting")
+    db.hset("dh:work:jobs:held", "token", "t")
+    for _ in range(2):
+        assert db.execute_command(*script("take_back", "jobs:held", "t", job.id, f"tools:{job.id}-1", 0)) == 1
+    job.cancel()
+    assert job.wait(timeout=30).status == "cancelled"
 
 
 def test_an_approval_that_nobody_answers_becomes_a_hand_off(own_desk):
@@ -71,6 +84,6 @@ def test_a_finished_thread_expires_whole_and_one_that_waits_never_does(own_desk)
     desk.client.approve(approval.id, by="sam")
     assert waits.wait(timeout=30).status == "done"
     desk.client.settle(unknown.calls[0].id, by="sam", happened=True)
-    fixed = {"dh:format", "dh:counts", "dh:agents", "dh:workers"}
+    fixed = {"dh:format", "dh:secret", "dh:counts", "dh:agents", "dh:workers"}
     wait_for(lambda: {key for key in db.scan_iter() if "_kombu.binding" not in key} == fixed)
     assert db.hget("dh:counts", "open") == "0"

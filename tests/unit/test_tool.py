@@ -173,7 +173,7 @@ def generator(city: str):
         ("name", {}, "Pass options by name"),
         (sound, {"readonly": True}, "Did you mean 'read_only'"),
         (sound, {"read_only": "no"}, "True or False"),
-        (sound, {"name": "a.b"}, "letters, digits"),
+        (sound, {"name": "a b"}, "letters, digits"),
         (sound, {"roles": "staff"}, r"roles=\['staff'\]"),
         (sound, {"roles": []}, "leave it out"),
         (sound, {"approval": True}, "Use 'staff', 'user' or a function"),
