@@ -1,4 +1,4 @@
-# Put REDIS_PASSWORD and POSTGRES_PASSWORD in .env, each from `openssl rand -hex 16`.
+# Put REDIS_PASSWORD, POSTGRES_PASSWORD and DESKHAND_SECRET_KEY in .env, each from `openssl rand -hex 16`.
 name: deskhand
 
 x-deskhand: &deskhand
@@ -7,6 +7,7 @@ x-deskhand: &deskhand
   environment:
     DESKHAND_REDIS_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379/0
     DESKHAND_DATABASE_URL: postgresql://deskhand:${POSTGRES_PASSWORD:?set it in .env}@postgres/deskhand
+    DESKHAND_SECRET_KEY: ${DESKHAND_SECRET_KEY:?set it in .env}
     DESKHAND_TIMEZONE: ${DESKHAND_TIMEZONE:-UTC}
   env_file:
     - path: .env
