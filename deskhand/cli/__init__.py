@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from deskhand.cli import converse, doctor, operate, review
+from deskhand.cli import converse, debug, doctor, importing, metrics, operate, review, tools
 from deskhand.errors import DeskhandError
 
 app = typer.Typer(
@@ -29,6 +29,11 @@ for panel, commands in {
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+app.add_typer(tools.app, name="tools", rich_help_panel="Build and debug")
+for name, command in debug.COMMANDS.items():
+    app.command(name, rich_help_panel="Build and debug")(command)
+app.command("import", rich_help_panel="Analytics")(importing.import_file)
+app.add_typer(metrics.app, name="metrics", rich_help_panel="Analytics")
 
 
 def main() -> None:
