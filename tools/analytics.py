@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from deskhand import context, tool
-from deskhand.metrics import Metrics
+from deskhand.metrics import OPTIONS, Condition, Metrics
 from tools._phrases import NOT_FOR, PHRASES
 
 METRICS = Metrics(Path(__file__).with_name("metrics.yaml"))
@@ -16,12 +16,16 @@ MAX_ROWS = 100
 Metric = Annotated[str, METRICS.metric_field()]
 Dimension = Annotated[str, METRICS.dimension_field()]
 Period = Annotated[str | None, Field(json_schema_extra={"format": "period"})]
-Where = dict[str, str | list[str]] | None
+Where = dict[str, Condition] | None
+Scope = Annotated[dict[str, Condition], Field(json_schema_extra={"properties": {**OPTIONS}})] | None
+"""A `Where` that also names the period, the order and how many rows to keep."""
 
 
 @tool(read_only=True, roles=ROLES, examples=PHRASES["list_metrics"], counterexamples=NOT_FOR["list_metrics"])
 def list_metrics() -> dict[str, Any]:
-    """List the business metrics, what each one counts, and the dimensions to break them down by."""
+    """List the business metrics, what each one counts, and the dimensions to break them down by.
+    Use when the user asks what can be measured, or how a figure is defined.
+    """
     return METRICS.describe()
 
 
@@ -31,16 +35,15 @@ def list_metrics() -> dict[str, Any]:
 def query_metrics(
     metrics: list[Metric],
     by: list[Dimension] = [],  # noqa: B006
-    period: Period = None,
-    where: Where = None,
+    where: Scope = None,
 ) -> dict[str, Any]:
-    """Get business figures, in total or broken down. Rows come in time order, then largest first.
+    """Get business figures, in total or broken down. Use for any question on numbers, rankings or lists.
+    Rows come in time order, then largest first.
 
     Args:
         metrics: What to measure.
         by: What to break it down by. Leave it out for one total.
-        period: The user's own words, such as "last month", "Q3 2025" or "上个月". Leave it out for all time.
-        where: Dimensions with the value, or values, to keep, such as {"region": "North"}.
+        where: The period and the values to keep, such as {"period": "last month", "region": "North"}.
     """
-    with METRICS.query(metrics, by, period, where, now=context().now, limit=MAX_ROWS) as answer:
+    with METRICS.query(metrics, by, None, where, now=context().now, limit=MAX_ROWS) as answer:
         return {"rows": list(answer.rows), **answer.about}

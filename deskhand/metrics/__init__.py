@@ -1,5 +1,6 @@
 """Business figures from a metrics file and a read-only database. Nobody who asks writes or sees SQL."""
 
 from deskhand.metrics.answer import Answer, Metrics
+from deskhand.metrics.request import OPTIONS, Condition
 
-__all__ = ["Answer", "Metrics"]
+__all__ = ["OPTIONS", "Answer", "Condition", "Metrics"]

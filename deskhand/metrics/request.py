@@ -4,12 +4,22 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from difflib import get_close_matches
+from typing import Any
 
 from deskhand import periods
 from deskhand.errors import InvalidInput, ToolError
 from deskhand.metrics.model import TIME_UNITS, Model, spelling
 
-Filters = Mapping[str, str | Sequence[str]]
+Condition = str | list[str]
+Filters = Mapping[str, Condition]
+OPTIONS: dict[str, Any] = {
+    "period": {
+        "type": "string",
+        "format": "period",
+        "description": "The user's own words, such as 'Q3 2025' or '上个月'. Leave it out for all time.",
+    },
+}
+"""The keys of a filter that name no dimension, as JSON Schema."""
 _ALL_TIME = {"", "all", "all time", "all-time", "ever", "全部", "所有时间", "全部时间"}
 _LISTED = 20
 
@@ -27,6 +37,8 @@ def understand(
 ) -> Request:
     if not metrics:
         raise ToolError(f"Name at least one metric. Choose from: {', '.join(model.metrics)}.")
+    where = dict(where)
+    period = str(where.pop("period", period) or "")
     filters: dict[str, list[str]] = {}
     for word, values in where.items():
         name = _name("dimension", word, model.dimension_words)

@@ -158,7 +158,7 @@ def test_figures_agree_with_plain_python(database, monkeypatch, orders, metrics,
             groups[tuple((dimensions | buckets(day))[name] for name in by)][metric][identity] = amount
             seen += [day] if day else []
 
-    result = query_metrics(metrics, by, days and f"{days[0]} to {days[1]}", where)
+    result = query_metrics(metrics, by, where | {"period": f"{days[0]} to {days[1]}" if days else ""})
 
     assert len(result["rows"]) == len(groups)
     assert {tuple(row[name] for name in by): [row[name] for name in metrics] for row in result["rows"]} == {
@@ -183,14 +183,16 @@ def test_every_day_starts_at_local_midnight(database, monkeypatch, zone):
     load(database, [order(at=at) for at in times])
     for day in EDGES:
         count = sum(at.astimezone(ZoneInfo(zone)).date() == day for at in times)
-        assert query_metrics(["orders"], ["day"], str(day))["rows"] == [{"day": str(day), "orders": count}]
+        assert query_metrics(["orders"], ["day"], {"period": str(day)})["rows"] == [
+            {"day": str(day), "orders": count}
+        ]
 
 
 def test_chinese_words_and_the_desks_own_today(database, monkeypatch, call):
     use_zone(monkeypatch, "Asia/Shanghai")
     call.now = datetime(2025, 3, 31, 17, tzinfo=UTC)
     load(database, [order("bo", items=[("Lamp", 3, 1010)]), order(), order(at=call.now)])
-    result = query_metrics(["销售额"], ["地区"], "上个月", {"状态": "已送达"})
+    result = query_metrics(["销售额"], ["地区"], {"period": "上个月", "状态": "已送达"})
     assert [(row["region"], str(row["revenue"])) for row in result["rows"]] == [
         ("华东", "30.30"),
         ("North", "10.00"),
@@ -205,7 +207,7 @@ def test_averages_and_ratios(database):
     assert query_metrics(metrics)["rows"] == [
         dict(zip(metrics, map(Decimal, ["10.01", "0.3333"]), strict=True))
     ]
-    assert query_metrics(metrics, period="2020")["rows"] == [dict.fromkeys(metrics)]
+    assert query_metrics(metrics, where={"period": "2020"})["rows"] == [dict.fromkeys(metrics)]
     assert query_metrics(["refund_rate"], ["status"])["rows"][0] == {
         "status": "delivered",
         "refund_rate": 0.5,
@@ -230,7 +232,7 @@ def test_currencies_are_never_added_together(database):
 
 def test_a_period_says_when_undated_records_are_left_out(database):
     load(database, [order(at=None)])
-    assert "no date" in query_metrics(["revenue"], period="last month")["notes"][0]
+    assert "no date" in query_metrics(["revenue"], where={"period": "last month"})["notes"][0]
 
 
 @pytest.mark.parametrize(
@@ -248,7 +250,7 @@ def test_a_period_says_when_undated_records_are_left_out(database):
         ({"metrics": ["tickets"], "where": {"status": "delivered"}}, "Choose from: open"),
         ({"metrics": ["refunds"], "by": ["product"]}, "cannot split or filter refunds by product"),
         ({"metrics": ["average_order_value"], "where": {"product": "Lamp"}}, "more than one product"),
-        ({"period": "01/02/2025"}, "day first or month first"),
+        ({"where": {"period": "01/02/2025"}}, "day first or month first"),
     ],
 )
 def test_a_bad_request_is_refused_in_plain_words(database, arguments, message):
@@ -261,14 +263,19 @@ def test_a_bad_request_is_refused_in_plain_words(database, arguments, message):
 def test_chat_is_capped(database):
     names = ["=1+1", " @x", "-2", "台灯", 'a,"b"\nc', *(f"P{n}" for n in range(MAX_ROWS))]
     load(database, [order(items=[(name, 1, -1 - at) for at, name in enumerate(names)])])
-    result = query_metrics(["revenue"], ["product"], "2025-03")
+    result = query_metrics(["revenue"], ["product"], {"period": "2025-03"})
     assert [row["product"] for row in result["rows"]] == names[:MAX_ROWS]
     assert f"first {MAX_ROWS} of {len(names)} rows" in result["notes"][0]
 
 
 def test_the_sample_shop_answers_with_nothing_configured(call):
     call.now = datetime.now(UTC)
-    assert sum(row["revenue"] for row in query_metrics(["revenue"], ["region"], "last month")["rows"]) > 0
+    assert (
+        sum(
+            row["revenue"] for row in query_metrics(["revenue"], ["region"], {"period": "last month"})["rows"]
+        )
+        > 0
+    )
 
 
 def test_the_schema_lists_the_same_names_as_list_metrics():
@@ -276,4 +283,4 @@ def test_the_schema_lists_the_same_names_as_list_metrics():
     for parameter, section in (("metrics", "metrics"), ("by", "dimensions")):
         items = properties[parameter]["items"]
         assert set(items["enum"]) == set(items["x-synonyms"]) == {entry["name"] for entry in listed[section]}
-    assert properties["period"]["format"] == "period"
+    assert properties["where"]["anyOf"][0]["properties"]["period"]["format"] == "period"

@@ -16,16 +16,16 @@ def where(calls):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("revenue region=North last month", {"region": "North"}),
+        ("revenue region=North last month", {"period": "last month", "region": "North"}),
         ("revenue for region North", {"region": "North"}),
         ("sales in the North region", {"region": "North"}),
-        ("地区是North的上个月销售额", {"region": "North"}),
+        ("地区是North的上个月销售额", {"period": "上个月", "region": "North"}),
         ("状态是已取消的订单数", {"status": "已取消"}),
         ("revenue product=Office Chair region=US", {"product": "Office Chair", "region": "US"}),
         ('revenue product="Salt and Pepper"', {"product": "Salt and Pepper"}),
         ("revenue for region North and South", {"region": ["North", "South"]}),
-        ("How much revenue did we bring in last month?", None),
-        ("how many tickets were opened this week", None),
+        ("How much revenue did we bring in last month?", {"period": "last month"}),
+        ("how many tickets were opened this week", {"period": "this week"}),
         ("top 3 products by revenue", None),
         ("哪个地区是销售额最高的", None),
     ],
@@ -55,9 +55,10 @@ def test_no_figure_ignores_a_condition(analyst, text, words):
 def test_unplaced_words_are_placed_one_by_one_and_kept_for_follow_ups(analyst):
     analyst.say("cancelled orders in the North last month")
     assert analyst.say("status=cancelled") == []
-    assert where(analyst.say("region")) == {"status": "cancelled", "region": "North"}
+    kept = {"period": "last month", "status": "cancelled"}
+    assert where(analyst.say("region")) == kept | {"region": "North"}
     assert analyst.say("what about the South?") == []
-    assert where(analyst.say("region=South")) == {"status": "cancelled", "region": "South"}
+    assert where(analyst.say("region=South")) == kept | {"region": "South"}
     assert "status=cancelled, region=South" in analyst.answer
 
 

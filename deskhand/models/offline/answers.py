@@ -10,7 +10,7 @@ from deskhand.models.offline.filling import Form
 from deskhand.models.offline.filters import is_negated
 from deskhand.models.offline.history import Turn
 from deskhand.models.offline.markdown import escape, inline, parse, render
-from deskhand.models.offline.slots import Slot
+from deskhand.models.offline.slots import Slot, flattened
 from deskhand.models.offline.wording import Wording
 from deskhand.models.terms import spaced
 
@@ -55,7 +55,7 @@ def outcome(turn: Turn, forms: Mapping[str, Form], say: Wording) -> str:
         slots = form.slots if form else {}
         used = "; ".join(
             f"{escape(spaced(name))}: {inline(value, say)}"
-            for name, value in arguments.get(reply.tool_call_id, {}).items()
+            for name, value in flattened(slots, arguments.get(reply.tool_call_id, {})).items()
             if name not in slots or slots[name].kind != "prose"
         )
         title = f"**{escape(spaced(reply.name or 'tool').capitalize())}**"

@@ -132,7 +132,7 @@ class Dialogue:
         )
         narrows = leans and filled.unplaced and not TOKEN.search(text)
         if continues and (filled.values or narrows):
-            values = form.merged(last.used, filled.values)
+            values = form.merged(last.used(form.slots), filled.values)
             return Request(form, values, self._says_more(form, filled), filled.unplaced)
         if leans and picked is None and content(text) and not TOKEN.search(text):
             return say.cannot_apply
@@ -152,8 +152,9 @@ class Dialogue:
         last = next((turn for turn in earlier[:2] if turn.calls), None)
         if last and _REFERS_BACK.search(filled.rest) and any(slot.kind == "choice" for slot in missing):
             source = self._forms.get(last.calls[-1]["name"])
-            if source and source.reads and all(slot.name in last.used for slot in missing):
-                values = {name: used for name, used in last.used.items() if name in form.slots} | values
+            used = last.used(source.slots) if source and source.reads else {}
+            if all(slot.name in used for slot in missing):
+                values = {name: found for name, found in used.items() if name in form.slots} | values
         parts = _NEXT_REQUEST.split(filled.rest[:500])[:6]
         picks = map(self._pick, parts if len(parts) > 1 else ())
         # The story that goes with one write often sounds like another.
@@ -191,7 +192,9 @@ def _place(text: str, memo: dict[str, Any], form: Form, slot: Slot, filled: Fill
     """The waiting request, if the message says what its unplaced words are: `region=North`, or "region"."""
     unplaced: list[str] = memo["unplaced"]
     name = form.keys(slot).get(normal(text).strip(" .!。").lower())
-    if name and unplaced and not any(map(is_negated, unplaced)):
+    if name and any(map(is_negated, unplaced)):
+        return Request(form, memo["values"], memo["partial"], unplaced)
+    if name and unplaced:
         values = form.merged(memo["values"], {slot.name: [{name: unplaced[0]}]})
         return Request(form, values, memo["partial"], unplaced[1:])
     if slot.name not in filled.values or form.is_complete(filled.values):
@@ -205,7 +208,7 @@ def _place(text: str, memo: dict[str, Any], form: Form, slot: Slot, filled: Fill
 def _recall(form: Form, slot: Slot, earlier: Sequence[Turn]) -> list[Any]:
     """The ids of this kind that the thread last spoke of."""
     for turn in earlier:
-        if used := turn.used.get(slot.name):
+        if used := turn.used(form.slots).get(slot.name):
             return [] if all(reply.status == "error" for reply in turn.replies) else used
         for text in (turn.text, *(reply.text for reply in turn.replies if reply.status == "success")):
             if ids := form.ids(slot, Reading(text[:20_000]), guess=False):

@@ -1,7 +1,7 @@
 """What earlier messages of a thread tell about the present one."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +9,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCa
 
 from deskhand.language import is_chinese, plain_answer
 from deskhand.models.offline.ids import TOKEN
-from deskhand.models.offline.slots import Values
+from deskhand.models.offline.slots import Slot, Values, flattened
 from deskhand.models.terms import words
 
 _REMEMBERED = 10
@@ -26,12 +26,12 @@ class Turn:
     memo: dict[str, Any] = field(default_factory=dict)
     """What the offline model noted on its last message of the turn."""
 
-    @property
-    def used(self) -> Values:
-        """The arguments of the turn's calls to its last tool."""
+    def used(self, slots: Mapping[str, Slot]) -> Values:
+        """The arguments of the turn's calls to its last tool, which has these slots."""
         used: Values = {}
         for call in self.calls:
-            for name, value in call["args"].items() if call["name"] == self.calls[-1]["name"] else ():
+            arguments = call["args"] if call["name"] == self.calls[-1]["name"] else {}
+            for name, value in flattened(slots, arguments).items():
                 seen = used.setdefault(name, [])
                 seen += [item for item in (value if isinstance(value, list) else [value]) if item not in seen]
         return {name: seen for name, seen in used.items() if seen}

@@ -11,7 +11,7 @@ from langchain_core.messages.tool import tool_call
 from deskhand.models.offline import answers
 from deskhand.models.offline.filling import Form
 from deskhand.models.offline.markdown import escape
-from deskhand.models.offline.slots import Slot, Values
+from deskhand.models.offline.slots import Slot, Values, nested
 from deskhand.models.offline.wording import Wording
 
 _MOST_CALLS = 6
@@ -47,7 +47,7 @@ class Request:
         calls = [
             tool_call(
                 name=form.tool.name,
-                args=values | dict(zip(single, chosen, strict=True)),
+                args=nested(form.slots, values | dict(zip(single, chosen, strict=True))),
                 id=f"call_{uuid4().hex[:24]}",
             )
             for chosen in product(*single.values())

@@ -53,6 +53,8 @@ class Slot:
     description: str
     required: bool
     many: bool
+    inside: str = ""
+    """The parameter that holds it, where it is a filter's period."""
 
     @cached_property
     def label(self) -> str:
@@ -125,8 +127,33 @@ def slots_of(tool: Described) -> list[Slot]:
         if many := schema.get("type") == "array":
             inherited = {key: schema[key] for key in ("x-synonyms",) if key in schema}
             schema = inherited | _plain(schema.get("items", {}), root)
+        if schema.get("additionalProperties"):
+            for key, part in schema.get("properties", {}).items():
+                if _plain(part, root).get("format") == "period" and key not in root["properties"]:
+                    slots.append(Slot(key, _plain(part, root), "", False, False, inside=name))
+                    # Its other named keys are options. What it filters by is open.
+                    schema["properties"] = {}
         slots.append(Slot(name, schema, description, name in root.get("required", ()), many))
     return slots
+
+
+def nested(slots: Mapping[str, Slot], values: Mapping[str, Any]) -> dict[str, Any]:
+    """A value for each slot, as the arguments of a call."""
+    arguments = dict(values)
+    for name in values:
+        if inside := slots[name].inside:
+            arguments[inside] = {name: arguments.pop(name)} | arguments.get(inside, {})
+    return arguments
+
+
+def flattened(slots: Mapping[str, Slot], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of a call, as a value for each slot."""
+    values = dict(arguments)
+    for name, slot in slots.items():
+        if isinstance(values.get(slot.inside), dict) and name in values[slot.inside]:
+            rest = dict(values.pop(slot.inside))
+            values |= {name: rest.pop(name)} | ({slot.inside: rest} if rest else {})
+    return values
 
 
 def _plain(schema: Any, root: Mapping[str, Any], depth: int = 8) -> dict[str, Any]:
