@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
@@ -16,7 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from deskhand.errors import DeskhandError
-from deskhand.results import File, Result
+from deskhand.results import Call, File, Result
 
 # In a pipe a row stays on one line.
 out = Console(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else 10_000)
@@ -65,45 +64,63 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 def print_result(result: Result, *, as_json: bool) -> None:
     """Show it, and save its files in the current folder."""
-    saved = [
-        {"name": file.name, "size": len(file.content), "path": str(_save(file))} for file in result.files
-    ]
     if as_json:
+        saved = [
+            {"name": file.name, "size": len(file.content), "path": str(_save(file))} for file in result.files
+        ]
         print_json(vars(result) | {"files": saved})
         return
-    if result.model != "offline":  # Its answer is the table.
+    if result.model != "offline":  # Its answer is the query and the table.
         for call in result.calls:
             if call.parent is None and isinstance(call.result, dict):
-                _print_rows(call.result.get("rows"))
+                _print_evidence(call)
     if result.answer and out.is_terminal:
         from rich.markdown import Markdown
 
         out.print(Markdown(plain(result.answer), hyperlinks=False))
     elif result.answer:
         print(plain(result.answer), flush=True)
-    for file in saved:
-        note(f"Saved {file['path']}", "green")
+    for file in result.files:
+        note(f"Saved {_save(file)}", "green")
     if result.error or result.status == "cancelled":
         note(result.error or "The job was cancelled.", "red")
 
 
-def _print_rows(rows: Any) -> None:
-    if isinstance(rows, list) and rows and all(isinstance(row, dict) for row in rows):
+def _print_evidence(call: Call) -> None:
+    """The query and its rows, as the tool gave them, so that a reader can check the model's words."""
+    found, rows = call.result, call.result.get("rows")
+    is_table = isinstance(rows, list) and all(isinstance(row, dict) for row in rows)
+    if not (is_table or "row_count" in found):
+        return
+    arguments = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in call.arguments.items())
+    out.print(plain(f"{call.name}({', '.join(arguments)})"), style="bold")
+    spans = [each for each in (found, *found.values()) if isinstance(each, dict) and each.get("start")]
+    lines = [", then ".join(f"{span['start']} to {span.get('end')}" for span in spans)]
+    if isinstance(notes := found.get("notes"), list):
+        lines += notes
+    if is_table and rows:
         print_table(list(rows[0]), ([row.get(column) for column in rows[0]] for row in rows[:_MAX_ROWS]))
         if len(rows) > _MAX_ROWS:
-            note(f"The first {_MAX_ROWS} of {len(rows)} rows; --json gives them all.")
+            lines.append(f"{len(rows) - _MAX_ROWS} more rows are left out here; --json gives them.")
+    elif is_table:
+        lines.append("No rows.")
+    for line in filter(None, lines):
+        out.print(plain(line), style="dim")
+    out.print()
 
 
 def _save(file: File) -> Path:
     """Under a name that is not taken."""
-    wanted = Path(Path(file.name).name).absolute()
-    names = (wanted.with_stem(f"{wanted.stem}-{number}") if number > 1 else wanted for number in count(1))
-    path = next(name for name in names if not os.path.lexists(name))
-    try:
-        with path.open("xb") as target:
-            target.write(file.content)
-    except OSError as error:
-        raise DeskhandError(
-            f"Cannot save {path} ({error.strerror}); ask from a folder you can write to."
-        ) from None
+    path = wanted = Path(Path(file.name).name).absolute()
+    for number in count(2):
+        try:
+            with path.open("xb") as target:
+                target.write(file.content)
+            break
+        except FileExistsError:
+            path = wanted.with_stem(f"{wanted.stem}-{number}")
+        except OSError as error:
+            raise DeskhandError(
+                f"Cannot save {path} ({error.strerror}); ask from a folder you can write to."
+            ) from None
     return path
