@@ -12,6 +12,15 @@ from tools._phrases import NOT_FOR, PHRASES
 METRICS = Metrics(Path(__file__).with_name("metrics.yaml"))
 ROLES = ["analyst", "staff"]
 MAX_ROWS = 100
+_EXAMPLES = [
+    *PHRASES["query_metrics"],
+    "Ticket backlog by priority",
+    "Average time to first reply last week",
+    "Hand-off rate and resolution time by month",
+    "昨天各地区的销售额",
+    "上个月的订单数和销售额",
+    "积压工单和平均首次响应时间",
+]
 
 Metric = Annotated[str, METRICS.metric_field()]
 Dimension = Annotated[str, METRICS.dimension_field()]
@@ -29,9 +38,7 @@ def list_metrics() -> dict[str, Any]:
     return METRICS.describe()
 
 
-@tool(
-    read_only=True, roles=ROLES, examples=PHRASES["query_metrics"], counterexamples=NOT_FOR["query_metrics"]
-)
+@tool(read_only=True, roles=ROLES, examples=_EXAMPLES, counterexamples=NOT_FOR["query_metrics"])
 def query_metrics(
     metrics: list[Metric],
     by: list[Dimension] = [],  # noqa: B006
