@@ -1,0 +1,1 @@
+"""Deskhand and its peers, in turn, on the same job."""
