@@ -62,7 +62,7 @@ def check_order_status(order_id: Id) -> OrderStatus:
     """
     order = get_order(order_id)
     shipments = get_shipment(order.order_id)
-    page = find_tickets(order_id=order.order_id, status="open")
+    page = find_tickets(order.order_id, status="open")
     note = "This order has more open tickets than these." if page.next_page else None
     return OrderStatus(**vars(order), shipments=shipments, open_tickets=page.tickets, note=note)
 

@@ -1,11 +1,12 @@
 """Support tickets, and passing a conversation to a person."""
 
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from deskhand import HandOff, tool
-from deskhand.records import ticket_search, tickets
+from deskhand import HandOff, ToolError, tool
+from deskhand.records import orders, ticket_search, tickets
 from deskhand.records.tables import Priority, TicketState
 from deskhand.records.ticket_search import Ticket, TicketPage
 from tools._phrases import NOT_FOR, PHRASES
@@ -64,7 +65,6 @@ def create_support_ticket(
 @tool(read_only=True, roles=ROLES, examples=PHRASES["find_tickets"], counterexamples=NOT_FOR["find_tickets"])
 def find_tickets(
     query: Annotated[str, Field(max_length=200)] | None = None,
-    order_id: Id | None = None,
     status: Annotated[Literal["open", "closed"], _FINISHED] | None = None,
     page: Annotated[int, Field(ge=1, le=100_000)] = 1,
 ) -> TicketPage:
@@ -73,34 +73,52 @@ def find_tickets(
     Use when someone asks about tickets that already exist; not to open or change one.
 
     Args:
-        query: A ticket number, such as TKT-12, or words that must all appear. Leave it out to list all.
-        order_id: Only tickets about this order, such as ORD-1001.
+        query: A ticket number, such as TKT-12, an order number, such as ORD-1001, or words that must all
+            appear. Leave it out to list all.
         status: Only unfinished tickets (open), or only finished ones (closed).
         page: The `next_page` of an earlier result.
     """
-    return ticket_search.find(query, order_id, status, page)
+    if query:
+        # Taken as words, ORD-1 would also find the tickets of ORD-10.
+        with suppress(ToolError):
+            return ticket_search.find(None, orders.get(query).order_id, status, page)
+    return ticket_search.find(query, None, status, page)
 
 
 @tool(
     idempotent=True, roles=ROLES, examples=PHRASES["update_ticket"], counterexamples=NOT_FOR["update_ticket"]
 )
 def update_ticket(
-    ticket_id: Id,
-    comment: Text | None = None,
-    priority: Annotated[Priority, _PRIORITIES] | None = None,
-    status: Annotated[TicketState, _STATES] | None = None,
+    ticket_id: Id, comment: Text | None = None, status: Annotated[TicketState, _STATES] | None = None
 ) -> Ticket:
-    """Add a comment to a ticket, change its priority, or close or reopen it.
+    """Add a comment to a ticket, or close or reopen it.
 
     Use when the ticket already exists; not for a new problem. Give only what should change.
 
     Args:
         ticket_id: The ticket number, such as TKT-12.
         comment: What to add. The ticket's customer can read it.
-        priority: The new priority. Only staff may choose urgent.
         status: The new status. Only staff may choose in_progress.
     """
-    return tickets.update(ticket_id, comment, priority, status)
+    if not (status or (comment or "").strip()):
+        raise ToolError("Please say what should change on the ticket: a comment, or its status.")
+    return tickets.update(ticket_id, comment, None, status)
+
+
+@tool(
+    idempotent=True,
+    roles=ROLES,
+    examples=PHRASES["set_ticket_priority"],
+    counterexamples=NOT_FOR["set_ticket_priority"],
+)
+def set_ticket_priority(ticket_id: Id, priority: Annotated[Priority, _PRIORITIES]) -> Ticket:
+    """Raise or lower a ticket's priority. Use when it has become more pressing, or less.
+
+    Args:
+        ticket_id: The ticket number, such as TKT-12.
+        priority: The new priority. Only staff may choose urgent.
+    """
+    return tickets.update(ticket_id, None, priority, None)
 
 
 @tool(

@@ -20,7 +20,8 @@ def desk():
     ],
 )
 def test_a_ticket_is_changed_in_either_language(desk, text, change):
-    assert desk.say(text) == [("update_ticket", {"ticket_id": "TKT-3", **change})]
+    tool = "set_ticket_priority" if "priority" in change else "update_ticket"
+    assert desk.say(text) == [(tool, {"ticket_id": "TKT-3", **change})]
 
 
 @pytest.mark.parametrize(

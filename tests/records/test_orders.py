@@ -10,7 +10,7 @@ from deskhand.records.loading import load_shop
 from deskhand.settings import settings as desk_settings
 from tests.records.helpers import ada, bo, order, outcome, staff
 from tools.orders import check_order_status, get_order, get_shipment, request_refund
-from tools.tickets import create_support_ticket, find_tickets, update_ticket
+from tools.tickets import create_support_ticket, update_ticket
 
 
 def test_the_sample_has_the_orders_that_the_docs_name():
@@ -58,7 +58,6 @@ def test_someone_elses_order_looks_like_a_missing_one(shop):
         (check_order_status, {}),
         (get_order, {}),
         (get_shipment, {}),
-        (find_tickets, {}),
         (create_support_ticket, {"description": "Late"}),
         (request_refund.approval, {"reason": "Late"}),
         (request_refund, {"reason": "Late"}),

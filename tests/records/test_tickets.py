@@ -7,7 +7,13 @@ from deskhand import HandOff
 from deskhand.records import tables as t
 from deskhand.records.tickets import MAX_COMMENT, MAX_SUBJECT, open_hand_off
 from tests.records.helpers import ada, bo, caller, outcome, race, rows, staff
-from tools.tickets import create_support_ticket, escalate_to_human, find_tickets, update_ticket
+from tools.tickets import (
+    create_support_ticket,
+    escalate_to_human,
+    find_tickets,
+    set_ticket_priority,
+    update_ticket,
+)
 
 pytestmark = pytest.mark.usefixtures("shop")
 same_call = caller("ada", idempotency_key="k1", thread="t1")
@@ -21,8 +27,8 @@ def found(who, *args, **kwargs):
 def test_a_ticket_keeps_its_history():
     ticket = ada(create_support_ticket, " The lamp\nflickers ", "ord-1")
     assert (ticket.ticket_id, ticket.subject, ticket.order_id) == ("TKT-1", "The lamp flickers", "ORD-1")
-    ada(update_ticket, "tkt 1", priority="high")
-    assert staff(update_ticket, "#1", "Bulb sent", "high", "resolved").status == "resolved"
+    ada(set_ticket_priority, "tkt 1", "high")
+    assert staff(update_ticket, "#1", "Bulb sent", "resolved").status == "resolved"
 
     page = ada(find_tickets, "ＴＫＴ－１")
     assert [(c.by, c.comment, c.new_status, c.new_priority) for c in page.history] == [
@@ -60,12 +66,12 @@ def test_empty_requests_are_refused():
 def test_what_only_staff_may_do():
     assert "Only staff" in outcome(ada, create_support_ticket, "Late", priority="urgent")
     ada(create_support_ticket, "Late")
-    assert "Only staff" in outcome(ada, update_ticket, "TKT-1", "Hurry", priority="urgent")
+    assert "Only staff" in outcome(ada, set_ticket_priority, "TKT-1", "urgent")
     assert "Only staff" in outcome(ada, update_ticket, "TKT-1", status="in_progress")
-    staff(update_ticket, "TKT-1", priority="urgent", status="in_progress")
-    assert "Only staff" in outcome(ada, update_ticket, "TKT-1", priority="low")
+    staff(set_ticket_priority, "TKT-1", "urgent")
+    assert "Only staff" in outcome(ada, set_ticket_priority, "TKT-1", "low")
     assert len(rows(t.ticket_history)) == 2
-    assert ada(update_ticket, "TKT-1", priority="urgent", status="closed").status == "closed"
+    assert ada(update_ticket, "TKT-1", status="closed").status == "closed"
 
 
 def test_a_customers_comment_reopens_a_finished_ticket():
@@ -82,7 +88,8 @@ def test_the_first_reply_is_the_first_comment_or_resolution_by_staff(reply):
     ada(create_support_ticket, "Late")
     ada(update_ticket, "TKT-1", "Any news?")
     caller("ada", ["staff"])(update_ticket, "TKT-1", "A note on my own ticket")
-    staff(update_ticket, "TKT-1", priority="high", status="in_progress")
+    staff(set_ticket_priority, "TKT-1", "high")
+    staff(update_ticket, "TKT-1", status="in_progress")
     assert rows(t.tickets)[0].first_reply_at is None
     staff(update_ticket, "TKT-1", **reply)
     first = rows(t.tickets)[0].first_reply_at
@@ -101,7 +108,7 @@ def test_reruns_change_nothing_even_when_they_race():
 
 def test_many_writers_all_get_through():
     ada(create_support_ticket, "Late")
-    race(ada, update_ticket, "TKT-1", "Any news?", "high", threads=64)
+    race(ada, set_ticket_priority, "TKT-1", "high", threads=64)
     history = rows(t.ticket_history)
     assert len(history) == 65
     assert [row.priority for row in history if row.priority] == ["normal", "high"]
@@ -117,6 +124,14 @@ def test_search_takes_every_word_as_text():
     assert found(ada, "cotton", status="open") == ["100% cotton"]
     assert found(ada, status="closed") == ["1000 cotton"]
     assert ada(find_tickets, "' OR 1=1").note == "No tickets were found."
+
+
+def test_an_order_number_finds_only_that_orders_tickets():
+    ada(create_support_ticket, "Dented", "ORD-1")
+    ada(create_support_ticket, "ORD-10 never came")
+    bo(create_support_ticket, "Private", "ORD-2")
+    assert found(ada, "ord-1") == ["Dented"]
+    assert found(ada, "ORD-2") == found(ada, "ORD-9") == []
 
 
 def test_pages_say_when_there_is_more():
@@ -158,8 +173,8 @@ def test_a_hand_off_does_not_hide_in_an_ordinary_ticket():
 
 def test_a_customer_cannot_bury_a_hand_off():
     ada(open_hand_off, "A refund's outcome is unknown")
-    for change in ({"status": "closed"}, {"priority": "low"}):
-        assert "with our staff" in outcome(ada, update_ticket, "TKT-1", **change)
+    assert "with our staff" in outcome(ada, update_ticket, "TKT-1", status="closed")
+    assert "with our staff" in outcome(ada, set_ticket_priority, "TKT-1", "low")
     assert ada(update_ticket, "TKT-1", "Any news?").status == "open"
 
 
