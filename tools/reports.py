@@ -1,11 +1,98 @@
 """Comparisons, charts and files of the figures in analytics.py."""
 
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Annotated, Any
 
-from deskhand import context, tool
-from deskhand.reports import to_csv
-from tools._phrases import NOT_FOR, PHRASES
-from tools.analytics import METRICS, ROLES, Dimension, Metric, Period, Where
+from pydantic import Field
+
+from deskhand import ToolError, context, reports, tool
+from deskhand.metrics import OPTIONS, Answer, Condition
+from deskhand.metrics.model import TIME_UNITS
+from deskhand.metrics.request import Request, understand
+from tools._report_phrases import NOT_FOR, PHRASES
+from tools.analytics import MAX_ROWS, METRICS, ROLES, Dimension, Metric, Scope, query_metrics
+
+_GROUPS = {name: words for name, words in METRICS.model.dimension_words.items() if name not in TIME_UNITS}
+_PERIODS: dict[str, Any] = {
+    "period": OPTIONS["period"] | {"description": "The user's own words, such as 'Q3 2025'."},
+    "baseline": OPTIONS["period"]
+    | {"description": "The other period. Leave it out for the one just before."},
+}
+_FORMAT: dict[str, Any] = {
+    "enum": ["xlsx", "csv"],
+    "x-synonyms": {"xlsx": ["excel", "workbook", "工作簿"]},
+    "description": "xlsx, the default, also holds the dates, the definitions and a chart.",
+}
+
+Group = Annotated[str, Field(json_schema_extra={"enum": list(_GROUPS), "x-synonyms": dict(_GROUPS)})]
+TwoPeriods = Annotated[dict[str, Condition], Field(json_schema_extra={"properties": _PERIODS})] | None
+FileScope = (
+    Annotated[dict[str, Condition], Field(json_schema_extra={"properties": OPTIONS | {"format": _FORMAT}})]
+    | None
+)
+
+
+@tool(
+    read_only=True,
+    roles=ROLES,
+    examples=PHRASES["compare_periods"],
+    counterexamples=NOT_FOR["compare_periods"],
+)
+def compare_periods(
+    metrics: list[Metric],
+    by: list[Group] = [],  # noqa: B006
+    where: TwoPeriods = None,
+) -> dict[str, Any]:
+    """Compare two periods, with the exact change and percentage from the earlier to the later.
+    Use when the user asks about growth, a rise or a fall; not for ranking within one period.
+
+    Args:
+        metrics: What to measure.
+        by: What to break it down by. Leave it out for one total.
+        where: The two periods and any values to keep, such as {"period": "May", "baseline": "April"}.
+    """
+    kept, today = dict(where or {}), context().now.date()
+    periods = reports.two_periods(str(kept.pop("period", "")), str(kept.pop("baseline", "")), today)
+    request = _understand(metrics, by, kept)
+
+    def scan(metrics: Sequence[str], by: Sequence[str], dates: str) -> Iterator[dict[str, Any]]:
+        with _query(metrics, by, kept | {"period": dates}) as answer:
+            yield from answer.rows
+
+    return reports.compare(
+        METRICS.model,
+        request,
+        periods,
+        ask=lambda dates: query_metrics(request.metrics, request.by, kept | {"period": dates}),
+        scan=scan,
+        cap=MAX_ROWS,
+        today=today,
+    )
+
+
+@tool(read_only=True, roles=ROLES, examples=PHRASES["draw_chart"], counterexamples=NOT_FOR["draw_chart"])
+def draw_chart(
+    metrics: list[Metric],
+    by: list[Dimension] = [],  # noqa: B006
+    where: Scope = None,
+) -> dict[str, Any]:
+    """Draw a chart as a picture: lines over time, otherwise bars. Use when the user wants a graph or a plot.
+    It also gives the rows that it drew.
+
+    Args:
+        metrics: What to measure.
+        by: What runs along the axis, and then what to split into colours. Leave it out for a line over time.
+        where: The period and the values to keep, such as {"period": "Q3 2025", "region": "North"}.
+    """
+    call = context()
+    by = by or [reports.fitting_unit(_understand(metrics, by, where).period, call.now.date())]
+    with _query(metrics, by, where, limit=reports.MAX_READ) as answer:
+        plot = reports.Plot(METRICS.model, answer, list(answer.rows), call.now.date())
+    name = reports.file_name(answer, "svg", where)
+    call.attach(name, reports.to_svg(plot, answer.about))
+    about = answer.about | {"notes": [*reports.caveats(answer.about), *plot.notes]}
+    return {"file": name, "rows": plot.rows, **{key: value for key, value in about.items() if value != []}}
 
 
 @tool(
@@ -18,21 +105,35 @@ from tools.analytics import METRICS, ROLES, Dimension, Metric, Period, Where
 def export_report(
     metrics: list[Metric],
     by: list[Dimension] = [],  # noqa: B006
-    period: Period = None,
-    where: Where = None,
+    where: FileScope = None,
 ) -> dict[str, Any]:
-    """Export business figures as a CSV file with every row. Use when the user wants a file or a report.
+    """Export every row as an Excel workbook or a CSV file. Use when the user wants a file or a report.
 
     Args:
         metrics: What to measure.
         by: What to break it down by. Leave it out for one total.
-        period: The user's own words, such as "last month", "Q3 2025" or "上个月". Leave it out for all time.
-        where: Dimensions with the value, or values, to keep, such as {"region": "North"}.
+        where: The period, the format and the values to keep, such as {"period": "Q3 2025", "format": "csv"}.
     """
-    call = context()
+    call, kept = context(), dict(where or {})
+    kind = str(kept.pop("format", "xlsx")).lower()
+    if kind not in _FORMAT["enum"]:
+        raise ToolError(f"There is no format {kind[:100]!r}. Choose xlsx or csv.")
     call.progress(0, "Adding up the figures")
-    with METRICS.query(metrics, by, period, where, now=call.now, timeout=600) as answer:
-        name = answer.file_name("csv")
-        call.attach(name, to_csv(answer, call.progress))
+    with _query(metrics, by, kept, timeout=600) as answer:
+        name = reports.file_name(answer, kind, kept)
+        if kind == "csv":
+            call.attach(name, reports.to_csv(answer, call.progress))
+        else:
+            call.attach(name, reports.to_xlsx(METRICS.model, answer, call.progress, call.now.date()))
     call.progress(1, f"Wrote {name}")
     return {"file": name, "row_count": answer.total, **answer.about}
+
+
+def _understand(metrics: Sequence[str], by: Sequence[str], where: Scope) -> Request:
+    return understand(METRICS.model, metrics, by, None, where or {}, context().now.date())
+
+
+def _query(
+    metrics: Sequence[str], by: Sequence[str], where: Scope, **options: Any
+) -> AbstractContextManager[Answer]:
+    return METRICS.query(metrics, by, None, where, now=context().now, **options)

@@ -1,0 +1,93 @@
+"""The two periods of a comparison. One may be named from the other, as "the month before" is."""
+
+import re
+from datetime import date
+
+from deskhand import periods
+from deskhand.errors import InvalidInput, ToolError
+from deskhand.metrics.model import spelling
+from deskhand.periods.period import DAY, Period, containing, shift
+
+_UNITS = {
+    "day": "day|天|日",
+    "week": "week|周|星期",
+    "month": "month|月",
+    "quarter": "quarter|季度",
+    "year": "year|年",
+}
+_SAME = "same (?:period|time|day|week|month|quarter)"
+_ONE_BACK = (
+    f"(?:{_SAME} (?:the |a )?)?(?:(?:previous|prior|preceding) UNIT|UNIT (?:before(?: that| it)?|earlier))"
+    f"|{_SAME} (?:last UNIT|a UNIT ago)|UNIT[ -](?:on|over)[ -]UNIT|再?前一个?UNIT|再上一?个?UNIT|[上去]一?个?UNIT同期"
+)
+_JUST_BEFORE = re.compile("|(?:previous|prior|preceding) period|(?:period|one) before|环比|上一?期")
+_FROM_TO = re.compile("(?:from |between |从)(.+?)(?: to | and |到|至)(.+)")
+_TO_DATE = re.compile("to[ -]date|so far|[wmqy]td|至今|以来|到现在|到目前")
+
+
+def two_periods(period: str, baseline: str, today: date) -> tuple[Period, Period]:
+    """The earlier and the later, in whichever order they were named."""
+    if not period:
+        raise ToolError("A comparison needs a period. Name one, such as 'last month'.")
+    try:
+        if not baseline and (ends := _ends(period, today)):
+            return ends
+        named = periods.resolve(period, today)
+        words = re.sub("^(?:the|an?|one) (?!before)|^the ", "", spelling(baseline))
+        other = _relative(named, spelling(period), words) or periods.resolve(baseline, today)
+    except InvalidInput as error:
+        raise ToolError(str(error)) from None
+    except (ValueError, OverflowError):
+        raise ToolError(f"The calendar has no period before {period!r}. Name a later one.") from None
+    if other == named:
+        raise ToolError(f"Both periods are {named.start} to {named.end}. Name two different ones.")
+    return (other, named) if (other.start, other.end) < (named.start, named.end) else (named, other)
+
+
+def length(period: Period) -> int:
+    return (period.end - period.start).days + 1
+
+
+def _ends(period: str, today: date) -> tuple[Period, Period] | None:
+    """A change "from May to June" is between two months, though the words also name one range."""
+    if not (match := _FROM_TO.fullmatch(spelling(period))):
+        return None
+    whole = periods.resolve(period, today)
+    for unit in list(_UNITS)[1:]:
+        first, last = containing(whole.start, unit), containing(whole.end, unit)
+        # The range gives the years. Its first words tell months from quarters, and both from single days.
+        if first != last and abs(length(periods.resolve(match[1], today)) - length(first)) <= 1:
+            return (first, last) if last.end == whole.end else None
+    return None
+
+
+def _relative(period: Period, its_words: str, words: str) -> Period | None:
+    if _JUST_BEFORE.fullmatch(words):
+        return _just_before(period, its_words)
+    # Nobody who sets March against "last year" means all twelve months.
+    if words in ("yoy", "同比") or (words in ("last year", "去年") and length(period) < 365):
+        return _back(period, "year", 1)
+    for unit, names in _UNITS.items():
+        if re.fullmatch(_ONE_BACK.replace("UNIT", f"(?:{names})"), words):
+            return _back(period, unit, 1)
+    return None
+
+
+def _just_before(period: Period, its_words: str) -> Period:
+    if _TO_DATE.search(its_words):
+        fitting = [unit for unit in list(_UNITS)[1:] if containing(period.end, unit).start == period.start]
+        # In January, the month, quarter and year to date are the same days.
+        said = [unit for unit in fitting if re.search(f"{_UNITS[unit]}|{unit[0]}td", its_words)]
+        if unit := next(iter(said or fitting), None):
+            return _back(period, unit, 1)
+    if period.start.day == (period.end + DAY).day == 1:
+        months = (period.end.year - period.start.year) * 12 + period.end.month - period.start.month + 1
+        return _back(period, "month", months)
+    return _back(period, "day", length(period))
+
+
+def _back(period: Period, unit: str, count: int) -> Period:
+    end = shift(period.end, unit, -count)
+    if unit not in ("day", "week") and period.start.day == (period.end + DAY).day == 1:
+        end = containing(end, "month").end
+    return Period(shift(period.start, unit, -count), end)

@@ -1,0 +1,72 @@
+"""Names, values and dates as a reader sees them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import Any
+from unicodedata import east_asian_width
+
+# XML cannot carry control characters, and direction marks would turn the neighbouring text around.
+_UNPRINTABLE = re.compile("[\\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]+")
+
+
+def label(value: Any) -> str:
+    return _UNPRINTABLE.sub(" ", "" if value is None else str(value)).strip() or "(empty)"
+
+
+def heading(name: str) -> str:
+    words = label(name.replace("_", " "))
+    return words[0].upper() + words[1:]
+
+
+def title(metrics: Sequence[str], by: Sequence[str]) -> str:
+    return heading(" by ".join(" and ".join(names) for names in (metrics, by) if names))
+
+
+def dates(about: Mapping[str, Any]) -> str:
+    return f"{about['start']} to {about['end']} ({about['timezone']})" if about["start"] else "All time"
+
+
+def filters(about: Mapping[str, Any]) -> list[str]:
+    return [f"{heading(name)}: {_listed(kept)}" for name, kept in about.get("where", {}).items()]
+
+
+def caveats(about: Mapping[str, Any]) -> list[str]:
+    """An answer's notes, less the one on its row cap: a chart or a comparison tells of its own."""
+    return [note for note in about.get("notes", ()) if not note.startswith("Only the first")]
+
+
+def _listed(kept: Any) -> str:
+    if isinstance(kept, Mapping):
+        return ", ".join(f"{test} {_listed(value)}" for test, value in kept.items())
+    return ", ".join(map(_listed, kept)) if isinstance(kept, list) else label(kept)
+
+
+def first_day(name: str) -> date:
+    """Of a day, week, month, quarter or year, as a row names it."""
+    year, _, quarter = name.partition("-Q")
+    return date(int(year), int(quarter) * 3 - 2, 1) if quarter else date.fromisoformat(f"{name}-01-01"[:10])
+
+
+def time_label(day: date, unit: str) -> str:
+    if unit == "quarter":
+        return f"{day.year:04}-Q{(day.month + 2) // 3}"
+    return day.isoformat()[: {"year": 4, "month": 7}.get(unit)]
+
+
+def width(text: str) -> float:
+    """In ems, in any common sans-serif font, erring on the wide side."""
+    return sum(
+        1 if east_asian_width(char) in "WF" or char in "MWmw@%…" else 0.72 if char.isupper() else 0.58
+        for char in text
+    )
+
+
+def shortened(text: str, ems: float) -> str:
+    """Cut in the middle, since names that start alike often differ at the end."""
+    if width(text) <= ems:
+        return text
+    kept = int(ems)
+    while kept and width(cut := f"{text[:kept]}…{text[-kept:]}") > ems:
+        kept -= 1
+    return cut

@@ -1,0 +1,114 @@
+"""Choosing what a chart shows, for pictures and workbooks alike: lines over time, and otherwise bars."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import Any
+
+from deskhand.errors import ToolError
+from deskhand.metrics import Answer
+from deskhand.metrics.model import TIME_UNITS, Model
+from deskhand.periods.period import DAY, Period, containing
+from deskhand.reports.labels import first_day, label, time_label, title
+from deskhand.reports.rows import Key, Row, empty_row, is_number, key_of
+
+MAX_READ = 20_000
+COLOURS = ["#2f6fb7", "#e8862a", "#2a9d78", "#c8475b", "#8565b8", "#6d7885"]
+_MAX_BARS = 30
+_MAX_POINTS = 400
+
+
+def fitting_unit(period: Period | None, today: date) -> str:
+    days = (min(period.end, today) - period.start).days if period else 365
+    return "day" if days < 62 else "week" if days < 120 else "month" if days < 8 * 366 else "year"
+
+
+class Plot:
+    """`rows` are the answer's first MAX_READ, in its order."""
+
+    def __init__(self, model: Model, answer: Answer, rows: Sequence[Row], today: date) -> None:
+        columns, total = answer.columns, answer.total
+        self.metrics = [name for name in columns if name in model.metrics]
+        by = [name for name in columns if name not in model.metrics]
+        self.title = title(self.metrics, by)
+        self.unit = next((unit for unit in TIME_UNITS if unit in by), None)
+        self.notes: list[str] = []
+        self._along = [self.unit] if self.unit else by[:1]
+        self._split = [name for name in by if name not in self._along and name not in TIME_UNITS]
+        self._absent = empty_row(model, self.metrics)
+        self._check(rows, total)
+        self._cells = {(key_of(row, self._along), key_of(row, self._split)): row for row in rows}
+        self._series = self._largest_series()
+        self._places = self._times(self.unit, answer.about, today) if self.unit else self._bars(total)
+        self.categories = [_label(key) for key in self._places]
+        self.is_line = bool(self.unit) and len(self.categories) > 1
+        self.series = [_label(key) for key in self._series] if self._split else []
+        """The names for a legend, or none if there is only the one series."""
+        self.rows = [
+            self._cells[cell]
+            for place in self._places
+            for series in self._series
+            if (cell := (place, series)) in self._cells
+        ]
+
+    def values(self, metric: str) -> list[list[Any]]:
+        """For each series, its value at each category."""
+        return [
+            [self._cells.get((place, series), self._absent)[metric] for place in self._places]
+            for series in self._series
+        ]
+
+    def _check(self, rows: Sequence[Row], total: int) -> None:
+        if not self.metrics:
+            raise ToolError("A chart needs a metric. Name at least one.")
+        if not any(row[name] is not None for row in rows for name in self.metrics):
+            raise ToolError("There are no figures to draw. Try another period, or fewer filters.")
+        for name in self.metrics:
+            if not all(row[name] is None or is_number(row[name]) for row in rows):
+                raise ToolError(f"{name} is not a number, so it cannot be drawn. Ask for a table.")
+        if total > len(rows) and (self.unit or self._split):
+            raise ToolError(f"{total:,} rows are too many to draw. Ask for fewer breakdowns, or filter them.")
+
+    def _largest_series(self) -> list[Key]:
+        sizes: Counter[Key] = Counter()
+        for (_, series), row in self._cells.items():
+            sizes[series] += abs(row[self.metrics[0]] or 0)
+        if len(sizes) > len(COLOURS):
+            self.notes.append(
+                f"Only the {len(COLOURS)} largest of {len(sizes):,} values of {' and '.join(self._split)} are drawn."
+            )
+        return [series for series, _ in sizes.most_common(len(COLOURS))]
+
+    def _bars(self, total: int) -> list[Key]:
+        places = list(dict.fromkeys(place for place, series in self._cells if series in self._series))
+        room = _MAX_BARS // len(self._series)
+        count = len({place for place, _ in self._cells}) if self._split else total
+        if count > len(shown := places[:room]):
+            self.notes.append(
+                f"Only the first {len(shown)} of {count:,} values of {self._along[0]} are drawn."
+            )
+        return shown
+
+    def _times(self, unit: str, about: Mapping[str, Any], today: date) -> list[Key]:
+        """Every step of the period so far: a line that skipped an empty month would hide it."""
+        days = {first_day(name) for (name,), _ in self._cells if name}
+        if not days:
+            raise ToolError("None of these records has a date. Ask for another breakdown.")
+        if any(name is None for (name,), _ in self._cells):
+            self.notes.append("Records with no date are not drawn.")
+        start, end = date.fromisoformat(about["start"]), min(date.fromisoformat(about["end"]), today)
+        steps, last = [containing(start, unit)], max(*days, end)
+        while steps[-1].end < last:
+            steps.append(containing(steps[-1].end + DAY, unit))
+            if len(steps) > _MAX_POINTS:
+                raise ToolError(
+                    f"Over {_MAX_POINTS} {unit}s are too many to draw. Ask for a longer time step."
+                )
+        # A month that is half counted looks like a fall.
+        if cut := [step.start for step in steps if step.start < start or step.start <= end < step.end]:
+            self.notes.append(f"Not a whole {unit}: {' and '.join(time_label(day, unit) for day in cut)}.")
+        return [(time_label(step.start, unit),) for step in steps]
+
+
+def _label(key: Key) -> str:
+    return " · ".join(map(label, key)) or "Total"

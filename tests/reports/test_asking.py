@@ -1,0 +1,65 @@
+"""The three tools as people reach them: through the offline model, and through workers."""
+
+import pytest
+
+from tests.offline.shop import Thread, shipped
+from tests.support.scripted import call, plan
+
+
+@pytest.fixture(scope="module")
+def tools():
+    return shipped("analytics")
+
+
+@pytest.mark.parametrize(
+    ("text", "tool", "by", "where"),
+    [
+        ("chart revenue by month this year", "draw_chart", ["month"], {"period": "this year"}),
+        ("上个月各地区销售额柱状图", "draw_chart", ["region"], {"period": "上个月"}),
+        (
+            "compare revenue this month with last month",
+            "compare_periods",
+            None,
+            {"period": "this month", "baseline": "last month"},
+        ),
+        ("对比本月和上月的销售额", "compare_periods", None, {"period": "本月", "baseline": "上月"}),
+        ("导出去年各地区销售额", "export_report", ["region"], {"period": "去年"}),
+        ("export revenue by day, format=csv", "export_report", ["day"], {"format": "csv"}),
+        ("revenue by month this year", "query_metrics", ["month"], {"period": "this year"}),
+        ("revenue this month", "query_metrics", None, {"period": "this month"}),
+        ("去年各地区销售额", "query_metrics", ["region"], {"period": "去年"}),
+    ],
+)
+def test_the_offline_model_picks_the_tool_and_fills_it(tools, text, tool, by, where):
+    ((name, arguments),) = Thread(tools).say(text)
+    assert (name, arguments["metrics"], arguments.get("by"), arguments["where"]) == (
+        tool,
+        ["revenue"],
+        by,
+        where,
+    )
+
+
+@pytest.mark.parametrize("text", ["上个月销售额同比", "compare revenue last month with the year before"])
+def test_a_baseline_that_it_cannot_read_is_not_dropped(tools, text):
+    assert "compare_periods" not in dict(Thread(tools).say(text))
+
+
+def test_the_last_query_can_be_drawn_or_exported(tools):
+    thread = Thread(tools)
+    ((_, asked),) = thread.say("revenue by region last month")
+    assert thread.say("chart that") == [("draw_chart", asked)]
+    assert thread.say("export that") == [("export_report", asked)]
+
+
+def test_files_progress_and_inner_calls_come_back_from_workers(desk):
+    asked = {"metrics": ["revenue"], "by": ["region"], "where": {"period": "past 90 days"}}
+    calls = [call(name, **asked) for name in ("compare_periods", "draw_chart", "export_report")]
+    job = desk.submit(plan(calls, "Here you are."), agent="analytics", roles=["analyst"])
+    result = job.wait(timeout=60)
+    assert {each.status for each in result.calls} == {"ok"}
+    comparison = next(each for each in result.calls if each.name == "compare_periods")
+    assert [each.name for each in result.calls if each.parent == comparison.id] == ["query_metrics"] * 2
+    assert sorted(file.content[:2] for file in result.files) == [b"<s", b"PK"]
+    assert {file.name for file in result.files} == {each.result.get("file") for each in result.calls} - {None}
+    assert [event.data["fraction"] for event in job.events() if event.type == "progress"] == [0, 1]
