@@ -110,7 +110,10 @@ tickets = Table(
     Column("priority", Text, nullable=False),
     Column("subject", FreeText, nullable=False),
     Column("thread", FreeText),
-    Column("created_at", UtcTime, nullable=False, index=True),
+    # An imported ticket's id in its helpdesk. Not unique, since two helpdesks may use the same numbers.
+    Column("external_id", Text, index=True),
+    # Empty only where an export did not say.
+    Column("created_at", UtcTime, index=True),
     # When staff, other than the ticket's own customer, first commented on it or finished it.
     Column("first_reply_at", UtcTime),
     Column("resolved_at", UtcTime),

@@ -77,11 +77,12 @@ def upgrade() -> None:
         sa.Column("priority", sa.Text, nullable=False),
         sa.Column("subject", sa.Text, nullable=False),
         sa.Column("thread", sa.Text),
-        sa.Column("created_at", TIME, nullable=False),
+        sa.Column("external_id", sa.Text),
+        sa.Column("created_at", TIME),
         sa.Column("first_reply_at", TIME),
         sa.Column("resolved_at", TIME),
         references=("order_id", "deskhand_orders", "SET NULL"),
-        indexes=[["order_id"], ["created_at"], ["customer_id", "id"]],
+        indexes=[["order_id"], ["external_id"], ["created_at"], ["customer_id", "id"]],
         sqlite_autoincrement=True,
     )
     _create(
