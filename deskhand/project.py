@@ -1,16 +1,16 @@
-"""Loading a project: every tool in `tools/*.py`, every agent in `agents/*.md`, and the graph."""
+"""Loading a project: every tool in `tools/*.py` and `tools/mcp.yaml`, every agent in `agents/*.md`, and the graph."""
 
 import json
 import sys
 import traceback
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dotenv import load_dotenv
 
@@ -18,8 +18,12 @@ from deskhand.agent import TRANSFER, Agent, read_agent
 from deskhand.errors import ConfigError, DeskhandError
 from deskhand.layout import MARKER
 from deskhand.ledger import EVERY_ROLE
+from deskhand.mcp import config as mcp
 from deskhand.models.routing import Router
 from deskhand.tooling.tool import AnyTool, Tool
+
+if TYPE_CHECKING:
+    from deskhand.mcp.tools import Remote
 
 _STANDARD_ROLES = {"customer", "staff", "analyst"}
 
@@ -29,6 +33,8 @@ class Project:
     root: Path
     tools: dict[str, AnyTool]
     agents: dict[str, Agent]
+    remotes: list["Remote"] = field(default_factory=list)
+    """The tools of MCP servers. One that has a `fault` is in `tools`, but in no agent's."""
 
     @cached_property
     def router(self) -> Router:
@@ -60,16 +66,17 @@ def load_project(root: Path) -> Project:
                 value for value in vars(module).values() if isinstance(value, Agent) and value not in agents
             ]
             for tool in _tools_in(module):
-                if tools.setdefault(tool.name, tool).func != tool.func:
-                    raise ConfigError(
-                        f"There are two tools called {tool.name!r}; rename one, or give it `name=`."
-                    )
+                _register(tools, tool)
+    with _blaming(root, root / mcp.FILE):
+        remotes = _remotes(root / mcp.FILE)
+        for remote in remotes:
+            _register(tools, remote.tool)
     for path in sorted(root.glob("agents/[!_.]*.[mM][dD]")):
         if path.stem.lower() != "readme":
             with _blaming(root, path):
                 agents.append(read_agent(path, tools))
 
-    project = Project(root, tools, {})
+    project = Project(root, tools, {}, remotes)
     for agent in agents:
         if project.agents.setdefault(agent.name, agent) is not agent:
             raise ConfigError(f"There are two agents called {agent.name!r}; rename one.")
@@ -77,6 +84,8 @@ def load_project(root: Path) -> Project:
             raise ConfigError(f"The name {TRANSFER + agent.name!r} is kept for transfers; rename the tool.")
     if not agents:
         raise ConfigError(f"There is no agent in {root / 'agents'}; add a Markdown file for one.")
+    if remotes:
+        _connect(project)
     return project
 
 
@@ -98,6 +107,38 @@ def import_from(root: Path, module: str) -> ModuleType:
     if sys.path[0] != str(root):
         sys.path.insert(0, str(root))
     return import_module(module)
+
+
+def _register(tools: dict[str, AnyTool], tool: AnyTool) -> None:
+    if tools.setdefault(tool.name, tool).func != tool.func:
+        raise ConfigError(f"There are two tools called {tool.name!r}; rename one, or give it `name=`.")
+
+
+def _remotes(path: Path) -> list["Remote"]:
+    if not (path.exists() and (configs := mcp.read_servers(path))):
+        return []
+    from deskhand.mcp.server import Server
+    from deskhand.mcp.tools import Remote
+
+    servers = [Server(name, config, path.parent) for name, config in configs.items()]
+    return [Remote(server, name) for server in servers for name in server.config.tools]
+
+
+def _connect(project: Project) -> None:
+    """An agent gets a server's tool once its schema is known, which may be long after the start."""
+    from deskhand.mcp.tools import start
+
+    listed = {agent: list(agent.tools) for agent in project.agents.values()}
+
+    def hand_out() -> None:
+        project.tools.update({remote.tool.name: remote.tool for remote in project.remotes})
+        withheld = {remote.tool.name for remote in project.remotes if remote.fault}
+        for agent, names in listed.items():
+            # A new dict, because a job on another thread may be going through the old one.
+            agent.tools = {name: project.tools[name] for name in names if name not in withheld}
+
+    hand_out()
+    start(project.remotes, hand_out)
 
 
 def _tools_in(module: ModuleType) -> Iterator[AnyTool]:

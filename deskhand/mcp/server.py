@@ -1,0 +1,103 @@
+"""A configured server: it connects when needed, and knows whether a call that failed was ever sent."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable, Coroutine, Mapping
+from concurrent.futures import Future
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mcp import types
+
+from deskhand.mcp.config import FILE, ServerConfig
+from deskhand.mcp.connection import Connection, NotSent
+from deskhand.mcp.transports import over_http, over_stdio
+
+log = logging.getLogger("deskhand.mcp")
+T = TypeVar("T")
+
+_LONGEST_PAUSE = 15
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    """A connection belongs to one loop, and tools are called from several."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="deskhand-mcp", daemon=True).start()
+    return loop
+
+
+def _submit(work: Coroutine[Any, Any, T]) -> Future[T]:
+    return asyncio.run_coroutine_threadsafe(work, _loop())
+
+
+class Server:
+    def __init__(self, name: str, config: ServerConfig, folder: Path) -> None:
+        self.name, self.config, self._folder = name, config, folder
+        self.tried = threading.Event()
+        """Set once the first attempt to connect has ended, either way."""
+        self.fault = f"The MCP server {name!r} has not answered yet."
+        self._connection: Connection | None = None
+
+    def start(self, on_listed: Callable[[Mapping[str, types.Tool]], None]) -> None:
+        """Keep trying in the background, until the server has listed its tools."""
+        self._starting = _submit(self._start(on_listed))
+
+    def close(self) -> None:
+        """For a process that goes on without the server. One that ends need not call it."""
+        self._starting.cancel()
+        _submit(self._close()).result()
+
+    async def call(
+        self, tool: str, arguments: dict[str, Any], *, write: bool, patience: float, **options: Any
+    ) -> types.CallToolResult:
+        """Raises `NotSent` if the server is not reached within `patience` seconds."""
+
+        async def send() -> types.CallToolResult:
+            try:
+                async with asyncio.timeout(patience):
+                    # Otherwise a server that died while idle would look like one that died during the write.
+                    connection = await self._reach(ask=write)
+            except TimeoutError:
+                raise NotSent(f"no answer in {patience:g} s") from None
+            return await connection.call(tool, arguments, **options)
+
+        return await asyncio.wrap_future(_submit(send()))
+
+    async def _reach(self, *, ask: bool) -> Connection:
+        connection = self._connection
+        if connection and await connection.answers(ask=ask):
+            return connection
+        if self._connection is None or self._connection.retired:
+            self._connection = Connection(
+                over_http(self.name, self.config)
+                if self.config.url
+                else over_stdio(self.name, self.config, self._folder)
+            )
+        connection = self._connection
+        await connection.opened()
+        return connection
+
+    async def _start(self, on_listed: Callable[[Mapping[str, types.Tool]], None]) -> None:
+        pause = 0.25
+        while True:
+            try:
+                return on_listed((await self._reach(ask=False)).listed)
+            except NotSent as why:
+                fault = (
+                    f"The MCP server {self.name!r} is out of reach ({why}), so its tools are left out until "
+                    f"it answers. Start it, or check its `{'url' if self.config.url else 'command'}` in {FILE}."
+                )
+                if fault != self.fault:
+                    log.warning("%s", fault)
+                self.fault = fault
+            finally:
+                self.tried.set()
+            await asyncio.sleep(pause := min(2 * pause, _LONGEST_PAUSE))
+
+    async def _close(self) -> None:
+        if self._connection:
+            self._connection.retire()
+            await self._connection.held
