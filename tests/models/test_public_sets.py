@@ -9,16 +9,17 @@ from tests.support.needs import shared_data
 
 BROKEN_BY_THE_DATA = {
     "live_simple_71-35-0",  # An array whose `enum` lists strings, so that no array can match.
-    "live_simple_106-63-0",  # No accepted value for a required parameter.
+    "live_simple_106-63-0",  # Required parameters whose list of accepted values is empty.
     "live_simple_112-68-0",  # Likewise.
 }
 
 
 def test_every_bfcl_schema_registers_and_its_accepted_answers_validate():
-    broken, answers = {}, 0
+    broken, schemas, answers = {}, 0, 0
     for name in ("multiple", "live_simple", "irrelevance", "parallel"):
         for row in bfcl.rows(name):
             tools = {each["name"]: bfcl.tool_for(each) for each in row["function"]}
+            schemas += len(tools)
             for tool, answer in (pair for truth in row["ground_truth"] for pair in truth.items()):
                 answers += 1
                 arguments = bfcl.accepted(answer, tools[tool].parameters.get("required", ()))
@@ -26,7 +27,8 @@ def test_every_bfcl_schema_registers_and_its_accepted_answers_validate():
                     assert tools[tool].signature.validate(arguments) == arguments
                 except ToolError as error:
                     broken[row["id"]] = str(error)
-    assert broken.keys() == BROKEN_BY_THE_DATA, (answers, broken)
+    assert broken.keys() == BROKEN_BY_THE_DATA, broken
+    assert (schemas, answers) == (1255, 998)
 
 
 TAU_TOOLS = """
