@@ -49,6 +49,9 @@ CHANGE = {
         "North sold 6.9 times as much as West.",
         "The top two regions make up 76.7% of revenue.",
         "North and South together made $2.42M.",
+        "North and South bring 76.7%, and the other 3 bring 23.3%.",
+        "South made over $980k, and West under $210,000. 华东超过50万元。",
+        "Step 1: these 3 months are in UTC+8.",
         "The average region made $630,997.",
         "West's refund rate is 4.5 percentage points above North's.",
         "North averaged $347.75 an order.",
@@ -85,6 +88,7 @@ def test_changes_over_time_pass(answer):
     [
         ("North made $1,432,781.55.", ["$1,432,781.55"]),
         ("North made $1.5M from 4,120 orders.", ["$1.5M"]),
+        ("North made about $1.6M.", ["$1.6M"]),
         ("North made $14.3M.", ["$14.3M"]),
         ("The Islands made 20,000.", ["20,000"]),
         ("North brought 52% of revenue, up 17.3% on last year.", ["52%", "17.3%"]),
@@ -113,6 +117,18 @@ def test_with_no_result_only_the_users_own_figures_pass():
 def test_results_may_be_json_or_plain_text():
     results = [json.dumps(REGIONS), "Only the first 100 of 2,315 rows are shown.", None, "[" * 100_000]
     assert unsupported("North had 4,120 orders. There are 2,315 rows, not 77.", results, "") == ["77"]
+
+
+def test_rows_may_be_added_up_by_label_quarter_or_half():
+    rows = [
+        {"month": f"2026-{month:02}", "region": region, "units": month * size}
+        for month in range(1, 13)
+        for region, size in (("North", 101), ("South", 37))
+    ]
+    answer = (
+        "North sold 7,878 and South 2,886. H1 had 2,898 and H2 7,866, up 171%. 第四季度为4554件，不是4545件。"
+    )
+    assert unsupported(answer, [{"rows": rows}], "") == ["4545"]
 
 
 def test_two_results_may_be_compared():

@@ -14,6 +14,7 @@ from deskhand.grounding.figures import Figure, find_figures
 from deskhand.grounding.tables import FEW, Candidates, Table, amounts, apart, as_number, has
 
 _RECENT_TABLES = 6
+_MONTH_DAYS = 30.44
 _LEADERS = re.compile(r"\b(?:top|first|largest|biggest|best|together|combined)\b|前|合计")
 
 
@@ -98,16 +99,14 @@ class Evidence:
             self._add_text(value)
         elif isinstance(value, dict):
             with suppress(KeyError, TypeError, ValueError):
-                self._exact.append(
-                    (date.fromisoformat(value["end"]) - date.fromisoformat(value["start"])).days + 1
-                )
+                days = (date.fromisoformat(value["end"]) - date.fromisoformat(value["start"])).days + 1
+                self._exact += [days, round(days / _MONTH_DAYS)]
             for key, part in value.items():
                 self._add(part, key, in_table=in_table and not isinstance(part, dict | list))
         elif isinstance(value, list):
             self._exact.append(len(value))
             table = Table([row if isinstance(row, dict) else {name: row} for row in value], self._answer)
-            for column in table.columns:
-                self._keep(amounts(column.name, column.total))
+            self._keep(table.totals())
             if table.columns:
                 self._tables.append(table)
             for row in value:

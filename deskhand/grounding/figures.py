@@ -14,13 +14,14 @@ _ENDS = r"(?![\w%万亿]|[.,]\d)"
 _CURRENCY = r"(?:[$€£¥]|(?<![a-z])(?:usd|eur|gbp|cny|rmb|jpy) ?)"
 _COUNTED = "[元块件单笔个条张人次]"
 _NOT_FIGURES = (
-    r"^[ \t>#*]{0,12}\d{1,3}(?:\.(?!\d)|[)、])|[(（]\d[)）]|^\| ?\d{1,2} ?\|(?=[^|\d\n]*[^\W\d])",
-    r"https?://[!-~]+|#\d+|0\d+(?![.,]?\d)",
+    r"^(?:[ \t>#*]|- ){0,12}\d{1,3}(?:\.(?!\d)|[)、])|[(（]\d[)）]|^\| ?\d{1,2} ?\|(?=[^|\d\n]*[^\W\d])",
+    r"https?://[!-~]+|(?:utc|gmt)[+-][\d:]+|#\d+|0\d+(?![.,]?\d)",
     rf"\d\d?:\d\d(?::\d\d)?|\d{{4}}[-/.]\d\d?[-/.]\d\d?(?:t[\d:.]+z?|{_TO}\d\d-\d\d)?|\d\d?/\d\d?/\d{{2,4}}",
     rf"(?:19|20)\d\d(?:[-/]\d\d?)?(?![\da-z%万亿]|[.,]\d| ?{_COUNTED}| (?:dollars|usd|yuan|units))",
     rf"{_MONTH} {_DAY}(?:{_TO}{_DAY})?{_ENDS}(?! (?!to|and|is|was)[a-z]+s\b)|{_DAY}(?:{_TO}{_DAY})? (?:of )?{_MONTH}",
     rf"\d\d?(?:{_TO}\d\d?)? ?(?:[月日号]|季度)|第 ?\d+|\d+(?:st|nd|rd|th| ?[ap]m)\b",
-    r"(?:\b(?:top|bottom|last|past|first|previous|next|week|no\.)|前|最近|过去) ?\d{1,3}(?![\da-z%万亿元]|[.,]\d)",
+    r"(?:\b(?:top|bottom|last|past|first|previous|next|other|week|step|option|no\.)|前|最近|过去)"
+    r" ?\d{1,3}(?![\da-z%万亿元]|[.,]\d)",
     # Words with their digits: ids, file names and placeholders.
     rf"(?!{_CURRENCY}\d)[a-z_]\w*(?:[-_]\w+)*|\d+[a-z_]+\d[\w-]*|\d+(?:\.\d+){{2,}}",
 )
@@ -46,6 +47,10 @@ _TOKEN = re.compile(
     r"(?P<scale>(?:k|mn|bn|(?-i:[MB])|(?(money)[mb]|(?!))| ?(?:thousand|million|billion))\b)?"
     r"(?:(?P<percent> ?(?:%|per ?cent(?:age points?)?\b|pp\b|个百分点))|(?P<times>x\b|×| times\b| ?倍))?)",
     re.ASCII | re.IGNORECASE | re.MULTILINE,
+)
+_HEDGE = re.compile(
+    r"(?:\b(?:about|around|roughly|over|above|under|below|than|nearly|almost) |超过|高于|低于|不到|[约近逾~]) ?$",
+    re.IGNORECASE,
 )
 
 
@@ -75,9 +80,12 @@ def find_figures(text: str) -> Iterator[Figure]:
             "percent" if match["percent"] or match["in_hundred"] else "times" if match["times"] else "amount"
         )
         sign = {"-": -1, "+": 1}.get(match["sign"] or match["minus"], 0)
-        yield Figure(
-            text[match.start() : match.end()], match.start(), size * scale, step * scale / 2, sign, kind
-        )
+        start, end = match.span()
+        slack = step / 2
+        # "Over 63k" is cut off, not rounded, and "about 500k" may be 514k.
+        if _HEDGE.search(text, max(start - 10, 0), start) or text.startswith(("多", "余", "左右"), end):
+            slack = max(slack, min(2 * step, size / 20))
+        yield Figure(text[start:end], start, size * scale, slack * scale, sign, kind)
 
 
 def _read(number: str) -> tuple[float, float]:

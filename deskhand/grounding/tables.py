@@ -35,8 +35,14 @@ def _spellings(label: str) -> Iterator[str]:
         for name in (month, month[:3]):
             yield from (f"{name} {day}", f"{day} {name}") if day else (name,)
         yield f"{int(match[1])}月{day or ''}"
+        yield from _quarter((int(match[1]) + 2) // 3)
     elif match := re.fullmatch(r"\d{4}-Q([1-4])", label):
-        yield from (f"q{match[1]}", f"{match[1]}季度", f"{'一二三四'[int(match[1]) - 1]}季度")
+        yield from _quarter(int(match[1]))
+
+
+def _quarter(number: int) -> tuple[str, ...]:
+    half = ("h1", "first half", "上半年") if number <= 2 else ("h2", "second half", "下半年")
+    return f"q{number}", f"{number}季度", f"{'一二三四'[number - 1]}季度", *half
 
 
 def _mentions(text: str, word: str) -> bool:
@@ -100,6 +106,8 @@ class Column:
             others = [*self.values([rows[0] - 1, rows[0] + 1]), self.total / len(self.cells)]
             pairs = [(values[0], other) for other in others]
         sums = [fsum(values), *(fsum(values[:count]) for count in (2, 3, 5, 10) if leaders)]
+        if rows:
+            sums.append(self.total - sums[0])
         for value in (*(values if rows else ()), *sums, sums[0] / len(values)):
             yield from amounts(self.name, value)
         if self.total:
@@ -143,7 +151,7 @@ class Table:
         self._rows: defaultdict[str, list[int]] = defaultdict(list)
         for label, places in labels.items():
             for word in _spellings(label):
-                if word in answer:
+                if _mentions(answer, word):
                     self._rows[word] += places
 
     def named(self, sentence: str) -> list[int] | None:
@@ -151,6 +159,14 @@ class Table:
         hits = Counter(at for word, rows in self._rows.items() if _mentions(sentence, word) for at in rows)
         most = max(hits.values(), default=0)
         return sorted(at for at, count in hits.items() if count == most) or None
+
+    def totals(self) -> Candidates:
+        """Of each column, and of its rows under each label that the answer uses."""
+        for column in self.columns:
+            yield from amounts(column.name, column.total)
+            for rows in self._rows.values():
+                if len(rows) > 1:
+                    yield from amounts(column.name, fsum(column.values(rows)))
 
     def ratios(self, rows: Sequence[int] | None) -> Candidates:
         """Of one column to another, such as revenue an order."""

@@ -89,9 +89,8 @@ def _fill(book: Any, model: Model, answer: Answer, head: list[Row], progress: Pr
         values, is_metric = [row[name] for row in head], name in model.metrics
         ems = max(width(label(value)) for value in (name, *values[:_MEASURED_ROWS]))
         sheet.set_column(at, at, min(ems * 2 + 5, 60))
-        sheet.write_string(
-            0, at, name, book.add_format(_HEADER | {"align": "right" if is_metric else "left"})
-        )
+        side = "right" if is_metric or name in TIME_UNITS else "left"
+        sheet.write_string(0, at, name, book.add_format(_HEADER | {"align": side}))
         code = number_format(values) if is_metric else None
         writers.append(cells.times(at, name) if name in TIME_UNITS else cells.column(at, code))
     sheet.freeze_panes(1, 0)
@@ -128,7 +127,7 @@ def _charts(book: Any, plot: Plot) -> Iterator[Any]:
                 | {"values_data": ["" if value is None else float(value) for value in values]}
                 | _look(COLOURS[at - 1], plot.is_line, count)
             )
-        _dress(chart, plot)
+        _dress(chart, plot, [value for value in chain(*series) if value is not None])
         chart.set_title({"name": [_DRAWN, top, 0], "data": names[:1], "name_font": {"size": 12}})
         yield chart
 
@@ -140,13 +139,17 @@ def _look(colour: str, is_line: bool, count: int) -> dict[str, Any]:
     return {"line": {"color": colour, "width": 2}, "marker": dot | {"border": {"color": colour}}}
 
 
-def _dress(chart: Any, plot: Plot) -> None:
+def _dress(chart: Any, plot: Plot, values: Sequence[Any]) -> None:
     is_line = plot.is_line
-    font = {"num_font": {"color": _FAINT}, "major_tick_mark": "none"}
+    font: dict[str, Any] = {"num_font": {"color": _FAINT}, "major_tick_mark": "none"}
     along = font | {"line": {"color": _GRID}, "label_position": "low", "reverse": not is_line}
     measure = font | {"line": {"none": True}, "major_gridlines": {"visible": True, "line": {"color": _GRID}}}
+    measure["num_format"] = "#,##0" if max(map(abs, values), default=0) >= 100 else "General"
+    if min(values, default=0) >= 0:
+        # Excel would start near the smallest value, and make a small difference look large.
+        measure["min"] = 0
     chart.set_x_axis(along if is_line else measure)
     chart.set_y_axis(measure if is_line else along)
     chart.set_legend({"position": "right"} if plot.series else {"none": True})
     chart.set_chartarea({"border": {"color": _GRID}})
-    chart.set_size({"width": 800, "height": (_CHART_ROWS - 1) * 20})
+    chart.set_size({"width": 780, "height": (_CHART_ROWS - 1) * 20})

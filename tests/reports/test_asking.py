@@ -1,5 +1,7 @@
 """The three tools as people reach them: through the offline model, and through workers."""
 
+from decimal import Decimal
+
 import pytest
 
 from tests.offline.shop import Thread, shipped
@@ -60,6 +62,10 @@ def test_files_progress_and_inner_calls_come_back_from_workers(desk):
     assert {each.status for each in result.calls} == {"ok"}
     comparison = next(each for each in result.calls if each.name == "compare_periods")
     assert [each.name for each in result.calls if each.parent == comparison.id] == ["query_metrics"] * 2
+    assert all(
+        Decimal(row["change"]) == Decimal(row["after"]) - Decimal(row["before"]) != 0
+        for row in comparison.result["rows"]
+    )
     assert sorted(file.content[:2] for file in result.files) == [b"<s", b"PK"]
     assert {file.name for file in result.files} == {each.result.get("file") for each in result.calls} - {None}
     assert [event.data["fraction"] for event in job.events() if event.type == "progress"] == [0, 1]
