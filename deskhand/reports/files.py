@@ -41,7 +41,9 @@ def to_csv(answer: Answer, progress: Progress) -> bytes:
         for row in reporting(answer.rows, answer.total, progress):
             writer.writerow(map(_cell, row.values()))
             if content.tell() > MAX_FILE_BYTES:
-                raise ToolError(f"The report is over {MAX_FILE_BYTES >> 20} MB. Ask for fewer rows.")
+                raise ToolError(
+                    f"The report is over {MAX_FILE_BYTES >> 20} MB. Ask for fewer rows, or for a workbook."
+                )
         return content.getvalue()
 
 
