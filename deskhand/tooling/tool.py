@@ -23,6 +23,7 @@ from typing import (
 )
 
 from deskhand.errors import DeclarationError, DeskhandError, suggest
+from deskhand.tooling.injection import injection_in
 from deskhand.tooling.signature import Signature
 
 P = ParamSpec("P")
@@ -149,6 +150,9 @@ class Tool(Generic[P, R]):
             raise self._fault(f"has `approval={self.approval!r}`. Use 'staff', 'user' or a function.")
         if callable(self.approval):
             self.signature.require_subset(self.approval)
+        for func in (self.func, self.approval):
+            if callable(func) and (danger := injection_in(func, self.parameters)):
+                raise self._fault(danger)
 
     def _fault(self, what: str) -> DeclarationError:
         return DeclarationError(f"Tool {self.name!r} {what}")

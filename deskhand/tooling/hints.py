@@ -1,0 +1,20 @@
+"""Reading the classes that a tool's type hints name."""
+
+from dataclasses import is_dataclass
+from typing import Any, get_type_hints
+
+from pydantic import BaseModel
+
+
+def fields_of(kind: Any) -> dict[str, Any]:
+    """The type of each field of a model, dataclass, TypedDict or NamedTuple that its JSON would show."""
+    if not isinstance(kind, type):
+        return {}
+    if issubclass(kind, BaseModel):
+        return {name: field.annotation for name, field in kind.model_fields.items() if not field.exclude}
+    if not (is_dataclass(kind) or issubclass(kind, dict | tuple)):
+        return {}
+    try:
+        return get_type_hints(kind)
+    except NameError:  # A type that is imported only for the type checker.
+        return dict.fromkeys(kind.__annotations__, Any)

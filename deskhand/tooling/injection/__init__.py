@@ -1,0 +1,46 @@
+"""Finds a tool's arguments on their way into a shell, `eval` or the text of an SQL statement.
+
+A model writes the arguments, and whoever talks to the model can steer it. The search reads the function's
+source, and that of the helpers in its module. It catches mistakes, and is no sandbox.
+"""
+
+import ast
+import inspect
+import linecache
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any
+
+from deskhand.tooling.injection import marks
+from deskhand.tooling.injection.arguments import harmless
+from deskhand.tooling.injection.flow import Flow, Found
+from deskhand.tooling.injection.module import Module
+from deskhand.tooling.injection.sinks import MENTION, REMEDIES
+
+
+def injection_in(func: Callable[..., Any], schema: Mapping[str, Any]) -> str | None:
+    """What is wrong and how to mend it, to follow the tool's name. None also where there is no source."""
+    func = inspect.unwrap(func.__func__ if inspect.ismethod(func) else func)
+    if not inspect.isfunction(func):
+        return None
+    code = func.__code__
+    module = _read("".join(linecache.getlines(code.co_filename, func.__globals__)))
+    if module is None or (node := module.at(code.co_firstlineno, code.co_name)) is None:
+        return None
+    given = {name: marks.of_argument(name) for name in inspect.signature(func).parameters if name != "self"}
+    try:
+        Flow(module, given | dict.fromkeys(harmless(func, schema), marks.CLEAN), {}).run(node)
+    except Found as found:
+        where, remedy = REMEDIES[found.danger]
+        return f"passes {found.argument!r} to {where} on line {found.line}. {remedy}"
+    except RecursionError:  # An expression of hundreds of terms is no reason to refuse a tool.
+        pass
+    return None
+
+
+@lru_cache(maxsize=32)
+def _read(source: str) -> Module | None:
+    try:
+        return Module(ast.parse(source)) if MENTION.search(source) else None
+    except SyntaxError:  # The file has changed since it was imported.
+        return None

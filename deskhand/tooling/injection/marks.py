@@ -1,0 +1,67 @@
+"""What a value may hold: which arguments, where in it, and what each could do from there."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+Danger = Literal["shell", "program", "eval", "sql", "statement"]
+"""`program` is text that starts a command line. `statement` is no argument, but the author's own SQL."""
+Step = int | str
+"""A place in a tuple, a dict's key, or ANY_KEY. The items of a list have no step: they stand for the list."""
+
+ANY_KEY = "*"
+_DEEPEST = 4
+
+
+class Mark(NamedTuple):
+    argument: str
+    danger: Danger
+    path: tuple[Step, ...] = ()
+
+
+Marks = frozenset[Mark]
+CLEAN: Marks = frozenset()
+STATEMENT: Marks = frozenset({Mark("", "statement")})
+
+
+def of_argument(name: str) -> Marks:
+    return frozenset({Mark(name, "shell"), Mark(name, "program"), Mark(name, "eval"), Mark(name, "sql")})
+
+
+def merged(parts: Iterable[Marks]) -> Marks:
+    return CLEAN.union(*parts)
+
+
+def without(marks: Marks, *dangers: Danger) -> Marks:
+    return frozenset(mark for mark in marks if mark.danger not in dangers)
+
+
+def as_text(marks: Marks) -> Marks:
+    return frozenset(mark._replace(path=()) for mark in marks)
+
+
+def joined(parts: Iterable[Marks]) -> Marks:
+    """One after the other, so only the first can name a program."""
+    first, *rest = [*parts, CLEAN]
+    return first | without(merged(rest), "program")
+
+
+def under(step: Step, marks: Marks) -> Marks:
+    return frozenset(mark._replace(path=(step, *mark.path)[:_DEEPEST]) for mark in marks)
+
+
+def picked(marks: Marks, step: Step = ANY_KEY) -> Marks:
+    """What `value[step]` may hold."""
+    return frozenset(
+        mark._replace(path=mark.path[1:])
+        for mark in marks
+        if not mark.path or step == ANY_KEY or mark.path[0] in (step, ANY_KEY)
+    )
+
+
+def iterated(marks: Marks) -> Marks:
+    """What a loop over the value gets: of a dict, only the keys."""
+    return frozenset(mark for mark in marks if not (mark.path and isinstance(mark.path[0], str)))
+
+
+def items(marks: Marks) -> Marks:
+    return under(0, iterated(marks)) | under(1, picked(marks))
