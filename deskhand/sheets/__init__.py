@@ -1,0 +1,1 @@
+"""Importing CSV files and workbooks, as a table for analytics or as tickets."""
