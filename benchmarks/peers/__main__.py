@@ -39,7 +39,7 @@ def parse():
     add(
         "--measures", nargs="+", choices=MEASURES, default=list(MEASURES), metavar="NAME", help="default: all"
     )
-    add("--rounds", type=int, default=3, help="default: %(default)s")
+    add("--rounds", type=int, help=f"default: {runs.ROUNDS}, but 1 for a sweep and Aegra's long measures")
     add("--seconds", type=float, default=5, help="for how long a load is kept up; default: %(default)s")
     add("--sweep", action="store_true", help="try pools and sizes, and write the best to settings.json")
     add("--set", type=json.loads, default={}, metavar="JSON", help='as in {"deskhand": {"workers": 1}}')
@@ -47,7 +47,7 @@ def parse():
         "--profile", type=Path, metavar="FILE", help="write py-spy's stacks of one worker in the last measure"
     )
     options = parser.parse_args()
-    if options.rounds < 1:
+    if options.rounds is not None and options.rounds < 1:
         parser.error("it takes at least one round")
     if options.profile and not shutil.which("py-spy"):
         parser.error("--profile needs py-spy on PATH")

@@ -16,7 +16,7 @@ _APART = ("model", "driver")
 
 async def busy(system, seconds):
     """Jobs a second and CPU a job, with an instant model."""
-    await _keep_in_flight(system, BUSY_IN_FLIGHT, 0)
+    await _keep_in_flight(system, BUSY_IN_FLIGHT, 1)  # Pools grow to their size.
     return await _under_load(system, BUSY_IN_FLIGHT, seconds)
 
 

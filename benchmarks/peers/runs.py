@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 from contextlib import contextmanager, nullcontext
-from itertools import groupby
+from itertools import groupby, product
 from pathlib import Path
 
 from benchmarks.peers.measures import CROWD_MODEL_SECONDS, DESKHAND_ONLY, MEASURES, warm_up
@@ -13,6 +13,7 @@ from benchmarks.peers.report import Report, number
 from benchmarks.peers.systems import SYSTEMS
 
 SETTINGS = Path(__file__).with_name("settings.json")
+ROUNDS = 3
 CORES = len(os.sched_getaffinity(0))
 _SCORES = {
     "idle": lambda figures: -figures["ms"],
@@ -24,33 +25,46 @@ _SCORES = {
 async def compare(options):
     """Systems take turns within each round, so that a slow spell of the machine falls on all of them."""
     report, recorded = Report(options.systems), json.loads(SETTINGS.read_text())
-    for round in range(1, options.rounds + 1):
+    rounds = options.rounds or ROUNDS
+    for round in range(1, rounds + 1):
+        _note(f"Round {round} of {rounds}")
         for system in options.systems:
-            _note(f"Round {round} of {options.rounds}")
             wanted = [each for each in options.measures if system == "deskhand" or each not in DESKHAND_ONLY]
-
-            def conditions(measure, system=system):
-                own = recorded[system]
-                return own.get(measure, own["idle"]) | options.set.get(system, {}), measure == "crowd"
-
-            for (setting, _), measures in groupby(wanted, conditions):
-                for measure, figures in (await _take(system, setting, list(measures), options)).items():
+            if system == "aegra" and round > 1 and not options.rounds:
+                # They take a minute a round, and no target rests on the slower peer's figures in them.
+                wanted = [each for each in wanted if each not in ("thread", "crowd")]
+            for setting, measures in _sittings(wanted, recorded[system], options.set.get(system, {})):
+                for measure, figures in (await _take(system, setting, measures, options)).items():
                     report.add(system, measure, figures)
     print("", *report.lines(), sep="\n")
 
 
 async def sweep(options):
     recorded = json.loads(SETTINGS.read_text())
-    for system in options.systems:
-        for group in (("idle", "busy"), ("crowd",)):
-            measures = [each for each in group if each in options.measures]
-            candidates = SYSTEMS[system].candidates(CORES, "crowd" in group) if measures else []
-            tried = [(setting, await _take(system, setting, measures, options)) for setting in candidates]
-            for measure in measures:
-                scores = [_SCORES[measure](figures[measure]) for _, figures in tried]
-                recorded[system][measure] = candidates[scores.index(max(scores))]
-                print(f"Best for {system}, {measure}: {_shown(recorded[system][measure])}")
-            SETTINGS.write_text(json.dumps(recorded, indent=2) + "\n")
+    for system, group in product(options.systems, (("idle", "busy"), ("crowd",))):
+        if not (measures := [each for each in group if each in options.measures]):
+            continue
+        candidates = SYSTEMS[system].candidates(CORES, "crowd" in group)
+        rounds = [
+            [await _take(system, setting, measures, options) for setting in candidates]
+            for _ in range(options.rounds or 1)
+        ]
+        for measure in measures:
+            # Other work on the machine only ever slows a round, so each setting is judged by its best.
+            tried = (pair for taken in rounds for pair in zip(candidates, taken, strict=True))
+            best, _ = max(tried, key=lambda pair, measure=measure: _SCORES[measure](pair[1][measure]))
+            recorded[system][measure] = best
+            _note(f"Best for {system}, {measure}: {_shown(best)}")
+        SETTINGS.write_text(json.dumps(recorded, indent=2) + "\n")
+
+
+def _sittings(measures, recorded, changes):
+    """Measures with the same setting and model share one start. Those never swept run one job at a time."""
+
+    def conditions(measure):
+        return recorded.get(measure, recorded["idle"]) | changes, measure == "crowd"
+
+    return [(setting, list(group)) for (setting, _), group in groupby(measures, conditions)]
 
 
 async def _take(name, setting, measures, options):
