@@ -21,7 +21,7 @@ class Connection:
     def __init__(self, transport: Any) -> None:
         self.listed: dict[str, types.Tool] = {}
         self.retired = False
-        # Not the server's word on its results: a write that happened must not fail for the shape of its reply.
+        # Results go unchecked: a write that happened must not fail for the shape of its reply.
         self._client = Client(transport, cache=None, validate_tool_results=False)
         self._calls = 0
         self._doubted = False

@@ -5,11 +5,13 @@ import logging
 import threading
 from collections.abc import Callable, Coroutine, Mapping
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from mcp import types
+from mcp.shared.exceptions import SessionNotFoundError
 
 from deskhand.mcp.config import FILE, ServerConfig
 from deskhand.mcp.connection import Connection, NotSent
@@ -64,7 +66,11 @@ class Server:
                 raise NotSent(f"no answer in {patience:g} s") from None
             return await connection.call(tool, arguments, **options)
 
-        return await asyncio.wrap_future(_submit(send()))
+        # A server that has forgotten our session did not run the call, and a new session may.
+        for _ in range(2):
+            with suppress(SessionNotFoundError):
+                return await asyncio.wrap_future(_submit(send()))
+        raise NotSent("it keeps losing our session")
 
     async def _reach(self, *, ask: bool) -> Connection:
         connection = self._connection

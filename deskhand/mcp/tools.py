@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from mcp import MCPError, types
-from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+from mcp.shared.exceptions import ConnectionClosedError
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
@@ -74,10 +74,10 @@ class Remote:
         if self._unusable:
             raise ToolError(f"{self.tool.name} was not run. {self._unusable}")
         caller, write = context(), not self.tool.read_only
+        if write and caller.scratch:
+            raise ToolError(f"{self.tool.name} was not run: this is a trial, and its server is the live one.")
         if self._config.user_argument:
             arguments[self._config.user_argument] = caller.user
-        # Servers report a crash halfway through in the same way as a refusal.
-        failure = ToolError if self._config.atomic or not write else RuntimeError
 
         async def report(progress: float, total: float | None, message: str | None) -> None:
             caller.progress(progress / total if total else 0, message or "")
@@ -91,7 +91,7 @@ class Remote:
                 progress_callback=report,
                 meta={"deskhand/idempotency_key": caller.idempotency_key},
             )
-        except (NotSent, SessionNotFoundError) as why:
+        except NotSent as why:
             log.warning("The MCP server %r is out of reach (%s)", self.server.name, why)
             raise ToolError(f"{self.tool.name} was not run: its server is out of reach. Try later.") from None
         except ConnectionClosedError as error:
@@ -102,7 +102,8 @@ class Remote:
             # Not for `atomic` to excuse: a proxy's 502, or a reply that cannot be read, comes this way too.
             raise (RuntimeError if write else ToolError)(error.message) from None
         if result.is_error:
-            raise failure(_text(result))
+            # Servers report a crash halfway through in the same way as a refusal.
+            raise (RuntimeError if write and not self._config.atomic else ToolError)(_text(result))
         return _value(result)
 
 

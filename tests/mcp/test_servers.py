@@ -5,9 +5,11 @@ import json
 import socket
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
+from mcp import Client
 
 from deskhand import ToolError, acting_as
 from deskhand.project import load_project
@@ -72,6 +74,15 @@ def test_a_server_over_http_dies_and_comes_back(load, serve, monkeypatch, tag):
     assert crm.did(tag) == ["2", "3"]
 
 
+def test_a_session_of_the_older_protocol_that_the_server_lost_is_renewed(load, serve, monkeypatch):
+    monkeypatch.setattr("deskhand.mcp.connection.Client", partial(Client, mode="legacy"))
+    crm, url = serve()
+    project = load(url=url, tools=TOOLS)
+    crm.kill()
+    serve()
+    assert call(project, "find_contact", name="Ada")["name"] == "Ada"
+
+
 def plain(*tools):
     return [sys.executable, "-S", str(Path(__file__).with_name("plain.py")), json.dumps(tools)]
 
@@ -106,6 +117,15 @@ def test_only_a_refusal_of_the_request_itself_says_that_a_write_did_nothing(load
         call(project, "echo", code=-32602)
     with pytest.raises(RuntimeError):
         call(project, "echo", code=-32603)
+
+
+def test_under_studio_only_reads_reach_the_server(load):
+    tools = {"look": {"read_only": True}, "change": {}}
+    project = load(command=plain(*map(listing, tools)), tools=tools)
+    with acting_as("ada", scratch=True):
+        assert asyncio.run(project.tools["look"](a=1))["a"] == 1
+        with pytest.raises(ToolError, match="live"):
+            asyncio.run(project.tools["change"]())
 
 
 def test_calls_at_once_share_one_new_process_after_a_death(load):
