@@ -1,5 +1,6 @@
 """`import`."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -66,6 +67,8 @@ def import_file(
     from deskhand.sheets.tables import import_table
     from deskhand.sheets.tickets import import_tickets
 
+    # Rows hold no cycles, and looking for some every few hundred rows takes a third of the time.
+    gc.set_threshold(200_000)
     with _progress_bar() as progress:
         options = Options(
             encoding=encoding,

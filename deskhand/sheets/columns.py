@@ -16,7 +16,7 @@ from deskhand.sheets.traits import CODE, DURATION, EMPTY, MALFORMED, ZERO, Trait
 TYPES = ("text", "number", "time")
 _ID = re.compile(
     r"(?:^|_)(?:no|nr|num|number|key|ref|reference|zip|account|invoice|version)(?:_\d+)?$|(?:^|_)ids?(?:_|$)"
-    r"|(?:code|sku|[号號码碼])$"
+    r"|(?:code|sku|[号號码碼]|[^a-z]id|(?:invoice|order|item|account|customer|ticket|user|product)(?:no|id))$"
 )
 _WHEN = re.compile(r"date|time|_at$")
 _PHONE = re.compile(r"(?:^|_)(?:(?:tele)?phone|tel|fax)(?:_number|_no)?$|电话|電話|手机号")
@@ -100,6 +100,8 @@ def _decide(tally: Tally, options: Options, usual_mark: str | None) -> Column:
     kind = _kind(tally)
     if kind == "text":
         detail = "leading zeros or long ids" if CODE in tally.counts else ""
+        if not tally.wanted and (pair := tally.lookalikes()):
+            detail = f"{quoted(pair[0])} and {quoted(pair[1])} count as two values"
         return Column(tally.header, tally.name, kind, tally.blank, detail, converters.texts(options))
     fitting = ("empty", *_kinds(tally, kind))
     if strays := [each for each in tally.counts if each.kind not in fitting or each == MALFORMED]:

@@ -1,5 +1,6 @@
 """A helpdesk's export, read as tickets."""
 
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -22,6 +23,7 @@ TIMES = ("created", "first_reply", "resolved")
 # A helpdesk's user 2222 need not be this desk's user 2222, who could then read a stranger's tickets.
 FOREIGN = "imported:"
 MAX_ID = 320
+_NUMBERED = re.compile(r"#?(\d+)(?:\.0)?")
 
 
 @dataclass(frozen=True)
@@ -105,8 +107,10 @@ class Export:
                         f"the {name} is empty or over {MAX_ID} characters",
                         "mend it, or leave the row out with --skip-row N",
                     )
-        # A spreadsheet or pandas may have turned 17 into 17.0 between two exports.
-        cells["id"] = [value.removeprefix("#").removesuffix(".0") for value in cells["id"]]
+            # A spreadsheet or pandas may have turned 17 into 17.0 between two exports.
+            cells[name] = [
+                match[1] if (match := _NUMBERED.fullmatch(each or "")) else each for each in cells[name]
+            ]
 
     def _translate(self, batch: Batch, name: str, values: list[str | None]) -> list[str]:
         found = {value: self._words[name].get(spelling(value or ""), "") for value in dict.fromkeys(values)}

@@ -21,6 +21,7 @@ _TOTAL = re.compile(
     r"(?:(?P<group>.{1,60}) )??(?:(?:grand |sub[- ]?)?totals?|sum|summe|gesamt|[合总總小]\s*[计計]|汇总)\s*[:：]?",
     re.IGNORECASE,
 )
+_RULE = " -—=_"
 _TOTAL_ENDS = frozenset("lLsSmMeEtT计計总:：")
 # How exports keep a spreadsheet from dropping an id's zeros.
 _GUARDED = re.compile(r'="([^"]*)"')
@@ -119,7 +120,9 @@ class Sheet:
             if number <= part.row or number in skipped:
                 continue
             first = (row and row[0].strip()) or next(filter(None, map(str.strip, row)), "")
-            if not first or (first == part.cells[0] and [cell.strip() for cell in row[:width]] == part.cells):
+            if not first or (first[0] in _RULE and not "".join(row).strip(_RULE)):
+                continue
+            if first == part.cells[0] and [cell.strip() for cell in row[:width]] == part.cells and width > 1:
                 continue
             if may_total and first[-1] in _TOTAL_ENDS and _is_total(first, row):
                 self._totals.append(part.place(number))

@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from deskhand.sheets.names import narrow
 from deskhand.sheets.sheet import Batch, Sheet
 from deskhand.sheets.traits import EMPTY, TEXT, Trait, dated_trait, trait
 
 _DATED = re.compile(r"(?<!to_)date$|^date(?:_|$)|datum$|日期")
 _ENOUGH = 2000
+_MOST_LABELS = 500
 
 
 class Example(NamedTuple):
@@ -24,6 +26,7 @@ class Tally:
         self.counts: Counter[Trait] = Counter()
         self.examples: dict[Trait, Example] = {}
         self.rows = self.blank = 0
+        self._labels: dict[str, None] = {}
         self._empty = dict.fromkeys(empty, EMPTY)
         self._trait = dated_trait if wanted == "time" or (not wanted and _DATED.search(name)) else trait
 
@@ -36,7 +39,17 @@ class Tally:
             for new in self.counts.keys() - self.examples.keys():
                 at = traits.index(new)
                 self.examples[new] = Example(self.rows + at, batch.place(at), cells[at])
+        if len(self._labels) <= _MOST_LABELS:
+            self._labels.update(dict.fromkeys(cells))
         self.rows += len(cells)
+
+    def lookalikes(self) -> tuple[str, str] | None:
+        """Two labels that a person would take for one, and a breakdown will not."""
+        seen: dict[str, str] = {}
+        for label in self._labels if len(self._labels) <= _MOST_LABELS else ():
+            if (other := seen.setdefault(narrow(label).casefold().rstrip(".。") or label, label)) != label:
+                return other, label
+        return None
 
     def of(self, *kinds: str) -> list[Trait]:
         """In the order in which they first appear."""
@@ -49,7 +62,7 @@ class Tally:
     def _is_text(self) -> bool:
         if self.wanted:
             return self.wanted == "text"
-        return self.counts[TEXT] >= _ENOUGH and not self.count("number", "time", "duration") > _ENOUGH // 10
+        return self.counts[TEXT] >= _ENOUGH and self.count("number", "time", "duration") < _ENOUGH // 10
 
 
 def survey(sheet: Sheet, wanted: Mapping[int, str | None]) -> dict[int, Tally]:

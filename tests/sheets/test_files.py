@@ -34,6 +34,7 @@ ROWS = [
         "Goods,Figures,\n" + CLEAN,
         HEAD + ONE + "\n  \n,,\n" + HEAD + TWO + ",,\n",
         HEAD + ONE + "Lamp Total,1.5,\n" + TWO + "合计：,4,\n",
+        HEAD + "----,-,\n" + ONE + TWO,
         CLEAN.replace("Mug", "Mug\0\xa0"),
     ],
 )

@@ -77,6 +77,11 @@ def test_importing_again_replaces_and_keeps_views(database):
     ]
 
 
+def test_labels_that_look_alike_are_pointed_out():
+    [region] = load("Region\nEast\nWest\nＥＡＳＴ\n").columns
+    assert region[-1] == "'East' and 'ＥＡＳＴ' count as two values"
+
+
 def test_imports_at_once_leave_one_copy(database):
     path = saved(SALES)
     with ThreadPoolExecutor(4) as pool:
