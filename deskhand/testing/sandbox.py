@@ -1,0 +1,83 @@
+"""Scratch settings and records, which stand in for whatever the machine and `.env` configure."""
+
+import os
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from deskhand.errors import ConfigError, NotFound, suggest
+from deskhand.project import load_project
+from deskhand.records import database
+from deskhand.settings import Settings, settings
+from deskhand.store.address import embedded_socket
+from deskhand.tooling.tool import AnyTool
+from deskhand.workbench.calling import Called, call_tool
+
+_CONFIGURED = ("DESKHAND_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_", "OTEL_", "CELERY_")
+_ALWAYS_SCRATCH = {"DESKHAND_HOME", "DESKHAND_REDIS_URL", "DESKHAND_DATABASE_URL"}
+
+
+class Sandbox:
+    """The project in `root`, with a sample shop of its own in `folder`."""
+
+    def __init__(self, root: Path, folder: Path, environment: Mapping[str, str] | None = None) -> None:
+        self.root, self.folder = root.resolve(), folder.resolve()
+        self._given = dict(environment or {})
+        for name in sorted(self._given.keys() & _ALWAYS_SCRATCH):
+            raise ConfigError(f"Tests always run on scratch state, so leave {name} out of their environment.")
+        with _only({**self._given, "DESKHAND_HOME": str(self.folder / "sample")}):
+            self._sample = str(database.engine().url.database)
+        self._records = self.folder / "records.sqlite"
+        self.reset()
+
+    @contextmanager
+    def entered(self, home: str = "home", **more: str) -> Iterator[None]:
+        """Point this process, and those that it starts, at the scratch state."""
+        records = f"sqlite:///{self._records}"
+        # Each is spelled out, because for a command that a test starts, one left unset would come from `.env`.
+        scratch = {
+            "DESKHAND_HOME": str(self.folder / home),
+            "DESKHAND_REDIS_URL": f"unix://{embedded_socket(self.folder / home)}",
+            "DESKHAND_DATABASE_URL": records,
+            "DESKHAND_ANALYTICS_URL": records,
+        }
+        with _only(scratch | self._given | more):
+            yield
+
+    def reset(self) -> None:
+        """Put the sample shop back as it was. A worker may have the file open, so it is not replaced."""
+        with (
+            closing(sqlite3.connect(self._sample)) as sample,
+            closing(sqlite3.connect(self._records)) as records,
+        ):
+            sample.backup(records)
+
+    def call(self, tool: AnyTool | str, arguments: Mapping[str, Any] | None = None, **options: Any) -> Called:
+        """Call a tool, or the project's tool of this name, as a job would. The options are `call_tool`'s."""
+        with self.entered():
+            if isinstance(tool, str):
+                tools = load_project(self.root).tools
+                if tool not in tools:
+                    raise NotFound(f"There is no tool {tool!r}. {suggest(tool, tools)}")
+                tool = tools[tool]
+            return call_tool(tool, arguments, **options)
+
+
+@contextmanager
+def _only(values: Mapping[str, str]) -> Iterator[None]:
+    """These settings, and none from the environment or `.env`."""
+    kept = {name: value for name, value in os.environ.items() if not name.upper().startswith(_CONFIGURED)}
+    environment = {
+        **kept,
+        "PYTHON_DOTENV_DISABLED": "1",
+        **{name: each for name, each in values.items() if each},
+    }
+    with patch.dict(os.environ, environment, clear=True), patch.dict(Settings.model_config, env_file=None):
+        settings.cache_clear()
+        try:
+            yield
+        finally:
+            settings.cache_clear()

@@ -1,0 +1,187 @@
+"""An OpenAI-compatible server on a free loopback port, which says and calls what a test tells it to."""
+
+import json
+import ssl
+import sys
+import threading
+import time
+from base64 import b32decode, b32encode
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from deskhand.results import Result
+from deskhand.testing.wire import USAGE, Message, call_deltas, events, fault_in, text_deltas
+
+KEY = "test-key"
+
+Turn = Any
+"""One reply of the model, which is one of these:
+
+    a text, a call, or a list of calls
+    {"hold": path, "after": text}    say the text, if any, then wait for the file
+    {"status": 500, "headers": …, "error": …}
+    {"message": …, "finish": …}      a message as it stands, not streamed
+    {"raw": {"status": …, "headers": …, "body": …}}
+    {"tries": [turn, …]}             a turn for each time that the same thing is asked
+    hidden(turn)                     any of these, where masking cannot read it
+"""
+
+
+def call(name: str, /, **arguments: Any) -> dict[str, str]:
+    return {"name": name, "arguments": json.dumps(arguments)}
+
+
+def plan(*turns: Turn, forever: bool = False, **by_agent: Sequence[Turn]) -> str:
+    """A message that carries its own script, so that many jobs can share the server.
+
+    Turns given by name are for the agent whose prompt starts with that word. After the last turn, the model
+    repeats what its tools told it, as a JSON list.
+    """
+    return json.dumps({"turns": turns, "forever": forever, "agents": by_agent, "id": uuid4().hex[:8]})
+
+
+def hidden(turn: Turn) -> Turn:
+    return {"hidden": b32encode(json.dumps(turn).encode()).decode()}
+
+
+def told(result: Result) -> Any:
+    """What the model was told by its tools, read from its last answer."""
+    return json.loads(result.answer or "null")
+
+
+class ScriptedModel(ThreadingHTTPServer):
+    request_queue_size = 1024
+    block_on_close = False
+
+    def __init__(self, tls: ssl.SSLContext | None = None) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.requests: list[dict[str, Any]] = []
+        """The body of each request, as a provider would have got it."""
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}/v1"
+        self.key = KEY
+        self.next_turn: Callable[[dict[str, Any]], Turn] = self._next_turn
+        """A test may replace it, to answer by what is asked."""
+        self._script: deque[Turn] = deque()
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def script(self, *turns: Turn) -> None:
+        """Give these replies next, one to each request, whatever it says."""
+        self._script.extend(turns)
+
+    def reset(self) -> None:
+        self._script.clear()
+        self.requests.clear()
+        self.next_turn = self._next_turn
+
+    def stop(self) -> None:
+        self.shutdown()
+        self.server_close()
+
+    def requests_for(self, text: str) -> list[dict[str, Any]]:
+        return [each for each in list(self.requests) if _last_turn(each["messages"])[0]["content"] == text]
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exception(), OSError):  # Workers are killed in the middle of requests.
+            super().handle_error(request, client_address)
+
+    def _next_turn(self, request: dict[str, Any]) -> Turn:
+        try:
+            return self._script.popleft()
+        except IndexError:
+            return _planned(request["messages"])
+
+
+def _last_turn(messages: Sequence[Message]) -> Sequence[Message]:
+    asked = (n for n, each in enumerate(messages) if each["role"] == "user")
+    return messages[
+        max(n for n in asked if not messages[n]["content"].startswith(("[From the", "<tool_response"))) :
+    ]
+
+
+def _planned(messages: Sequence[Message]) -> Turn:
+    asked, *since = _last_turn(messages)
+    if not asked["content"].startswith('{"turns"'):
+        return f"You said: {asked['content']}"
+    script = json.loads(asked["content"])
+    agent = messages[0]["content"].split()[0]
+    turns = script["agents"].get(agent, script["turns"])
+    done = sum(each["role"] == "assistant" for each in since)
+    if done < len(turns) or script["forever"]:
+        return turns[done % len(turns)]
+    return json.dumps([each["content"] for each in since if each["role"] == "tool"])
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: ScriptedModel
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self) -> None:
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append(request)
+        if self.headers["Authorization"] != f"Bearer {self.server.key}":
+            return self._send(401, {"error": {"message": "Incorrect API key."}})
+        if fault := fault_in(request["messages"]):
+            return self._send(400, {"error": {"message": fault}})
+        turn = self.server.next_turn(request)
+        if isinstance(turn, dict) and "hidden" in turn:
+            turn = json.loads(b32decode(turn["hidden"]))
+        if isinstance(turn, dict) and "tries" in turn:
+            turn = turn["tries"][min(len(turn["tries"]), self.server.requests.count(request)) - 1]
+
+        match turn:
+            case {"raw": raw}:
+                self._send(raw["status"], raw["body"], raw["headers"])
+            case {"status": status}:
+                self._send(
+                    status,
+                    {"error": turn.get("error", {"message": "Scripted failure."})},
+                    turn.get("headers", {}),
+                )
+            case {"message": message}:
+                choice = {"index": 0, "message": message, "finish_reason": turn.get("finish", "stop")}
+                self._send(200, {"choices": [choice], "usage": USAGE})
+            case {"hold": path}:
+                self._start_stream()
+                self._stream(events(*text_deltas(turn.get("after", "")), finish=None))
+                give_up = time.monotonic() + 60
+                while not Path(path).exists() and time.monotonic() < give_up:
+                    time.sleep(0.02)
+                self._stream(events({"content": "Released."}), last=True)
+            case str():
+                self._start_stream()
+                self._stream(events(*text_deltas(turn)), last=True)
+            case _:
+                self._start_stream()
+                self._stream(
+                    events(*call_deltas(turn if isinstance(turn, list) else [turn]), finish="tool_calls"),
+                    last=True,
+                )
+
+    def _send(self, status: int, body: Any, headers: Mapping[str, str] | None = None) -> None:
+        payload = (body if isinstance(body, str) else json.dumps(body)).encode()
+        self.send_response(status)
+        for name, value in ({"content-type": "application/json"} | dict(headers or {})).items():
+            self.send_header(name, value)
+        self.send_header("Content-Length", str(len(payload)))
+        self.end_headers()
+        self.wfile.write(payload)
+
+    def _start_stream(self) -> None:
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+
+    def _stream(self, text: str, last: bool = False) -> None:
+        payload = f": piece\n\n{text}".encode()
+        self.wfile.write(b"%x\r\n%b\r\n%b" % (len(payload), payload, b"0\r\n\r\n" * last))
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
