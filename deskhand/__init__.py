@@ -13,6 +13,7 @@ from deskhand.errors import (
     InvalidInput,
     NotFound,
     ToolError,
+    Unauthorized,
     Unavailable,
     WaitTimeout,
 )
@@ -43,6 +44,7 @@ __all__ = [
     "Result",
     "Tool",
     "ToolError",
+    "Unauthorized",
     "Unavailable",
     "WaitTimeout",
     "acting_as",

@@ -31,6 +31,7 @@ class AgentOptions(BaseModel):
     extra_body: dict[str, Any] | None = None
     parallel_tool_calls: bool | None = None
     tool_format: Literal["native", "text"] = "native"
+    check_figures: bool = False
 
 
 class Agent:

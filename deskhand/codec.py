@@ -1,10 +1,22 @@
 """JSON as Deskhand stores and sends it, and the digests that identify things."""
 
+import dataclasses
 import json
 import re
+from datetime import datetime
 from hashlib import blake2b
 from typing import Any
 
+
+def _plain(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        return vars(value)
+    if isinstance(value, datetime):
+        return value.isoformat()
+    raise TypeError(f"Object of type {type(value).__name__} is not JSON serializable")
+
+
+_RECORDS = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False, default=_plain)
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
 
@@ -12,6 +24,11 @@ def dumps(value: Any) -> str:
     """Compact, with Chinese unescaped. Half an emoji, which UTF-8 cannot carry, becomes its JSON escape."""
     text = _ENCODER.encode(value)
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def to_wire(value: Any) -> bytes:
+    """For HTTP: like `dumps`, and with dataclasses and times too."""
+    return _RECORDS.encode(value).encode(errors="backslashreplace")
 
 
 def digest(*parts: Any) -> str:

@@ -5,9 +5,10 @@ from difflib import get_close_matches
 
 
 class DeskhandError(Exception):
-    """The root of the tree. `code` is stable, so programs may match on it."""
+    """The root of the tree. `code` is stable, so programs may match on it; `status` is HTTP's."""
 
     code = "error"
+    status = 500
 
 
 class ConfigError(DeskhandError):
@@ -26,42 +27,69 @@ class InvalidInput(DeskhandError, ValueError):
     """An argument is malformed or past a limit. Nothing was stored."""
 
     code = "invalid_input"
+    status = 422
+
+
+class TooLarge(InvalidInput):
+    """A request's body is past its limit."""
+
+    code = "too_large"
+    status = 413
 
 
 class NotFound(DeskhandError):
     """No such job, approval or call."""
 
     code = "not_found"
+    status = 404
+
+
+class Unauthorized(DeskhandError):
+    """The API key is missing, wrong or revoked."""
+
+    code = "unauthorized"
+    status = 401
 
 
 class Forbidden(DeskhandError):
     """The caller lacks a role."""
 
     code = "forbidden"
+    status = 403
 
 
 class Conflict(DeskhandError):
     """The request contradicts an earlier one, which stands."""
 
     code = "conflict"
+    status = 409
 
 
 class Unavailable(DeskhandError):
     """Redis or the database cannot be reached."""
 
     code = "unavailable"
+    status = 503
 
 
 class Busy(DeskhandError):
     """The queue or Redis is full. The job was not accepted."""
 
     code = "busy"
+    status = 429
+
+
+class RateLimited(Busy):
+    """A key has sent too many requests."""
+
+    code = "rate_limited"
 
 
 class WaitTimeout(DeskhandError, TimeoutError):
     """The time to wait ran out. The job goes on."""
 
     code = "timeout"
+    status = 408
 
 
 class ModelError(DeskhandError):

@@ -50,6 +50,13 @@ class Entry:
     hand_off: str | None = None
     note: str | None = None
     """What the model is told beside the result."""
+    asked: dict[str, Any] | None = None
+    """The model's arguments, if an approver has changed them."""
+    opened: float | None = None
+    """When it came to wait for approval."""
+    began: float | None = None
+    ended: float | None = None
+    retries: int = 0
 
     @property
     def finished(self) -> bool:

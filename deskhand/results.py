@@ -70,17 +70,45 @@ class Result:
     approvals: list[ApprovalRequest]
     files: list[File]
     usage: Usage
+    unsupported: list[str] = field(default_factory=list)
+    """The figures in the answer that no tool's result bears out."""
 
 
 @dataclass(frozen=True)
 class Event:
     id: str
-    type: Literal["token", "call", "progress", "approval", "message", "ended"]
+    type: Literal["token", "call", "progress", "approval", "message", "ended", "held"]
     data: dict[str, Any]
+    job_id: str = ""
 
 
 @dataclass(frozen=True)
 class Message:
-    role: Literal["user", "assistant"]
+    role: Literal["user", "assistant", "staff"]
     text: str
     job_id: str
+
+
+@dataclass(frozen=True)
+class Step:
+    """One step of a job's trace. `at` is in ms since the job was submitted, and `ms` is how long it took."""
+
+    kind: Literal["input", "route", "model", "retry", "call", "approval", "hand_off", "answer"]
+    name: str
+    at: float | None
+    ms: float | None
+    data: dict[str, Any]
+    steps: list["Step"] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Thread:
+    """`since` is when it was passed to a person, and `holder` is who has taken it over."""
+
+    user: str
+    thread: str
+    roles: list[str]
+    since: datetime | None
+    holder: str | None
+    summary: str | None
+    ticket: str | None

@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 from platformdirs import user_data_path
@@ -40,6 +41,12 @@ class Settings(BaseSettings):
     fallback_base_url: str | None = Field(default=None, repr=False)
     fallback_api_key: SecretStr | None = None
     secret_key: SecretStr | None = Field(default=None, min_length=16)
+    rate_limit: int = Field(default=6000, gt=0)
+    webhook_urls: str = Field(default="", repr=False)
+    webhook_events: str = ""
+    webhook_secret: SecretStr | None = None
+    log_format: Literal["text", "json"] = "text"
+    otel: bool = False
     openai_base_url: str | None = Field(default=None, validation_alias="OPENAI_BASE_URL", repr=False)
     openai_api_key: SecretStr | None = Field(default=None, validation_alias="OPENAI_API_KEY")
 

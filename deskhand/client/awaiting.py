@@ -3,44 +3,45 @@
 from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
+from deskhand.client.connect import connect
 from deskhand.client.methods import described_by
-from deskhand.results import Event, Result
-from deskhand.store import decisions, jobs
-from deskhand.store.address import redis_url
-from deskhand.store.link import AsyncLink, Flow
+from deskhand.results import Event, Result, Step
+from deskhand.store import decisions, jobs, lists, threads
+from deskhand.store.link import Flow
 from deskhand.store.submit import forget, submit
+from deskhand.store.trace import trace
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
 class AsyncJob:
-    def __init__(self, link: AsyncLink, handle: jobs.Handle) -> None:
-        self._link, self._handle = link, handle
+    def __init__(self, client: "AsyncClient", handle: jobs.Handle) -> None:
+        self._client, self._handle = client, handle
         self.id, self.thread = handle.id, handle.thread
 
     def __repr__(self) -> str:
         return f"<AsyncJob {self.id}>"
 
     async def wait(self, timeout: float | None = None) -> Result:
-        return await self._link.run(jobs.wait(self._handle, timeout), patience=timeout)
+        return await self._client._run(jobs.wait, timeout, self._handle, timeout)
 
     async def result(self) -> Result:
-        return await self._link.run(jobs.result(self._handle))
+        return await self._client._run(jobs.result, None, self._handle)
+
+    async def trace(self) -> list[Step]:
+        return await self._client._run(trace, None, self._handle)
 
     async def cancel(self) -> bool:
-        return await self._link.run(jobs.cancel(self._handle))
+        return await self._client._run(jobs.cancel, None, self._handle)
 
-    async def events(self, after: str | None = None, timeout: float | None = None) -> AsyncIterator[Event]:
-        feed = jobs.Feed(self._handle, after, timeout)
-        while not feed.ended:
-            for event in await self._link.run(feed.read(), patience=timeout):
-                yield event
+    def events(self, after: str | None = None, timeout: float | None = None) -> AsyncIterator[Event]:
+        return self._client._read(self._client._flows.job_feed(self._handle, after, timeout), timeout)
 
 
 def _method(flow: Callable[P, Flow[T]]) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
     async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self._link.run(flow(*args, **kwargs))
+        return await self._run(flow, None, *args, **kwargs)
 
     return described_by(flow, method)
 
@@ -49,7 +50,7 @@ def _job_method(
     flow: Callable[P, Flow[jobs.Handle]],
 ) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, AsyncJob]]:
     async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> AsyncJob:
-        return AsyncJob(self._link, await self._link.run(flow(*args, **kwargs)))
+        return AsyncJob(self, await self._run(flow, None, *args, **kwargs))
 
     return described_by(flow, method)
 
@@ -57,19 +58,29 @@ def _job_method(
 class AsyncClient:
     """`Client`, with every method awaited. It belongs to one event loop."""
 
-    def __init__(self, url: str | None = None) -> None:
-        self._link = AsyncLink(url or redis_url())
+    def __init__(self, url: str | None = None, *, api_key: str | None = None) -> None:
+        self._link, self._flows = connect(url, api_key, awaited=True)
 
     submit = _job_method(submit)
     job = _job_method(jobs.find)
-    messages = _method(jobs.messages)
-    jobs = _method(jobs.recent)
-    approvals = _method(decisions.approvals)
+    jobs = _method(lists.jobs)
+    approvals = _method(lists.approvals)
     approve = _method(decisions.approve)
     reject = _method(decisions.reject)
-    unsettled = _method(decisions.unsettled)
+    unsettled = _method(lists.unsettled)
     settle = _method(decisions.settle)
+    messages = _method(threads.messages)
+    thread = _method(threads.find)
+    hand_offs = _method(lists.hand_offs)
+    take_over = _method(threads.take_over)
+    reply = _method(threads.reply)
+    release = _method(threads.release)
     forget = _method(forget)
+
+    def events(
+        self, thread: str, *, user: str | None = None, after: str | None = None, timeout: float | None = None
+    ) -> AsyncIterator[Event]:
+        return self._read(self._flows.thread_feed(thread, user, after, timeout), timeout)
 
     async def close(self) -> None:
         await self._link.close()
@@ -79,3 +90,14 @@ class AsyncClient:
 
     async def __aexit__(self, *error: object) -> None:
         await self.close()
+
+    async def _run(
+        self, flow: Callable[P, Flow[T]], patience: float | None, /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        result: T = await self._link.run(self._flows.call(flow, *args, **kwargs), patience)
+        return result
+
+    async def _read(self, feed: Any, patience: float | None) -> AsyncIterator[Event]:
+        while not feed.ended:
+            for event in await self._link.run(feed.read(), patience):
+                yield event

@@ -1,22 +1,23 @@
 """The client for ordinary code."""
 
 from collections.abc import Callable, Iterator
-from typing import Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
+from deskhand.client.connect import connect
 from deskhand.client.methods import described_by
-from deskhand.results import Event, Result
-from deskhand.store import decisions, jobs
-from deskhand.store.address import redis_url
-from deskhand.store.link import Flow, Link
+from deskhand.results import Event, Result, Step
+from deskhand.store import decisions, jobs, lists, threads
+from deskhand.store.link import Flow
 from deskhand.store.submit import forget, submit
+from deskhand.store.trace import trace
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
 class Job:
-    def __init__(self, link: Link, handle: jobs.Handle) -> None:
-        self._link, self._handle = link, handle
+    def __init__(self, client: "Client", handle: jobs.Handle) -> None:
+        self._client, self._handle = client, handle
         self.id, self.thread = handle.id, handle.thread
 
     def __repr__(self) -> str:
@@ -24,56 +25,69 @@ class Job:
 
     def wait(self, timeout: float | None = None) -> Result:
         """The result, once the job has ended or needs a person. Raises TimeoutError after `timeout` s."""
-        return self._link.run(jobs.wait(self._handle, timeout), patience=timeout)
+        return self._client._run(jobs.wait, timeout, self._handle, timeout)
 
     def result(self) -> Result:
         """The job as it stands now."""
-        return self._link.run(jobs.result(self._handle))
+        return self._client._run(jobs.result, None, self._handle)
+
+    def trace(self) -> list[Step]:
+        """Each step so far, with its times and tokens."""
+        return self._client._run(trace, None, self._handle)
 
     def cancel(self) -> bool:
         """Stop the job; False if it had already ended. A write that is under way is left to finish."""
-        return self._link.run(jobs.cancel(self._handle))
+        return self._client._run(jobs.cancel, None, self._handle)
 
     def events(self, after: str | None = None, timeout: float | None = None) -> Iterator[Event]:
         """The job's events as they happen, from the start or `after` an event's id, until it has ended."""
-        feed = jobs.Feed(self._handle, after, timeout)
-        while not feed.ended:
-            yield from self._link.run(feed.read(), patience=timeout)
+        return self._client._read(self._client._flows.job_feed(self._handle, after, timeout), timeout)
 
 
 def _method(flow: Callable[P, Flow[T]]) -> Callable[Concatenate["Client", P], T]:
     def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return self._link.run(flow(*args, **kwargs))
+        return self._run(flow, None, *args, **kwargs)
 
     return described_by(flow, method)
 
 
 def _job_method(flow: Callable[P, Flow[jobs.Handle]]) -> Callable[Concatenate["Client", P], Job]:
     def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> Job:
-        return Job(self._link, self._link.run(flow(*args, **kwargs)))
+        return Job(self, self._run(flow, None, *args, **kwargs))
 
     return described_by(flow, method)
 
 
 class Client:
-    """Submits jobs over Redis: the given URL, else DESKHAND_REDIS_URL, else the desk of `deskhand up`.
+    """Reaches a desk at a Redis or HTTP URL; else at DESKHAND_REDIS_URL; else the one of `deskhand up`.
 
     It is safe to share between threads.
     """
 
-    def __init__(self, url: str | None = None) -> None:
-        self._link = Link(url or redis_url())
+    def __init__(self, url: str | None = None, *, api_key: str | None = None) -> None:
+        self._link, self._flows = connect(url, api_key, awaited=False)
 
     submit = _job_method(submit)
     job = _job_method(jobs.find)
-    messages = _method(jobs.messages)
-    jobs = _method(jobs.recent)
-    approvals = _method(decisions.approvals)
+    jobs = _method(lists.jobs)
+    approvals = _method(lists.approvals)
     approve = _method(decisions.approve)
     reject = _method(decisions.reject)
-    unsettled = _method(decisions.unsettled)
+    unsettled = _method(lists.unsettled)
     settle = _method(decisions.settle)
+    messages = _method(threads.messages)
+    thread = _method(threads.find)
+    hand_offs = _method(lists.hand_offs)
+    take_over = _method(threads.take_over)
+    reply = _method(threads.reply)
+    release = _method(threads.release)
     forget = _method(forget)
+
+    def events(
+        self, thread: str, *, user: str | None = None, after: str | None = None, timeout: float | None = None
+    ) -> Iterator[Event]:
+        """A thread's events, replies by staff among them, from now or `after` an event's id."""
+        return self._read(self._flows.thread_feed(thread, user, after, timeout), timeout)
 
     def close(self) -> None:
         self._link.close()
@@ -83,3 +97,13 @@ class Client:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+    def _run(
+        self, flow: Callable[P, Flow[T]], patience: float | None, /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        result: T = self._link.run(self._flows.call(flow, *args, **kwargs), patience)
+        return result
+
+    def _read(self, feed: Any, patience: float | None) -> Iterator[Event]:
+        while not feed.ended:
+            yield from self._link.run(feed.read(), patience)

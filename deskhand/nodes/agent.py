@@ -3,6 +3,7 @@
 import asyncio
 import math
 import random
+import time
 from collections.abc import Coroutine, Mapping, Sequence
 from contextvars import copy_context
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from deskhand.models.classifier import Described
 from deskhand.models.faults import Passing
 from deskhand.models.gateway import Gateway
 from deskhand.models.listener import listener
+from deskhand.nodes import figures
 from deskhand.nodes.history import shown_to
 from deskhand.nodes.sentences import say
 from deskhand.nodes.speaker import Speaker
@@ -54,6 +56,7 @@ class _Transfer:
 
 def agent_node(project: Project, agent: Agent) -> Node:
     gateway = Gateway(agent.options)
+    checked = agent.options.check_figures and not gateway.offline  # The offline model only copies results.
 
     def offered(run: Run) -> list[Described]:
         # The offline model shares the router's classifier, so it could never correct the router's guess.
@@ -65,34 +68,43 @@ def agent_node(project: Project, agent: Agent) -> Node:
         ]
         return [*agent.tools_for(run.request.roles), *transfers]
 
-    async def think(state: State, config: RunnableConfig) -> Command[Any]:
-        run = run_of(state, config)
-        if run.stop:
-            return _stopped(run)
-        run.note_agent(agent.name, gateway.model)
-        history = shown_to(agent.name, state["messages"])
-        if (
-            gateway.offline and run.vault.sealed
-        ):  # It never leaves this process, and knows a value by its form.
-            history = [each.model_copy(update=run.vault.reveal(_contents(each))) for each in history]
-
-        speaker = Speaker(run)
+    async def ask(run: Run, history: list[BaseMessage]) -> AIMessage | Command[Any]:
+        """The model's reply, or where the job goes without one."""
+        began, speaker = time.time(), Speaker(run, live=not checked)
         try:
             answered = await _unless_stopped(run, speaker, gateway.ask(_prompt(agent), history, offered(run)))
-        except Passing as fault:
-            return await _try_later(run, agent, fault)
         except ModelError as fault:
-            return end(run, "failed", run.vault.redact(str(fault)))
-        if answered is None:
-            return _stopped(run, speaker.said)
-
-        reply, model = answered
-        run.note_retries(0)
-        if model != gateway.model:
-            run.note_agent(agent.name, model)
+            error, wait = run.vault.redact(str(fault)), _seconds_to_wait(run, fault)
+            kind = "model" if wait is None else "retry"
+            run.trace(kind, gateway.model, began, agent=agent.name, error=error, **speaker.usage)
+            return end(run, "failed", error) if wait is None else await _try_later(run, agent, wait)
+        reply, model = answered or (AIMessage(""), gateway.model)
         reply = reply.model_copy(update={"name": agent.name, **_hidden(run, reply)})
+        said = {"said": reply.text} if reply.tool_calls and reply.text else {}
+        calls = [call["name"] for call in reply.tool_calls]
+        run.trace("model", model, began, agent=agent.name, calls=calls, **said, **speaker.usage)
+        run.note(agent=agent.name, model=model)
+        run.note_retries(0)
+        return reply if answered and not run.muted else _stopped(run, speaker.said)
+
+    async def think(state: State, config: RunnableConfig) -> Command[Any]:
+        run = run_of(state, config)
+        if run.stop or run.muted:
+            return _stopped(run)
+        history = shown_to(agent.name, state["messages"])
+        if gateway.offline and run.vault.sealed:
+            # It never leaves this process, and knows a value by its form.
+            history = [each.model_copy(update=run.vault.reveal(_contents(each))) for each in history]
+
+        reply = await ask(run, history)
+        if checked and isinstance(reply, AIMessage) and (challenge := figures.challenge(run, history, reply)):
+            reply = await ask(run, [*history, reply, challenge])
+        if isinstance(reply, Command):
+            return reply
         if reply.tool_calls:
             return Command(goto="tools", update={"messages": [reply], "offline": gateway.offline})
+        if checked:
+            figures.mark(run, history, reply)
         if reply.additional_kwargs.pop("cut_short", False):
             reply.content = f"{reply.text}\n\n{say('cut_short', run.request.text)}"
         return end(run, "done", reply, offline=gateway.offline)
@@ -113,11 +125,14 @@ async def _unless_stopped(run: Run, speaker: Speaker, ask: Coroutine[Any, Any, T
     return None if cut_off else asking.result()
 
 
-async def _try_later(run: Run, agent: Agent, fault: Passing) -> Command[Any]:
-    if run.retries >= MAX_RETRIES or fault.after > LONGEST_WAIT:
-        return end(run, "failed", run.vault.redact(str(fault)))
+def _seconds_to_wait(run: Run, fault: ModelError) -> float | None:
+    if not isinstance(fault, Passing) or run.retries >= MAX_RETRIES or fault.after > LONGEST_WAIT:
+        return None
     # With jitter, so that the jobs of one outage do not all come back together.
-    seconds = max(fault.after, 2**run.retries * random.uniform(0.25, 0.75))
+    return max(fault.after, random.uniform(0.25, 0.75) * (1 << run.retries))
+
+
+async def _try_later(run: Run, agent: Agent, seconds: float) -> Command[Any]:
     run.note_retries(run.retries + 1)
     if not run.scratch:
         interrupt({"retry_in_ms": math.ceil(1000 * seconds)})
@@ -154,4 +169,6 @@ def _stopped(run: Run, shown: str = "") -> Command[Any]:
     """What the user was shown of a cancelled answer stays in the history."""
     if run.stop == CANCELLED:
         return end(run, "cancelled", shown or CANCEL_NOTE)
-    return end(run, "failed", CRASH_ERROR)
+    if run.stop:
+        return end(run, "failed", CRASH_ERROR)
+    return end(run, "handed_off", say("taken_over", run.request.text))

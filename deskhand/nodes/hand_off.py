@@ -31,6 +31,8 @@ def hand_off_node(open_ticket: Callable[[str], Any]) -> Node:
             return end(
                 run, "failed", f"A person is needed, but no ticket could be opened; see the log. {summary}"
             )
+        run.note(hand_off=summary, ticket=str(entry.result))
+        run.trace("hand_off", str(entry.result), entry.began or 0, summary=summary)
         unknown = any(each.status == "unknown" for each in run.entries.values())
         answer = say("unknown" if unknown else "handed_off", run.request.text, ticket=str(entry.result))
         return end(run, "handed_off", answer, offline=state.get("offline", False))

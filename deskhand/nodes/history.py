@@ -19,7 +19,7 @@ def this_job(messages: Sequence[AnyMessage]) -> Sequence[AnyMessage]:
     raise InvalidInput("There is no message from the user; send one.")
 
 
-def last_reply(messages: Sequence[AnyMessage]) -> AIMessage | None:
+def last_reply(messages: Sequence[BaseMessage]) -> AIMessage | None:
     return next((each for each in reversed(messages) if isinstance(each, AIMessage)), None)
 
 

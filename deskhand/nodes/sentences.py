@@ -28,6 +28,11 @@ _SENTENCES = {
         "[This answer was cut off at the model's length limit.]",
         "[回答因达到模型长度上限而被截断。]",
     ),
+    "unsupported": (
+        "[Unsupported: no query returned these figures, so do not rely on them: {figures}]",
+        "[无数据支持：以下数字并非来自任何查询结果，请勿采信：{figures}]",
+    ),
+    "taken_over": ("A member of our staff has taken over.", "工作人员已接手此对话。"),
     "confirm": (
         "Shall I go ahead? Answer yes or no.\n\n{summary}",
         "是否执行以下操作？请回复“是”或“否”。\n\n{summary}",

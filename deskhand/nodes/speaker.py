@@ -1,6 +1,7 @@
 """A model's words on their way to `token` events."""
 
 import asyncio
+from collections import Counter
 from secrets import token_hex
 
 from deskhand.masking import MaskedStream
@@ -13,8 +14,10 @@ _GATHER_SECONDS = 0.03
 class Speaker(Listener):
     """Masks across the pieces, and gathers them: each event costs a sync to disk."""
 
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    def __init__(self, run: Run, *, live: bool) -> None:
+        """Unless it is `live`, nothing is shown: the reply has yet to be checked."""
+        self._run, self._live = run, live
+        self.usage: Counter[str] = Counter()
         self._timer: asyncio.TimerHandle | None = None
         self.begin()
 
@@ -26,12 +29,12 @@ class Speaker(Listener):
         """What the events have shown of this reply."""
 
     def hear(self, text: str) -> None:
-        self._unsent += self._stream.feed(text)
+        self._unsent += self._stream.feed(text) if self._live else ""
         if self._unsent and self._timer is None:
             self._timer = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._send)
 
     def count(self, input_tokens: int, output_tokens: int) -> None:
-        self._run.count(calls=1, input_tokens=input_tokens, output_tokens=output_tokens)
+        self.usage.update(requests=1, input_tokens=input_tokens, output_tokens=output_tokens)
 
     def close(self, *, whole: bool) -> None:
         """What is held back of a reply that broke off may be half a phone number, so it is dropped."""

@@ -29,6 +29,8 @@ class State(Chat, total=False):
     agent: str
     offline: bool
     """Whether the offline model is answering."""
+    asides: int
+    """How many of the messages from while a person held the thread are among `messages`."""
     hand_off: str | None
     """Why a person is needed."""
     status: str | None

@@ -1,12 +1,13 @@
 """Limits on what a client may store. Each check returns the value, or raises InvalidInput."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from deskhand.codec import dumps
 from deskhand.errors import InvalidInput
 
 MAX_NAME = 256
+MAX_ROLES = 200
 MAX_TEXT = 100_000
 MAX_JSON_BYTES = 2**20
 MAX_DEPTH = 64
@@ -29,6 +30,15 @@ def name(what: str, value: object) -> str:
     if not text.strip():
         raise InvalidInput(f"The {what} is empty; give it a name.")
     return text
+
+
+def role_names(roles: object) -> list[str]:
+    if isinstance(roles, str) or not isinstance(roles, Iterable):
+        raise InvalidInput(f"`roles` must be a list, as in roles=[{roles!r}].")
+    held = sorted({name("role", role) for role in roles})
+    if len(held) > MAX_ROLES:
+        raise InvalidInput(f"A caller may have {MAX_ROLES} roles at most; pass those that your tools name.")
+    return held
 
 
 def json_object(what: str, value: object) -> dict[str, Any]:

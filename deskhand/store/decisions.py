@@ -8,55 +8,37 @@ from deskhand.codec import dumps
 from deskhand.errors import Conflict, InvalidInput, NotFound
 from deskhand.ledger import Decision, job_of
 from deskhand.masking import mask
-from deskhand.results import ApprovalRequest, Call
-from deskhand.store import keys
-from deskhand.store.checks import amount, json_object, name, sentence
-from deskhand.store.jobs import for_approver, records
+from deskhand.store.checks import json_object, name, sentence
+from deskhand.store.jobs import records
 from deskhand.store.link import Flow
-from deskhand.store.record import JobRecord
 from deskhand.store.scripts import script
 from deskhand.store.vault import hidden
 
 
-def approvals(*, limit: int = 1000) -> Flow[list[ApprovalRequest]]:
-    """The calls that wait for a decision, oldest first."""
-    waiting = []
-    for record in (yield from _jobs_in(keys.APPROVALS, limit)):
-        waiting += yield from for_approver(record)
-    return waiting[:limit]
-
-
-def approve(approval_id: str, *, by: str, arguments: Mapping[str, Any] | None = None) -> Flow[None]:
+def approve(approval_id: str, *, by: str = "", arguments: Mapping[str, Any] | None = None) -> Flow[None]:
     """Let a call run, with `arguments` replacing those of the same name."""
     edits = None if arguments is None else json_object("arguments", arguments)
     sealed: list[str] = []
     for record in (yield from records([job_of(name("approval id", approval_id))] if edits else [])):
         edits, sealed = yield from hidden(record.request.user, edits)
-    yield from _decide(approval_id, Decision("approved", name("approver", by), edits or None), *sealed)
+    yield from _decide(approval_id, Decision("approved", name("`by`", by), edits or None), *sealed)
 
 
-def reject(approval_id: str, *, by: str, reason: str = "") -> Flow[None]:
+def reject(approval_id: str, *, by: str = "", reason: str = "") -> Flow[None]:
     """Refuse a call. The model is told the reason, and may pass it on to the user."""
     yield from _decide(
-        approval_id, Decision("rejected", name("approver", by), reason=mask(sentence("reason", reason)))
+        approval_id, Decision("rejected", name("`by`", by), reason=mask(sentence("reason", reason)))
     )
 
 
-def unsettled(*, limit: int = 1000) -> Flow[list[Call]]:
-    """The writes whose outcome nobody knows, oldest first."""
-    found = yield from _jobs_in(keys.UNSETTLED, limit)
-    calls = (record.call(entry) for record in found for entry in record.entries.values())
-    return [call for call in calls if call.status == "unknown"][:limit]
-
-
-def settle(call_id: str, *, by: str, happened: bool) -> Flow[None]:
+def settle(call_id: str, *, by: str = "", happened: bool) -> Flow[None]:
     """Say what came of an unknown call, which opens its tool to the user again.
 
     The composites around the call, and the calls inside it, are settled with it.
     """
     if not isinstance(happened, bool):
         raise InvalidInput("`happened` must be True or False.")
-    verdict = dumps({"happened": happened, "by": name("settler", by)})
+    verdict = dumps({"happened": happened, "by": name("`by`", by)})
     found = yield from records([job_of(name("call id", call_id))])
     entries = {
         id: each for record in found for id, each in record.entries.items() if each.status == "unknown"
@@ -83,8 +65,3 @@ def _decide(approval_id: str, decision: Decision, *sealed: str) -> Flow[None]:
     if (first.verdict, first.arguments) != (decision.verdict, decision.arguments):
         how = f"{first.verdict} by {first.by}" if first.by else first.verdict
         raise Conflict(f"Approval {approval_id} was already {how}, and the first decision stands.")
-
-
-def _jobs_in(index: str, limit: int) -> Flow[list[JobRecord]]:
-    (ids,) = yield [("ZRANGE", index, 0, int(amount("limit", limit, 1)) - 1)]
-    return (yield from records(dict.fromkeys(job_of(id.decode()) for id in ids)))

@@ -10,7 +10,11 @@ COUNTS = "dh:counts"
 JOBS = "dh:jobs"
 APPROVALS = "dh:approvals"
 UNSETTLED = "dh:unsettled"
+HAND_OFFS = "dh:hand_offs"
 WORKERS = "dh:workers"
+ROOM = "dh:room"
+STATS = "dh:stats"
+API_KEYS = "dh:keys"
 CELERY_PREFIX = "dh:celery:"
 JOB_QUEUE, TOOL_QUEUE = "jobs", "tools"
 
@@ -32,12 +36,24 @@ def files(job_id: str) -> str:
     return f"dh:files:{job_id}"
 
 
-def submit_key(user: str, key: str) -> str:
-    return f"dh:key:{digest(user, key)}"
+def jobs_by(what: str, value: str) -> str:
+    return f"{JOBS}:{what}:{value}"
+
+
+def outbox(target: str) -> str:
+    return f"dh:outbox:{target}"
+
+
+def submit_key(*scope_and_key: str) -> str:
+    return f"dh:key:{digest(*scope_and_key)}"
 
 
 def user_id(user: str) -> str:
     return digest(user)
+
+
+def api_keys_of(user: str) -> str:
+    return f"{API_KEYS}:{user_id(user)}"
 
 
 def closed(user: str) -> str:

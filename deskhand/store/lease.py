@@ -22,7 +22,7 @@ class LeaseLost(Exception):
 class Lease:
     def __init__(self, link: AsyncLink, unit: str, token: str, job_id: str) -> None:
         self.link, self.unit, self.token, self.job_id = link, unit, token, job_id
-        self.on_stop: Callable[[str], None] = lambda reason: None
+        self.on_news: Callable[[str], None] = lambda news: None
         self._staged: list[Command] = []
         self._batches = 0
         self._turn = asyncio.Lock()
@@ -52,9 +52,9 @@ class Lease:
         await self.commit()
         return await self._fenced(name, *arguments)
 
-    def heard(self, stop: bytes) -> None:
-        if stop:
-            self.on_stop(stop.decode())
+    def heard(self, news: bytes) -> None:
+        if news:
+            self.on_news(news.decode())
 
     async def _fenced(self, name: str, *arguments: str | bytes | int | float) -> Any:
         if self._lost:
@@ -106,11 +106,10 @@ async def claim(link: AsyncLink, unit: str, most_crashes: int) -> Claim | None:
     return Claim(lease, JobRecord(lease.job_id, job), pairs(thread), crashes, bool(resumed), vault_key)
 
 
-def renew(worker: str, leases: Sequence[Lease]) -> Flow[list[Lease]]:
+def renew(worker: str, room: Sequence[str], leases: Sequence[Lease]) -> Flow[list[Lease]]:
     """Extend the leases, and return those that are lost."""
-    (replies,) = yield [
-        script("renew", worker, *(part for each in leases for part in (each.unit, each.token, each.job_id)))
-    ]
+    held = (part for each in leases for part in (each.unit, each.token, each.job_id))
+    (replies,) = yield [script("renew", worker, " ".join(room), *held)]
     for lease, reply in zip(leases, replies, strict=True):
         lease.heard(reply or b"")
     return [lease for lease, reply in zip(leases, replies, strict=True) if reply is None]

@@ -16,18 +16,18 @@ import redis.asyncio
 from redis.exceptions import AuthenticationError, NoScriptError, OutOfMemoryError, ResponseError
 
 from deskhand.errors import Busy, ConfigError, Unavailable, WaitTimeout
+from deskhand.steps import Steps, drive, drive_async
 from deskhand.store import keys
 from deskhand.store.address import is_embedded, shown
 from deskhand.store.scripts import Command, load_all
 
 T = TypeVar("T")
 Flow = Generator[list[Command], list[Any], T]
-_Steps = Generator[list[Command] | float, Any, T]
 
 LONGEST_BLOCK = 2.0
 """Seconds that one blocking read may last: under the socket's timeout, which finds a dead connection."""
 _OPTIONS: dict[str, Any] = {"protocol": 2, "socket_timeout": 5, "max_connections": 100_000}
-_BROKEN = (redis.ConnectionError, redis.TimeoutError, OSError)
+_FAULTS = (redis.ConnectionError, redis.TimeoutError, OSError, ResponseError)
 _PAUSE = 0.1
 
 
@@ -51,7 +51,7 @@ class _Policy:
         except ValueError:
             raise ConfigError("The Redis URL is malformed; write it as redis://HOST:PORT/DB.") from None
 
-    def _steps(self, flow: Flow[T], patience: float | None) -> _Steps[T]:
+    def _steps(self, flow: Flow[T], patience: float | None) -> Steps[T]:
         if not self._reached:
             # No patience yet: a wrong address should fail at once.
             (stored,) = yield from self._deliver([("GET", keys.FORMAT)], 0)
@@ -69,7 +69,7 @@ class _Policy:
                 return end.value  # type: ignore[no-any-return]
             replies = yield from self._deliver(batch, self._patience if patience is None else patience)
 
-    def _deliver(self, batch: list[Command], patience: float) -> _Steps[list[Any]]:
+    def _deliver(self, batch: list[Command], patience: float) -> Steps[list[Any]]:
         give_up = time.monotonic() + patience
         loads: list[Command] = []
         while True:
@@ -78,6 +78,8 @@ class _Policy:
                 raise ConfigError(
                     f"Redis at {shown(self.url)} refused the password; mend it in the Redis URL."
                 )
+            if isinstance(replies, ResponseError):
+                replies = [replies]
             if isinstance(replies, Exception):
                 now = time.monotonic()
                 self._away_since = min(self._away_since, now)
@@ -114,16 +116,7 @@ class Link(_Policy):
 
     def run(self, flow: Flow[T], patience: float | None = None) -> T:
         """The flow's result. An outage is waited out for `patience` seconds."""
-        steps, reply = self._steps(flow, patience), None
-        while True:
-            try:
-                step = steps.send(reply)
-            except StopIteration as end:
-                return end.value  # type: ignore[no-any-return]
-            try:
-                reply = self._exchange(step) if isinstance(step, list) else time.sleep(step)  # type: ignore[func-returns-value]
-            except (*_BROKEN, ResponseError) as error:
-                reply = [error] if isinstance(error, ResponseError) else error
+        return drive(self._steps(flow, patience), self._exchange, _FAULTS)
 
     def close(self) -> None:
         self._pool.disconnect()
@@ -152,16 +145,7 @@ class AsyncLink(_Policy):
         self._pool = self._make_pool(redis.asyncio.ConnectionPool)
 
     async def run(self, flow: Flow[T], patience: float | None = None) -> T:
-        steps, reply = self._steps(flow, patience), None
-        while True:
-            try:
-                step = steps.send(reply)
-            except StopIteration as end:
-                return end.value  # type: ignore[no-any-return]
-            try:
-                reply = await (self._exchange(step) if isinstance(step, list) else asyncio.sleep(step))
-            except (*_BROKEN, ResponseError) as error:
-                reply = [error] if isinstance(error, ResponseError) else error
+        return await drive_async(self._steps(flow, patience), self._exchange, _FAULTS)
 
     async def close(self) -> None:
         await self._pool.disconnect()

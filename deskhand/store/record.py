@@ -10,6 +10,7 @@ from deskhand.ledger import Decision, Entry, Request
 from deskhand.results import ApprovalRequest, Call, File, Result, Status, Usage
 
 _ENTRY_DEFAULTS = {field.name: field.default for field in fields(Entry)}
+_COUNTED = ("requests", "input_tokens", "output_tokens")
 
 
 def pairs(reply: list[bytes]) -> dict[str, str]:
@@ -39,6 +40,10 @@ class JobRecord:
         self.entries = {entry.id: entry for entry in sorted(entries, key=lambda entry: entry.order)}
         self.decisions = {id: Decision(**json.loads(each)) for id, each in prefixed(row, "decision:").items()}
         self.notes = [row[f"note:{number + 1}"] for number in range(int(row.get("notes", 0)))]
+
+    def steps(self) -> list[dict[str, Any]]:
+        stored = prefixed(self.row, "step:")
+        return [json.loads(stored[str(number + 1)]) for number in range(len(stored))]
 
     def approvals(self) -> list[ApprovalRequest]:
         waiting = (
@@ -72,7 +77,7 @@ class JobRecord:
         return Call(entry.id, entry.parent, entry.name, entry.arguments, status, result, error)
 
     def result(self, files: list[File]) -> Result:
-        row, request = self.row, self.request
+        row, request, steps = self.row, self.request, self.steps()
         return Result(
             job_id=request.job_id,
             thread=request.thread,
@@ -87,5 +92,6 @@ class JobRecord:
             calls=[self.call(entry) for entry in self.entries.values() if entry.finished],
             approvals=self.approvals(),
             files=files,
-            usage=Usage(**{name: int(count) for name, count in prefixed(row, "usage:").items()}),
+            usage=Usage(*(sum(step["data"].get(name, 0) for step in steps) for name in _COUNTED)),
+            unsupported=json.loads(row.get("unsupported", "[]")),
         )

@@ -9,13 +9,13 @@ from deskhand.errors import Busy, Conflict, DeskhandError, Forbidden, InvalidInp
 from deskhand.language import plain_answer
 from deskhand.ledger import EVERY_ROLE
 from deskhand.store import keys
-from deskhand.store.checks import json_object, name, sentence
+from deskhand.store.checks import json_object, name, role_names, sentence
 from deskhand.store.jobs import Handle, wait
 from deskhand.store.link import Flow
 from deskhand.store.scripts import script
+from deskhand.store.threads import ANONYMOUS
 from deskhand.store.vault import hidden
 
-MAX_ROLES = 200
 _DESK = "(deskhand)"
 
 
@@ -23,7 +23,7 @@ def submit(
     text: str,
     *,
     thread: str | None = None,
-    user: str = "anonymous",
+    user: str = ANONYMOUS,
     roles: Iterable[str] | None = None,
     agent: str | None = None,
     key: str | None = None,
@@ -35,11 +35,7 @@ def submit(
     """
     if not sentence("text", text).strip():
         raise InvalidInput("The text is empty; say what you need.")
-    if isinstance(roles, str) or not isinstance(roles, Iterable | None):
-        raise InvalidInput(f"`roles` must be a list, as in roles=[{roles!r}].")
-    held = sorted({name("role", role) for role in (["customer"] if roles is None else roles)})
-    if len(held) > MAX_ROLES:
-        raise InvalidInput(f"A caller may have {MAX_ROLES} roles at most; pass those that your tools name.")
+    held = role_names(["customer"] if roles is None else roles)
     request: dict[str, Any] = {"user": name("user", user), "roles": held}
     if agent is not None:
         request["agent"] = name("agent", agent)

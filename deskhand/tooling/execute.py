@@ -32,6 +32,7 @@ async def execute(
     if before == "running" and (run.stop or not tool.idempotent):
         return finish(run, entry, "unknown")
     if not run.stop:
+        entry.began = entry.began or time.time()
         run.emit("call", id=entry.id, parent=entry.parent, name=entry.name, status="running")
         if entry.write:
             entry.status, entry.started = "running", entry.started or time.time()
@@ -95,6 +96,7 @@ async def _try(
             if frame.inner_unknown:
                 break
             frame = begin()
+            entry.retries += 1
     await frame.close()
     return frame, outcome
 

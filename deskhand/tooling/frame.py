@@ -13,6 +13,7 @@ from typing import Any
 
 import greenback
 
+from deskhand import logs
 from deskhand.codec import digest, dumps
 from deskhand.errors import ToolError
 from deskhand.ledger import Entry
@@ -64,6 +65,7 @@ class Frame:
     def start(self, func: Callable[..., Any], arguments: dict[str, Any], is_async: bool) -> Attempt:
         variables = contextvars.Context()
         variables.run(current.set, self.context)
+        variables.run(logs.job_id.set, self.context.job_id)
         variables.run(inner_call.set, self._call_from_tool)
         return Attempt(partial(func, **arguments), is_async, variables)
 

@@ -1,6 +1,7 @@
 """How a call ends: the checks that refuse it, and what its function's outcome means for the ledger."""
 
 import re
+import time
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -89,7 +90,7 @@ def conclude(frame: Frame, outcome: Outcome | None, tool: AnyTool) -> Outcome:
 def _close(
     run: Run, entry: Entry, status: Literal["ok", "error", "rejected", "unknown"], error: str | None
 ) -> Outcome:
-    entry.status, entry.error = status, run.vault.redact(error)
+    entry.status, entry.error, entry.ended = status, run.vault.redact(error), time.time()
     if entry.parent is None and entry.write:
         _account_for_steps(run, entry)
     run.record(entry)

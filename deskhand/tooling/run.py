@@ -1,10 +1,12 @@
 """One job as the call path sees it."""
 
 import asyncio
+import time
 from collections.abc import Mapping
 from typing import Any
 
 from deskhand.ledger import Decision, Entry, Request
+from deskhand.results import Message
 from deskhand.store.vault import Vault
 
 CANCELLED = "cancelled"
@@ -23,6 +25,11 @@ class Run:
         self.state: dict[str, Any] = {}
         self.notes: list[str] = []
         """What the user wrote while staff were deciding."""
+        self.asides: list[Message] = []
+        """What was said on the thread while a person held it."""
+        self.muted = False
+        """Whether a person holds the thread, so that the agent must say nothing."""
+        self.steps: list[dict[str, Any]] = []
         self.retries = 0
         """How often in a row the model's provider has been waited for."""
         self.stop: str | None = None
@@ -54,11 +61,13 @@ class Run:
     def emit(self, type: str, **data: Any) -> None:
         """Tell whoever follows the job."""
 
-    def note_agent(self, agent: str, model: str) -> None:
-        """Record who is answering."""
+    def note(self, **fields: str) -> None:
+        """Add to the job's result."""
 
-    def count(self, **usage: int) -> None:
-        """Add to the job's use of the model."""
+    def trace(self, kind: str, name: str, began: float, **data: Any) -> None:
+        """Add a step that is not a tool call, and ends now. It follows the calls that are in the ledger."""
+        times = {"began": began, "ended": time.time(), "after": len(self.entries)}
+        self.steps.append({"kind": kind, "name": name, "data": data} | times)
 
     def note_retries(self, retries: int) -> None:
         self.retries = retries

@@ -4,6 +4,7 @@
 """
 
 import asyncio
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -124,6 +125,7 @@ class Turn:
         entry.status = "asking" if needed else "ready"
         if needed:
             entry.approver, entry.summary = needed.approver, self._run.vault.hide(str(needed.summary))
+            entry.opened = time.time()
             self._run.record(entry)
 
     async def _follow(
@@ -135,7 +137,10 @@ class Turn:
             who = "Staff rejected it" if entry.approver == "staff" else "The user did not confirm it"
             raise _Rejected(f"Not run. {who}{': ' + decision.reason if decision.reason else '.'}")
         if decision.arguments:
-            entry.arguments = entry.arguments | decision.arguments
+            entry.asked, entry.arguments = (
+                entry.asked or entry.arguments,
+                entry.arguments | decision.arguments,
+            )
             entry.note = f"The approver changed the arguments to {dumps(entry.arguments)}. That is final."
             arguments = tool.signature.validate(revealed(self._run, entry))
             entry.fingerprints = (*entry.fingerprints, fingerprint(tool.name, arguments))

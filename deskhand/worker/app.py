@@ -60,7 +60,7 @@ def create_app(root: Path) -> Any:
                 if worker.pool_cls.__module__ != "celery.concurrency.thread":
                     raise ConfigError("Deskhand's workers run on threads; leave out Celery's --pool option.")
                 queues = list(app.amqp.queues.consume_from)
-                app.engine = Engine(root, queues, _restart)
+                app.engine = Engine(root, queues, worker.concurrency, _restart)
             except DeskhandError as error:
                 sys.exit(str(error))
             app.slots = SlowToolSlots(worker, shared=len(queues) > 1)

@@ -11,19 +11,22 @@ from collections.abc import Callable, Collection, Coroutine
 from pathlib import Path
 from typing import Any, TypeVar
 
+from deskhand import logs
 from deskhand.errors import DeskhandError
 from deskhand.nodes.agent import CRASH_ERROR
 from deskhand.project import load_graph, load_project
 from deskhand.records import database
 from deskhand.settings import settings
-from deskhand.store import fleet, keys
+from deskhand.store import fleet, jobs, keys
 from deskhand.store.address import redis_url
 from deskhand.store.lease import Claim, Lease, LeaseLost, Suspect, claim, renew
 from deskhand.store.link import SharedLink
 from deskhand.tooling import attempt
 from deskhand.tooling.tool import Tool
 from deskhand.worker.leased_run import LeasedRun
-from deskhand.worker.logs import mask_all_records
+from deskhand.worker.slots import room
+from deskhand.worker.spans import Spans
+from deskhand.worker.webhooks import Webhooks
 from deskhand.worker.work import run_forgetting, run_job, run_slow_call
 
 log = logging.getLogger("deskhand.worker")
@@ -37,13 +40,17 @@ _ANY = 2**31
 
 
 class Engine:
-    def __init__(self, root: Path, queues: Collection[str], on_clogged: Callable[[], None]) -> None:
+    def __init__(
+        self, root: Path, queues: Collection[str], concurrency: int, on_clogged: Callable[[], None]
+    ) -> None:
         """Raises a DeskhandError if the project, the settings or Redis are not in order."""
+        logs.set_up_logs()
         self._project, self._graph = load_project(root), load_graph(root)
         database.engine()  # Records out of reach are better found now than by a refund.
         self._name = fleet.worker_name(f"{socket.gethostname()}:{os.getpid()}", queues)
-        self._on_clogged = on_clogged
+        self._queues, self._concurrency, self._on_clogged = queues, concurrency, on_clogged
         self._link = SharedLink(redis_url(), patience=math.inf)
+        self._webhooks, self._spans = Webhooks(self._link), Spans() if settings().otel else None
         self._held: dict[Lease, asyncio.Task[None]] = {}
         self._suspects: set[str] = set()
         self._alone = {queue: asyncio.Lock() for queue in queues}
@@ -51,8 +58,8 @@ class Engine:
         threading.Thread(target=self._loop.run_forever, name="deskhand-engine", daemon=True).start()
         self._await(self._announce())
         self._await(self._beat())
-        asyncio.run_coroutine_threadsafe(self._keep_beating(), self._loop)
-        mask_all_records()
+        for upkeep in (self._keep_beating(), self._webhooks.keep_sending()):
+            asyncio.run_coroutine_threadsafe(upkeep, self._loop)
         Tool.guarded = True
         gc.freeze()
 
@@ -92,6 +99,7 @@ class Engine:
     async def _hold(self, claimed: Claim | None) -> None:
         if claimed is None:
             return
+        logs.job_id.set(claimed.lease.job_id)
         task = self._held[claimed.lease] = asyncio.create_task(self._run(claimed))
         try:
             await task
@@ -112,12 +120,13 @@ class Engine:
             await claimed.lease.change("finish", "failed", "", CRASH_ERROR)
         elif run.request.forget:
             await run_forgetting(run, run.request.forget)
-        else:
-            await run_job(self._graph, run, resumed=claimed.resumed)
+        elif await run_job(self._graph, run, resumed=claimed.resumed) and self._spans:
+            for ended in await self._link.run(jobs.records([run.request.job_id])):
+                self._spans.export(ended)
 
     async def _announce(self) -> None:
         roles = {name: agent.roles for name, agent in self._project.agents.items()}
-        await self._link.run(fleet.announce(roles, settings().max_queue))
+        await self._link.run(fleet.announce(roles, settings().max_queue, self._webhooks.targets))
 
     async def _keep_beating(self) -> None:
         while True:
@@ -130,7 +139,8 @@ class Engine:
                 self._on_clogged()
 
     async def _beat(self) -> None:
-        for lost in await self._link.run(renew(self._name, list(self._held)), patience=0):
+        has_room = room(self._queues, self._concurrency, [lease.unit for lease in self._held])
+        for lost in await self._link.run(renew(self._name, has_room, list(self._held)), patience=0):
             if task := self._held.get(lost):
                 task.cancel()
         config = settings()

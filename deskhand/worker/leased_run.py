@@ -9,7 +9,8 @@ from typing import Any
 
 from deskhand.codec import dumps
 from deskhand.ledger import Entry
-from deskhand.store import keys
+from deskhand.results import Message
+from deskhand.store import keys, stats
 from deskhand.store.lease import Claim
 from deskhand.store.link import replies_to
 from deskhand.store.record import encode_entry, prefixed
@@ -32,7 +33,11 @@ class LeasedRun(Run):
         self.state = {key: json.loads(value) for key, value in prefixed(claim.thread, "state:").items()}
         self.lease, self.thread_id = claim.lease, job.thread_id
         self._job, self._thread = keys.job(job.request.job_id), keys.thread(job.thread_id)
-        self.lease.on_stop = self.halt
+        self._created, self.steps = int(job.row["created"]), job.steps()
+        asides = (claim.thread[f"aside:{number + 1}"] for number in range(int(claim.thread.get("asides", 0))))
+        self.asides = [Message(role, text, id) for role, id, text in map(json.loads, asides)]
+        self.muted = "muted" in job.row
+        self.lease.on_news = self._hear
         if stop := job.row.get("stop"):
             self.halt(stop)
 
@@ -44,6 +49,11 @@ class LeasedRun(Run):
     def record(self, entry: Entry) -> None:
         super().record(entry)
         self.lease.stage("HSET", self._job, f"call:{entry.id}", encode_entry(entry))
+        if entry.began and entry.ended and entry.finished:
+            self.lease.stage("HSET", self._job, f"tool:{entry.name}", 1)
+            self.lease.stage("ZADD", keys.jobs_by("tool", entry.name), self._created, self.request.job_id)
+            for command in stats.timed(f"tool {entry.name} {entry.status}", entry.ended - entry.began):
+                self.lease.stage(*command)
         if entry.status == "unknown":
             self.lease.stage("HSET", keys.closed(self.request.user), entry.id, entry.name)
             self.lease.stage("ZADD", keys.UNSETTLED, int(time.time() * 1000), entry.id)
@@ -62,16 +72,22 @@ class LeasedRun(Run):
         await self.lease.commit()
 
     def emit(self, type: str, **data: Any) -> None:
-        events = keys.thread(self.thread_id, "events")
-        self.lease.stage("XADD", events, "*", "job", self.request.job_id, "type", type, "data", dumps(data))
+        self.lease.stage("EMIT", self.thread_id, type, dumps(data))
         self.lease.commit_soon()
 
-    def note_agent(self, agent: str, model: str) -> None:
-        self.lease.stage("HSET", self._job, "agent", agent, "model", model)
+    def note(self, **fields: str) -> None:
+        self.lease.stage("HSET", self._job, *(part for field in fields.items() for part in field))
 
-    def count(self, **usage: int) -> None:
-        for name, amount in usage.items():
-            self.lease.stage("HINCRBY", self._job, f"usage:{name}", amount)
+    def trace(self, kind: str, name: str, began: float, **data: Any) -> None:
+        super().trace(kind, name, began, **data)
+        self.lease.stage("HSET", self._job, f"step:{len(self.steps)}", dumps(self.steps[-1]))
+        if "agent" in data:
+            outcome = "error" if "error" in data else "ok"
+            for command in stats.timed(f"model {name} {outcome}", time.time() - began):
+                self.lease.stage(*command)
+        for direction in ("input", "output"):
+            if tokens := data.get(f"{direction}_tokens"):
+                self.lease.stage("HINCRBY", keys.STATS, f"tokens {name} {direction}", tokens)
 
     def note_retries(self, retries: int) -> None:
         if retries != self.retries:
@@ -95,6 +111,12 @@ class LeasedRun(Run):
         task = asyncio.create_task(self.lease.link.run(replies_to(script("late", entry.id, dumps(result)))))
         _late_writes.add(task)
         task.add_done_callback(_late_writes.discard)
+
+    def _hear(self, news: str) -> None:
+        if news == "muted":
+            self.muted = True
+        else:
+            self.halt(news)
 
     def _store_sealed(self, placeholder: str, sealed: str) -> None:
         self.lease.stage("HSET", self._thread, FIELD + placeholder, sealed)

@@ -1,10 +1,22 @@
 """Keeping slow tools from taking all the threads of a worker that also runs jobs."""
 
+from collections.abc import Collection
 from typing import Any
 
 from celery import signals
 
 from deskhand.store.keys import TOOL_QUEUE
+
+
+def room(queues: Collection[str], concurrency: int, units: Collection[str]) -> list[str]:
+    """The queues from which a worker that holds these units should be taking more."""
+    slow = sum(unit.startswith(TOOL_QUEUE) for unit in units)
+    full = {TOOL_QUEUE} if len(queues) > 1 and slow >= _share(concurrency) else set()
+    return [queue for queue in queues if queue not in full and len(units) < concurrency]
+
+
+def _share(concurrency: int) -> int:
+    return max(1, concurrency // 2)
 
 
 class SlowToolSlots:
@@ -15,7 +27,7 @@ class SlowToolSlots:
 
     def __init__(self, worker: Any, *, shared: bool) -> None:
         self._worker, self._shared = worker, shared
-        self._limit = max(1, worker.concurrency // 2)
+        self._limit = _share(worker.concurrency)
         self._taken = 0
         if shared:
             signals.task_received.connect(self._take)

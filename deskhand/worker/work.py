@@ -23,7 +23,8 @@ _MAX_STEPS = 100_000
 """Far off: `max_calls` ends a loop first, and with a hand-off."""
 
 
-async def run_job(graph: Any, run: LeasedRun, *, resumed: bool) -> None:
+async def run_job(graph: Any, run: LeasedRun, *, resumed: bool) -> bool:
+    """Whether the job has ended."""
     lease = run.lease
     configurable = {"thread_id": run.thread_id, CONFIG_KEY_CHECKPOINTER: RedisSaver(lease), RUN: run}
     try:
@@ -37,7 +38,7 @@ async def run_job(graph: Any, run: LeasedRun, *, resumed: bool) -> None:
         await lease.change(
             "finish", "failed", "", "The job failed inside the graph; the worker's log has the cause."
         )
-        return
+        return True
 
     if interrupts := state.get("__interrupt__"):
         wait = interrupts[0].value
@@ -56,6 +57,8 @@ async def run_job(graph: Any, run: LeasedRun, *, resumed: bool) -> None:
             "cancelled": (said if said != CANCEL_NOTE.encode() else "", ""),
         }.get(status, (said, ""))
         await lease.change("finish", status, answer, error)
+        log.info("The job ended as %s", status)
+    return not interrupts
 
 
 async def run_slow_call(project: Project, run: LeasedRun, call_id: str) -> None:

@@ -74,6 +74,6 @@ def test_a_long_thread_stores_each_message_once_and_grows_linearly(own_desk, tag
 
     hundred, two_hundred = stored_after(100), stored_after(100)
     assert hundred < 700_000
-    assert two_hundred < 2.1 * hundred
+    assert two_hundred < 2.2 * hundred  # Past 128 members Redis stores an index less tightly.
     assert desk.redis.db.llen(keys.thread(keys.thread_id("ada", "t"), "messages")) == 200 * 4
     assert not desk.redis.db.exists(keys.thread(keys.thread_id("ada", "t"), "writes"))

@@ -65,7 +65,7 @@ def test_what_the_user_types_reaches_only_the_tool_the_approver_and_the_answer(d
 
     result = job.wait(timeout=30)
     assert (desk.did(tag), result.answer) == ([TYPED], f"I have texted {TYPED}.")
-    assert desk.client.messages(tag, user=tag)[1].text == result.answer
+    assert desk.client.messages(tag, user=tag)[-1].text == result.answer
     assert TYPED not in repr([result.calls, list(job.events())])
     assert not re.search(f"{TYPED}|ada@example.com", everywhere(desk))
 

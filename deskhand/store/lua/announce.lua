@@ -1,4 +1,5 @@
--- Publish a worker's project. ARGV: the limit on open jobs, then each agent's name and roles.
+-- Publish a worker's project and settings.
+-- ARGV: the fields for dh:counts as JSON, then each agent's name and roles.
 call('DEL', 'dh:agents')
 call('HSET', 'dh:agents', unpack(ARGV, 2))
-call('HSET', 'dh:counts', 'limit', ARGV[1])
+for field, value in pairs(cjson.decode(ARGV[1])) do call('HSET', 'dh:counts', field, value) end

@@ -23,7 +23,9 @@ if queue == 'jobs' then
   call('ZREM', 'dh:timers', job)
 end
 call('SET', 'dh:secret', ARGV[4], 'NX')
+call('HSET', 'dh:counts', 'claimed:' .. queue, now)
 call('HSET', work_key(unit), 'token', token)
+call('HDEL', work_key(unit), 'sent')
 call('ZREM', 'dh:queued:' .. queue, unit)
 call('ZADD', 'dh:leases', now + LEASE_MS, unit)
 local fields = {call('HGETALL', job_key(job)), call('HGETALL', thread_key(thread))}

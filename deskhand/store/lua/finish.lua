@@ -5,6 +5,11 @@ if not holds(unit, token) then return nil end
 even_if_full()
 local thread = call('HGET', job_key(job), 'thread_id')
 end_job(thread, job, status, answer, error)
+if call('HEXISTS', job_key(job), 'hand_off') == 1 then
+  call('HSET', thread_key(thread), 'hand_off', job)
+  call('ZADD', 'dh:hand_offs', 'NX', now, thread)
+  notify('thread.handed_off', job)
+end
 release(unit)
 if call('EXISTS', thread_key(thread, 'inbox')) == 1 then send(unit) end
 return ''

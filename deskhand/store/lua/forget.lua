@@ -1,4 +1,4 @@
--- Cancel a user's open jobs, or if there are none and ARGV[5] is '1', delete their threads.
+-- Cancel a user's open jobs, or if there are none and ARGV[5] is '1', delete their threads and keys.
 -- ARGV: unit, token, job, the user's digest, '1' to delete. Returns nil if the lease is lost, else the jobs open.
 local unit, token, _, user, delete = unpack(ARGV)
 if not holds(unit, token) then return nil end
@@ -11,6 +11,7 @@ end
 if open == 0 and delete == '1' then
   for _, thread in ipairs(threads) do drop_thread(thread) end
   for _, id in ipairs(call('HKEYS', 'dh:closed:' .. user)) do call('ZREM', 'dh:unsettled', id) end
-  call('DEL', 'dh:closed:' .. user)
+  for _, key in ipairs(call('SMEMBERS', 'dh:keys:' .. user)) do call('HDEL', 'dh:keys', key) end
+  call('DEL', 'dh:closed:' .. user, 'dh:keys:' .. user)
 end
 return open

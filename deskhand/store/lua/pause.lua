@@ -18,7 +18,7 @@ else
     wanted[ARGV[i]] = true
     table.insert(approvals, ARGV[i])
     if ARGV[i + 1] == 'user' then table.insert(confirmations, ARGV[i]) end
-    call('ZADD', 'dh:approvals', 'NX', now, ARGV[i])
+    if call('ZADD', 'dh:approvals', 'NX', now, ARGV[i]) == 1 then notify('approval.needed', job, ARGV[i]) end
     emit(thread, job, 'approval', ARGV[i + 2])
   end
   for id in words(call('HGET', job_key(job), 'approvals')) do
@@ -26,5 +26,9 @@ else
   end
   call('HSET', job_key(job), 'status', 'needs_approval', 'answer', answer, 'notice', notice,
     'approvals', table.concat(approvals, ' '), 'confirmations', table.concat(confirmations, ' '))
+  if call('HEXISTS', job_key(job), 'muted') == 1 then
+    call('HDEL', job_key(job), 'answer')
+    decline_confirmations(job)
+  end
 end
 return ''

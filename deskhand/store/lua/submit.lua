@@ -3,8 +3,7 @@
 -- `confirmation` is the decision that the text is, if it is a plain yes or no.
 -- Returns {'ok', job, thread id, thread name, event cursor}, or {refusal, details...}.
 local job, thread, name, text, request, key, confirmation, agent, version, user = unpack(ARGV, 1, 10)
-local roles = {}
-for _, role in ipairs(cjson.decode(ARGV[11])) do roles[role] = true end
+local roles = set_of(cjson.decode(ARGV[11]))
 
 local function accepted(id)
   local row = call('HMGET', job_key(id), 'follows', 'thread_id', 'thread', 'cursor')
@@ -14,13 +13,7 @@ end
 if call('EXISTS', job_key(job)) == 1 then return accepted(job) end
 
 local earlier = key ~= '' and call('GET', key)
-local function lacking(thread_id)
-  for _, field in ipairs(call('HKEYS', thread_key(thread_id))) do
-    local role = string.match(field, '^role:(.*)')
-    if role and not roles[role] and not roles['*'] then return role end
-  end
-end
-local role = lacking(earlier and call('HGET', job_key(earlier), 'thread_id') or thread)
+local role = thread_beyond(roles, earlier and call('HGET', job_key(earlier), 'thread_id') or thread)
 if role then return {'thread_role', role} end
 if earlier then
   if call('HGET', job_key(earlier), 'text') ~= text then return {'conflict'} end
@@ -39,7 +32,8 @@ end
 local inbox = thread_key(thread, 'inbox')
 local head = call('LINDEX', inbox, 0)
 local asked = head and call('HMGET', job_key(head), 'status', 'confirmations', 'answer', 'notice')
-local answers = confirmation ~= '' and head and asked[1] == 'needs_approval' and asked[2] ~= ''
+local held = call('HEXISTS', thread_key(thread), 'holder') == 1
+local answers = confirmation ~= '' and not held and head and asked[1] == 'needs_approval' and asked[2] ~= ''
 
 if answers then
   even_if_full()
@@ -74,15 +68,18 @@ call('HSET', thread_key(thread), 'user', user)
 call('SADD', 'dh:user:' .. user, thread)
 for each in pairs(roles) do call('HSET', thread_key(thread), 'role:' .. each, 1) end
 call('HSET', job_key(job), 'request', request, 'status', 'queued', 'created', now)
-call('ZADD', 'dh:jobs', now, job)
+for _, part in ipairs({'', ':user:' .. user, ':status:open'}) do call('ZADD', 'dh:jobs' .. part, now, job) end
 call('ZREM', 'dh:idle', thread)
 call('HINCRBY', 'dh:counts', 'open', 1)
 call('RPUSH', inbox, job)
 
-if not head then
+if held then
+  set_aside(thread, 'user', job, text)
+  end_job(thread, job, 'handed_off', '', '')
+elseif not head then
   wake(thread)
 elseif asked[1] == 'needs_approval' and asked[2] ~= '' then
-  for id in words(asked[2]) do decide(id, '{"verdict":"rejected"}') end
+  decline_confirmations(head)
 elseif asked[1] == 'needs_approval' then
   call('HSET', job_key(head), 'note:' .. call('HINCRBY', job_key(head), 'notes', 1), text)
   end_job(thread, job, 'done', asked[4], '')

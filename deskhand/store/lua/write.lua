@@ -1,6 +1,7 @@
 -- The fence: run commands only for the lease's holder, and a numbered batch only once.
--- ARGV: unit, token, job, batch number, then each command as its length and its words. SEND queues a unit.
--- Returns nil if the lease is lost, else the reason to stop the job ('' for none).
+-- ARGV: unit, token, job, batch number, then each command as its length and its words.
+-- Two are our own: SEND unit, and EMIT thread type data.
+-- Returns nil if the lease is lost, else the news of its job.
 local unit, token, job, number = unpack(ARGV, 1, 4)
 if not holds(unit, token) then return nil end
 if call('HGET', work_key(unit), 'writes') ~= number then
@@ -9,8 +10,14 @@ if call('HGET', work_key(unit), 'writes') ~= number then
   local at = 5
   while at <= #ARGV do
     local length = tonumber(ARGV[at])
-    if ARGV[at + 1] == 'SEND' then send(ARGV[at + 2]) else call(unpack(ARGV, at + 1, at + length)) end
+    if ARGV[at + 1] == 'SEND' then
+      send(ARGV[at + 2])
+    elseif ARGV[at + 1] ~= 'EMIT' then
+      call(unpack(ARGV, at + 1, at + length))
+    elseif ARGV[at + 3] ~= 'token' or call('HEXISTS', job_key(job), 'muted') == 0 then
+      emit(ARGV[at + 2], job, ARGV[at + 3], ARGV[at + 4])
+    end
     at = at + length + 1
   end
 end
-return call('HGET', job_key(job), 'stop') or ''
+return news(job)

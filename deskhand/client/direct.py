@@ -1,0 +1,17 @@
+"""What a client sends over Redis: the store's own flows."""
+
+from collections.abc import Callable
+from typing import Any
+
+from deskhand.store import threads
+from deskhand.store.feed import Feed, JobFeed
+
+job_feed = JobFeed
+
+
+def call(flow: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    return flow(*args, **kwargs)
+
+
+def thread_feed(thread: str, user: str | None, after: str | None, timeout: float | None) -> Feed:
+    return Feed(threads.id_of(thread, threads.ANONYMOUS if user is None else user), after, timeout)

@@ -1,0 +1,131 @@
+"""Carrying requests to the API. Each is safe to send twice, so an outage or a rate limit is waited out."""
+
+import json
+import time
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from deskhand.client.remote import Exchange, Request
+from deskhand.errors import ConfigError, DeskhandError, Unavailable, WaitTimeout
+from deskhand.steps import Steps, drive, drive_async
+from deskhand.store.address import shown
+
+T = TypeVar("T")
+_PATIENCE = 30
+_TIMEOUT = 30
+_PAUSE = 0.25
+
+
+class _Policy:
+    def __init__(self, url: str, api_key: str | None) -> None:
+        try:
+            well_formed = urlsplit(url).hostname and urlsplit(url).port != 0
+        except ValueError:
+            well_formed = False
+        if not well_formed:
+            raise ConfigError("The URL is malformed; write it as https://HOST:PORT.")
+        key = (api_key or "").strip()
+        if not (key.isascii() and key.isprintable() and key):
+            raise ConfigError("Pass `api_key=`; `deskhand keys add NAME` makes one.")
+        self._url = url.rstrip("/")
+        self._headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+        self._reached = False
+
+    def _steps(self, flow: Exchange[T], patience: float | None) -> Steps[T]:
+        body: Any = None
+        while True:
+            try:
+                request = flow.send(body)
+            except StopIteration as end:
+                return end.value  # type: ignore[no-any-return]
+            body = yield from self._deliver(request, _PATIENCE if patience is None else patience)
+
+    def _deliver(self, request: Request, patience: float) -> Steps[bytes]:
+        failing_since = None
+        while True:
+            reply = yield request
+            if isinstance(reply, Exception):
+                cause = f"Cannot reach the desk at {shown(self._url)} ({type(reply).__name__})"
+                error: DeskhandError = Unavailable(f"{cause}; start `deskhand serve`, or mend the URL.")
+            elif reply[0] < 300:
+                self._reached = True
+                return bytes(reply[1])
+            else:
+                error = self._error(*reply)
+                self._reached |= error.code == "rate_limited"
+            # No patience before the first answer: a wrong address should fail at once.
+            if error.code not in ("unavailable", "rate_limited") or not self._reached:
+                raise error
+            failing_since = failing_since or time.monotonic()
+            if time.monotonic() - failing_since >= patience:
+                raise WaitTimeout(str(error)) if patience < _PATIENCE else error
+            yield _PAUSE
+
+    def _error(self, status: int, body: bytes) -> DeskhandError:
+        try:
+            said = json.loads(body)
+            return next(kind for kind in _kinds(DeskhandError) if kind.code == said["code"])(said["message"])
+        except (ValueError, TypeError, KeyError, StopIteration):
+            return Unavailable(
+                f"{shown(self._url)} answered with status {status}, and not as a desk; check the URL."
+            )
+
+
+def _kinds(kind: type[DeskhandError]) -> Iterator[type[DeskhandError]]:
+    yield kind
+    for each in kind.__subclasses__():
+        yield from _kinds(each)
+
+
+class HttpLink(_Policy):
+    def __init__(self, url: str, api_key: str | None) -> None:
+        import urllib3
+
+        super().__init__(url, api_key)
+        self._pool = urllib3.PoolManager(maxsize=1000, retries=False, headers=self._headers)
+        self._faults = (urllib3.exceptions.HTTPError,)
+
+    def run(self, flow: Exchange[T], patience: float | None = None) -> T:
+        return drive(self._steps(flow, patience), self._exchange, self._faults)
+
+    def close(self) -> None:
+        self._pool.connection_from_url(self._url).close()
+        self._pool.clear()
+
+    def _exchange(self, request: Request) -> tuple[int, bytes]:
+        url, timeout = f"{self._url}/v1{request.target}", request.wait + _TIMEOUT
+        response = self._pool.urlopen(request.method, url, False, body=request.body, timeout=timeout)
+        return response.status, response.data
+
+
+class AsyncHttpLink(_Policy):
+    @cached_property
+    def _session(self) -> Any:
+        import aiohttp
+
+        return aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), headers=self._headers)
+
+    async def run(self, flow: Exchange[T], patience: float | None = None) -> T:
+        import aiohttp
+
+        return await drive_async(
+            self._steps(flow, patience), self._exchange, (aiohttp.ClientError, TimeoutError)
+        )
+
+    async def close(self) -> None:
+        if session := vars(self).pop("_session", None):
+            await session.close()
+
+    async def _exchange(self, request: Request) -> tuple[int, bytes]:
+        import aiohttp
+
+        url, timeout = (
+            f"{self._url}/v1{request.target}",
+            aiohttp.ClientTimeout(sock_read=request.wait + _TIMEOUT, connect=_TIMEOUT),
+        )
+        async with self._session.request(
+            request.method, url, data=request.body, timeout=timeout, allow_redirects=False
+        ) as response:
+            return response.status, await response.read()

@@ -1,0 +1,165 @@
+"""What a client sends over HTTP: for each of the store's flows, the request that makes the API run it."""
+
+import inspect
+import json
+import time
+from collections.abc import Callable, Generator, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from secrets import token_hex
+from typing import Any, TypeVar, get_args, get_type_hints
+from urllib.parse import quote, urlencode
+
+from pydantic import TypeAdapter
+
+from deskhand.codec import dumps
+from deskhand.results import AT_REST, Event, Result
+from deskhand.store import decisions, jobs, lists, threads
+from deskhand.store.checks import amount, json_object, name, role_names, sentence
+from deskhand.store.feed import event_id, timed_out
+from deskhand.store.jobs import Handle
+from deskhand.store.submit import forget, submit
+from deskhand.store.trace import trace
+
+T = TypeVar("T")
+LONGEST_WAIT = 20.0
+"""Seconds that one request may wait for news: under the idle timeout of common proxies."""
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    target: str
+    body: bytes | None = None
+    wait: float = 0
+    """How long the server may take before it answers."""
+
+
+Exchange = Generator[Request, bytes, T]
+
+_ROUTES: dict[Callable[..., Any], str] = {
+    submit: "POST /jobs",
+    lists.jobs: "GET /jobs",
+    jobs.find: "GET /jobs/{job_id}",
+    jobs.cancel: "POST /jobs/{job}/cancel",
+    trace: "GET /jobs/{job}/trace",
+    lists.approvals: "GET /approvals",
+    decisions.approve: "POST /approvals/{approval_id}/approve",
+    decisions.reject: "POST /approvals/{approval_id}/reject",
+    lists.unsettled: "GET /unsettled",
+    decisions.settle: "POST /unsettled/{call_id}/settle",
+    lists.hand_offs: "GET /hand-offs",
+    threads.find: "GET /thread",
+    threads.messages: "GET /thread/messages",
+    threads.take_over: "POST /thread/take-over",
+    threads.reply: "POST /thread/reply",
+    threads.release: "POST /thread/release",
+    forget: "POST /forget",
+}
+_signature = cache(inspect.signature)
+
+
+def call(flow: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Exchange[Any]:
+    """Only the arguments that were given are sent, so that the key supplies the others."""
+    if flow in (jobs.result, jobs.wait):
+        return (yield from (_result if flow is jobs.result else _wait)(*args, **kwargs))
+    signature, (method, path) = _signature(flow), _ROUTES[flow].split()
+    given = {
+        key: _sendable(key, value)
+        for key, value in signature.bind(*args, **kwargs).arguments.items()
+        if value is not None or signature.parameters[key].default is not None
+    }
+    if "key" in signature.parameters:  # A request whose reply is lost is sent again.
+        given.setdefault("key", token_hex(16))
+    path = path.format_map({key: quote(given.pop(key), safe="") for key in [*given] if f"{{{key}}}" in path})
+    if method == "GET":
+        body = yield Request(method, f"{path}?{urlencode(given, doseq=True)}")
+    else:
+        body = yield Request(method, path, dumps(given).encode() if given else None, 60 * (flow is forget))
+    if flow in (submit, jobs.find):
+        job = json.loads(body)
+        return Handle(job["job_id"], "", job["thread"], "")
+    return _reader(flow).validate_python(json.loads(body)) if body else None
+
+
+def _sendable(key: str, value: Any) -> Any:
+    match key:
+        case "job":
+            return value.id
+        case "data" | "arguments":
+            return json_object(key, value)
+        case "roles":
+            return role_names(value)
+        case "limit" | "offset" | "timeout":
+            return amount(key, value, 0)
+        case "since" | "until" if isinstance(value, datetime):
+            return value.isoformat()
+        case "happened":
+            return value if isinstance(value, bool) else None
+        case "text" | "reason" | "by":
+            return sentence(key, value)
+    return name(key.replace("_", " "), value)
+
+
+@cache
+def _reader(flow: Callable[..., Any]) -> TypeAdapter[Any]:
+    return TypeAdapter(get_args(get_type_hints(flow)["return"])[2])
+
+
+def _result(job: Handle, wait: float = 0) -> Exchange[Result]:
+    found = json.loads((yield Request("GET", f"/jobs/{job.id}?wait={wait:.3f}", wait=wait)))
+    if wait and found["status"] not in AT_REST:
+        found["files"] = []
+    for file in found["files"]:
+        file["content"] = yield Request("GET", f"/jobs/{job.id}/files/{quote(file['name'], safe='')}")
+    result: Result = _reader(jobs.result).validate_python(found)
+    return result
+
+
+def _wait(job: Handle, timeout: float | None) -> Exchange[Result]:
+    deadline = jobs.deadline_in(timeout)
+    while (result := (yield from _result(job, _next_wait(deadline)))).status not in AT_REST:
+        if time.monotonic() >= deadline:
+            raise jobs.not_yet(job.id, result.status, timeout)
+    return result
+
+
+def _next_wait(deadline: float) -> float:
+    return max(0.001, min(LONGEST_WAIT, deadline - time.monotonic()))
+
+
+class Feed:
+    """Server-sent events, asked for a batch at a time so that no response is ever left half read."""
+
+    def __init__(self, path: str, query: dict[str, str], after: str | None, timeout: float | None) -> None:
+        self._path, self._query, self._deadline = path, query, jobs.deadline_in(timeout)
+        self._cursor = None if after is None else event_id(after)
+        self.ended = False
+
+    def read(self) -> Exchange[list[Event]]:
+        wait = _next_wait(self._deadline)
+        query = self._query | {"wait": f"{wait:.3f}"} | ({"after": self._cursor} if self._cursor else {})
+        body = yield Request("GET", f"{self._path}?{urlencode(query)}", wait=wait)
+        events = list(self._parse(body.split(b"\n")))
+        self.ended = not body or (not self._query and any(event.type == "ended" for event in events))
+        if body and not events and time.monotonic() >= self._deadline:
+            raise timed_out(self._cursor)
+        return events
+
+    def _parse(self, lines: list[bytes]) -> Iterable[Event]:
+        for field, _, value in (line.partition(b": ") for line in lines):
+            if field == b"id":
+                self._cursor = value.decode()
+            elif field == b"data":
+                event = json.loads(value)
+                yield Event(event["id"], event["type"], event["data"], event["job_id"])
+
+
+def job_feed(job: Handle, after: str | None, timeout: float | None) -> Feed:
+    return Feed(f"/jobs/{job.id}/events", {}, after, timeout)
+
+
+def thread_feed(thread: str, user: str | None, after: str | None, timeout: float | None) -> Feed:
+    query = {"thread": name("thread", thread)} | ({} if user is None else {"user": name("user", user)})
+    return Feed("/thread/events", query, after, timeout)

@@ -1,0 +1,50 @@
+"""The log of a worker or of the API: masked whoever writes to it, and with the job that a line is about."""
+
+import logging
+from contextlib import suppress
+from contextvars import ContextVar
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any
+
+from deskhand.codec import dumps
+from deskhand.masking import mask
+from deskhand.settings import settings
+
+job_id: ContextVar[str | None] = ContextVar("deskhand_job_id", default=None)
+
+
+@cache
+def set_up_logs() -> None:
+    make = logging.getLogRecordFactory()
+
+    def masked(*args: Any, **kwargs: Any) -> logging.LogRecord:
+        record = make(*args, **kwargs)
+        with suppress(TypeError, ValueError, KeyError):  # A bad format is the handler's to report.
+            record.msg, record.args = mask(record.getMessage()), None
+        if record.exc_info:
+            record.exc_text, record.exc_info = (
+                mask(logging.Formatter().formatException(record.exc_info)),
+                None,
+            )
+        return record
+
+    logging.setLogRecordFactory(masked)
+    logging.basicConfig(format="[%(asctime)s: %(levelname)s] %(message)s")
+    if settings().log_format == "json":
+        logging.getLogger("deskhand").setLevel(logging.INFO)
+        for handler in logging.root.handlers:
+            handler.setFormatter(_JsonLines())
+
+
+class _JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname,
+            "logger": record.name,
+            "job_id": job_id.get(),
+            "message": record.getMessage(),
+            "exception": record.exc_text,
+        }
+        return dumps({key: value for key, value in line.items() if value is not None})

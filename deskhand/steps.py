@@ -1,0 +1,39 @@
+"""Driving steps: a generator that does no I/O, so that blocking and async callers can share it.
+
+It yields a request and is sent the reply, or the error that came instead; or it yields seconds to pause.
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Generator
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+Steps = Generator[Any, Any, T]
+Errors = tuple[type[Exception], ...]
+
+
+def drive(steps: Steps[T], exchange: Callable[[Any], Any], caught: Errors) -> T:
+    reply = None
+    while True:
+        try:
+            step = steps.send(reply)
+        except StopIteration as end:
+            return end.value  # type: ignore[no-any-return]
+        try:
+            reply = (time.sleep if isinstance(step, float) else exchange)(step)
+        except caught as error:
+            reply = error
+
+
+async def drive_async(steps: Steps[T], exchange: Callable[[Any], Awaitable[Any]], caught: Errors) -> T:
+    reply = None
+    while True:
+        try:
+            step = steps.send(reply)
+        except StopIteration as end:
+            return end.value  # type: ignore[no-any-return]
+        try:
+            reply = await (asyncio.sleep(step) if isinstance(step, float) else exchange(step))
+        except caught as error:
+            reply = error

@@ -1,0 +1,116 @@
+"""Sending webhooks, signed as standardwebhooks.com describes, until their address takes them."""
+
+import asyncio
+import hmac
+import logging
+import re
+import time
+from base64 import b64decode, b64encode
+from typing import Any
+from urllib.parse import urlsplit
+
+from deskhand.codec import digest, to_wire
+from deskhand.errors import ConfigError, DeskhandError, suggest
+from deskhand.settings import settings
+from deskhand.store import outbox
+from deskhand.store.link import AsyncLink
+
+log = logging.getLogger("deskhand.webhooks")
+
+_TIMEOUT = 10
+_AT_ONCE = 64
+_LONGEST_PAUSE = 600
+_GIVE_UP_AFTER = 3 * 86400
+
+
+class Webhooks:
+    """The addresses come from the settings alone: no request, model or tool can name one."""
+
+    def __init__(self, link: AsyncLink) -> None:
+        config, self._link = settings(), link
+        self._urls = {digest(url)[:12]: _checked(url) for url in _listed(config.webhook_urls)}
+        types = _listed(config.webhook_events) or outbox.TYPES
+        for type in set(types).difference(outbox.TYPES):
+            raise ConfigError(f"DESKHAND_WEBHOOK_EVENTS has no event {type!r}. {suggest(type, outbox.TYPES)}")
+        self.targets = {type: list(self._urls) if type in types else [] for type in outbox.TYPES}
+        self._key = _key() if self._urls else b""
+
+    async def keep_sending(self) -> None:
+        if self._urls:
+            import aiohttp
+
+            async with aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0),
+                timeout=aiohttp.ClientTimeout(_TIMEOUT),
+                trust_env=True,
+            ) as session:
+                await asyncio.gather(*(self._serve(session, target) for target in self._urls))
+
+    async def _serve(self, session: Any, target: str) -> None:
+        while True:
+            letters: list[outbox.Letter] = []
+            try:
+                letters = await self._link.run(outbox.take(target, _AT_ONCE, _TIMEOUT + 5))
+                await asyncio.gather(*(self._send(session, target, letter) for letter in letters))
+            except DeskhandError as error:
+                log.error("Could not work on the outbox: %s", error)
+            if not letters:
+                await asyncio.sleep(0.25)
+
+    async def _send(self, session: Any, target: str, letter: outbox.Letter) -> None:
+        fault = letter.body and await self._post(session, self._urls[target], letter)
+        if fault:
+            # Only the host: the path of a chat service's address is its secret.
+            host, last = urlsplit(self._urls[target]).hostname, letter.age > _GIVE_UP_AFTER
+            then = "it is given up" if last else "it will be sent again"
+            log.log(
+                logging.ERROR if last else logging.WARNING,
+                "%s did not take %s (%s); %s",
+                host,
+                letter.name,
+                fault,
+                then,
+            )
+            if not last:  # Waiting as long again as it has waited doubles the pause each time.
+                return await self._link.run(
+                    outbox.put_off(target, letter, min(max(letter.age, 1), _LONGEST_PAUSE))
+                )
+        await self._link.run(outbox.done(target, letter))
+
+    async def _post(self, session: Any, url: str, letter: outbox.Letter) -> str | None:
+        body, now = to_wire(letter.body), str(int(time.time()))
+        signature = hmac.digest(self._key, f"{letter.id}.{now}.".encode() + body, "sha256")
+        headers = {
+            "content-type": "application/json",
+            "webhook-id": letter.id,
+            "webhook-timestamp": now,
+            "webhook-signature": f"v1,{b64encode(signature).decode()}",
+        }
+        try:
+            async with session.post(url, data=body, headers=headers, allow_redirects=False) as response:
+                return None if response.status < 300 else f"status {response.status}"
+        except Exception as error:
+            return type(error).__name__
+
+
+def _listed(text: str) -> list[str]:
+    return re.findall(r"[^\s,]+", text)
+
+
+def _checked(url: str) -> str:
+    if not re.match(r"https?://[^/?#]+", url):
+        raise ConfigError("DESKHAND_WEBHOOK_URLS must list addresses that start with https:// or http://.")
+    return url
+
+
+def _key() -> bytes:
+    secret = settings().webhook_secret
+    try:
+        key = b64decode(secret.get_secret_value().removeprefix("whsec_"), validate=True) if secret else b""
+    except ValueError:
+        key = b""
+    if len(key) < 24:
+        raise ConfigError(
+            "Webhooks are signed; set DESKHAND_WEBHOOK_SECRET to what `openssl rand -base64 32` prints."
+        )
+    return key
