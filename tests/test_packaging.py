@@ -21,7 +21,7 @@ def test_the_public_names():
     tools = {"Agent", "Approval", "HandOff", "Tool", "ToolError", "acting_as", "context", "tool"}
     faults = {"Busy", "ConfigError", "Conflict", "DeskhandError", "Forbidden", "InvalidInput", "NotFound"}
     assert {name for name in deskhand.__all__ if getattr(deskhand, name)} == (
-        clients | tools | faults | {"Unavailable", "WaitTimeout"}
+        clients | tools | faults | {"Unauthorized", "Unavailable", "WaitTimeout"}
     )
 
 

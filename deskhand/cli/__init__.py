@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from deskhand.cli import converse, debug, doctor, importing, metrics, operate, review, tools
+from deskhand.cli import converse, debug, doctor, importing, keys, metrics, operate, review, tools
 from deskhand.errors import DeskhandError
 
 app = typer.Typer(
@@ -25,10 +25,11 @@ for panel, commands in {
         review.unsettled,
         review.settle,
     ),
-    "Run it": (operate.init, operate.up, operate.worker, operate.migrate, doctor.doctor),
+    "Run it": (operate.init, operate.up, operate.worker, operate.serve, operate.migrate, doctor.doctor),
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+app.add_typer(keys.app, name="keys", rich_help_panel="Run it")
 app.add_typer(tools.app, name="tools", rich_help_panel="Build and debug")
 for name, command in debug.COMMANDS.items():
     app.command(name, rich_help_panel="Build and debug")(command)

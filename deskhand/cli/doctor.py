@@ -112,11 +112,10 @@ def _workers(link: "Link") -> str:
     from deskhand.store.address import is_embedded
 
     found = link.run(fleet.survey())
-    if is_embedded(link.url) and not any(found.workers.values()):
+    if is_embedded(link.url) and not found.workers:
         return "none running; `ask` and `chat` start their own"
-    for queue, count in found.workers.items():
-        if not count:
-            raise Unavailable(f"No worker takes the {queue} queue; start one with `deskhand worker`.")
+    if faults := found.faults():
+        raise Unavailable(" ".join(faults))
     return "; ".join(
-        f"{count} on {queue}, {found.queued[queue]} queued" for queue, count in found.workers.items()
+        f"{queue.workers} on {name}, {queue.waiting} queued" for name, queue in found.queues.items()
     )

@@ -1,6 +1,7 @@
 """Commands that start a project and run it."""
 
 import shlex
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,7 +9,14 @@ from typing import Annotated, Literal
 import typer
 
 from deskhand import layout
+from deskhand.cli.converse import OWNER
 from deskhand.errors import ConfigError
+from deskhand.ledger import EVERY_ROLE
+
+_LOOPBACK = "127.0.0.1"
+Port = Annotated[
+    int | None, typer.Option(min=0, max=65535, show_default="8400", help="0 takes any free one.")
+]
 
 
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")]) -> None:
@@ -18,9 +26,47 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or em
     print(f'  cd {shlex.quote(str(folder))}\n  deskhand ask "Where is my order ORD-1001?"')
 
 
-def up() -> None:
-    """Run the whole desk on this machine, for clients to reach, until Ctrl-C."""
-    worker()
+def up(port: Port = None) -> None:
+    """Run the whole desk on this machine until Ctrl-C: a worker, the API and the console."""
+    from deskhand.api.server import Server
+
+    server = Server(_LOOPBACK, port)
+
+    def invite() -> None:
+        from deskhand.cli.output import note
+        from deskhand.cli.session import run
+        from deskhand.store import credentials
+
+        server.start()
+        token = run(credentials.issue("link", credentials.Holder(OWNER, [EVERY_ROLE])))
+        note(f"API: {server.url}")
+        note("Sign in to the console, as the owner, with this link. It works once:")
+        print(f"{server.url}/signin?token={token}", flush=True)
+
+    _work(None, None, invite, server.stop)
+
+
+def serve(
+    port: Port = None,
+    host: Annotated[str, typer.Option(help="0.0.0.0 for other machines; put TLS in front.")] = _LOOPBACK,
+) -> None:
+    """Run the HTTP API and the console, with no worker."""
+    from deskhand.api.server import DEFAULT_PORT, Server
+    from deskhand.cli.output import note
+    from deskhand.cli.session import run
+    from deskhand.embedded import redis
+    from deskhand.logs import set_up_logs
+    from deskhand.store import credentials
+
+    server = Server(host, DEFAULT_PORT if port is None else port)
+    with redis.running():
+        if not run(credentials.list_keys()):
+            note(
+                "There is no key yet, so nobody can get in; `deskhand keys add NAME --role staff` makes one."
+            )
+        set_up_logs()
+        note(f"Serving on {server.url}", "green")
+        server.run()
 
 
 def worker(
@@ -30,6 +76,12 @@ def worker(
     ] = None,
 ) -> None:
     """Run one worker process, for jobs and slow tools. SIGTERM lets it finish what it holds."""
+    _work(queue, concurrency, lambda: None, lambda: None)
+
+
+def _work(
+    queue: str | None, concurrency: int | None, on_ready: Callable[[], None], on_end: Callable[[], None]
+) -> None:
     from deskhand.cli.output import note
     from deskhand.embedded import redis
     from deskhand.embedded.worker import enlisted
@@ -49,11 +101,13 @@ def worker(
         note(f"Deskhand is ready. Project: {layout.own() or 'the built-in one'}", "green")
         note(f"Redis: {shown(redis_url()) if configured else f'embedded, in {settings().home}'}")
         note(f"Model: {settings().model or 'offline (set DESKHAND_MODEL for a real one)'}")
+        on_ready()
 
     with ExitStack() as stack:
         stack.enter_context(redis.running())
         if not configured:
             stack.enter_context(enlisted(resident=queue is None))
+        stack.callback(on_end)
         serve(root, ready, [queue] if queue else None, concurrency=concurrency)
 
 

@@ -3,6 +3,7 @@
 import getpass
 import json
 from collections.abc import Callable, Sequence
+from datetime import datetime, time, timedelta
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
@@ -10,6 +11,7 @@ import typer
 from deskhand.cli.converse import AsJson
 from deskhand.errors import InvalidInput
 from deskhand.ledger import job_of
+from deskhand.results import Status
 
 if TYPE_CHECKING:
     from deskhand.client import Client
@@ -21,11 +23,26 @@ By = Annotated[
 ApprovalId = Annotated[str, typer.Argument(metavar="ID", help="As `deskhand approvals` lists it.")]
 
 
-def jobs(limit: Annotated[int, typer.Option(help="How many.")] = 20, as_json: AsJson = False) -> None:
+def jobs(
+    status: Annotated[
+        Status | None, typer.Option(case_sensitive=False, help="Only those in this state.")
+    ] = None,
+    user: Annotated[str | None, typer.Option(help="Only this user's.")] = None,
+    tool: Annotated[str | None, typer.Option(help="Only those that ran this tool.")] = None,
+    period: Annotated[str | None, typer.Option(help="Such as today, 'past 7 days' or 2026-03-01.")] = None,
+    before: Annotated[str | None, typer.Option(metavar="JOB", help="Go on after this one.")] = None,
+    limit: Annotated[int, typer.Option(help="How many.")] = 20,
+    as_json: AsJson = False,
+) -> None:
     """List the newest jobs."""
     from deskhand.settings import settings
 
-    found = _read(lambda client: client.jobs(limit))
+    since, until = _span(period) if period else (None, None)
+    found = _read(
+        lambda client: client.jobs(
+            limit, status=status, user=user, tool=tool, since=since, until=until, before=before
+        )
+    )
     rows = [
         (
             job.job_id,
@@ -36,7 +53,10 @@ def jobs(limit: Annotated[int, typer.Option(help="How many.")] = 20, as_json: As
         )
         for job in found
     ]
-    _show(found, ("id", "sent", "status", "user", "text"), rows, "No jobs yet; try `deskhand ask`.", as_json)
+    if_empty = (
+        "No job fits." if status or user or tool or period or before else "No jobs yet; try `deskhand ask`."
+    )
+    _show(found, ("id", "sent", "status", "user", "text"), rows, if_empty, as_json)
 
 
 def approvals(as_json: AsJson = False) -> None:
@@ -106,6 +126,17 @@ def settle(
     """Say what came of such a write, which opens its tool to the user again."""
     _read(lambda client: client.settle(call_id, by=by, happened=happened))
     print("Settled.")
+
+
+def _span(period: str) -> tuple[datetime, datetime]:
+    from deskhand.periods import resolve
+    from deskhand.settings import settings
+
+    zone = settings().timezone
+    days = resolve(period, datetime.now(zone).date())
+    return datetime.combine(days.start, time.min, zone), datetime.combine(
+        days.end + timedelta(1), time.min, zone
+    )
 
 
 def _read(what: "Callable[[Client], T]") -> T:

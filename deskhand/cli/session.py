@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from typing import TypeVar
 
 from deskhand import layout
 from deskhand.client import Client
@@ -12,7 +13,9 @@ from deskhand.errors import Unavailable
 from deskhand.settings import settings
 from deskhand.store import fleet, keys
 from deskhand.store.address import redis_url, shown
-from deskhand.store.link import Link
+from deskhand.store.link import Flow, Link
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -23,8 +26,7 @@ class Desk:
     def lacks_worker(self) -> bool:
         """Whether tasks wait on a queue that no worker takes."""
         with suppress(Unavailable):
-            found = _survey()
-            return any(found.queued[queue] and not count for queue, count in found.workers.items())
+            return any(queue.waiting and not queue.workers for queue in _survey().queues.values())
         return False
 
 
@@ -53,10 +55,16 @@ def working() -> Iterator[Desk]:
 
 
 def _require_worker() -> None:
-    if not _survey().workers[keys.JOB_QUEUE]:
+    if not _survey().queues[keys.JOB_QUEUE].workers:
         raise Unavailable(
             f"No worker takes jobs from {shown(redis_url())}; run `deskhand worker` in your project."
         )
+
+
+def run(flow: Flow[T]) -> T:
+    """One of the store's flows that clients do not have."""
+    with redis.running(), closing(Link(redis_url())) as link:
+        return link.run(flow)
 
 
 def _survey() -> fleet.Fleet:

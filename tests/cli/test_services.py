@@ -139,7 +139,7 @@ def test_embedded_state_survives_a_change_of_server(request):
 
 
 def test_up_serves_clients_and_other_commands(project, tmp_path, monkeypatch):
-    with start("up") as up:
+    with start("up", "--port", "0") as up:
         try:
             assert up.stderr.readline().startswith("Deskhand is ready")
             with Client() as client:

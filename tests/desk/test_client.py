@@ -1,9 +1,10 @@
-"""One suite for both clients."""
+"""One suite for both clients, over Redis and over HTTP."""
 
 import asyncio
 import inspect
 import json
 import time
+from datetime import timedelta
 
 import pytest
 
@@ -18,8 +19,10 @@ from deskhand import (
     InvalidInput,
     Job,
     NotFound,
+    Unauthorized,
     Unavailable,
 )
+from tests.api.serving import api_of
 from tests.support.needs import free_port
 from tests.support.scripted import call, plan, told
 
@@ -48,8 +51,11 @@ def connect(request):
     clients = []
     with asyncio.Runner() as runner:
 
-        def connect(url):
-            clients.append(Client(url) if request.param == "blocking" else Awaited(AsyncClient(url), runner))
+        def connect(url, **options):
+            blocking = request.param == "blocking"
+            clients.append(
+                Client(url, **options) if blocking else Awaited(AsyncClient(url, **options), runner)
+            )
             return clients[-1]
 
         yield connect
@@ -57,9 +63,12 @@ def connect(request):
             client.close()
 
 
-@pytest.fixture
-def client(connect, desk):
-    return connect(desk.redis.url)
+@pytest.fixture(params=["direct", "http"])
+def client(request, connect, desk, shared_desks):
+    if request.param == "direct":
+        return connect(desk.redis.url)
+    api = api_of(desk, shared_desks)
+    return connect(api.url, api_key=api.key("backend", service=True))
 
 
 @pytest.mark.parametrize("twins", [(Client, AsyncClient), (Job, AsyncJob)])
@@ -86,6 +95,85 @@ def test_an_approval(client, tag):
     job = client.submit(plan(call("pay_big", tag=tag, amount=100)), agent="lab")
     client.approve(job.wait(timeout=30).approvals[0].id, by="sam")
     assert told(job.wait(timeout=30)) == ["paid 100"]
+
+
+def test_an_edit_a_rejection_and_a_second_decision(client, tag):
+    both = [call("pay_big", tag=tag, amount=100), call("pay_big", tag=tag, amount=200)]
+    job = client.submit(plan(both), agent="lab")
+    first, second = job.wait(timeout=30).approvals
+    assert first in client.approvals()
+    client.approve(first.id, by="sam", arguments={"amount": 150})
+    client.reject(second.id, by="sam", reason="Too much")
+    with pytest.raises(Conflict, match="already approved by sam"):
+        client.reject(first.id, by="kim")
+    assert [each.status for each in job.wait(timeout=30).calls] == ["ok", "rejected"]
+    edited = next(step for step in job.trace() if step.kind == "call")
+    assert (edited.data["asked"]["amount"], edited.data["arguments"]["amount"]) == (100, 150)
+    assert [(each.kind, each.data["by"]) for each in edited.steps] == [("approval", "sam")]
+
+
+def test_progress_files_and_reading_on_from_an_event(client, desk, tag):
+    job = client.submit(plan(call("crunch", tag=tag), "Done."), agent="lab")
+    events = list(job.events())
+    assert "progress" in [each.type for each in events]
+    assert list(job.events(after=events[1].id)) == events[2:]
+    assert list(job.events(after=events[-1].id)) == []
+    assert job.result() == desk.client.job(job.id).result()
+    assert job.result().files
+
+
+def test_timeouts_and_cancel(client, tag):
+    job = client.submit(plan(call("look", tag=tag, gated=True)), agent="lab")
+    with pytest.raises(TimeoutError, match="still"):
+        job.wait(timeout=0.05)
+    with pytest.raises(TimeoutError, match="after="):
+        list(job.events(timeout=0.05))
+    assert job.cancel()
+    assert job.wait(timeout=30).status == "cancelled"
+    assert not job.cancel()
+
+
+def test_an_unknown_outcome_is_listed_handed_off_and_settled(client, tag):
+    job = client.submit(plan(call("break_down", tag=tag)), agent="lab", user=tag)
+    (unknown,) = job.wait(timeout=30).calls
+    assert unknown in client.unsettled()
+    (thread,) = [each for each in client.hand_offs() if each.user == tag]
+    assert thread == client.thread(job.thread, user=tag)
+    assert (thread.holder, thread.ticket[:4], unknown.id in thread.summary) == (None, "TKT-", True)
+    client.settle(unknown.id, by="sam", happened=False)
+    client.release(job.thread, user=tag, by="sam")
+    assert unknown.id not in [each.id for each in client.unsettled()]
+    assert tag not in [each.user for each in client.hand_offs()]
+
+
+def test_taking_over_and_forgetting(client, tag):
+    place = {"thread": "a/b ?c=%2F..", "user": tag}
+    job = client.submit("one", **place)
+    last = list(job.events())[-1]
+    client.take_over(**place, by="sam")
+    for _ in range(2):
+        client.reply(**place, text="Ring +44 20 7946 0958", by="sam", key="once")
+    assert [(each.role, each.text) for each in client.messages(**place)][2:] == [
+        ("staff", "Ring +44 20 7946 0958")
+    ]
+    with pytest.raises(TimeoutError, match=f"after='(?!{last.id})"):
+        list(client.events(**place, after=last.id, timeout=0.05))
+    client.forget(tag)
+    assert client.messages(**place) == []
+
+
+def test_jobs_are_filtered_and_paged(client, tag):
+    texts = ["a", plan(call("look", tag=tag)), "c", plan(call("pay_big", tag=tag, amount=100))]
+    results = [client.submit(text, agent="lab", user=tag).wait(timeout=30) for text in texts]
+    a, b, c, d = (each.job_id for each in results)
+
+    def ids(*limit, **filters):
+        return [each.job_id for each in client.jobs(*limit, user=tag, **filters)]
+
+    assert (ids(), ids(2), ids(2, before=c), ids(before=a)) == ([d, c, b, a], [d, c], [b, a], [])
+    assert (ids(status="done"), ids(status="needs_approval"), ids(status="queued")) == ([c, b, a], [d], [])
+    assert (ids(tool="look"), ids(roles=["analyst"])) == ([b], [])
+    assert ids(since=results[1].created, until=results[2].created + timedelta(milliseconds=1)) == [c, b]
 
 
 def test_the_same_key_gives_the_same_job_for_one_user(client, tag):
@@ -165,6 +253,15 @@ def test_redis_being_down_is_one_sentence_with_no_password(connect):
         str(caught.value)
         == f"Cannot reach Redis at redis://127.0.0.1:{port}/0; start it, or mend DESKHAND_REDIS_URL."
     )
+
+
+def test_a_wrong_address_or_key_fails_at_once(connect, desk, shared_desks):
+    with pytest.raises(Unavailable, match="start `deskhand serve`"):
+        connect(f"http://127.0.0.1:{free_port()}", api_key="k").submit("hi")
+    with pytest.raises(Unauthorized, match="unknown, revoked"):
+        connect(api_of(desk, shared_desks).url, api_key="k").submit("hi")
+    with pytest.raises(ConfigError, match="keys add"):
+        connect("https://127.0.0.1")
 
 
 def test_no_desk_on_this_machine(connect):

@@ -1,0 +1,110 @@
+"""What the holder of a key may see and do."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Depends, Request
+
+from deskhand.errors import Forbidden
+from deskhand.ledger import EVERY_ROLE
+from deskhand.results import ApprovalRequest, Result, Thread
+from deskhand.store import jobs, threads
+from deskhand.store.checks import name, role_names
+from deskhand.store.credentials import Holder
+from deskhand.store.link import AsyncLink, Flow
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Caller:
+    holder: Holder
+    link: AsyncLink
+    """Shared by all requests, so it must carry no blocking read."""
+    verify: Callable[[], Flow[Holder | None]]
+    """Looks the credential up again."""
+
+    async def run(self, flow: Flow[T]) -> T:
+        return await self.link.run(flow)
+
+    def has(self, *roles: str) -> bool:
+        """Whether it has any of them."""
+        return any(role in self.holder.roles for role in (EVERY_ROLE, *roles))
+
+    def require(self, *roles: str) -> None:
+        if not self.has(*roles):
+            raise Forbidden(f"This needs a key with the role {' or '.join(map(repr, roles))}.")
+
+    @property
+    def acts_for_others(self) -> bool:
+        return self.holder.service or self.has("staff")
+
+    @property
+    def reach(self) -> list[str]:
+        """The roles whose jobs it may see. Staff serve customers, so they need not be one."""
+        return [*self.holder.roles, *(["customer"] if self.has("staff") else [])]
+
+    def within(self, roles: object, allowed: Iterable[str]) -> list[str]:
+        asked, held = role_names(roles), set(allowed)
+        if beyond := [role for role in asked if role not in held and EVERY_ROLE not in held]:
+            raise Forbidden(f"This key lacks the role {beyond[0]!r}; leave it out, or use a key that has it.")
+        return asked
+
+    def listing(self, roles: list[str] | None) -> list[str]:
+        return self.reach if roles is None else self.within(roles, self.reach)
+
+    def as_user(self, what: str, given: dict[str, Any]) -> str:
+        """The `user` or `by` of a request: the key's own name, unless it is a service's that names another."""
+        if what not in given or (what == "by" and given[what] == ""):
+            return threads.ANONYMOUS if self.holder.service and what == "user" else self.holder.user
+        if name(what, given[what]) != self.holder.user and not self.holder.service:
+            raise Forbidden(f"Only a service key may name another `{what}`; leave it out.")
+        return str(given[what])
+
+    def sees(self, user: str, roles: Iterable[str]) -> bool:
+        reach = self.reach
+        mine = user == self.holder.user or self.acts_for_others
+        return mine and (EVERY_ROLE in reach or all(role in reach for role in roles))
+
+    async def job(self, job_id: str) -> jobs.Handle:
+        """Someone else's job looks exactly like one that does not exist."""
+        handle, user, roles = await self.run(jobs.asker(job_id))
+        if not self.sees(user, roles):
+            raise jobs.gone(job_id)
+        return handle
+
+    def whose(self, user: str | None) -> str:
+        """The user whose thread is meant."""
+        return self.as_user("user", {}) if user is None else user
+
+    async def thread(self, thread: str, user: str) -> Thread | None:
+        """None for a thread that has not begun, and that the caller could begin."""
+        found = next(iter(await self.run(threads.described([threads.id_of(thread, user)]))), None)
+        if not self.sees(user, found.roles if found else ()):
+            raise threads.missing(thread, user)
+        return found
+
+    def shown(self, result: Result) -> Result:
+        """Customers see which tools ran, and nothing of what went in or came out."""
+        if self.has("staff", "analyst"):
+            return result
+        return replace(
+            result,
+            calls=[replace(call, arguments={}, result=None, error=None) for call in result.calls],
+            approvals=[each if each.approver == "user" else _bare(each) for each in result.approvals],
+            error=result.error
+            and f"Something went wrong. Try again, or tell our staff about job {result.job_id}.",
+        )
+
+
+def _bare(approval: ApprovalRequest) -> ApprovalRequest:
+    return replace(approval, arguments={}, summary="", notes=[])
+
+
+async def _of(request: Request) -> Caller:
+    caller: Caller = request.state.caller
+    return caller
+
+
+Calling = Annotated[Caller, Depends(_of)]

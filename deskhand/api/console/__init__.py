@@ -1,0 +1,1 @@
+"""The console: one page with no build step, which calls the API."""

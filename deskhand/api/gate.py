@@ -1,0 +1,87 @@
+"""The one way in: every request is authenticated and counted here, before any route sees it."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from deskhand.api import sessions
+from deskhand.api.caller import Caller
+from deskhand.api.console.pages import sign_in_page
+from deskhand.api.replies import failure
+from deskhand.errors import DeskhandError, Forbidden, RateLimited, TooLarge, Unauthorized
+from deskhand.settings import settings
+from deskhand.store import credentials
+from deskhand.store.credentials import Holder
+from deskhand.store.link import AsyncLink, Flow
+
+OPEN = frozenset({"/healthz", "/signin"})
+MAX_BODY_BYTES = 4 * 2**20
+SERVICE_FACTOR = 100
+"""A service speaks for many users, so its limits are this many times a person's."""
+_HEADERS = {
+    b"cache-control": b"no-store",
+    b"x-content-type-options": b"nosniff",
+    b"referrer-policy": b"same-origin",
+    b"content-security-policy": b"default-src 'none'; frame-ancestors 'none'; sandbox",
+}
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, link: AsyncLink) -> None:
+        self._app = RequestBodyLimitMiddleware(app, MAX_BODY_BYTES)  # For a body of no stated length.
+        self._link = link
+        self._full_at: dict[str, float] = {}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*(_HEADERS | dict(message["headers"])).items()]
+            await send(message)
+
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        request = HTTPConnection(scope)
+        try:
+            if scope["path"] not in OPEN:
+                request.state.caller = await self._admit(request)
+            _check_size(request)
+        except DeskhandError as error:
+            lost = isinstance(error, Unauthorized) and scope["path"] == "/"
+            return await (sign_in_page() if lost else failure(error))(scope, receive, guarded)
+        await self._app(scope, receive, guarded)
+
+    async def _admit(self, request: HTTPConnection) -> Caller:
+        verify = _verifier(request)
+        if not (holder := await self._link.run(verify())):
+            raise Unauthorized("The key or session is unknown, revoked or expired; get a new one.")
+        self._count(holder)
+        return Caller(holder, self._link, verify)
+
+    def _count(self, holder: Holder) -> None:
+        """A bucket of one minute's requests, kept as the time at which it is full again."""
+        limit, now = settings().rate_limit * (SERVICE_FACTOR if holder.service else 1), time.monotonic()
+        full_at = max(now, self._full_at.get(holder.key, now)) + 60 / limit
+        if full_at - now > 60:
+            raise RateLimited(f"This key may send {limit:,} requests a minute; slow down.")
+        self._full_at[holder.key] = full_at
+
+
+def _check_size(request: HTTPConnection) -> None:
+    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        raise TooLarge(f"The body is over {MAX_BODY_BYTES >> 20} MB; send less.")
+
+
+def _verifier(request: HTTPConnection) -> Callable[[], Flow[Holder | None]]:
+    scheme, _, key = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return partial(credentials.holder_of_key, key.strip())
+    if not (token := request.cookies.get(sessions.cookie_name(request))):
+        raise Unauthorized("Send `Authorization: Bearer KEY`; `deskhand keys add NAME` makes a key.")
+    # A page of another origin cannot add a header without our leave, and we give none.
+    if request.scope["method"] not in ("GET", "HEAD") and "x-deskhand" not in request.headers:
+        raise Forbidden("A browser's request must come from the console, with its X-Deskhand header.")
+    return partial(credentials.holder_of_session, token)

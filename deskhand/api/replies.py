@@ -1,0 +1,61 @@
+"""How the API answers: JSON for what went well, and one shape for every error."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from deskhand.codec import to_wire
+from deskhand.errors import DeskhandError, InvalidInput, NotFound, Unavailable
+
+log = logging.getLogger("deskhand.api")
+
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
+_SAID = {
+    400: "The body cannot be read; send JSON in UTF-8, nested 64 levels deep at most.",
+    404: "There is no such route; /openapi.json lists them.",
+    405: "This route does not take that method; /openapi.json lists those that it does.",
+}
+
+
+@dataclass(frozen=True)
+class Failure:
+    code: str
+    message: str
+
+
+def as_json(value: Any, status: int = 200, headers: Any = None) -> Response:
+    return Response(to_wire(value), status, headers, "application/json")
+
+
+def failure(error: DeskhandError) -> Response:
+    if error.status >= 500:
+        # Its message may name hosts and settings, which are not for every caller.
+        log.error("%s", error)
+        error = Unavailable("The desk cannot do that just now; try again. Its log has the cause.")
+    return as_json(Failure(error.code, str(error)), error.status, _HEADERS.get(error.status))
+
+
+async def handle(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        code = (NotFound if error.status_code == 404 else InvalidInput).code
+        said = _SAID.get(error.status_code, error.detail)
+        return as_json(Failure(code, said), error.status_code, error.headers)
+    if isinstance(error, RequestValidationError):
+        fault = error.errors()[0]
+        where = ".".join(part for part in fault["loc"][1:] if isinstance(part, str))
+        if fault["type"] == "extra_forbidden":
+            return failure(unknown_option(where))
+        wrong = f"`{where}` is wrong ({fault['msg']}); mend it." if where else ""
+        return failure(InvalidInput(wrong or "The body must be a JSON object, sent as application/json."))
+    assert isinstance(error, DeskhandError)
+    return failure(error)
+
+
+def unknown_option(option: str) -> InvalidInput:
+    return InvalidInput(
+        f"There is no option {option[:100]!r} here; /openapi.json lists those that there are."
+    )

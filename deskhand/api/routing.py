@@ -1,0 +1,32 @@
+"""What all routes share."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
+
+from deskhand.api.replies import Failure, unknown_option
+from deskhand.errors import InvalidInput
+
+
+class StrictRoute(APIRoute):
+    """Refuses what FastAPI would drop: an unknown query parameter, or a body where none is taken."""
+
+    def get_route_handler(self) -> Callable[[Request], Any]:
+        handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
+        known = {each.alias for each in self.dependant.query_params}
+
+        async def strictly(request: Request) -> Response:
+            for option in request.query_params.keys() - known:
+                raise unknown_option(option)
+            if request.method == "POST" and not self.body_field and await request.body() not in (b"", b"{}"):
+                raise InvalidInput("This route takes no options; send no body.")
+            return await handle(request)
+
+        return strictly
+
+
+def router(tag: str, prefix: str = "/v1") -> APIRouter:
+    failures: Any = {status: {"model": Failure, "description": "See `code`."} for status in ("4XX", 422, 503)}
+    return APIRouter(prefix=prefix, tags=[tag], route_class=StrictRoute, responses=failures)

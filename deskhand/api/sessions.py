@@ -1,0 +1,68 @@
+"""Routes: signing a browser in and out. The browser keeps a session's cookie, never a key."""
+
+from urllib.parse import parse_qs
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
+from starlette.requests import HTTPConnection
+
+from deskhand.api import routing
+from deskhand.api.caller import Calling
+from deskhand.api.console.pages import sign_in_page
+from deskhand.api.replies import as_json
+from deskhand.api.shapes import Me
+from deskhand.codec import digest
+from deskhand.errors import Forbidden
+from deskhand.store import credentials
+from deskhand.store.credentials import Holder
+
+browser = APIRouter(include_in_schema=False)
+router = routing.router("Keys")
+
+
+def cookie_name(request: HTTPConnection) -> str:
+    """Browsers share cookies between the ports of a host, and two desks on one must not sign each other out."""
+    return f"deskhand_{digest(request.headers.get('host', ''))[:8]}"
+
+
+@router.get("/me", response_model=Me)
+async def me(caller: Calling) -> Response:
+    """Whom the key names."""
+    return as_json(Me(caller.holder.user, caller.holder.roles, caller.holder.service))
+
+
+@browser.get("/signin")
+async def follow_link(request: Request, token: str = "") -> Response:
+    holder = await request.app.state.link.run(credentials.spend("link", token)) if token else None
+    if holder:
+        return await _begin(request, holder)
+    return sign_in_page("That link has been used, or has expired." if token else "")
+
+
+@browser.post("/signin")
+async def enter_key(request: Request) -> Response:
+    # Or another site could sign a visitor in as its own user, and read what they then write.
+    site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin", "")
+    if not (site == "same-origin" if site else origin.partition("://")[2] == request.headers.get("host")):
+        raise Forbidden("Sign in on the console's own page.")
+    key = parse_qs((await request.body())[:1000].decode(errors="replace")).get("key", [""])[0]
+    holder = await request.app.state.link.run(credentials.holder_of_key(key.strip()))
+    return await _begin(request, holder) if holder else sign_in_page("That key is unknown or revoked.")
+
+
+@browser.post("/signout")
+async def sign_out(request: Request, caller: Calling) -> Response:
+    await caller.run(credentials.spend("session", request.cookies.get(cookie_name(request), "")))
+    response = Response(status_code=204)
+    response.delete_cookie(cookie_name(request))
+    return response
+
+
+async def _begin(request: Request, holder: Holder) -> Response:
+    token = await request.app.state.link.run(credentials.issue("session", holder))
+    response = RedirectResponse("./", 303)
+    secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
+    response.set_cookie(
+        cookie_name(request), token, credentials.SESSION_SECONDS, httponly=True, secure=secure
+    )
+    return response

@@ -1,0 +1,94 @@
+"""The bodies of requests and replies.
+
+A value is checked by the flow that takes it, as it is over Redis; the types here are for the OpenAPI spec.
+"""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+from fastapi import Query
+from pydantic import BaseModel, ConfigDict, SkipValidation
+
+from deskhand.results import Result
+
+Text = SkipValidation[str]
+Object = SkipValidation[dict[str, Any] | None]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+Offset = Annotated[int, Query(ge=0, le=10**9)]
+Roles = Annotated[list[str] | None, Query(description="Only what was asked with no role beyond these.")]
+Wait = Annotated[float | None, Query(ge=0, le=60, allow_inf_nan=False)]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.model_fields_set}
+
+
+class Submission(Body):
+    text: Text
+    thread: SkipValidation[str | None] = None
+    user: Text = ""
+    roles: SkipValidation[list[str] | None] = None
+    agent: SkipValidation[str | None] = None
+    key: SkipValidation[str | None] = None
+    data: Object = None
+
+
+class Signed(Body):
+    by: Text = ""
+
+
+class Approving(Signed):
+    arguments: Object = None
+
+
+class Rejecting(Signed):
+    reason: Text = ""
+
+
+class Settling(Signed):
+    happened: SkipValidation[bool]
+
+
+class Holding(Signed):
+    thread: Text
+    user: Text = ""
+
+
+class Replying(Holding):
+    text: Text
+    key: SkipValidation[str | None] = None
+
+
+class Forgetting(Body):
+    user: Text
+    timeout: SkipValidation[float] = 60
+
+
+@dataclass(frozen=True)
+class Accepted:
+    job_id: str
+    thread: str
+
+
+@dataclass(frozen=True)
+class FileInfo:
+    """Its content is at /v1/jobs/{job_id}/files/{name}."""
+
+    name: str
+    size: int
+
+
+@dataclass(frozen=True)
+class JobResult(Result):
+    files: list[FileInfo] = field()  # type: ignore[assignment]
+
+
+@dataclass(frozen=True)
+class Me:
+    user: str
+    roles: list[str]
+    service: bool
