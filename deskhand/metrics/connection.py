@@ -52,6 +52,13 @@ def reading(url: URL, timeout: float) -> Iterator[Connection]:
         ) from None
 
 
+def schema_version(connection: Connection) -> int | None:
+    """On SQLite, a number that changes with the tables, as when a sheet is imported again."""
+    if connection.dialect.name != "sqlite":
+        return None
+    return connection.exec_driver_sql("PRAGMA schema_version").scalar()
+
+
 @lru_cache(maxsize=8)
 def _engine(url: URL) -> Engine:
     # No pool: a connection carries its own deadline and time zone, and none idles on a team's database.

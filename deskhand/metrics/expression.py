@@ -4,9 +4,27 @@ import operator
 import re
 from collections.abc import Callable
 from decimal import Decimal
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, and_, false, func, literal, not_, null, or_, true
+from sqlalchemy import (
+    ColumnElement,
+    DateTime,
+    Numeric,
+    and_,
+    cast,
+    extract,
+    false,
+    func,
+    literal,
+    not_,
+    null,
+    or_,
+    true,
+)
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql import operators
+from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.types import UserDefinedType
 
 Sql = ColumnElement[Any]
@@ -20,11 +38,10 @@ class ColumnName(NamedTuple):
 Expression = Callable[[Callable[[ColumnName], Sql]], Sql]
 """Gives SQL, once it is told how to find a column."""
 
-_TOKEN = re.compile(r"""'(?:[^']|'')*'|"[^"]+"|\d+(?:\.\d+)?(?!\w)|\w+|<>|[<>!]=|--|\S""")
+_TOKEN = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")+"|\d+(?:\.\d+)?(?!\w)|\w+|<>|[<>!]=|--|\S""")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?", re.ASCII)
 _CONSTANTS: dict[str, Callable[[], Sql]] = {"null": null, "true": true, "false": false}
 _KEYWORDS = {"and", "or", "not", "is", "in", "like", "between", "case", "select", "distinct", *_CONSTANTS}
-_FUNCTIONS = ("abs", "coalesce", "length", "lower", "nullif", "upper")
 _COMPARING = 3
 _OPERATORS: dict[str, tuple[int, Callable[..., Any]]] = {
     "or": (1, or_),
@@ -50,6 +67,44 @@ class Untyped(UserDefinedType[Any]):
     cache_ok = True
 
 
+class _Seconds(FunctionElement[Any]):
+    """From one time to another."""
+
+    type = Numeric()
+    inherit_cache = True
+
+
+@compiles(_Seconds, "sqlite")
+def _seconds_on_sqlite(element: _Seconds, compiler: Any, **options: Any) -> Any:
+    start, end = map(func.julianday, element.clauses)
+    return compiler.process(func.round((end - start) * 86400, 3), **options)
+
+
+@compiles(_Seconds)
+def _seconds_on_postgresql(element: _Seconds, compiler: Any, **options: Any) -> Any:
+    start, end = (extract("epoch", cast(each, DateTime(timezone=True))) for each in element.clauses)
+    return compiler.process((end - start).self_group(against=operators.mul), **options)
+
+
+def _between(seconds: int, start: Sql, end: Sql) -> Sql:
+    return _Seconds(start, end) / literal(Decimal(seconds))
+
+
+_FUNCTIONS: dict[str, tuple[Callable[..., Any], range]] = {
+    "abs": (func.abs, range(1, 2)),
+    "coalesce": (func.coalesce, range(2, 100)),
+    "days_between": (partial(_between, 86400), range(2, 3)),
+    "hours_between": (partial(_between, 3600), range(2, 3)),
+    "length": (func.length, range(1, 2)),
+    "lower": (func.lower, range(1, 2)),
+    "nullif": (func.nullif, range(2, 3)),
+    "upper": (func.upper, range(1, 2)),
+}
+_MAX_STEPS = 100
+
+
+# Cached so that the same text is the same expression, and metrics with the same `where` share a pass.
+@lru_cache(maxsize=4096)
 def parse(text: str) -> Expression:
     """Raises ValueError with the fault and its fix."""
     parser = _Parser(text)
@@ -65,6 +120,12 @@ def parse_column(text: str) -> ColumnName:
     return name
 
 
+def quoted(name: str) -> str:
+    """A table's or a column's name, as an expression must spell it."""
+    is_plain = re.fullmatch(r"[^\W\d]\w*", name) and name.lower() not in _KEYWORDS
+    return name if is_plain else '"' + name.replace('"', '""') + '"'
+
+
 def _apply(function: Callable[..., Any], *operands: Expression) -> Expression:
     return lambda find: function(*(operand(find) for operand in operands))
 
@@ -73,6 +134,8 @@ class _Parser:
     def __init__(self, text: str) -> None:
         self._text = text
         self._tokens = ["", *reversed(_TOKEN.findall(text))]
+        if sum(token.lower() in (*_OPERATORS, "(", "not", "is") for token in self._tokens) > _MAX_STEPS:
+            raise ValueError(f"it has over {_MAX_STEPS} operators and brackets. Move it into a view")
 
     def expression(self, floor: int = 0) -> Expression:
         left = self._operand()
@@ -111,9 +174,16 @@ class _Parser:
             text = self._tokens.pop()[1:-1].replace("''", "'")
             return _apply(lambda: literal(text, Untyped()))
         if self._next in _FUNCTIONS and self._tokens[-2] == "(":
-            return _apply(getattr(func, self._tokens.pop().lower()), *self._list())
+            return self._call()
         name = self.column()
         return lambda find: find(name)
+
+    def _call(self) -> Expression:
+        name = self._tokens.pop().lower()
+        function, counts = _FUNCTIONS[name]
+        if len(arguments := self._list()) not in counts:
+            raise ValueError(f"{name} cannot take {len(arguments)} values. Give it {counts[0]}")
+        return _apply(function, *arguments)
 
     def _test(self, left: Expression) -> Expression:
         is_null, negated = self._take("is"), self._take("not")
@@ -134,7 +204,7 @@ class _Parser:
 
     def _name(self) -> str:
         if self._next.startswith('"') and len(self._next) > 1:
-            return self._tokens.pop()[1:-1]
+            return self._tokens.pop()[1:-1].replace('""', '"')
         # Words in a row are one name, because YAML takes the quotes off "Unit Price".
         words = []
         while re.fullmatch(r"\w+", self._next) and self._next not in _KEYWORDS:

@@ -4,7 +4,11 @@ from collections.abc import Mapping
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any
 
+from sqlalchemy import Numeric, cast, func, literal
+
+from deskhand.metrics.expression import Sql
 from deskhand.metrics.model import Metric, Model
+from deskhand.metrics.request import COMPARISONS, Request, Test
 
 _EXACT = Context(prec=60, rounding=ROUND_HALF_UP)
 _PLACES = 6
@@ -18,8 +22,42 @@ def figure(model: Model, name: str, aggregates: Mapping[str, Any]) -> Any:
     return _rounded(metric, value)
 
 
+def figure_in_sql(model: Model, name: str, aggregates: Mapping[str, Sql], *, shown: bool = False) -> Sql:
+    """The same figure, to sort or filter by. Rounded, or a float sum of 39.62 would be less than 39.62."""
+
+    def scaled(metric: Metric, value: Sql) -> Sql:
+        value = cast(func.coalesce(value, 0) if _adds_up(metric) else value, Numeric)
+        return value * literal(metric.scale) if metric.scale else value
+
+    metric = model.metrics[name]
+    value, *below = (scaled(model.metrics[part], aggregates[part]) for part in model.parts(name))
+    if below:
+        value = scaled(metric, value / func.nullif(below[0], 0, type_=Numeric))
+    return func.round(value, metric.round if shown and metric.round is not None else _PLACES)
+
+
+def passes_with_no_records(model: Model, request: Request) -> bool:
+    """Whether the request looks for zeros: by its filters, or by putting the smallest first."""
+
+    def is_zero(name: str) -> bool:
+        return name in model.metrics and _adds_up(model.metrics[name])
+
+    def passes(test: Test) -> bool:
+        if test.operator in COMPARISONS:
+            return bool(COMPARISONS[test.operator](0, test.numbers()[0]))
+        return (0 in test.numbers()) == (test.operator == "=")
+
+    if request.having:
+        return all(is_zero(test.name) and passes(test) for test in request.having)
+    return any(is_zero(name) and not descending for name, descending in request.sort[:1])
+
+
+def _adds_up(metric: Metric) -> bool:
+    return bool(metric.sum or metric.count or metric.count_distinct)
+
+
 def _scaled(metric: Metric, value: Any) -> Any:
-    if value is None and (metric.sum or metric.count or metric.count_distinct):
+    if value is None and _adds_up(metric):
         value = 0
     if isinstance(value, float):
         value = Decimal(f"{value:.15g}")
@@ -32,8 +70,10 @@ def _scaled(metric: Metric, value: Any) -> Any:
 
 
 def _rounded(metric: Metric, value: Any) -> Any:
+    if isinstance(value, Decimal) and not value.is_finite():
+        return value
     if metric.round is not None and isinstance(value, int | Decimal):
         return _EXACT.quantize(value, Decimal(1).scaleb(-metric.round))
-    if isinstance(value, Decimal) and value.is_finite() and int(value.as_tuple().exponent) < -_PLACES:
+    if isinstance(value, Decimal) and int(value.as_tuple().exponent) < -_PLACES:
         return Decimal(f"{_EXACT.quantize(value, Decimal(1).scaleb(-_PLACES)).normalize(_EXACT):f}")
     return value

@@ -1,11 +1,13 @@
 """What a metrics file defines."""
 
 import unicodedata
+from collections.abc import Collection
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
 
+from deskhand.ledger import EVERY_ROLE
 from deskhand.metrics.expression import ColumnName, Expression, parse, parse_column
 
 AGGREGATES = ("sum", "count", "count_distinct", "avg", "min", "max")
@@ -46,6 +48,8 @@ class Entry(BaseModel):
 class Named(Entry):
     description: str = ""
     synonyms: Words = ()
+    roles: Words = Field((), min_length=1)
+    """The caller needs one of these."""
 
 
 class Metric(Named):
@@ -86,6 +90,8 @@ class Dimension(Named):
     table: Words = Field(min_length=1)
     """Of several tables, each metric reads the nearest."""
     column: Column
+    via: Column | None = None
+    """The key to follow last, where a table has two to this one, or one to itself."""
     values: dict[str, Words] = {}
     """Other words for stored values."""
 
@@ -93,6 +99,8 @@ class Dimension(Named):
     def _own_column(self) -> Self:
         if self.column.table and (self.column.table,) != self.table:
             raise ValueError("name the column alone, and its table under `table`")
+        if self.via and not (self.via.table and len(self.table) == 1):
+            raise ValueError("give it one table, and `via` a key with its table, as in `via: trips.origin`")
         return self
 
 
@@ -111,7 +119,8 @@ class Model(Entry):
     metrics: dict[str, Metric] = Field(min_length=1)
     dimensions: dict[str, Dimension] = {}
     joins: list[Join] = []
-    stored_times: Literal["UTC", "local"] = "UTC"
+    stored_times: Literal["UTC", "local"] | None = None
+    """What times with no zone are. Until the file says, they are read as written, with a note."""
 
     @property
     def metric_words(self) -> dict[str, list[str]]:
@@ -120,6 +129,14 @@ class Model(Entry):
     @property
     def dimension_words(self) -> dict[str, list[str]]:
         return {name: list(dimension.synonyms) for name, dimension in self.dimensions.items()} | TIME_UNITS
+
+    def allows(self, name: str, roles: Collection[str]) -> bool:
+        """A ratio would give away its parts, so it needs their roles too."""
+        if name in self.metrics:
+            entries: list[Named] = [self.metrics[each] for each in (name, *self.parts(name))]
+        else:
+            entries = [self.dimensions[name]] if name in self.dimensions else []
+        return EVERY_ROLE in roles or all(not each.roles or {*each.roles} & {*roles} for each in entries)
 
     def parts(self, name: str) -> tuple[str, ...]:
         """The metrics to aggregate for this one: itself, or the two sides of its ratio."""

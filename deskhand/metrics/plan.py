@@ -1,153 +1,183 @@
-"""A request as one statement. Each metric is aggregated apart, and only then are the results lined up."""
+"""A request as branches: one pass over a table for the metrics that share their rows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from sqlalchemy import Connection, Float, Numeric, Select, cast, func, null, select, type_coerce, union_all
-from sqlalchemy.types import NullType
+from sqlalchemy import Connection, Select, func, select
 
 from deskhand.errors import ToolError
-from deskhand.metrics.expression import Sql, Untyped
-from deskhand.metrics.filters import as_text, stored_values
-from deskhand.metrics.model import TIME_UNITS, Model
-from deskhand.metrics.request import Request
+from deskhand.metrics.expression import Sql
+from deskhand.metrics.figures import passes_with_no_records
+from deskhand.metrics.filters import Sieve, as_text
+from deskhand.metrics.lineup import Branch, Lineup
+from deskhand.metrics.model import TIME_UNITS, Metric, Model
+from deskhand.metrics.request import Request, Test
 from deskhand.metrics.schema import Mismatch, Schema
-from deskhand.metrics.source import Source
-from deskhand.metrics.times import calendar
+from deskhand.metrics.source import Source, repeats
+from deskhand.metrics.survey import Survey
+from deskhand.metrics.times import Times, calendar
 from deskhand.settings import settings
 
 
-@dataclass
-class _Branch:
-    """One metric's share of the statement."""
-
-    source: Source
-    keys: list[Sql]
-    conditions: list[Sql]
-    outputs: dict[str, Sql]
-
-
 class Plan:
-    """The statement's columns are `key_N` for each dimension, `N_value` for each part, and some that describe
-    the whole result: `total`, and the `_min` and `_max` of `N_day` and of `N_mix`, the `never_mix` value.
-    """
-
     def __init__(self, connection: Connection, schema: Schema, model: Model, request: Request) -> None:
-        self._connection, self._schema, self._model, self._request = connection, schema, model, request
-        self._calendar = calendar(connection, settings().timezone, model.stored_times == "UTC")
+        self._schema, self._model, self._request = schema, model, request
+        self._survey = Survey(connection)
+        self._calendar = calendar(connection, settings().timezone, request.today)
+        self._sieve = Sieve(self._survey, self._calendar, request.today)
         self.notes: list[str] = []
-        self.where: dict[str, list[str]] = {}
-        askers = {part: name for name in request.metrics for part in model.parts(name)}
-        self.parts = list(askers)
-        branches = []
-        for part, asked in askers.items():
-            try:
-                branches.append(self._branch(part, asked))
-            except Mismatch as error:
-                raise Mismatch(f"metrics.{part}: {error}") from None
-        self.statement = self._line_up(branches)
+        self.where = self._sieve.applied
+        self.knows_span = True
+        """Whether the statement finds the first and last day of the data."""
+        self._askers = {part: name for name in request.metrics for part in model.parts(name)}
+        self.lineup = Lineup(model, request, list(self._askers))
 
-    def output(self, part: str, what: str) -> str:
-        return f"{self.parts.index(part)}_{what}"
+        alike = defaultdict(list)
+        for part in self._askers:
+            metric = model.metrics[part]
+            alike[metric.table, metric.where, metric.time, metric.through].append(part)
+        branches = [*map(self._branch, alike.values())]
+        with _blaming("dimensions"):
+            if not branches:
+                branches.append(self._listing())
+            elif request.by and passes_with_no_records(model, request):
+                branches += self._empty_groups(branches)
+        for test in request.having:
+            self._sieve.record(test, test.values)
+        self.statement = self.lineup.statement(branches)
 
-    def _branch(self, part: str, asked: str) -> _Branch:
-        request = self._request
-        source = Source(self._connection, self._schema, self._model, part, asked)
-        metric = source.metric
-        time = self._time(source, asked)
-        keys = [self._key(source, name, time) for name in request.by]
-        if source.overlapping and metric.aggregate.startswith("count"):
-            self.notes.append(
-                f"A record with more than one {source.overlapping[0]} is counted under each, "
-                f"so the rows of {asked} do not add up to its total."
-            )
-        conditions = [metric.where(source.value)] if metric.where else []
-        conditions += [self._filter(source, name, words) for name, words in request.where.items()]
-        outputs = {}
-        if time is not None and request.period:
-            self._note_undated(source, asked, time, conditions)
-            conditions.append(self._calendar.within(time, request.period))
-        for edge in ("min", "max"):
-            if time is not None and not request.period:
-                moment = getattr(func, edge)(self._calendar.moment(time))
-                outputs[f"day_{edge}"] = self._calendar.label(moment, "day")
-            if metric.never_mix and metric.never_mix not in request.by:
-                outputs[f"mix_{edge}"] = getattr(func, edge)(as_text(source.dimension(metric.never_mix)))
-        outputs["value"] = source.aggregate()
-        return _Branch(
-            source, keys, conditions, {self.output(part, key): sql for key, sql in outputs.items()}
-        )
-
-    def _time(self, source: Source, asked: str) -> Sql | None:
-        if not source.metric.time:
-            if self._request.period or TIME_UNITS.keys() & self._request.by:
-                raise ToolError(
-                    f"There are no dates for {asked}. Ask for it with no period or time breakdown."
+    def _branch(self, parts: Sequence[str]) -> Branch:
+        shared, asked = self._model.metrics[parts[0]], self._askers[parts[0]]
+        with _blaming(f"metrics.{parts[0]}"):
+            table = self._schema.table(shared.table)
+            source = Source(self._survey, self._schema, self._model, table, asked, shared.through)
+            times = self._times(source, shared, asked)
+            branch = self._grouped(source, self._request.where, times)
+            if shared.where:
+                branch.conditions.append(shared.where(source.value))
+            if times and self._request.period:
+                self._note_undated(branch, asked, times.column)
+                branch.conditions.append(self._calendar.within(times, self._request.period))
+            elif times and self._finds_span(source):
+                for edge in ("min", "max"):
+                    day = getattr(func, edge)(self._calendar.bucket(times, "day"))
+                    branch.outputs[parts[0], f"day_{edge}"] = self._calendar.label(day, "day")
+            for part in parts:
+                if (apart := self._model.metrics[part].never_mix) and apart not in self._request.by:
+                    value = as_text(source.dimension(apart))
+                    branch.outputs |= {(part, "mix_min"): func.min(value), (part, "mix_max"): func.max(value)}
+        for part in parts:
+            metric, asked = self._model.metrics[part], self._askers[part]
+            with _blaming(f"metrics.{part}"):
+                branch.outputs[part, "value"] = source.aggregate(metric, asked)
+            split = [name for name in source.overlapping if name in self._request.by]
+            if split and metric.aggregate.startswith("count"):
+                self.notes.append(
+                    f"A record with more than one {split[0]} is counted under each, "
+                    f"so the rows of {asked} do not add up to its total."
                 )
+        return branch
+
+    def _grouped(self, source: Source, tests: Sequence[Test], times: Times | None = None) -> Branch:
+        branch = Branch(source)
+        for name in self._request.by:
+            if name in TIME_UNITS and times:
+                group = self._calendar.bucket(times, name)
+                key = self._calendar.label(group, name)
+            else:
+                column = source.dimension(name)
+                key = group = as_text(column) if len(self._model.dimensions[name].table) > 1 else column
+            branch.groups.append(group)
+            branch.keys.append(key)
+        branch.conditions += (self._sieve.condition(source, self._model.dimensions[t.name], t) for t in tests)
+        return branch
+
+    def _times(self, source: Source, metric: Metric, asked: str) -> Times | None:
+        needed = self._request.period or TIME_UNITS.keys() & self._request.by
+        if needed and not metric.time:
+            raise ToolError(f"There are no dates for {asked}. Ask for it with no period or time breakdown.")
+        if not metric.time or not (needed or self._finds_span(source)):
             return None
-        time = source.column(source.metric.time)
-        stored = source.stored[time]
-        if stored not in self._schema.readable_times and not self._calendar.can_read(stored):
-            raise Mismatch(
-                f"{stored} does not hold times. Choose a column of dates, such as 2025-03-01 09:30."
-            )
-        self._schema.readable_times.add(stored)
-        return time
-
-    def _key(self, source: Source, name: str, time: Sql | None) -> Sql:
-        if name in TIME_UNITS and time is not None:
-            return self._calendar.label(self._calendar.moment(time), name)
-        column = source.dimension(name)
-        return as_text(column) if len(self._model.dimensions[name].table) > 1 else column
-
-    def _filter(self, source: Source, name: str, words: Sequence[str]) -> Sql:
-        column = source.dimension(name)
-        values = stored_values(
-            self._connection, source.stored[column], name, self._model.dimensions[name], words
-        )
-        self.where[name] = list(dict.fromkeys([*self.where.get(name, ()), *values]))
-        return as_text(column).in_(values)
-
-    def _note_undated(self, source: Source, asked: str, time: Sql, conditions: list[Sql]) -> None:
-        stored = source.stored[time]
-        # The column's own table is asked first, because an index answers that at once.
-        if self._exists(select(stored).where(stored.is_(None))) and self._exists(
-            select(time).select_from(source.rows).where(time.is_(None), *conditions)
+        times = source.times(source.column(metric.time))
+        zone = str(settings().timezone)
+        if (
+            needed
+            and "bare" in times.clocks
+            and not self._model.stored_times
+            and zone not in ("UTC", "Etc/UTC")
         ):
+            self.notes.append(
+                f"The times behind {asked} are stored with no zone, and were read as written. "
+                f"If they are UTC, put `stored_times: UTC` in the metrics file to count days in {zone}."
+            )
+        return times
+
+    def _finds_span(self, source: Source) -> bool:
+        """Over many rows, finding the first and last day would cost half as much again as the figures."""
+        self.knows_span = self.knows_span and not self._survey.is_large(source.table)
+        return self.knows_span
+
+    def _note_undated(self, branch: Branch, asked: str, time: Sql) -> None:
+        source = branch.source
+        if self._survey.is_large(source.table):
+            if source.stored[time].nullable:
+                self.notes.append(f"Any records behind {asked} that have no date are in no period.")
+            return
+        undated = func.coalesce(as_text(time), "") == ""
+        if self._exists(select(time).select_from(source.rows).where(undated, *branch.conditions)):
             self.notes.append(f"Some records behind {asked} have no date, so no period includes them.")
 
     def _exists(self, rows: Select[Any]) -> bool:
-        return bool(self._connection.scalar(select(rows.exists())))
+        return bool(self._survey.connection.scalar(select(rows.exists())))
 
-    def _line_up(self, branches: list[_Branch]) -> Select[Any]:
-        outputs = {name: sql for branch in branches for name, sql in branch.outputs.items()}
-        stacked = union_all(*(self._select(branch, outputs) for branch in branches)).subquery()
-        keys = {name: stacked.c[f"key_{at}"] for at, name in enumerate(self._request.by)}
-        columns: dict[str, Sql] = {"total": func.count().over()}
-        for name in outputs:
-            edge = func.min if name.endswith("_min") else func.max
-            value = edge(stacked.c[name])
-            columns[name] = value if name.endswith("_value") else edge(value).over()
-        above, *below = (
-            columns[self.output(part, "value")] for part in self._model.parts(self._request.metrics[0])
-        )
-        rank = cast(above, Float) / func.nullif(below[0], 0) if below else above
-        order = [key.asc() for name, key in keys.items() if name in TIME_UNITS]
-        order += [rank.desc(), *(key.asc() for key in keys.values())]
-        # Untyped, or SQLAlchemy would round a result to the scale of the column that it came from.
-        shown = (type_coerce(sql, Untyped()).label(name) for name, sql in columns.items())
-        statement = select(*keys.values(), *shown).group_by(*keys.values())
-        return statement.order_by(*(term.nulls_last() for term in order))
+    def _listing(self) -> Branch:
+        by = self._request.by
+        names = [*by, *(test.name for test in self._request.where)]
+        source = self._home(names, may_repeat=False) or self._home(names, may_repeat=True)
+        if not source:
+            raise ToolError(f"No records link {', '.join(dict.fromkeys(names))}. List them one at a time.")
+        if several := next((name for name in by if len(self._model.dimensions[name].table) > 1), None):
+            raise ToolError(f"What {several} means depends on the metric. Name one.")
+        return self._grouped(source, self._request.where)
 
-    def _select(self, branch: _Branch, outputs: dict[str, Sql]) -> Select[Any]:
-        keys = [key.label(f"key_{at}") for at, key in enumerate(branch.keys)]
-        values = (branch.outputs.get(name, _blank(sql)).label(name) for name, sql in outputs.items())
-        return (
-            select(*keys, *values).select_from(branch.source.rows).where(*branch.conditions).group_by(*keys)
-        )
+    def _empty_groups(self, branches: Sequence[Branch]) -> list[Branch]:
+        """Asked for the fewest, or for none, the groups with no records are the answer."""
+        by, dimensions = self._request.by, self._model.dimensions
+        plain = {name for name, dimension in dimensions.items() if len(dimension.table) == 1}
+        source = self._home(by, may_repeat=False) if plain.issuperset(by) else None
+        if not source or any(branch.source.table is source.table for branch in branches):
+            self.notes.append("A group that has no records at all may be missing from these rows.")
+        if not source:
+            return []
+        own = [t for t in self._request.where if t.name in plain and _reaches(source, t.name, False)]
+        return [self._grouped(source, own)]
+
+    def _home(self, names: Sequence[str], *, may_repeat: bool) -> Source | None:
+        """The first of these dimensions' tables from which all of them can be reached."""
+        sources = []
+        for name in names:
+            dimension = self._model.dimensions[name]
+            table = self._schema.table((dimension.via and dimension.via.table) or dimension.table[0])
+            sources.append(Source(self._survey, self._schema, self._model, table, names[0]))
+        for source in sources:
+            if all(_reaches(source, name, may_repeat) for name in names):
+                return source
+        return None
 
 
-def _blank(like: Sql) -> Sql:
-    """PostgreSQL takes a bare NULL in a union for text."""
-    return cast(null(), Numeric if isinstance(like.type, NullType | Numeric | Untyped) else like.type)
+def _reaches(source: Source, name: str, may_repeat: bool) -> bool:
+    # Two ways to it are a fault only if no other table will do.
+    with suppress(*(() if may_repeat else (Mismatch,))):
+        route = source.route_to(name)
+        return route is not None and (may_repeat or not repeats(route))
+    return False
+
+
+@contextmanager
+def _blaming(entry: str) -> Iterator[None]:
+    try:
+        yield
+    except Mismatch as error:
+        raise Mismatch(f"{entry}: {error}") from None

@@ -1,16 +1,20 @@
 """A request in people's words, checked and put in the file's own names."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+import operator
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date
-from difflib import get_close_matches
-from typing import Any
+from decimal import Decimal
+from typing import Any, NamedTuple
 
 from deskhand import periods
 from deskhand.errors import InvalidInput, ToolError
 from deskhand.metrics.model import TIME_UNITS, Model, spelling
+from deskhand.metrics.names import name_of
+from deskhand.tooling.context import current
 
-Condition = str | list[str]
+Condition = str | list[str] | dict[str, str | list[str]] | None
 Filters = Mapping[str, Condition]
 OPTIONS: dict[str, Any] = {
     "period": {
@@ -18,67 +22,166 @@ OPTIONS: dict[str, Any] = {
         "format": "period",
         "description": "The user's own words, such as 'Q3 2025' or '上个月'. Leave it out for all time.",
     },
+    "sort": {"type": "string", "description": "A metric or dimension, then asc or desc."},
+    "top": {"type": "integer", "description": "How many rows to keep."},
 }
-"""The keys of a filter that name no dimension, as JSON Schema."""
+"""The keys of a filter that name no dimension or metric, as JSON Schema."""
+COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+MAX_TOP = 10_000
+MAX_VALUES = 1000
+
+_OPERATORS = ("=", "!=", *COMPARISONS, "contains")
+_ALIASES = {"in": "=", "==": "=", "eq": "=", "not in": "!=", "<>": "!=", "ne": "!=", "not": "!="}
+_ALIASES |= {"lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
 _ALL_TIME = {"", "all", "all time", "all-time", "ever", "全部", "所有时间", "全部时间"}
-_LISTED = 20
+_NUMBER = re.compile(r"[-+]?(?:\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})", re.ASCII)
+_SORT = re.compile(r"(?P<minus>-)?(?P<name>.*?)(?: (?P<way>asc|desc)(?:ending)?)?", re.IGNORECASE)
+
+
+class Test(NamedTuple):
+    """One condition on a dimension or a metric. `=` and `contains` hold for any of the values."""
+
+    name: str
+    operator: str
+    values: list[str]
+
+    def numbers(self) -> list[Decimal]:
+        for word in self.values:
+            if not _NUMBER.fullmatch(word.strip()):
+                raise ToolError(
+                    f"{self.name} holds numbers, and {word[:100]!r} is not one. Write it as 1234.5."
+                )
+        return [Decimal(word) for word in self.values]
+
+
+class Sort(NamedTuple):
+    name: str
+    descending: bool
 
 
 @dataclass(frozen=True)
 class Request:
     metrics: list[str]
+    """Those asked for, then any that a filter or the order names. With none, it is a listing."""
     by: list[str]
     period: periods.Period | None
-    where: dict[str, list[str]]
+    today: date
+    where: list[Test] = field(default_factory=list)
+    having: list[Test] = field(default_factory=list)
+    sort: list[Sort] = field(default_factory=list)
+    top: int | None = None
+
+
+def caller_roles() -> Collection[str]:
+    """Outside a tool call nobody has a role, so that a lost context opens nothing."""
+    call = current.get(None)
+    return call.roles if call else ()
 
 
 def understand(
-    model: Model, metrics: Sequence[str], by: Sequence[str], period: str | None, where: Filters, today: date
+    model: Model,
+    metrics: Sequence[str],
+    by: Sequence[str],
+    period: str | None,
+    where: Filters,
+    today: date,
+    roles: Collection[str] | None = None,
 ) -> Request:
-    if not metrics:
-        raise ToolError(f"Name at least one metric. Choose from: {', '.join(model.metrics)}.")
-    where = dict(where)
-    period = str(where.pop("period", period) or "")
-    filters: dict[str, list[str]] = {}
-    for word, values in where.items():
-        name = _name("dimension", word, model.dimension_words)
-        if name in TIME_UNITS:
-            raise ToolError(f"Give the {name} as the period, such as '2025-03', and not as a filter.")
-        if not values:
-            raise ToolError(f"The filter on {name} has no value. Give one, or leave the filter out.")
-        filters.setdefault(name, []).extend([values] if isinstance(values, str) else values)
-    return Request(
-        metrics=list(dict.fromkeys(_name("metric", word, model.metric_words) for word in metrics)),
-        by=list(dict.fromkeys(_name("dimension", word, model.dimension_words) for word in by)),
-        period=_period(period or "", today),
-        where=filters,
+    roles = caller_roles() if roles is None else roles
+    words = {"metric": model.metric_words, "dimension": model.dimension_words}
+    words["dimension or metric"] = words["dimension"] | words["metric"]
+
+    def named(kind: str, word: str) -> str:
+        if word in words[kind] and not model.allows(word, roles):
+            raise ToolError(f"Your roles do not let you use {word}. Leave it out, or ask for access.")
+        return name_of(kind, word, {n: also for n, also in words[kind].items() if model.allows(n, roles)})
+
+    def either(word: str) -> str:
+        return named("dimension or metric", word)
+
+    text, sort, top = (_option(where, key) for key in OPTIONS)
+    if text and period and text != period:
+        raise ToolError("The period is given twice. Keep one.")
+    tests = [t for word, value in where.items() if word not in OPTIONS for t in _tests(either(word), value)]
+    order = [_sort(model, term, either) for term in sort.split(",") if term.strip()]
+    implied = (name for name in [*(s.name for s in order), *(t.name for t in tests)] if name in model.metrics)
+    request = Request(
+        metrics=list(dict.fromkeys([*(named("metric", word) for word in metrics), *implied])),
+        by=list(dict.fromkeys(named("dimension", word) for word in by)),
+        period=None if spelling(text or period or "") in _ALL_TIME else days(text or period or "", today),
+        today=today,
+        where=[test for test in tests if test.name not in model.metrics],
+        having=[test for test in tests if test.name in model.metrics],
+        sort=order,
+        top=_top(top),
     )
+    for fault in _faults(request):
+        raise ToolError(fault)
+    return request
 
 
-def meanings(names: Mapping[str, Iterable[str]]) -> dict[str, str]:
-    """Each spelling with the name that it stands for. A name beats another's synonym."""
-    synonyms = {spelling(word): name for name, words in reversed(list(names.items())) for word in words}
-    return synonyms | {spelling(name): name for name in names}
-
-
-def nearest(word: str, known: Mapping[str, str]) -> str:
-    """The sentence that follows "there is no `word`", given the `meanings` of what there is."""
-    if close := get_close_matches(spelling(word[:100]), known):
-        return f"Did you mean {' or '.join(dict.fromkeys(repr(known[match]) for match in close))}?"
-    names = sorted(set(known.values()))
-    more = " and others" if len(names) > _LISTED else ""
-    return f"Choose from: {', '.join(names[:_LISTED])}{more}." if names else "There are none yet."
-
-
-def _name(kind: str, word: str, names: Mapping[str, list[str]]) -> str:
-    known = meanings(names)
-    if name := (word if word in names else known.get(spelling(word))):
-        return name
-    raise ToolError(f"There is no {kind} {word[:100]!r}. {nearest(word, known)}")
-
-
-def _period(text: str, today: date) -> periods.Period | None:
+def days(text: str, today: date) -> periods.Period:
     try:
-        return None if spelling(text) in _ALL_TIME else periods.resolve(text, today)
+        return periods.resolve(text, today)
     except InvalidInput as error:
         raise ToolError(str(error)) from None
+
+
+def _option(where: Filters, key: str) -> str:
+    value = where.get(key)
+    if isinstance(value, list) and (key == "sort" or len(value) < 2):
+        return ",".join(value)
+    if isinstance(value, list | dict):
+        raise ToolError(f"Give `{key}` as one plain value, with no list or object around it.")
+    return "" if value is None else str(value)
+
+
+def _tests(name: str, condition: Condition) -> Iterator[Test]:
+    if name in TIME_UNITS:
+        raise ToolError(f"Give the {name} as the period, such as '2025-03', and not as a filter.")
+    if not condition:
+        raise ToolError(f"The filter on {name} has no value. Give one, or leave the filter out.")
+    for word, given in condition.items() if isinstance(condition, dict) else [("=", condition)]:
+        test = Test(name, _ALIASES.get(word, word), [given] if isinstance(given, str) else list(given))
+        if test.operator not in _OPERATORS:
+            raise ToolError(f"There is no test {word[:100]!r}. Choose from: {', '.join(_OPERATORS)}.")
+        most = 1 if test.operator in COMPARISONS else 20 if test.operator == "contains" else MAX_VALUES
+        if not 1 <= len(test.values) <= most or any(len(value) > 1000 for value in test.values):
+            count = "one value" if most == 1 else f"1 to {most} values"
+            raise ToolError(f"Give `{name} {test.operator}` {count}, of at most 1,000 characters.")
+        yield test
+
+
+def _sort(model: Model, term: str, either: Callable[[str], str]) -> Sort:
+    parts = _SORT.fullmatch(" ".join(term[:200].split()))
+    assert parts
+    name = either(parts["name"])
+    if parts["way"]:
+        return Sort(name, parts["way"].lower() == "desc")
+    return Sort(name, bool(parts["minus"]) or name in model.metrics)
+
+
+def _top(text: str) -> int | None:
+    if text and not (re.fullmatch(r"[0-9]{1,5}", text) and 1 <= int(text) <= MAX_TOP):
+        raise ToolError(f"`top` must be a whole number from 1 to {MAX_TOP:,}.")
+    return int(text) if text else None
+
+
+def _faults(request: Request) -> Iterator[str]:
+    if not request.metrics and not request.by:
+        yield "Name at least one metric, or a dimension to list."
+    if not request.metrics and (request.period or TIME_UNITS.keys() & request.by):
+        yield "Only metrics have dates. Name the metric whose dates you mean."
+    for name, _ in request.sort:
+        if name not in (*request.metrics, *request.by):
+            yield f"To sort by {name}, break the figures down by it too."
+    for test in request.having:
+        if not request.by:
+            yield f"A filter on {test.name} chooses among groups. Say what to break it down by."
+        if test.operator == "contains":
+            yield f"{test.name} is a figure, so compare it with =, !=, <, <=, > or >=."

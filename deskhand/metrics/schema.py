@@ -1,13 +1,28 @@
 """A database's tables, and the ways from one to another."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from sqlalchemy import Column, Connection, MetaData, PrimaryKeyConstraint, Table, UniqueConstraint, inspect
+from sqlalchemy import (
+    Column,
+    Connection,
+    MetaData,
+    PrimaryKeyConstraint,
+    Table,
+    TableClause,
+    UniqueConstraint,
+    inspect,
+    literal_column,
+    select,
+)
+from sqlalchemy.exc import OperationalError, SAWarning
 
 from deskhand.errors import suggest
+from deskhand.metrics.expression import ColumnName
 from deskhand.metrics.model import Join
 
 T = TypeVar("T")
@@ -48,22 +63,42 @@ def column_of(table: Table, name: str) -> Column[Any]:
 
 
 class Schema:
-    def __init__(self, connection: Connection, joins: Sequence[Join]) -> None:
-        metadata = MetaData()
-        metadata.reflect(connection, views=True, resolve_fks=False)
-        self._tables = metadata.tables
+    def __init__(self, connection: Connection) -> None:
+        self.tables = _reflect(connection)
         self._steps: defaultdict[Table, dict[tuple[str, ...], Step]] = defaultdict(dict)
-        self.readable_times: set[Column[Any]] = set()
-        for source, target in self._foreign_keys(connection):
+        self.keys = list(self._foreign_keys(connection))
+        """Each foreign key's columns, and those that they point at."""
+        for source, target in self.keys:
             self._link(source, target, declared=False)
+
+    def add(self, joins: Sequence[Join]) -> None:
         for join in joins:
-            one, other = (
-                column_of(self.table(end.table or ""), end.column) for end in (join.source, join.to)
-            )
-            self._link((one,), (other,), declared=True)
+            ends = (join.source, join.to)
+            # A join of another database's tables is in no metric's way.
+            if any(self.has(end.table or "") for end in ends):
+                try:
+                    one, other = (column_of(self.table(end.table or ""), end.column) for end in ends)
+                except Mismatch as error:
+                    raise Mismatch(f"joins: {error}") from None
+                self._link((one,), (other,), declared=True)
+
+    def has(self, name: str) -> bool:
+        return bool(_matches(self.tables, name))
 
     def table(self, name: str) -> Table:
-        return _named(self._tables, name, "the database has no table")
+        return _named(self.tables, name, "the database has no table")
+
+    def step(self, key: ColumnName, goal: Table) -> Step:
+        """The one join that leads from this column to the goal."""
+        column = column_of(self.table(key.table or ""), key.column)
+        steps = [
+            step
+            for step in self._steps[column.table].values()
+            if step.table is goal and not step.to_many and any(each is column for each in step.source)
+        ]
+        if len(steps) != 1:
+            raise Mismatch(f"{column} is not one key to {goal.name}. Correct `via`, or add it under `joins`.")
+        return steps[0]
 
     def route(self, start: Table, goals: Sequence[Table], through: Sequence[Table] = ()) -> Route | None:
         """The way to the nearest goal: one that cannot repeat rows, if there is such a way."""
@@ -74,7 +109,8 @@ class Schema:
                 if rivals:
                     raise Mismatch(
                         f"{start.name} has two ways to {best[-1].table.name}: by {_describe(best)}, and by "
-                        f"{_describe(rivals[0])}. List the joins that you mean under `joins`."
+                        f"{_describe(rivals[0])}. Give the dimension a `via`, or list the join that you "
+                        "mean under `joins`."
                     )
                 return best
         return None
@@ -105,7 +141,9 @@ class Schema:
         return [route for goal in goals for route in level.get(goal, ())]
 
     def _foreign_keys(self, connection: Connection) -> Iterator[tuple[Key, Key]]:
-        for (_, name), keys in inspect(connection).get_multi_foreign_keys().items():
+        with _quietly():
+            found = inspect(connection).get_multi_foreign_keys(filter_names=list(self.tables))
+        for (_, name), keys in found.items():
             for key in keys:
                 try:
                     child, parent = self.table(name), self.table(key["referred_table"])
@@ -114,7 +152,7 @@ class Schema:
                 except Mismatch:
                     # SQLite keeps keys that point at tables long dropped.
                     continue
-                if target and not key["referred_schema"]:
+                if len(target) == len(source) and not key["referred_schema"]:
                     yield source, target
 
     def _link(self, child: Key, parent: Key, declared: bool) -> None:
@@ -125,6 +163,34 @@ class Schema:
             self._steps[source[0].table][identity] = Step(source, target, to_many, declared)
 
 
+def _reflect(connection: Connection) -> Mapping[str, Table]:
+    metadata, inspector = MetaData(), inspect(connection)
+    with _quietly():
+        metadata.reflect(
+            connection, views=True, resolve_fks=False, only=lambda name, _: _is_readable(connection, name)
+        )
+    for name in metadata.tables.keys() & inspector.get_view_names():
+        metadata.tables[name].info["view"] = True
+    return metadata.tables
+
+
+def _is_readable(connection: Connection, name: str) -> bool:
+    """SQLite keeps views of tables long dropped, and tables that need an extension."""
+    try:
+        if connection.dialect.name == "sqlite":
+            connection.execute(select(literal_column("*")).select_from(TableClause(name)).limit(0))
+    except OperationalError as error:
+        if getattr(error.orig, "sqlite_errorname", "") != "SQLITE_ERROR":
+            raise
+        return False
+    return True
+
+
+def _quietly() -> AbstractContextManager[None]:
+    """Reflection warns of each type and index that it does not know, in tables that nobody asked about."""
+    return warnings.catch_warnings(action="ignore", category=SAWarning)
+
+
 def _declared(route: Route) -> int:
     return sum(step.declared for step in route)
 
@@ -133,9 +199,12 @@ def _describe(route: Route) -> str:
     return " then ".join(f"{step.source[0]} = {step.target[0]}" for step in route)
 
 
-def _named(known: Mapping[str, T], name: str, lack: str) -> T:
+def _matches(known: Mapping[str, Any], name: str) -> list[str]:
     """Case is ignored where that leaves one match, as it is in SQL."""
-    matches = [name] if name in known else [real for real in known if real.casefold() == name.casefold()]
-    if len(matches) != 1:
+    return [name] if name in known else [real for real in known if real.strip().casefold() == name.casefold()]
+
+
+def _named(known: Mapping[str, T], name: str, lack: str) -> T:
+    if len(matches := _matches(known, name)) != 1:
         raise Mismatch(f"{lack} {name!r}. {suggest(name, known)}")
     return known[matches[0]]

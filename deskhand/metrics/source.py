@@ -1,94 +1,140 @@
-"""The rows behind one metric: its table, with whatever else it needs joined on."""
+"""The rows behind some metrics: their table, with whatever else they need joined on."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import (
     REAL,
+    BindParameter,
     Column,
-    Connection,
     Date,
     DateTime,
     FromClause,
     Numeric,
     String,
+    Table,
     Text,
     and_,
     case,
     cast,
     func,
+    literal,
     select,
 )
+from sqlalchemy.types import NullType
 
 from deskhand.errors import ToolError
-from deskhand.metrics.expression import ColumnName, Sql
-from deskhand.metrics.model import Model
+from deskhand.metrics.expression import ColumnName, Sql, Untyped
+from deskhand.metrics.model import Metric, Model
 from deskhand.metrics.schema import Mismatch, Route, Schema, Step, column_of, is_unique
+from deskhand.metrics.survey import Survey, is_numeric, is_own, is_text
+from deskhand.metrics.times import Times
 
 
 class Source:
-    def __init__(self, connection: Connection, schema: Schema, model: Model, name: str, asked: str) -> None:
-        self._connection, self._schema, self._model, self._asked = connection, schema, model, asked
-        self.metric = model.metrics[name]
-        self.table = schema.table(self.metric.table)
-        self.rows: FromClause = self.table
+    def __init__(
+        self,
+        survey: Survey,
+        schema: Schema,
+        model: Model,
+        table: Table,
+        asked: str,
+        through: Sequence[str] = (),
+    ) -> None:
+        self._survey, self._schema, self._model, self._asked = survey, schema, model, asked
+        self._through = [*map(schema.table, through)]
+        self.table = table
+        self.rows: FromClause = table
         self.overlapping: list[str] = []
         """The dimensions that can have several values for one row of the table."""
-        self._joined: dict[Route, FromClause] = {(): self.table}
+        self._joined: dict[Route, FromClause] = {(): table}
         self.stored: dict[Sql, Column[Any]] = {}
         """For each column handed out, the same one in its own table."""
 
     def value(self, name: ColumnName) -> Sql:
         column = self.column(name)
-        # PostgreSQL adds up `real` in single precision, which loses cents. Its text is what was stored.
-        if self._connection.dialect.name == "postgresql" and isinstance(column.type, REAL):
-            return cast(cast(column, Text), Numeric)
+        stored = self.stored[column]
+        # SQLite would add up "$1,200" as 0.
+        if is_numeric(stored) and self._survey.contents(stored).kind == "other":
+            raise Mismatch(
+                f"{stored} holds text among its numbers. Mend those rows, or leave them out in a view."
+            )
+        return self.exact(column)
+
+    def exact(self, column: Sql) -> Sql:
+        """The column as it must be read to add it up or compare it."""
+        if not self._survey.on_sqlite:
+            # PostgreSQL adds up `real` in single precision, which loses cents. Its text is what was stored.
+            return cast(cast(column, Text), Numeric) if isinstance(column.type, REAL) else column
+        stored: Any = self.stored.get(column, column)
+        if not is_text(stored) and self._survey.contents(stored).has_blanks:
+            return func.nullif(column, literal("", Untyped()), type_=column.type)
         return column
+
+    def times(self, column: Sql) -> Times:
+        stored = self.stored[column]
+        contents = self._survey.contents(stored)
+        if contents.kind != "time":
+            raise Mismatch(
+                f"{stored} does not hold times. Choose a column of dates, such as 2025-03-01 09:30."
+            )
+        return Times(column, contents.clocks, is_own(stored.table) or self._model.stored_times == "UTC")
 
     def column(self, name: ColumnName) -> Sql:
         table = self._schema.table(name.table) if name.table else self.table
         route = self._schema.route(self.table, [table])
-        if route is None or any(step.to_many for step in route):
+        if route is None or repeats(route):
             raise Mismatch(
                 f"a row of {self.table.name} does not lead to exactly one of {table.name}. "
                 "Change the metric's `table`, or add the link under `joins`."
             )
         return self._reach(route, name.column)
 
-    def dimension(self, name: str) -> Sql:
+    def route_to(self, name: str) -> Route | None:
         dimension = self._model.dimensions[name]
-        goals, through = (
-            [*map(self._schema.table, names)] for names in (dimension.table, self.metric.through)
-        )
-        route = self._schema.route(self.table, goals, through)
-        if route is None:
-            raise self._refusal(name, f"the records behind it have no {name} of their own")
-        if any(step.to_many for step in route):
-            if not self._survives_repeats():
-                raise self._refusal(
-                    name, f"one of its records can have more than one {name}, and would be counted for each"
-                )
-            self.overlapping.append(name)
-        return self._reach(route, dimension.column.column)
+        goals = [*map(self._schema.table, dimension.table)]
+        if not dimension.via:
+            return self._schema.route(self.table, goals, self._through)
+        last = self._schema.step(dimension.via, goals[0])
+        route = self._schema.route(self.table, [last.source[0].table], self._through)
+        return None if route is None else (*route, last)
 
-    def aggregate(self) -> Sql:
+    def dimension(self, name: str) -> Sql:
+        route = self.route_to(name)
+        if route is None:
+            raise _refusal(self._asked, name, f"the records behind it have no {name} of their own")
+        if repeats(route):
+            self.overlapping.append(name)
+        return self._reach(route, self._model.dimensions[name].column.column)
+
+    def aggregate(self, metric: Metric, asked: str) -> Sql:
         """Call it last: how to count depends on what has been joined."""
-        kind = self.metric.aggregate
-        value: Sql = getattr(self.metric, kind)(self.value)
-        # SQLite would add up "$1,200" as 0.
-        if kind in ("sum", "avg") and isinstance(value.type, String | Date | DateTime):
+        kind = metric.aggregate
+        if self.overlapping and not self._survives_repeats(kind):
+            name = self.overlapping[0]
+            reason = f"one of its records can have more than one {name}, and would be counted for each"
+            raise _refusal(asked, name, reason)
+        value: Sql = getattr(metric, kind)(self.column if kind.startswith("count") else self.value)
+        if kind in ("sum", "avg") and not self._may_be_number(value):
             raise Mismatch(f"its `{kind}` does not hold numbers. Choose a numeric column.")
         if kind == "count" and self.overlapping:
             (key,) = self.table.primary_key
             kind, value = "count_distinct", case((value.is_not(None), key))
+        elif kind == "count" and isinstance(value, BindParameter):
+            return func.count()
         aggregate: Sql = (
             func.count(value.distinct()) if kind == "count_distinct" else getattr(func, kind)(value)
         )
         return aggregate
 
-    def _survives_repeats(self) -> bool:
-        if self.metric.aggregate == "count":
-            return len(self.table.primary_key) == 1
-        return self.metric.aggregate in ("count_distinct", "min", "max")
+    def _may_be_number(self, value: Sql) -> bool:
+        stored = self.stored.get(value)
+        if stored is not None and self._survey.on_sqlite and isinstance(stored.type, NullType):
+            return self._survey.contents(stored).kind == "number" or not self._survey.sample(stored, 1)
+        return not isinstance(value.type, String | Date | DateTime)
+
+    def _survives_repeats(self, kind: str) -> bool:
+        return len(self.table.primary_key) == 1 if kind == "count" else kind not in ("sum", "avg")
 
     def _reach(self, route: Route, name: str) -> Sql:
         stored = column_of(route[-1].table if route else self.table, name)
@@ -107,19 +153,26 @@ class Source:
         return self._joined[route]
 
     def _require_one_match(self, step: Step) -> None:
-        """Where no constraint promises it, as in a view or an imported sheet, the data must show it."""
-        if step.to_many or is_unique(step.target):
-            return
-        filled = (column.is_not(None) for column in step.target)
-        repeats = select(func.count()).where(*filled).group_by(*step.target).having(func.count() > 1)
-        if self._connection.scalar(repeats.limit(1)):
+        if not step.to_many and not has_no_repeats(self._survey, step.target):
             raise Mismatch(
                 f"{step.target[0]} repeats, so joining to it would count rows twice. "
                 "A join must point `to` a column whose values are unique."
             )
 
-    def _refusal(self, dimension: str, reason: str) -> ToolError:
-        return ToolError(
-            f"I cannot split or filter {self._asked} by {dimension}: {reason}. "
-            f"Leave out {dimension}, or choose another metric."
-        )
+
+def has_no_repeats(survey: Survey, key: tuple[Column[Any], ...]) -> bool:
+    """Where no constraint promises it, as in a view or an imported sheet, the data must show it."""
+    filled = (column.is_not(None) for column in key)
+    twice = select(func.count()).where(*filled).group_by(*key).having(func.count() > 1)
+    return is_unique(key) or not survey.connection.scalar(twice.limit(1))
+
+
+def repeats(route: Route) -> bool:
+    return any(step.to_many for step in route)
+
+
+def _refusal(asked: str, dimension: str, reason: str) -> ToolError:
+    return ToolError(
+        f"I cannot split or filter {asked} by {dimension}: {reason}. "
+        f"Leave out {dimension}, or choose another metric."
+    )

@@ -1,26 +1,36 @@
 """Cutting stored times into the desk's own days, weeks, months, quarters and years."""
 
 import sqlite3
-from collections.abc import Callable
-from datetime import UTC, date, datetime, time
-from typing import Any, Protocol
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cache
+from typing import Any, NamedTuple, Protocol
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Connection, Date, DateTime, Text, and_, func, literal, or_, select, type_coerce
+from sqlalchemy import (
+    Connection,
+    Date,
+    DateTime,
+    Integer,
+    Text,
+    and_,
+    case,
+    cast,
+    func,
+    literal_column,
+    or_,
+    select,
+    type_coerce,
+)
 from sqlalchemy.exc import DataError
 
 from deskhand.errors import ConfigError
-from deskhand.metrics.expression import Sql, Untyped
+from deskhand.metrics.expression import Sql
+from deskhand.metrics.survey import Clock, is_text
 from deskhand.periods import Period
 from deskhand.periods.period import DAY
 
-_LABELS: dict[str, Callable[[date], str]] = {
-    "day": date.isoformat,
-    "week": lambda day: (day - DAY * day.weekday()).isoformat(),
-    "month": lambda day: day.isoformat()[:7],
-    "quarter": lambda day: f"{day.year:04}-Q{(day.month + 2) // 3}",
-    "year": lambda day: day.isoformat()[:4],
-}
+_WIDTHS = {"day": 10, "month": 7, "year": 4}
 _FORMATS = {
     "day": "YYYY-MM-DD",
     "week": "YYYY-MM-DD",
@@ -28,71 +38,125 @@ _FORMATS = {
     "quarter": 'YYYY-"Q"Q',
     "year": "YYYY",
 }
+_YEARS_IN_SQL = 20
+
+
+class Times(NamedTuple):
+    """A column of times, and how to read it."""
+
+    column: Sql
+    clocks: frozenset[Clock]
+    bare_is_utc: bool
+
+    @property
+    def as_written(self) -> bool:
+        return self.clocks <= ({"date"} if self.bare_is_utc else {"date", "bare"})
+
+    @property
+    def in_utc(self) -> bool:
+        return self.clocks <= ({"utc", "bare"} if self.bare_is_utc else {"utc"})
 
 
 class Calendar(Protocol):
-    def can_read(self, column: Sql) -> bool: ...
+    def bucket(self, times: Times, unit: str) -> Sql:
+        """What to group by: cheap, since it is worked out for every row. NULL where there is no time."""
 
-    def moment(self, column: Sql) -> Sql:
-        """The column's time, or NULL where it has none."""
+    def label(self, bucket: Sql, unit: str) -> Sql: ...
 
-    def label(self, moment: Sql, unit: str) -> Sql: ...
-
-    def within(self, column: Sql, period: Period) -> Sql: ...
+    def within(self, times: Times, period: Period) -> Sql: ...
 
 
-def calendar(connection: Connection, zone: ZoneInfo, stored_in_utc: bool) -> Calendar:
-    kind = _SqliteCalendar if connection.dialect.name == "sqlite" else _PostgresCalendar
-    return kind(connection, zone, stored_in_utc)
+def calendar(connection: Connection, zone: ZoneInfo, today: date) -> Calendar:
+    if connection.dialect.name == "sqlite":
+        return _SqliteCalendar(connection, zone, today)
+    return _PostgresCalendar(connection, zone)
+
+
+def _cut(text: Sql, start: int, length: int) -> Sql:
+    return func.substr(text, literal_column(str(start)), literal_column(str(length)), type_=Text)
 
 
 class _SqliteCalendar:
-    """SQLite keeps times as text and knows no zones, so Python does the cutting."""
+    """SQLite keeps times as text and knows no zones. Python, which is slow, gets only what SQL cannot do."""
 
-    def __init__(self, connection: Connection, zone: ZoneInfo, stored_in_utc: bool) -> None:
-        self._connection, self._zone, self._stored_in_utc = connection, zone, stored_in_utc
+    def __init__(self, connection: Connection, zone: ZoneInfo, today: date) -> None:
+        self._zone, self._year = zone, today.year
         driver = connection.connection.driver_connection
         assert isinstance(driver, sqlite3.Connection)
-        driver.create_function("deskhand_label", 2, self._label, deterministic=True)
+        driver.create_function("deskhand_day", 2, self._day, deterministic=True)
 
-    def can_read(self, column: Sql) -> bool:
-        text = type_coerce(column, Untyped())
-        for edge in (func.min, func.max):
-            value = self._connection.scalar(select(edge(text)).where(text != ""))
-            try:
-                if value is not None and not value.startswith(
-                    datetime.fromisoformat(value).date().isoformat()
-                ):
-                    return False
-            except (AttributeError, ValueError):
-                return False
-        return True
+    def bucket(self, times: Times, unit: str) -> Sql:
+        local = self._local(times)
+        if unit == "week":
+            return func.date(_cut(local, 1, 10), "-6 days", "weekday 1", type_=Text)
+        if unit == "quarter":
+            month = cast(func.nullif(_cut(local, 6, 2), ""), Integer)
+            return _cut(local, 1, 4).concat("-Q").concat(cast((month + 2) // 3, Text))
+        return func.nullif(_cut(local, 1, _WIDTHS[unit]), "", type_=Text)
 
-    def moment(self, column: Sql) -> Sql:
-        return func.nullif(column, literal("", Untyped()), type_=Text)
+    def label(self, bucket: Sql, unit: str) -> Sql:
+        return bucket
 
-    def label(self, moment: Sql, unit: str) -> Sql:
-        return func.deskhand_label(moment, unit, type_=Text)
-
-    def within(self, column: Sql, period: Period) -> Sql:
-        # Comparing the text lets an index work, and leaves Python only the days near each end.
-        text, start, end = type_coerce(column, Text), period.start, period.end
+    def within(self, times: Times, period: Period) -> Sql:
+        text, start, end = type_coerce(times.column, Text), period.start, period.end
+        if self._is_local(times):
+            return and_(text >= str(start), text < str(end + DAY))
+        # Comparing the text lets an index work, and leaves only the days near each end to be converted.
         surely = and_(text >= str(start + 2 * DAY), text < str(end - DAY))
-        exactly = self.label(column, "day").between(str(start), str(end))
+        exactly = self._local(times).between(str(start), str(end))
         return and_(text >= str(start - 2 * DAY), text < str(end + 3 * DAY), or_(surely, exactly))
 
-    def _label(self, text: Any, unit: str) -> str | None:
+    def _is_local(self, times: Times) -> bool:
+        return times.as_written or (times.in_utc and str(self._zone) in ("UTC", "Etc/UTC"))
+
+    def _local(self, times: Times) -> Sql:
+        """Text that starts with the local date."""
+        text = type_coerce(times.column, Text)
+        if self._is_local(times):
+            return text
+        in_python = func.deskhand_day(text, times.bare_is_utc, type_=Text)
+        if not times.in_utc:
+            return in_python
+        # Without the fraction, which SQLite may round up into the next day.
+        whole = _cut(text, 1, 19)
+        steps = (
+            (text >= str(day), in_python if offset is None else func.date(whole, f"{offset} seconds"))
+            for day, offset in _offsets(self._zone, self._year)
+        )
+        return case(*steps, else_=in_python)
+
+    def _day(self, text: Any, bare_is_utc: bool) -> str | None:
         if not text:
             return None
         moment = datetime.fromisoformat(text)
-        if moment.tzinfo is None and self._stored_in_utc and len(text) > len("2025-03-01"):
+        if moment.tzinfo is None and bare_is_utc and len(text) > len("2025-03-01"):
             moment = moment.replace(tzinfo=UTC)
-        return _LABELS[unit]((moment.astimezone(self._zone) if moment.tzinfo else moment).date())
+        return (moment.astimezone(self._zone) if moment.tzinfo else moment).date().isoformat()
+
+
+@cache
+def _offsets(zone: ZoneInfo, year: int) -> list[tuple[date, int | None]]:
+    """Newest first, the UTC days from which each offset holds. None where it changes, and in the future."""
+
+    def offset(day: date) -> int:
+        return int(
+            (datetime.combine(day, time(), UTC).astimezone(zone).utcoffset() or timedelta()).total_seconds()
+        )
+
+    def steps(day: date, last: date) -> Iterator[tuple[date, int | None]]:
+        held = offset(day)
+        yield day, held
+        while (day := day + DAY) < last:
+            if (changed := offset(day)) != held:
+                yield from ((day - DAY, None), (day, held := changed))
+        yield last, None
+
+    return list(steps(date(max(1, year - _YEARS_IN_SQL), 1, 1), date(year + 1, 1, 1)))[::-1]
 
 
 class _PostgresCalendar:
-    def __init__(self, connection: Connection, zone: ZoneInfo, stored_in_utc: bool) -> None:
-        self._zone, self._stored_in_utc = zone, stored_in_utc
+    def __init__(self, connection: Connection, zone: ZoneInfo) -> None:
+        self._zone = zone
         try:
             # AT TIME ZONE would take a name such as CET for a fixed offset, with no summer time.
             connection.execute(select(func.set_config("TimeZone", str(zone), True)))
@@ -101,27 +165,38 @@ class _PostgresCalendar:
                 f"PostgreSQL does not know the time zone {zone}; set DESKHAND_TIMEZONE, as in Asia/Shanghai."
             ) from None
 
-    def can_read(self, column: Sql) -> bool:
-        return isinstance(column.type, Date | DateTime)
+    def bucket(self, times: Times, unit: str) -> Sql:
+        moment = self._typed(times)
+        if isinstance(moment.type, Date):
+            # It would be cast to a time with a zone, which is slower to cut.
+            moment = cast(moment, DateTime)
+        elif self._is_bare_utc(times):
+            moment = func.timezone("UTC", moment)
+        return func.date_trunc(unit, moment)
 
-    def moment(self, column: Sql) -> Sql:
-        return func.timezone("UTC", column) if self._is_bare_utc(column) else column
+    def label(self, bucket: Sql, unit: str) -> Sql:
+        return func.to_char(bucket, _FORMATS[unit], type_=Text)
 
-    def label(self, moment: Sql, unit: str) -> Sql:
-        return func.to_char(func.date_trunc(unit, moment), _FORMATS[unit], type_=Text)
+    def within(self, times: Times, period: Period) -> Sql:
+        moment = self._typed(times)
 
-    def within(self, column: Sql, period: Period) -> Sql:
-        return and_(
-            column >= self._start(column, period.start), column < self._start(column, period.end + DAY)
-        )
+        def start(day: date) -> date:
+            if not isinstance(moment.type, DateTime):
+                return day
+            midnight = datetime.combine(day, time(), self._zone)
+            if moment.type.timezone:
+                return midnight
+            return (midnight.astimezone(UTC) if self._is_bare_utc(times) else midnight).replace(tzinfo=None)
 
-    def _start(self, column: Sql, day: date) -> date:
-        if not isinstance(column.type, DateTime):
-            return day
-        midnight = datetime.combine(day, time(), self._zone)
-        if column.type.timezone:
-            return midnight
-        return (midnight.astimezone(UTC) if self._stored_in_utc else midnight).replace(tzinfo=None)
+        return and_(moment >= start(period.start), moment < start(period.end + DAY))
 
-    def _is_bare_utc(self, column: Sql) -> bool:
-        return self._stored_in_utc and isinstance(column.type, DateTime) and not column.type.timezone
+    def _typed(self, times: Times) -> Sql:
+        if not is_text(times.column):
+            return times.column
+        text: Sql = func.nullif(times.column, "")
+        if times.bare_is_utc:
+            text = func.regexp_replace(text, r"([T ]\d\d:[\d:.]+)$", r"\1Z")
+        return cast(text, DateTime(timezone=not times.as_written))
+
+    def _is_bare_utc(self, times: Times) -> bool:
+        return times.bare_is_utc and "bare" in times.clocks and not is_text(times.column)

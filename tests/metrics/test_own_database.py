@@ -88,13 +88,13 @@ def test_metrics_of_every_type_line_up(trips, ask):
 
 def test_dates_and_local_times_are_not_moved(trips, ask, monkeypatch):
     configure(monkeypatch, timezone="America/New_York")
-    assert ask("table: Trip, count: id, time: at", by=["month"]) == [
+    assert ask("table: Trip, count: id, time: at", "stored_times: UTC", by=["month"]) == [
         ("2025-02", 1),
         ("2025-03", 1),
         (None, 1),
     ]
-    assert ask("table: Trip, count: id, time: at", period="2025-03") == [(1,)]
-    for column, rest in (("day", ""), ("at", "stored_times: local")):
+    assert ask("table: Trip, count: id, time: at", "stored_times: UTC", period="2025-03") == [(1,)]
+    for column, rest in (("day", "stored_times: UTC"), ("at", "stored_times: local"), ("at", "")):
         assert ask(f"table: Trip, count: id, time: {column}", rest, by=["month"], period="2025-03") == [
             ("2025-03", 2)
         ]
@@ -122,7 +122,7 @@ def test_a_join_to_repeated_values_is_refused(trips, ask):
 @pytest.mark.parametrize(
     ("metric", "message"),
     [
-        ("table: Trips, count: id", "no table 'Trips'. Did you mean 'Trip'"),
+        ("table: Trip, sum: Citi.id", "no table 'Citi'. Did you mean 'City'"),
         ("table: Trip, sum: seat", "no column 'seat'. Did you mean 'seats'"),
         ("table: Trip, count: id, time: typed", "does not hold times"),
         ("table: Trip, count: id, time: seats", "does not hold times"),

@@ -1,0 +1,133 @@
+"""What a column really holds. SQLite lets any column hold anything, and teams keep dates in text."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Connection,
+    Date,
+    DateTime,
+    Enum,
+    Float,
+    Integer,
+    Numeric,
+    String,
+    Table,
+    func,
+    literal_column,
+    select,
+    type_coerce,
+)
+
+from deskhand.metrics.expression import Untyped
+from deskhand.records import tables
+
+LARGE = 100_000
+_SAMPLED = 5000
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?", re.ASCII)
+
+Clock = Literal["date", "bare", "utc", "zoned"]
+
+
+@dataclass(frozen=True)
+class Contents:
+    kind: Literal["number", "time", "other"]
+    clocks: frozenset[Clock] = frozenset()
+    """How its times are written: with no time of day, with no zone, in UTC or with another offset."""
+    has_blanks: bool = False
+    """Whether '' stands for a missing number."""
+
+
+def is_own(table: Table) -> bool:
+    return table.name in tables.metadata.tables
+
+
+def is_text(column: Any) -> bool:
+    return isinstance(column.type, String) and not isinstance(column.type, Enum)
+
+
+def is_numeric(column: Any) -> bool:
+    return isinstance(column.type, Integer | Numeric | Float)
+
+
+class Survey:
+    """A small table is looked at for each query. What a large one shows is kept, in its `info`."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.on_sqlite = connection.dialect.name == "sqlite"
+        self._small: set[Table] = set()
+        self._seen: dict[Column[Any], Contents] = {}
+
+    def is_large(self, table: Table) -> bool:
+        """Whether reading it once more would be felt. A view may hide any amount of work."""
+        if not table.info.get("large") and table not in self._small:
+            beyond = select(literal_column("1", Integer)).select_from(table).offset(LARGE).limit(1)
+            if table.info.get("view") or self.connection.scalar(beyond):
+                table.info["large"] = True
+            else:
+                self._small.add(table)
+        return table not in self._small
+
+    def sample(self, column: Column[Any], size: int = _SAMPLED) -> list[Any]:
+        raw = type_coerce(column, Untyped())
+        return list(self.connection.scalars(select(raw).where(raw.is_not(None)).limit(size)))
+
+    def contents(self, column: Column[Any]) -> Contents:
+        declared = _declared(column)
+        if is_own(column.table):
+            return Contents("time", frozenset({"utc"})) if declared.kind == "time" else declared
+        if isinstance(column.type, Boolean) or not (self.on_sqlite or is_text(column)):
+            return declared
+        if found := column.info.get("contents") or self._seen.get(column):
+            return found
+        values = self.sample(column)
+        found = _observed(values) or declared
+        if len(values) == _SAMPLED and found.kind != "other":
+            found = _observed([*values, *self._extremes(column, found)]) or declared
+        self._seen[column] = found
+        if values and self.is_large(column.table):
+            column.info["contents"] = found
+        return found
+
+    def _extremes(self, column: Column[Any], found: Contents) -> list[Any]:
+        """Text sorts after every number, and other spellings of a date around the ISO ones."""
+        raw = type_coerce(column, Untyped())
+        ends = [select(func.max(raw))]
+        if found.kind == "time":
+            ends.append(select(func.min(raw)).where(raw != ""))
+        return [self.connection.scalar(end) for end in ends]
+
+
+def _declared(column: Column[Any]) -> Contents:
+    if isinstance(column.type, DateTime):
+        return Contents("time", frozenset({"utc" if column.type.timezone else "bare"}))
+    if isinstance(column.type, Date):
+        return Contents("time", frozenset({"date"}))
+    return Contents("number" if is_numeric(column) else "other")
+
+
+def _observed(values: Sequence[Any]) -> Contents | None:
+    filled = [value for value in values if value not in ("", None)]
+    if not filled:
+        return None
+    if all(isinstance(value, int | float) for value in filled):
+        return Contents("number", has_blanks="" in values)
+    try:
+        return Contents("time", frozenset(map(_clock, filled)))
+    except ValueError:
+        return Contents("other")
+
+
+def _clock(value: Any) -> Clock:
+    if not (isinstance(value, str) and _ISO.fullmatch(value)):
+        raise ValueError("not an ISO time")
+    offset = datetime.fromisoformat(value).utcoffset()
+    if offset is None:
+        return "bare" if len(value) > len("2025-03-01") else "date"
+    return "zoned" if offset else "utc"
