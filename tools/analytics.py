@@ -6,10 +6,10 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from deskhand import context, tool
-from deskhand.metrics import OPTIONS, Condition, Metrics
+from deskhand.metrics import OPTIONS, Condition, Metrics, in_force
 from tools._phrases import NOT_FOR, PHRASES
 
-METRICS = Metrics(Path(__file__).with_name("metrics.yaml"))
+METRICS = Metrics(in_force(Path(__file__).with_name("metrics.yaml")))
 ROLES = ["analyst", "staff"]
 MAX_ROWS = 100
 _EXAMPLES = [
@@ -38,7 +38,13 @@ def list_metrics() -> dict[str, Any]:
     return METRICS.describe()
 
 
-@tool(read_only=True, roles=ROLES, examples=_EXAMPLES, counterexamples=NOT_FOR["query_metrics"])
+@tool(
+    read_only=True,
+    roles=ROLES,
+    unmasked=METRICS.figure_names(),
+    examples=_EXAMPLES,
+    counterexamples=NOT_FOR["query_metrics"],
+)
 def query_metrics(
     metrics: list[Metric],
     by: list[Dimension] = [],  # noqa: B006
@@ -48,9 +54,10 @@ def query_metrics(
     Rows come in time order, then largest first.
 
     Args:
-        metrics: What to measure.
+        metrics: What to measure. With none, the values of `by` are listed.
         by: What to break it down by. Leave it out for one total.
         where: The period and the values to keep, such as {"period": "last month", "region": "North"}.
+            A dimension or metric may take a test: {"revenue": {">": 100}}, with != < <= > >= or contains.
     """
     with METRICS.query(metrics, by, None, where, now=context().now, limit=MAX_ROWS) as answer:
         return {"rows": list(answer.rows), **answer.about}

@@ -60,6 +60,40 @@ metrics:
     count: id
     time: created_at
     through: deskhand_orders
+  backlog:
+    description: Number of tickets that are open or in progress now. It has no history, so it takes no period.
+    synonyms: [ticket backlog, unresolved tickets, 积压, 积压工单, 工单积压, 未解决工单]
+    table: deskhand_tickets
+    count: id
+    where: status in ('open', 'in_progress')
+    through: deskhand_orders
+  hours_to_first_reply:
+    description: Mean hours from opening a ticket to the first reply by staff, by opening date. Tickets with no reply yet are left out.
+    synonyms: [time to first reply, first reply time, first response time, response time, 首次响应时间, 首次回复时间, 响应时间]
+    table: deskhand_tickets
+    avg: hours_between(created_at, first_reply_at)
+    round: 2
+    time: created_at
+  hours_to_resolution:
+    description: Mean hours from opening a ticket to resolving or closing it, by the date of that. Unresolved tickets are left out.
+    synonyms: [time to resolution, resolution time, time to resolve, 解决时间, 解决时长, 处理时长]
+    table: deskhand_tickets
+    avg: hours_between(created_at, resolved_at)
+    round: 2
+    time: resolved_at
+  hand_offs:
+    description: Number of tickets opened by passing a conversation to staff, by opening date.
+    synonyms: [handoffs, escalations, 转人工, 转人工数]
+    table: deskhand_tickets
+    count: id
+    where: kind = 'hand_off'
+    time: created_at
+    through: deskhand_orders
+  hand_off_rate:
+    description: Hand-offs as a fraction of all tickets opened. Conversations that made no ticket do not count.
+    synonyms: [handoff rate, escalation rate, 转人工率]
+    ratio: [hand_offs, tickets]
+    round: 4
 
 dimensions:
   region:

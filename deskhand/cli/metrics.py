@@ -1,5 +1,153 @@
-"""`metrics init` and `metrics query`."""
+"""`metrics init`, `metrics list` and `metrics query`."""
+
+import re
+import shlex
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Annotated, Any
 
 import typer
 
+from deskhand.errors import InvalidInput
+
 app = typer.Typer(help="Draft the metrics file, and try it with no model.", no_args_is_help=True)
+
+_TEST = re.compile(r"(.+?) *(!=|<=|>=|[=<>~]) *(.*)", re.DOTALL)
+_NAMED = 8
+
+Names = list[str] | None
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+@app.command()
+def init() -> None:
+    """Draft tools/metrics.yaml from the database's tables and keys. Your edits are kept."""
+    from deskhand.cli.output import note, plain
+    from deskhand.metrics import place
+    from deskhand.metrics.draft import draft
+
+    done = draft(place.FILE)
+    if not done.entries:
+        print(f"{done.path} already has every table of {done.database}.\nNext: deskhand metrics list")
+        return
+    added = {
+        section: [entry for entry in done.entries if entry.section == section and not entry.is_personal]
+        for section in ("metrics", "dimensions", "joins")
+    }
+    counts = ", ".join(f"{section}: {len(entries)}" for section, entries in added.items() if entries)
+    print(f"Drafted {done.path} from {done.database} ({counts}).")
+    personal = [entry.name for entry in done.entries if entry.is_personal]
+    for what, names in (
+        ("Commented out as personal", personal),
+        ("Left out as secret or not plain data", done.left_out),
+    ):
+        if names:
+            more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+            note(f"{what}: {', '.join(names[:_NAMED])}{more}.")
+    if done.path != place.FILE:
+        print(f"{place.FILE} is yours, and is unchanged. Copy the entries that you want into it.")
+        return
+    first = max(added["metrics"], key=lambda entry: ("time" in entry.body, "sum" in entry.body))
+    print(
+        plain(
+            f"Next: deskhand metrics query {shlex.quote(first.name)}{' --by year' * ('time' in first.body)}"
+        )
+    )
+
+
+@app.command("list")
+def list_(as_json: Json = False) -> None:
+    """List the metrics and dimensions."""
+    from deskhand.cli.output import out, print_json, print_table
+    from deskhand.ledger import EVERY_ROLE
+    from deskhand.metrics import Metrics, in_force
+
+    described = Metrics(in_force()).describe([EVERY_ROLE])
+    if as_json:
+        print_json(described)
+        return
+    for section, entries in described.items():
+        print_table([section, ""], (list(entry.values()) for entry in entries))
+        out.print()
+
+
+@app.command()
+def query(
+    metrics: Annotated[Names, typer.Argument(metavar="METRIC...", help="With none, --by is listed.")] = None,
+    by: Annotated[
+        Names, typer.Option(metavar="D", help="Break down by a dimension. Repeat for more.")
+    ] = None,
+    period: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Such as 'last month' or 2025-Q3.")
+    ] = None,
+    where: Annotated[
+        Names, typer.Option(metavar="D=VALUE", help="Also != < <= > >= and ~ (contains), on metrics too.")
+    ] = None,
+    sort: Annotated[Names, typer.Option(metavar="'NAME [asc|desc]'", help="The order of the rows.")] = None,
+    top: Annotated[int | None, typer.Option(metavar="N", help="Keep the first N rows.")] = None,
+    limit: Annotated[
+        int, typer.Option(min=1, max=10**9, metavar="N", help="The most rows to print.")
+    ] = 10_000,
+    as_json: Json = False,
+) -> None:
+    """Get figures straight from the metrics file, with every role."""
+    from deskhand.cli.output import note, print_json, print_table
+    from deskhand.ledger import EVERY_ROLE
+    from deskhand.metrics import Metrics, in_force
+
+    filters = _filters(where or []) | {
+        "period": period,
+        "sort": sort,
+        "top": None if top is None else str(top),
+    }
+    with Metrics(in_force()).query(
+        metrics or [],
+        by or [],
+        None,
+        filters,
+        now=datetime.now(UTC),
+        roles=[EVERY_ROLE],
+        limit=limit,
+        timeout=600,
+    ) as answer:
+        rows = list(answer.rows)
+    about = answer.about
+    if as_json:
+        print_json(
+            {"rows": [{name: _in_json(value) for name, value in row.items()} for row in rows], **about}
+        )
+        return
+    print_table(
+        answer.columns, ([f"{v:f}" if isinstance(v, Decimal) else v for v in row.values()] for row in rows)
+    )
+    if not rows:
+        note("No rows.")
+    if about["start"]:
+        note(f"{about['start']} to {about['end']} ({about['timezone']})")
+    for name, values in about.get("where", {}).items():
+        note(f"{name}: {', '.join(values)}")
+    for text in about.get("notes", ()):
+        note(text.replace("Export a report", "Raise --limit"))
+
+
+def _filters(terms: list[str]) -> dict[str, Any]:
+    """The same name again with = or != adds a value."""
+    from deskhand.metrics import OPTIONS
+
+    filters: dict[str, dict[str, list[str]]] = {}
+    for term in terms:
+        if not (match := _TEST.fullmatch(term)):
+            raise InvalidInput(f"Cannot read --where {term[:100]!r}; write it as in --where region=North.")
+        name, operator, value = match.groups()
+        if name in OPTIONS:
+            raise InvalidInput(f"{name} is no filter; give it as --{name}.")
+        filters.setdefault(name, {}).setdefault(operator.replace("~", "contains"), []).append(value)
+    return filters
+
+
+def _in_json(value: Any) -> Any:
+    """A decimal is a JSON number, unless it has more digits than a reader of JSON would keep."""
+    from deskhand.tooling.values import as_json
+
+    is_safe = isinstance(value, Decimal) and value.is_finite() and Decimal(str(float(value))) == value
+    return float(value) if is_safe else as_json(value)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
@@ -20,7 +20,7 @@ from deskhand.metrics.plan import Plan
 from deskhand.metrics.reader import read
 from deskhand.metrics.request import Filters, Request, caller_roles, understand
 from deskhand.metrics.schema import Mismatch, Schema
-from deskhand.records import drivers
+from deskhand.metrics.times import labelled
 from deskhand.settings import settings
 
 # Beyond this many names a tool's schema would crowd out the conversation, and the model lists them instead.
@@ -40,6 +40,10 @@ class Answer:
         """Such as region_revenue_2025-03-01_2025-03-31.csv."""
         subject = re.sub(r"\W+", "_", " ".join(self.columns))[:60]
         return "_".join(filter(None, (subject, self.about["start"], self.about["end"]))) + f".{extension}"
+
+
+class _Misfit(ConfigError, ToolError):
+    """The file does not fit the database. The analyst is told, since asking in another way may help."""
 
 
 class Metrics:
@@ -108,7 +112,8 @@ class Metrics:
         except (Mismatch, ConfigError) as error:
             # The tables may have changed since they were read.
             self._schemas.pop(url, None)
-            raise ConfigError(f"{self.path}, {error}") from None
+            kind = _Misfit if isinstance(error, Mismatch) else ConfigError
+            raise kind(f"{Path(*self.path.parts[-2:])}, {error}") from None
 
     def _schema(self, url: URL, connection: Connection) -> Schema:
         version = schema_version(connection)
@@ -118,8 +123,8 @@ class Metrics:
             named = (metric.table for metric in self.model.metrics.values() if metric.table)
             if not any(map(schema.has, named)):
                 raise Mismatch(
-                    f"metrics: none of its tables is in {drivers.label(url)}. "
-                    "Run `deskhand metrics init` to draft metrics for that database."
+                    "metrics: none of its tables is in the database. "
+                    "Run `deskhand metrics init` to draft metrics for it."
                 )
             schema.add(self.model.joins)
             self._schemas[url] = version, schema
@@ -129,6 +134,14 @@ class Metrics:
 def _choices(names: dict[str, list[str]]) -> Any:
     schema: dict[str, Any] = {"enum": list(names), "x-synonyms": names}
     return Field(json_schema_extra=schema if len(names) <= _MOST_LISTED else {})
+
+
+def _days_of(labels: Sequence[str], unit: str) -> list[str]:
+    try:
+        return [str(day) for label in labels for day in astuple(labelled(label, unit))]
+    except (ValueError, OverflowError):
+        # Such as 9999-12-31 for "never".
+        return []
 
 
 def _answer(
@@ -163,7 +176,7 @@ def _answer(
     if request.period:
         days = [str(request.period.start), str(request.period.end)]
     else:
-        days = edges("day", parts) if plan.knows_span else []
+        days = edges("day", parts) if plan.knows_span else _days_of(edges("step", parts), plan.step or "")
         notes += ["No period was given, so this covers all time."] if parts else []
     if limit is not None and total > limit:
         notes.append(f"Only the first {limit} of {total} rows are shown. Export a report for them all.")

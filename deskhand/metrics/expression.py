@@ -123,7 +123,7 @@ def parse_column(text: str) -> ColumnName:
 def quoted(name: str) -> str:
     """A table's or a column's name, as an expression must spell it."""
     is_plain = re.fullmatch(r"[^\W\d]\w*", name) and name.lower() not in _KEYWORDS
-    return name if is_plain else '"' + name.replace('"', '""') + '"'
+    return str(name) if is_plain else '"' + name.replace('"', '""') + '"'
 
 
 def _apply(function: Callable[..., Any], *operands: Expression) -> Expression:

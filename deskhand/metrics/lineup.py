@@ -37,7 +37,7 @@ class Branch:
     """How each group reads."""
     conditions: list[Sql] = field(default_factory=list)
     outputs: dict[tuple[str, str], Sql] = field(default_factory=dict)
-    """By metric and kind: its `value`, or the `_min` and `_max` of its `day` and of `mix`, its `never_mix`."""
+    """By metric and kind: its `value`, or the `_min` and `_max` of its `day`, time `step` and `mix`."""
 
 
 class Lineup:

@@ -31,6 +31,9 @@ class Plan:
         self.where = self._sieve.applied
         self.knows_span = True
         """Whether the statement finds the first and last day of the data."""
+        steps = () if request.period else TIME_UNITS
+        self.step = next((unit for unit in steps if unit in request.by), None)
+        """The finest unit of time that the rows are split by, if no period bounds them."""
         self._askers = {part: name for name in request.metrics for part in model.parts(name)}
         self.lineup = Lineup(model, request, list(self._askers))
 
@@ -64,6 +67,9 @@ class Plan:
                 for edge in ("min", "max"):
                     day = getattr(func, edge)(self._calendar.bucket(times, "day"))
                     branch.outputs[parts[0], f"day_{edge}"] = self._calendar.label(day, "day")
+            for name, key in zip(self._request.by, branch.keys, strict=True):
+                if name == self.step:
+                    branch.outputs |= {(parts[0], "step_min"): key, (parts[0], "step_max"): key}
             for part in parts:
                 if (apart := self._model.metrics[part].never_mix) and apart not in self._request.by:
                     value = as_text(source.dimension(apart))

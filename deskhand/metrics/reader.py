@@ -30,10 +30,25 @@ class _Loader(yaml.BaseLoader):
 
 
 def read(path: Path) -> Model:
+    return parse(text_of(path), path)
+
+
+def text_of(path: Path) -> str:
     try:
-        model = Model.model_validate(yaml.load(path.read_bytes(), _Loader) or {})
+        return path.read_bytes().decode("utf-8-sig")
     except OSError as error:
-        raise ConfigError(f"Cannot read {path} ({error.strerror}); put the metrics file there.") from None
+        raise ConfigError(
+            f"Cannot read {path} ({error.strerror}); `deskhand metrics init` drafts one."
+        ) from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def parse(text: str, path: Path) -> Model:
+    try:
+        model = Model.model_validate(yaml.load(text, _Loader) or {})
+    except RecursionError:
+        raise ConfigError(f"{path} is nested too deeply. Write each entry as `key: value` pairs.") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise ConfigError(

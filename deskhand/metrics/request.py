@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from deskhand import periods
 from deskhand.errors import InvalidInput, ToolError
 from deskhand.metrics.model import TIME_UNITS, Model, spelling
-from deskhand.metrics.names import name_of
+from deskhand.metrics.names import meanings, name_of
 from deskhand.tooling.context import current
 
 Condition = str | list[str] | dict[str, str | list[str]] | None
@@ -102,7 +102,13 @@ def understand(
         return name_of(kind, word, {n: also for n, also in words[kind].items() if model.allows(n, roles)})
 
     def either(word: str) -> str:
-        return named("dimension or metric", word)
+        name = named("dimension or metric", word)
+        senses = [meanings(words[kind]).get(spelling(word)) for kind in ("dimension", "metric")]
+        if name != word and all(senses):
+            raise ToolError(
+                f"{word!r} could be the dimension {senses[0]} or the metric {senses[1]}. Name one."
+            )
+        return name
 
     text, sort, top = (_option(where, key) for key in OPTIONS)
     if text and period and text != period:

@@ -44,7 +44,9 @@ class Contents:
 
 
 def is_own(table: Table) -> bool:
-    return table.name in tables.metadata.tables
+    """Whether Deskhand wrote it, so that its types are true and its times are UTC. An import leaves a mark."""
+    is_imported = any(str(each.name).startswith("deskhand_import_") for each in table.constraints)
+    return is_imported or table.name in tables.metadata.tables
 
 
 def is_text(column: Any) -> bool:
@@ -81,7 +83,7 @@ class Survey:
     def contents(self, column: Column[Any]) -> Contents:
         declared = _declared(column)
         if is_own(column.table):
-            return Contents("time", frozenset({"utc"})) if declared.kind == "time" else declared
+            return Contents("time", frozenset({"utc"})) if isinstance(column.type, DateTime) else declared
         if isinstance(column.type, Boolean) or not (self.on_sqlite or is_text(column)):
             return declared
         if found := column.info.get("contents") or self._seen.get(column):

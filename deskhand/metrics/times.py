@@ -28,7 +28,7 @@ from deskhand.errors import ConfigError
 from deskhand.metrics.expression import Sql
 from deskhand.metrics.survey import Clock, is_text
 from deskhand.periods import Period
-from deskhand.periods.period import DAY
+from deskhand.periods.period import DAY, containing
 
 _WIDTHS = {"day": 10, "month": 7, "year": 4}
 _FORMATS = {
@@ -70,6 +70,13 @@ def calendar(connection: Connection, zone: ZoneInfo, today: date) -> Calendar:
     if connection.dialect.name == "sqlite":
         return _SqliteCalendar(connection, zone, today)
     return _PostgresCalendar(connection, zone)
+
+
+def labelled(label: str, unit: str) -> Period:
+    """The days of the month, or other unit, that reads like this."""
+    year, _, quarter = label.partition("-Q")
+    day = date(int(year), int(quarter) * 3, 1) if quarter else date.fromisoformat(f"{label}-01-01"[:10])
+    return containing(day, unit)
 
 
 def _cut(text: Sql, start: int, length: int) -> Sql:

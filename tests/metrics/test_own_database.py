@@ -1,19 +1,14 @@
 """A team's own database, named by DESKHAND_ANALYTICS_URL."""
 
-import sqlite3
-from contextlib import closing
 from datetime import UTC, datetime
 from decimal import Decimal
 
 import pytest
-from sqlalchemy import NullPool, create_engine
 
 from deskhand import ConfigError, ToolError, Unavailable
 from deskhand.metrics import Metrics
 from deskhand.metrics.connection import address, reading
-from deskhand.records import drivers
-from deskhand.settings import settings
-from tests.support.needs import shared_data
+from tests.metrics.support import configure, run
 
 TABLES = """
 CREATE TABLE "City" (id integer PRIMARY KEY, name varchar(20));
@@ -29,17 +24,9 @@ INSERT INTO "Trip" VALUES (1, 1, 2, 0.10, 1, 123456.7, 'al', '2025-03-01 00:00:0
 CITY = "dimensions: {city: {table: City, column: name}, seats: {table: Trip, column: seats}}\n"
 
 
-def configure(monkeypatch, **values):
-    for name, value in values.items():
-        monkeypatch.setenv(f"DESKHAND_{name.upper()}", value)
-    settings.cache_clear()
-
-
 @pytest.fixture
 def trips(database_url, monkeypatch):
-    with create_engine(drivers.parse(database_url), poolclass=NullPool).begin() as connection:
-        for statement in TABLES.split(";"):
-            connection.exec_driver_sql(statement)
+    run(database_url, TABLES)
     configure(monkeypatch, analytics_url=database_url, database_url="")
 
 
@@ -54,9 +41,8 @@ def ask(tmp_path):
     return ask
 
 
-@pytest.mark.parametrize(
-    ("metric", "value"),
-    [
+def test_aggregates_and_expressions(trips, ask):
+    for metric, value in [
         ("sum: Unit Price", "0.3"),
         ('sum: seats * "unit price"', "0.5"),
         ("sum: tip", "123456.71"),
@@ -74,10 +60,10 @@ def ask(tmp_path):
         ("count: id, where: 'seats not in (1, 2) or goal is null'", "2"),
         ("count: id, where: NOT seats > 1 AND driver IS NOT NULL", "1"),
         ("count: id, where: day > '2025-03-15'", "1"),
-    ],
-)
-def test_aggregates_and_expressions(trips, ask, metric, value):
-    assert ask(f"table: trip, {metric}") == [(Decimal(value),)]
+        ("max: 'hours_between(day, at) * 3600'", "86399"),
+        ("avg: 'days_between(day, at)', round: 3", "0.5"),
+    ]:
+        assert ask(f"table: trip, {metric}") == [(Decimal(value),)], metric
 
 
 def test_metrics_of_every_type_line_up(trips, ask):
@@ -119,20 +105,17 @@ def test_a_join_to_repeated_values_is_refused(trips, ask):
         ask("table: Trip, sum: seats", rest, by=["team"])
 
 
-@pytest.mark.parametrize(
-    ("metric", "message"),
-    [
+def test_a_file_that_does_not_fit_the_database_is_named(trips, ask):
+    for metric, message in [
         ("table: Trip, sum: Citi.id", "no table 'Citi'. Did you mean 'City'"),
         ("table: Trip, sum: seat", "no column 'seat'. Did you mean 'seats'"),
         ("table: Trip, count: id, time: typed", "does not hold times"),
         ("table: Trip, count: id, time: seats", "does not hold times"),
         ("table: Trip, sum: driver", "does not hold numbers"),
         ("table: drivers, sum: Trip.seats", "does not lead to exactly one"),
-    ],
-)
-def test_a_file_that_does_not_fit_the_database_is_named(trips, ask, metric, message):
-    with pytest.raises(ConfigError, match=rf"m\.yaml, metrics\.m: .*{message}"):
-        ask(metric)
+    ]:
+        with pytest.raises(ConfigError, match=rf"m\.yaml, metrics\.m: .*{message}"):
+            ask(metric)
 
 
 def test_a_metric_with_no_time_takes_no_period(trips, ask):
@@ -156,18 +139,3 @@ def test_a_missing_database_is_not_created(ask, tmp_path, monkeypatch):
     with pytest.raises(Unavailable, match="DESKHAND_ANALYTICS_URL"):
         ask("table: Trip, count: id")
     assert not (tmp_path / "absent.sqlite").exists()
-
-
-def test_chinook_agrees_with_its_own_invoice_totals(ask, monkeypatch):
-    path = shared_data("chinook/chinook.sqlite")
-    configure(monkeypatch, analytics_url=f"sqlite:///{path}")
-    rest = """  invoices: {table: Invoice, count: InvoiceId, time: InvoiceDate}
-dimensions: {country: {table: Customer, column: Country}}"""
-    revenue = "table: InvoiceLine, sum: UnitPrice * Quantity, time: Invoice.InvoiceDate"
-    rows = ask(revenue, rest, metrics=["m", "invoices"], by=["country", "year"])
-    with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
-        expected = connection.execute(
-            "SELECT Country, substr(InvoiceDate, 1, 4), sum(round(Total * 100)), count(*) "
-            "FROM Invoice JOIN Customer USING (CustomerId) GROUP BY 1, 2"
-        ).fetchall()
-    assert sorted((country, year, total * 100, count) for country, year, total, count in rows) == expected

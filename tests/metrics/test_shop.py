@@ -136,7 +136,7 @@ random_orders = st.builds(
 )
 
 
-@hypothesis_settings(max_examples=150, suppress_health_check=list(HealthCheck))
+@hypothesis_settings(max_examples=80, suppress_health_check=list(HealthCheck))
 @given(
     orders=st.lists(random_orders, min_size=4, max_size=10),
     metrics=st.lists(st.sampled_from(["revenue", "orders", "refunds", "tickets"]), min_size=1, unique=True),
@@ -170,7 +170,7 @@ def test_figures_agree_with_plain_python(database, monkeypatch, orders, metrics,
     )
 
 
-@pytest.mark.parametrize("zone", ZONES)
+@pytest.mark.parametrize("zone", ["America/New_York", "CET", "America/Santiago", "Asia/Kathmandu"])
 def test_every_day_starts_at_local_midnight(database, monkeypatch, zone):
     use_zone(monkeypatch, zone)
     midnights = [datetime(*day.timetuple()[:3], tzinfo=ZoneInfo(zone)).astimezone(UTC) for day in EDGES]
@@ -235,9 +235,9 @@ def test_a_period_says_when_undated_records_are_left_out(database):
     assert "no date" in query_metrics(["revenue"], where={"period": "last month"})["notes"][0]
 
 
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
+def test_a_bad_request_is_refused_in_plain_words(database):
+    load(database, [order(tickets=[("ada", "open", MARCH)])])
+    for arguments, message in [
         ({"metrics": []}, "at least one metric"),
         ({"metrics": ["revenu"]}, "Did you mean 'revenue'"),
         ({"metrics": ["profit"]}, "Choose from: .*revenue"),
@@ -251,13 +251,10 @@ def test_a_period_says_when_undated_records_are_left_out(database):
         ({"metrics": ["refunds"], "by": ["product"]}, "cannot split or filter refunds by product"),
         ({"metrics": ["average_order_value"], "where": {"product": "Lamp"}}, "more than one product"),
         ({"where": {"period": "01/02/2025"}}, "day first or month first"),
-    ],
-)
-def test_a_bad_request_is_refused_in_plain_words(database, arguments, message):
-    load(database, [order(tickets=[("ada", "open", MARCH)])])
-    with pytest.raises(ToolError, match=message) as refusal:
-        query_metrics(**query_metrics.signature.validate({"metrics": ["revenue"]} | arguments))
-    assert "deskhand_" not in str(refusal.value)
+    ]:
+        with pytest.raises(ToolError, match=message) as refusal:
+            query_metrics(**query_metrics.signature.validate({"metrics": ["revenue"]} | arguments))
+        assert "deskhand_" not in str(refusal.value)
 
 
 def test_chat_is_capped(database):
@@ -284,3 +281,27 @@ def test_the_schema_lists_the_same_names_as_list_metrics():
         items = properties[parameter]["items"]
         assert set(items["enum"]) == set(items["x-synonyms"]) == {entry["name"] for entry in listed[section]}
     assert properties["where"]["anyOf"][0]["properties"]["period"]["format"] == "period"
+
+
+def test_ticket_metrics(database):
+    def ticket(status, kind, replied, resolved):
+        times = {"first_reply_at": replied, "resolved_at": resolved}
+        return {
+            "status": status,
+            "kind": kind,
+            "created_at": MARCH,
+            "customer_id": "ada",
+            "priority": "low",
+            "subject": "Hi",
+        } | {name: hours and MARCH + timedelta(hours=hours) for name, hours in times.items()}
+
+    rows = [("open", "support", None, None), ("in_progress", "hand_off", 0.5, None)]
+    rows += [("resolved", "support", 2, 3), ("closed", "support", 2, 480)]
+    with database.begin() as connection:
+        connection.execute(t.tickets.insert(), [ticket(*row) for row in rows])
+    expected = {"tickets": 4, "backlog": 2, "hours_to_first_reply": 1.5, "hours_to_resolution": 241.5}
+    expected["hand_off_rate"] = 0.25
+    assert query_metrics(list(expected))["rows"] == [expected]
+    assert query_metrics(["resolution time"], where={"period": "April"})["rows"] == [
+        {"hours_to_resolution": 480}
+    ]

@@ -1,0 +1,171 @@
+"""Writing a draft. Lines are only ever added to a file that its owner has touched."""
+
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import yaml
+from sqlalchemy import Connection, Table, func, select
+
+from deskhand import layout
+from deskhand.errors import ConfigError
+from deskhand.metrics import place
+from deskhand.metrics.connection import address, reading
+from deskhand.metrics.draft.entries import Drafter, Entry
+from deskhand.metrics.model import TIME_UNITS, Model, spelling
+from deskhand.metrics.reader import parse, text_of
+from deskhand.metrics.schema import Schema
+from deskhand.metrics.survey import Survey
+from deskhand.records import drivers, tables
+
+_OPENING = "# What the analytics agent can measure."
+_NEW = f"""{_OPENING} It began as a draft, so check each entry.
+# Personal columns are commented out: take away the # to let the agent read one.
+# Times with no zone are read as written. If yours are UTC, add `stored_times: UTC`.
+"""
+_BOOKKEEPING = re.compile(
+    r"deskhand_|alembic_version$|flyway_|(?:django|schema|_prisma|knex)_migrations", re.I
+)
+_COMMENTED = re.compile(r"^ *# *(\w+): *\{", re.MULTILINE)
+_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Drafted:
+    path: Path
+    """Where the entries went: beside the metrics file, if that was written by hand."""
+    database: str
+    entries: list[Entry]
+    left_out: list[str]
+
+
+def draft(path: Path) -> Drafted:
+    """Add the tables that the file does not know yet, or start the file."""
+    url = address()
+    with reading(url, _SECONDS) as connection:
+        schema = Schema(connection)
+        text = _starting_text(path, schema)
+        model = None if text == _NEW else parse(text, path)
+        readable = [table for _, table in sorted(schema.tables.items()) if _is_wanted(connection, table)]
+        new = [table for table in readable if not _knows(text, model, table)]
+        drafter = Drafter(Survey(connection), schema, _taken(text, model))
+        entries = drafter.entries(new, readable)
+    if model is None and not entries:
+        raise ConfigError(
+            f"{drivers.label(url)} has no table that can be read. Check DESKHAND_ANALYTICS_URL, "
+            "or load a sheet with `deskhand import`."
+        )
+    if entries:
+        grown = _grown(text, entries) if _OPENING in text else None
+        if grown is None:
+            path, grown = _free_name(path), _grown(_NEW, entries)
+        assert grown
+        _write(path, grown)
+    elif not path.exists():
+        _write(path, text)
+    return Drafted(path, drivers.label(url), entries, drafter.left_out)
+
+
+def _starting_text(path: Path, schema: Schema) -> str:
+    """The shipped metrics stay where the database has their tables."""
+    shipped = layout.carried() / place.FILE
+    fits = schema.has(tables.orders.name)
+    if not path.exists():
+        return text_of(shipped) if fits else _NEW
+    text = text_of(path)
+    # In a checkout the two are one file, and so the same whatever was done to it.
+    is_untouched = not path.samefile(shipped) and text == text_of(shipped)
+    return _NEW if not text or (is_untouched and not fits) else text
+
+
+def _is_wanted(connection: Connection, table: Table) -> bool:
+    if _BOOKKEEPING.match(table.name) or not table.columns:
+        return False
+    allowed = func.has_table_privilege(func.quote_ident(table.name), "SELECT")
+    return connection.dialect.name == "sqlite" or bool(connection.scalar(select(allowed)))
+
+
+def _knows(text: str, model: Model | None, table: Table) -> bool:
+    """The heading counts too, so that entries which the owner deleted do not come back."""
+    if model is None:
+        return False
+    named = [metric.table for metric in model.metrics.values()]
+    named += (name for dimension in model.dimensions.values() for name in dimension.table)
+    headed = re.search(rf"{re.escape(_heading(table.name))}\r?$", text, re.MULTILINE)
+    return bool(headed) or table.name.strip().casefold() in map(str.casefold, named)
+
+
+def _taken(text: str, model: Model | None) -> set[str]:
+    names = model.metric_words | model.dimension_words if model else TIME_UNITS
+    said = (word for name, synonyms in names.items() for word in (name, *synonyms))
+    return set(map(spelling, (*said, *_COMMENTED.findall(text))))
+
+
+def _grown(text: str, entries: Sequence[Entry]) -> str | None:
+    """The text with the entries at the ends of their sections, or None if its layout does not allow that."""
+    for section in ("metrics", "dimensions", "joins"):
+        if not (own := [entry for entry in entries if entry.section == section]):
+            continue
+        text += "" if text.endswith("\n") else "\n"
+        heading = re.search(rf"^{section}:.*\n", text, re.MULTILINE)
+        if not heading:
+            text += f"\n{section}:\n" + "".join(_lines(own, "  "))
+            continue
+        # The section ends with its last line that is indented or a list's item.
+        body = re.match(r"(?:(?:(?:#.*|\r?)\n)*+[ -].*\n)*+", text[heading.end() :])
+        assert body
+        first = re.search(r"^( *)[^#\s]", body[0], re.MULTILINE)
+        end = heading.end() + body.end()
+        text = text[:end] + "".join(_lines(own, first[1] if first else "  ")) + text[end:]
+    try:
+        parse(text, Path())
+    except ConfigError:
+        return None
+    return text
+
+
+def _lines(entries: Sequence[Entry], indent: str) -> Iterator[str]:
+    for table, group in groupby(entries, lambda entry: entry.table):
+        yield f"{indent}{_heading(table)}\n" if table else f"{indent}# Guessed from the columns' names\n"
+        for entry in group:
+            # On one line, whatever the names hold, so that one # comments out all of it.
+            style = None if all(str(value).isprintable() for value in entry.body.values()) else '"'
+            flow = yaml.safe_dump(
+                entry.body,
+                default_style=style,
+                default_flow_style=True,
+                sort_keys=False,
+                allow_unicode=True,
+                width=sys.maxsize,
+            )
+            yield f"{indent}{'# ' * entry.is_personal}{f'{entry.name}:' if entry.name else '-'} {flow}"
+
+
+def _heading(table: str) -> str:
+    return f"# From {table if table.isprintable() else ascii(table)}"
+
+
+def _free_name(path: Path) -> Path:
+    beside = path.with_suffix(".draft.yaml")
+    if beside.exists():
+        raise ConfigError(
+            f"{beside} is there already. Copy what you want of it into {path.name}, then delete it."
+        )
+    return beside
+
+
+def _write(path: Path, text: str) -> None:
+    """In one step, so that a full disk cannot leave half of the owner's file."""
+    path = path.resolve()
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        path.parent.mkdir(exist_ok=True)
+        partial.write_bytes(text.encode())
+        partial.replace(path)
+    except OSError as error:
+        raise ConfigError(
+            f"Cannot write {path} ({error.strerror}); run this in a folder you can write to."
+        ) from None

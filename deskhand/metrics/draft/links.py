@@ -1,0 +1,48 @@
+"""Joins for tables that declare no foreign keys."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import Column, Table, select
+
+from deskhand.metrics.draft.columns import words
+from deskhand.metrics.schema import Schema
+from deskhand.metrics.source import has_no_repeats
+from deskhand.metrics.survey import Survey, is_text
+
+_TRIED = 50
+
+
+def singular(table: Table) -> str:
+    name = words(table.name)
+    return (
+        name[:-3] + "y" if name.endswith("ies") else name if name.endswith("ss") else name.removesuffix("s")
+    )
+
+
+def guesses(
+    survey: Survey, schema: Schema, tables: Sequence[Table], parents: Sequence[Table]
+) -> Iterator[tuple[Column[Any], Column[Any]]]:
+    """`customer_id` leads to the id of `customers`, if that id is unique and their values meet."""
+    keyed = {column for child, _ in schema.keys for column in child}
+    linked = {(child[0].table, parent[0].table) for child, parent in schema.keys}
+    named = {f"{singular(parent)} id".replace(" ", ""): parent for parent in parents}
+    for table in parents:
+        for column in table.columns:
+            name = words(column.name).replace(" ", "")
+            parent = named.get(name)
+            if parent is None or parent is table or column in keyed or (table, parent) in linked:
+                continue
+            ids = (each for each in parent.columns if words(each.name).replace(" ", "") in (name, "id"))
+            target = min(ids, key=lambda each: words(each.name) == "id", default=None)
+            if target is not None and (table in tables or parent in tables) and _meet(survey, column, target):
+                yield column, target
+
+
+def _meet(survey: Survey, column: Column[Any], target: Column[Any]) -> bool:
+    numbers = all(survey.contents(each).kind == "number" for each in (column, target))
+    if not (numbers or (is_text(column) and is_text(target)) or type(column.type) is type(target.type)):
+        return False
+    some = select(column).where(column.is_not(None)).limit(_TRIED)
+    met = survey.connection.scalar(select(select(target).where(target.in_(some)).exists()))
+    return bool(met) and has_no_repeats(survey, (target,))
