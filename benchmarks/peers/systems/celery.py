@@ -23,7 +23,7 @@ class CeleryGraph(System):
         if crowd:
             sizes = [(pool, cores, each) for pool in ("threads", "gevent") for each in (64, 128, 500)]
         else:
-            sizes = [("prefork", 1, cores * each) for each in (1, 2, 4)]
+            sizes = [("prefork", 1, cores * each) for each in (1, 2, 3, 4)]
             sizes += [("solo", cores * 2, 1), ("threads", cores, 4), ("gevent", cores, 8)]
         # With late acks, these two pools stall for a second or more whenever their prefetch is used up.
         return [
