@@ -14,6 +14,7 @@ from tools._report_phrases import NOT_FOR, PHRASES
 from tools.analytics import MAX_ROWS, METRICS, ROLES, Dimension, Metric, Scope, query_metrics
 
 _GROUPS = {name: words for name, words in METRICS.model.dimension_words.items() if name not in TIME_UNITS}
+_GROUP: dict[str, Any] = {"enum": list(_GROUPS), "x-synonyms": _GROUPS}
 _PERIODS: dict[str, Any] = {
     "period": OPTIONS["period"] | {"description": "The user's own words, such as 'Q3 2025'."},
     "baseline": OPTIONS["period"]
@@ -25,7 +26,7 @@ _FORMAT: dict[str, Any] = {
     "description": "xlsx, the default, also holds the dates, the definitions and a chart.",
 }
 
-Group = Annotated[str, Field(json_schema_extra={"enum": list(_GROUPS), "x-synonyms": dict(_GROUPS)})]
+Group = Annotated[str, Field(json_schema_extra=_GROUP if _GROUPS else None)]
 TwoPeriods = Annotated[dict[str, Condition], Field(json_schema_extra={"properties": _PERIODS})] | None
 FileScope = (
     Annotated[dict[str, Condition], Field(json_schema_extra={"properties": OPTIONS | {"format": _FORMAT}})]
@@ -36,6 +37,7 @@ FileScope = (
 @tool(
     read_only=True,
     roles=ROLES,
+    unmasked=["change", "change_percent"],
     examples=PHRASES["compare_periods"],
     counterexamples=NOT_FOR["compare_periods"],
 )
@@ -71,7 +73,13 @@ def compare_periods(
     )
 
 
-@tool(read_only=True, roles=ROLES, examples=PHRASES["draw_chart"], counterexamples=NOT_FOR["draw_chart"])
+@tool(
+    read_only=True,
+    roles=ROLES,
+    unmasked=METRICS.figure_names(),
+    examples=PHRASES["draw_chart"],
+    counterexamples=NOT_FOR["draw_chart"],
+)
 def draw_chart(
     metrics: list[Metric],
     by: list[Dimension] = [],  # noqa: B006

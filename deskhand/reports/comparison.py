@@ -33,10 +33,7 @@ def compare(
     today: date,
 ) -> dict[str, Any]:
     metrics, by = request.metrics, request.by
-    if unit := next((name for name in by if name in TIME_UNITS), None):
-        raise ToolError(
-            f"Two periods have no {unit} in common. Leave {unit} out, or chart the figures by {unit}."
-        )
+    _check(request)
     spans = [f"{period.start} to {period.end}" for period in periods]
     results = [ask(span) for span in spans]
     _refuse_mixing(model, metrics, by, spans, scan)
@@ -76,6 +73,18 @@ def compare(
         **{key: results[1][key] for key in ("timezone", "where", "definitions") if key in results[1]},
         **({"notes": list(dict.fromkeys(notes))} if notes else {}),
     }
+
+
+def _check(request: Request) -> None:
+    if not request.metrics:
+        raise ToolError("A comparison needs a metric. Name at least one.")
+    if unit := next((name for name in request.by if name in TIME_UNITS), None):
+        raise ToolError(f"Two periods have no {unit} in common. Leave {unit} out, or chart by {unit}.")
+    # A group that one period left out would look like a group with no records.
+    if request.top or request.sort or request.having:
+        raise ToolError(
+            "A comparison takes no top, sort or filter on a metric. Leave it out: the largest groups come first."
+        )
 
 
 def _change(metric: str, before: Any, after: Any) -> Row:

@@ -28,7 +28,8 @@ def dates(about: Mapping[str, Any]) -> str:
 
 
 def filters(about: Mapping[str, Any]) -> list[str]:
-    return [f"{heading(name)}: {_listed(kept)}" for name, kept in about.get("where", {}).items()]
+    lines = [f"{heading(name)}: {_listed(kept)}" for name, kept in about.get("where", {}).items()]
+    return [*lines, f"Top {about['top']}"] if "top" in about else lines
 
 
 def caveats(about: Mapping[str, Any]) -> list[str]:

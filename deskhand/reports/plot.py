@@ -31,13 +31,19 @@ class Plot:
         self.metrics = [name for name in columns if name in model.metrics]
         by = [name for name in columns if name not in model.metrics]
         self.title = title(self.metrics, by)
-        self.unit = next((unit for unit in TIME_UNITS if unit in by), None)
+        # Where rows were picked by their figures, one that is missing is no zero, and months make no line.
+        picked = "top" in answer.about or any(name in answer.about.get("where", ()) for name in self.metrics)
+        self.unit = None if picked else next((unit for unit in TIME_UNITS if unit in by), None)
         self.notes: list[str] = []
         self._along = [self.unit] if self.unit else by[:1]
-        self._split = [name for name in by if name not in self._along and name not in TIME_UNITS]
-        self._absent = empty_row(model, self.metrics)
+        self._split = [
+            name for name in by if name not in self._along and not (self.unit and name in TIME_UNITS)
+        ]
+        self._absent = dict.fromkeys(self.metrics) if picked else empty_row(model, self.metrics)
         self._check(rows, total)
         self._cells = {(key_of(row, self._along), key_of(row, self._split)): row for row in rows}
+        if len(self._cells) < len(rows):
+            raise ToolError("A week can lie in two months or years. Ask for one time step.")
         self._series = self._largest_series()
         self._places = self._times(self.unit, answer.about, today) if self.unit else self._bars(total)
         self.categories = [_label(key) for key in self._places]

@@ -50,6 +50,15 @@ def test_a_line_shows_empty_months_up_to_today_and_names_the_unfinished_one(sqli
     assert drawn.notes == ["Not a whole month: 2025-04."]
 
 
+@pytest.mark.parametrize("picked", [{"top": "2"}, {"revenue": {">": "1.5"}}])
+def test_months_that_were_picked_are_bars_and_the_others_are_not_zero(sqlite, call, picked):
+    sell(sqlite, sale("2025-01-05", 300), sale("2025-02-05", 100), sale("2025-03-05", 200))
+    where = {"period": "Q1", "sort": "revenue desc"} | picked
+    with METRICS.query(["revenue"], ["month"], None, where, now=call.now) as answer:
+        drawn = reports.Plot(METRICS.model, answer, list(answer.rows), call.now.date())
+    assert (drawn.categories, drawn.is_line) == (["2025-01", "2025-03"], False)
+
+
 def test_what_is_left_out_is_said(sqlite, call):
     sell(sqlite, *(sale("2025-03-05", 100 + number, f"P{number}") for number in range(40)))
     bars, lines = (plot(call, ["revenue"], by, "Q1") for by in (["product"], ["month", "product"]))
@@ -69,3 +78,9 @@ def test_a_chart_that_would_show_nothing_is_refused(sqlite, call, period, reason
     with pytest.raises(ToolError, match=reason):
         draw_chart(["revenue"], ["day"], {"period": period})
     assert not call.files
+
+
+def test_half_a_week_is_never_drawn_as_the_whole(sqlite, call):
+    sell(sqlite, sale("2025-03-31", 100), sale("2025-04-01", 100))
+    with pytest.raises(ToolError, match="one time step"):
+        draw_chart(["revenue"], ["week", "month"])

@@ -79,6 +79,8 @@ def test_a_group_below_the_cap_in_one_period_keeps_its_true_figure(sqlite):
         ([], MARCH | {"baseline": "last month"}, "Both periods are"),
         ([], MARCH | {"baseline": "the good old days"}, "good old days"),
         (["month"], MARCH, "no month in common"),
+        (["region"], MARCH | {"top": "1"}, "takes no top"),
+        (["region"], MARCH | {"revenue": {">": "5"}}, "filter on a metric"),
         ([], MARCH, "mix EUR and USD"),
     ],
 )
