@@ -6,7 +6,9 @@ WORKDIR /app
 COPY requirements.txt .
 RUN pip install -r requirements.txt
 COPY . .
-RUN pip install --no-deps . && useradd --create-home --uid 10001 deskhand
+# For the extras, as in --build-arg EXTRAS=mcp,otel
+ARG EXTRAS=""
+RUN pip install -c requirements-dev.txt ".${EXTRAS:+[$EXTRAS]}" && useradd --create-home --uid 10001 deskhand
 
 USER deskhand
 CMD ["deskhand", "worker"]

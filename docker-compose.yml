@@ -8,17 +8,21 @@ x-deskhand: &deskhand
     DESKHAND_REDIS_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379/0
     DESKHAND_DATABASE_URL: postgresql://deskhand:${POSTGRES_PASSWORD:?set it in .env}@postgres/deskhand
     DESKHAND_SECRET_KEY: ${DESKHAND_SECRET_KEY:?set it in .env}
+    DESKHAND_LOG_FORMAT: json
     DESKHAND_TIMEZONE: ${DESKHAND_TIMEZONE:-UTC}
   env_file:
     - path: .env
       required: false
 
-x-worker: &worker
+x-service: &service
   <<: *deskhand
   restart: unless-stopped
   depends_on:
     redis: {condition: service_healthy}
     migrate: {condition: service_completed_successfully}
+
+x-worker: &worker
+  <<: *service
   healthcheck:
     test: ["CMD-SHELL", "celery -A workers inspect ping --timeout 5 -d celery@$$(hostname)"]
     interval: 30s
@@ -58,6 +62,15 @@ services:
     command: deskhand migrate
     depends_on:
       postgres: {condition: service_healthy}
+
+  api:
+    <<: *service
+    command: deskhand serve --host 0.0.0.0 --port 8400
+    ports: ["127.0.0.1:${API_PORT:-8400}:8400"]
+    healthcheck:
+      test: ["CMD", "python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8400/healthz')"]
+      interval: 10s
+      start_period: 30s
 
   job-worker:
     <<: *worker

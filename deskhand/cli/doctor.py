@@ -50,6 +50,8 @@ def _project() -> str:
     from deskhand.project import load_project
 
     project = load_project(layout.own() or layout.carried())
+    if faults := {str(remote.fault) for remote in project.remotes if remote.fault}:
+        raise Unavailable(" ".join(sorted(faults)))
     return f"{layout.own() or 'built-in'}: {len(project.tools)} tools; agents {', '.join(project.agents)}"
 
 
