@@ -14,6 +14,7 @@ from deskhand.nodes.history import this_job
 from deskhand.nodes.limits import calls_in, keeps_failing, too_many
 from deskhand.nodes.state import Node, State, run_of
 from deskhand.project import Project
+from deskhand.tooling.run import Run
 from deskhand.tooling.turn import Turn
 
 
@@ -49,7 +50,7 @@ def tools_node(project: Project) -> Node:
             (transfers[call["name"]] for call in reply.tool_calls if call["name"] in transfers), None
         )
         results = [
-            _result(call, entries[call["id"]], run.notes, whole=state.get("offline", False))
+            _result(call, entries[call["id"]], run, offline=state.get("offline", False))
             if call["id"] in entries
             else _transferred(call, target)
             for call in reply.tool_calls
@@ -65,10 +66,10 @@ def tools_node(project: Project) -> Node:
     return tools
 
 
-def _result(call: ToolCall, entry: Entry, user_notes: list[str], *, whole: bool) -> ToolMessage:
+def _result(call: ToolCall, entry: Entry, run: Run, *, offline: bool) -> ToolMessage:
     notes = [entry.note] if entry.note else []
     if entry.approver == "staff":
-        notes += [f"While this waited for approval, the user wrote: {dumps(note)}" for note in user_notes]
+        notes += [f"While this waited for approval, the user wrote: {dumps(note)}" for note in run.notes]
     body: Any = "Passed to a person." if entry.hand_off else entry.result
     if entry.status != "ok":
         body = {"error": entry.error} | ({"notes": notes} if notes else {})
@@ -76,9 +77,13 @@ def _result(call: ToolCall, entry: Entry, user_notes: list[str], *, whole: bool)
         body = {"notes": notes, "result": body}
     content = body if isinstance(body, str) and body else dumps(body)
     status = "success" if entry.status == "ok" else "error"
-    return ToolMessage(
-        content if whole else clip(content), tool_call_id=call["id"], name=call["name"], status=status
+    message = ToolMessage(
+        content if offline else clip(content), tool_call_id=call["id"], name=call["name"], status=status
     )
+    if offline and (decision := run.decisions.get(entry.id)) and decision.verdict == "rejected":
+        # The offline model cannot put an English error into the user's language.
+        message.artifact = {"refused_by": entry.approver, "reason": decision.reason}
+    return message
 
 
 def _transferred(call: ToolCall, target: str | None) -> ToolMessage:

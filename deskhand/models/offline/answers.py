@@ -68,6 +68,9 @@ def outcome(turn: Turn, forms: Mapping[str, Form], say: Wording) -> str:
 
 def _result(reply: ToolMessage, say: Wording, *, reads: bool) -> str:
     result = parse(reply.text)
+    if reply.artifact:
+        refusal = say.declined if reply.artifact["refused_by"] == "user" else say.rejected
+        return refusal.format(reason=escape(reply.artifact["reason"], 2000)).strip()
     if reply.status == "error":
         error = result.get("error", result) if isinstance(result, dict) else result
         return escape(error, 2000) if reads else say.failed.format(error=escape(error, 2000))

@@ -21,6 +21,8 @@ class Wording(NamedTuple):
     filter_names: str
     partial: str
     failed: str
+    declined: str
+    rejected: str
     done: str
     no_rows: str
     empty: str
@@ -49,6 +51,8 @@ ENGLISH = Wording(
     filter_names="The names are: {names}.",
     partial="I used only the arguments shown. Anything else that you asked for was not applied.",
     failed="That did not go through: {error}",
+    declined="All right, I have not done it.",
+    rejected="Our staff did not approve this. {reason}",
     done="Done.",
     no_rows="Nothing was found.",
     empty="none",
@@ -76,6 +80,8 @@ CHINESE = Wording(
     filter_names="可用的名称：{names}。",
     partial="我只用了列出的参数，您消息中的其他条件或请求没有处理。",
     failed="未能完成：{error}",
+    declined="好的，未执行此操作。",
+    rejected="工作人员未批准此操作。{reason}",
     done="已完成。",
     no_rows="没有找到结果。",
     empty="无",
