@@ -2,9 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from deskhand.errors import InvalidInput
 from deskhand.sheets import converters, times
@@ -34,7 +33,7 @@ class Column:
     type: str
     empty: int
     detail: str
-    convert: Callable[[list[str]], list[Any]]
+    convert: converters.Converter
 
 
 class _Fault(Exception):
@@ -49,11 +48,13 @@ def read_columns(sheet: Sheet, wanted: Mapping[int, str | None]) -> tuple[int, d
     rows = next(iter(tallies.values())).rows
     if not rows:
         raise refusal("The file has no rows to import", "check the export")
-    mark = _usual_mark(sheet, [tally for tally in tallies.values() if _kind(tally) == "number"])
+    shown = {index: _marks_shown(tally) for index, tally in tallies.items() if _kind(tally) == "number"}
     columns, faults = {}, []
     for index, tally in tallies.items():
+        elsewhere = {mark for other, marks in shown.items() if other != index for mark in marks}
+        elsewhere = elsewhere or {"." * sheet.uses_point}
         try:
-            columns[index] = _decide(tally, sheet.options, mark)
+            columns[index] = _decide(tally, sheet.options, elsewhere.pop() if len(elsewhere) == 1 else "")
         except _Fault as fault:
             faults.append(fault)
     if faults:
@@ -96,7 +97,7 @@ def _kind(tally: Tally) -> str:
     return "text" if CODE in tally.counts and not has_fractions else kind
 
 
-def _decide(tally: Tally, options: Options, usual_mark: str | None) -> Column:
+def _decide(tally: Tally, options: Options, usual_mark: str) -> Column:
     kind = _kind(tally)
     if kind == "text":
         detail = "leading zeros or long ids" if CODE in tally.counts else ""
@@ -124,10 +125,10 @@ def _remedy(tally: Tally, stray: Trait) -> str:
     return ", or ".join(["mend it", *ways])
 
 
-Decision = tuple[str, list[str], Callable[[list[str]], list[Any]]]
+Decision = tuple[str, list[str], converters.Converter]
 
 
-def _numbers(tally: Tally, options: Options, usual_mark: str | None) -> Decision:
+def _numbers(tally: Tally, options: Options, usual_mark: str) -> Decision:
     traits = [each for each in tally.of("number") if each != ZERO]
     unit = next((each for each in traits if each.unit and each != CODE), None)
     for each in traits:
@@ -135,18 +136,15 @@ def _numbers(tally: Tally, options: Options, usual_mark: str | None) -> Decision
         if unit and each.unit != unit.unit and (unit.unit == "%" or each.unit not in ("", CODE.unit)):
             problem = f"is not in the same unit as {quoted(tally.examples[unit].text)}"
             raise _Fault(tally, each, problem, f"use one unit, or pass --type {tally.name}=text")
-    marks = _ways(tally, traits, options.decimal or ".,", "decimal mark")
-    unclear = next((each for each in traits if each.unclear), None) if len(marks) > 1 else None
-    mark = (usual_mark if unclear else min(marks, key=".,".index)) or ""
-    if unclear and not mark:
-        problem = "may have a decimal mark or a thousands mark"
-        raise _Fault(tally, unclear, problem, "name the decimal mark with --decimal point or --decimal comma")
+    mark = _mark(tally, traits, options, usual_mark)
     length = (length_unit(tally.name) or "hours") if DURATION in tally.counts else None
     is_whole = not length and not any(mark in each.fine for each in traits)
     details = [
         ("30% is 0.3" if unit.unit == "%" else f"in {unit.unit}") if unit else "",
         f"in {length}" if length else "",
-        f"decimal {'point' if mark == '.' else 'comma'}" if unclear or mark == "," else "",
+        f"decimal {'point' if mark == '.' else 'comma'}"
+        if mark == "," or any(t.unclear for t in traits)
+        else "",
     ]
     return "integer" if is_whole else "decimal", details, converters.figures(options, mark, is_whole, length)
 
@@ -168,7 +166,7 @@ def _times(tally: Tally, options: Options) -> Decision:
     return "time" if has_clock else "date", details, converters.moments(options, order, has_clock)
 
 
-def _ways(tally: Tally, traits: list[Trait], allowed: Any, what: str) -> set[str]:
+def _ways(tally: Tally, traits: list[Trait], allowed: Iterable[str], what: str) -> set[str]:
     """The ways of reading that suit every cell."""
     ways, rival = set(allowed), "the option given"
     for each in traits:
@@ -180,9 +178,22 @@ def _ways(tally: Tally, traits: list[Trait], allowed: Any, what: str) -> set[str
     return ways
 
 
-def _usual_mark(sheet: Sheet, tallies: list[Tally]) -> str | None:
-    """The decimal mark that the rest of the file shows, for a column such as 1,234 that cannot."""
-    shown = {mark for t in tallies for each in t.of("number") if not each.unclear for mark in each.ways or ()}
-    if not shown and sheet.uses_point:
-        return "."
-    return shown.pop() if len(shown) == 1 else None
+def _mark(tally: Tally, traits: list[Trait], options: Options, usual: str) -> str:
+    """The decimal mark. `usual` is the one that the rest of the file shows, if it does."""
+    marks = _ways(tally, traits, options.decimal or ".,", "decimal mark")
+    unclear = [each for each in traits if each.unclear]
+    if not unclear or options.decimal:
+        return max(marks)
+    if usual in marks:
+        return usual
+    # One slip such as 12,50 among amounts like 1,500 must not divide them all by a thousand.
+    clear = [each for each in traits if each.ways and not each.unclear]
+    margin = sum(tally.counts[each] for each in clear) - sum(tally.counts[each] for each in unclear)
+    if clear and (margin > 0 or not all(each.fine for each in clear)):
+        return max(marks)
+    remedy = "name the decimal mark with --decimal point or --decimal comma"
+    raise _Fault(tally, unclear[0], "may have a decimal mark or a thousands mark", remedy)
+
+
+def _marks_shown(tally: Tally) -> set[str]:
+    return {mark for each in tally.of("number") if not each.unclear for mark in each.ways or ()}

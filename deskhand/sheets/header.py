@@ -73,7 +73,9 @@ def _position(sample: list[Row]) -> int:
     """The first row of some width, unless a wider row of words follows that stands apart or above figures."""
     widths = [sum(map(bool, row)) for _, row in sample]
     is_words = [not any(is_value(cell) and not _PERIOD.fullmatch(cell) for cell in row) for _, row in sample]
-    first = next(at for at, width in enumerate(widths) if 2 * width > max(widths))
+    # Not the widest, which may be one row with unquoted commas.
+    full = sorted(widths)[-2] if len(widths) > 2 else max(widths)
+    first = next(at for at, width in enumerate(widths) if 2 * width > full)
     wider = next((at for at in range(first + 1, len(sample) - 1) if widths[at] > widths[first]), None)
     if wider and is_words[wider]:
         stands_apart = sample[wider][0] > sample[wider - 1][0] + 1

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from string import digits
 
 from deskhand.errors import InvalidInput, suggest
 from deskhand.sheets import header, workbook
@@ -46,6 +47,10 @@ class Sheet:
         first = self._parts[0]
         self.headers = [*first.cells, "tab"] if len(self._parts) > 1 else first.cells
         self.names = column_names(self.headers)
+        prefixes = [self._prefix(part) for part in self._parts]
+        for row in options.skip_rows:
+            if row.rstrip(digits) not in prefixes or row in prefixes:
+                raise InvalidInput(f"--skip-row takes a row as in {prefixes[0]}5 here, not {quoted(row)}.")
 
     @property
     def uses_point(self) -> bool:
@@ -109,11 +114,13 @@ class Sheet:
             )
         return parts
 
+    def _prefix(self, part: Header) -> str:
+        return f"{part.source.name}!" if len(self._parts) > 1 else ""
+
     def _records(self, part: Header) -> Iterator[Row]:
         width, may_total = len(part.cells), not self.options.keep_totals
-        tab = f"{part.source.name}!" if len(self._parts) > 1 else ""
-        wanted = (each.removeprefix(tab) for each in self.options.skip_rows if each.startswith(tab))
-        skipped = {int(number) for number in wanted if number.isdecimal()}
+        tab = self._prefix(part)
+        skipped = {int(row[len(tab) :]) for row in self.options.skip_rows if row.rstrip(digits) == tab}
         before: list[str] = []
         last: Row = (0, [])
         for number, row in part.source.rows():

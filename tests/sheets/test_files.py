@@ -46,6 +46,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(text):
     ("text", "message", "option"),
     [
         (CLEAN + "Pen,1,200,2026-03-03\n", "3 columns, but row 4 has 4", {"skip_rows": ["4"]}),
+        (CLEAN + "Pen,a,b,c,d,e,f,g\n", "3 columns, but row 4 has 8", {"skip_rows": ["4"]}),
         (CLEAN + "Pen,1", "3 columns, but row 4 has 2", {"skip_rows": ["4"]}),
         (CLEAN + ",4,\n", "row 4, looks like a total", {"skip_rows": ["4"]}),
         (CLEAN + "制表人：张三,,\n", "row 4, looks like a total or a note", {"skip_rows": ["4"]}),
@@ -94,6 +95,7 @@ def test_tabs_are_joined_only_if_their_columns_agree():
     path = workbook(A=ROWS[:2], B=[ROWS[0][::-1], ROWS[2][::-1]])
     assert read(path) == TABLE | {"tab": ("text", "A", "B")}
     assert read(path, skip_rows=["A!2"])["item"] == ("text", "Mug")
+    assert "as in A!5" in refused(read, path, skip_rows=["2"])
     path = workbook(Sales=ROWS, Staff=[["Name", "Team"], ["Ada", "North"]])
     assert "'Sales', 'Staff' differ in their columns" in refused(read, path)
     assert read(path, tabs=["Sales"]) == TABLE
