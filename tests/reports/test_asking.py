@@ -26,7 +26,7 @@ def tools():
         ),
         ("对比本月和上月的销售额", "compare_periods", None, {"period": "本月", "baseline": "上月"}),
         ("导出去年各地区销售额", "export_report", ["region"], {"period": "去年"}),
-        ("export revenue by day, format=csv", "export_report", ["day"], {"format": "csv"}),
+        ("export revenue by day as CSV", "export_report", ["day"], {"format": "csv"}),
         ("revenue by month this year", "query_metrics", ["month"], {"period": "this year"}),
         ("revenue this month", "query_metrics", None, {"period": "this month"}),
         ("去年各地区销售额", "query_metrics", ["region"], {"period": "去年"}),

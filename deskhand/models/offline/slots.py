@@ -54,7 +54,7 @@ class Slot:
     required: bool
     many: bool
     inside: str = ""
-    """The parameter that holds it, where it is a filter's period."""
+    """The parameter that holds it, where it is a filter's period or option."""
 
     @cached_property
     def label(self) -> str:
@@ -129,8 +129,10 @@ def slots_of(tool: Described) -> list[Slot]:
             schema = inherited | _plain(schema.get("items", {}), root)
         if schema.get("additionalProperties"):
             for key, part in schema.get("properties", {}).items():
-                if _plain(part, root).get("format") == "period" and key not in root["properties"]:
-                    slots.append(Slot(key, _plain(part, root), "", False, False, inside=name))
+                option = _plain(part, root)
+                is_spoken = option.get("format") == "period" or "x-synonyms" in option
+                if is_spoken and key not in root["properties"]:
+                    slots.append(Slot(key, option, "", False, False, inside=name))
                     # Its other named keys are options. What it filters by is open.
                     schema["properties"] = {}
         slots.append(Slot(name, schema, description, name in root.get("required", ()), many))
