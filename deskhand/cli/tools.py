@@ -10,12 +10,11 @@ import typer
 
 from deskhand import layout
 from deskhand.cli.converse import OWNER, AsJson
-from deskhand.errors import InvalidInput, NotFound, suggest
+from deskhand.errors import InvalidInput
 from deskhand.ledger import EVERY_ROLE
 
 if TYPE_CHECKING:
-    from deskhand.project import Project
-    from deskhand.tooling.tool import AnyTool, Approval
+    from deskhand.tooling.tool import Approval
     from deskhand.workbench.calling import Called
 
 app = typer.Typer(help="See, lint and run tools with no model.", no_args_is_help=True)
@@ -31,11 +30,12 @@ def list_tools(
     from deskhand.cli.output import plain, print_json, print_table
     from deskhand.project import load_project
     from deskhand.workbench import listing
+    from deskhand.workbench.calling import tool_named
 
     if as_json and markdown:
         raise InvalidInput("Choose one of --json and --markdown.")
     project = load_project(_root())
-    tools = [_named(project, name) for name in names or project.tools]
+    tools = [tool_named(project, name) for name in names or project.tools]
     if as_json:
         from deskhand.models.gateway import _on_the_wire
 
@@ -94,14 +94,14 @@ def call(
     from deskhand.project import load_project
     from deskhand.tooling.tool import Tool
     from deskhand.tooling.values import log
-    from deskhand.workbench.calling import call_tool
+    from deskhand.workbench.calling import call_tool, tool_named
 
     given, extra = _object(arguments, "The arguments"), _object(data, "--data")
     project = load_project(_root())
     Tool.guarded = True
     log.addHandler(_Cause())
     called = call_tool(
-        _named(project, name),
+        tool_named(project, name),
         given,
         user=OWNER if user is None else user,
         roles=project.expand(frozenset(role or [EVERY_ROLE if user is None else "customer"])),
@@ -168,12 +168,6 @@ class _Cause(logging.Handler):
 
 def _root() -> Path:
     return layout.own() or layout.carried()
-
-
-def _named(project: "Project", name: str) -> "AnyTool":
-    if name not in project.tools:
-        raise NotFound(f"There is no tool {name!r}. {suggest(name, project.tools)}")
-    return project.tools[name]
 
 
 def _object(text: str, what: str) -> dict[str, Any]:

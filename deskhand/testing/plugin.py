@@ -35,7 +35,7 @@ def desk_environment() -> Mapping[str, str]:
 @pytest.fixture
 def call_tool(_deskhand_sandbox: "Sandbox") -> Iterator[Callable[..., "Called"]]:
     """Calls one tool as a given user, through every guard, on a fresh sample shop. It needs no worker."""
-    with _deskhand_sandbox.entered():
+    with _deskhand_sandbox.unless_entered():
         yield _deskhand_sandbox.call
     _deskhand_sandbox.reset()
 

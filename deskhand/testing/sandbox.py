@@ -3,18 +3,18 @@
 import os
 import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from deskhand.errors import ConfigError, NotFound, suggest
+from deskhand.errors import ConfigError
 from deskhand.project import load_project
 from deskhand.records import database
 from deskhand.settings import Settings, settings
 from deskhand.store.address import embedded_socket
 from deskhand.tooling.tool import AnyTool
-from deskhand.workbench.calling import Called, call_tool
+from deskhand.workbench.calling import Called, call_tool, tool_named
 
 _CONFIGURED = ("DESKHAND_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_", "OTEL_", "CELERY_")
 _ALWAYS_SCRATCH = {"DESKHAND_HOME", "DESKHAND_REDIS_URL", "DESKHAND_DATABASE_URL"}
@@ -31,21 +31,25 @@ class Sandbox:
         with _only({**self._given, "DESKHAND_HOME": str(self.folder / "sample")}):
             self._sample = str(database.engine().url.database)
         self._records = self.folder / "records.sqlite"
+        self._url = f"sqlite:///{self._records}"
         self.reset()
 
     @contextmanager
     def entered(self, home: str = "home", **more: str) -> Iterator[None]:
         """Point this process, and those that it starts, at the scratch state."""
-        records = f"sqlite:///{self._records}"
         # Each is spelled out, because for a command that a test starts, one left unset would come from `.env`.
         scratch = {
             "DESKHAND_HOME": str(self.folder / home),
             "DESKHAND_REDIS_URL": f"unix://{embedded_socket(self.folder / home)}",
-            "DESKHAND_DATABASE_URL": records,
-            "DESKHAND_ANALYTICS_URL": records,
+            "DESKHAND_DATABASE_URL": self._url,
+            "DESKHAND_ANALYTICS_URL": self._url,
         }
         with _only(scratch | self._given | more):
             yield
+
+    def unless_entered(self) -> AbstractContextManager[None]:
+        """`entered`, which leaves a desk's settings in place if they are there."""
+        return nullcontext() if os.environ.get("DESKHAND_DATABASE_URL") == self._url else self.entered()
 
     def reset(self) -> None:
         """Put the sample shop back as it was. A worker may have the file open, so it is not replaced."""
@@ -57,13 +61,9 @@ class Sandbox:
 
     def call(self, tool: AnyTool | str, arguments: Mapping[str, Any] | None = None, **options: Any) -> Called:
         """Call a tool, or the project's tool of this name, as a job would. The options are `call_tool`'s."""
-        with self.entered():
-            if isinstance(tool, str):
-                tools = load_project(self.root).tools
-                if tool not in tools:
-                    raise NotFound(f"There is no tool {tool!r}. {suggest(tool, tools)}")
-                tool = tools[tool]
-            return call_tool(tool, arguments, **options)
+        with self.unless_entered():
+            found = tool_named(load_project(self.root), tool) if isinstance(tool, str) else tool
+            return call_tool(found, arguments, **options)
 
 
 @contextmanager

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Any, cast
 from uuid import uuid4
 
+from deskhand.errors import NotFound, suggest
 from deskhand.ledger import Decision, Entry, Request, call_id
+from deskhand.project import Project
 from deskhand.results import Call, File
 from deskhand.store.vault import Vault, new_key
 from deskhand.tooling.run import Run
@@ -38,6 +40,12 @@ class _Alone(Run):
     def keep(self, changed: Mapping[str, Any], removed: set[str], files: Mapping[str, bytes]) -> None:
         super().keep(changed, removed, files)
         self.files |= files
+
+
+def tool_named(project: Project, name: str) -> AnyTool:
+    if name not in project.tools:
+        raise NotFound(f"There is no tool {name!r}. {suggest(name, project.tools)}")
+    return project.tools[name]
 
 
 def call_tool(

@@ -31,7 +31,7 @@ def test_a_job_that_was_left_waiting_is_gone(scripted_desk, round):
     assert scripted_desk.ask("Refund ORD-1001", user="ada", thread="t").status == "needs_approval"
 
 
-def test_the_apps_own_client_reaches_the_scratch_desk(desk):
+def test_the_apps_own_client_reaches_the_scratch_desk(desk, call_tool):
     with Client() as client:
         result = client.submit("revenue by region", roles=["analyst"]).wait(30)
     assert (result.model, result.calls[0].status) == ("offline", "ok")

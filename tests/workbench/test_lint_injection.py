@@ -157,6 +157,7 @@ ACCEPTED = [
     "workflow.execute(word)\nindex.query(f'about {word}')",
     "return f'Select a size from {word}'",
     "again(word)",
+    "User.update(name=word)\ndb.execute(User.select())",
 ]
 
 

@@ -47,7 +47,7 @@ class Flow(Expressions):
             return self._follow(helper, given, named, is_method=on is not None)
         if reached := sinks.sink(name, node, given, named):
             danger, held = reached
-            for argument in sorted(mark.argument for mark in held if mark.danger == danger):
+            for argument in sorted(mark.argument for mark in held if mark.danger == danger and not mark.path):
                 raise Found(argument, danger, node.lineno)
             return CLEAN
         if on and name.rpartition(".")[2] in _GROWS:
