@@ -161,7 +161,7 @@ def _times(tally: Tally, options: Options) -> Decision:
     details = [
         {"dmy": "day first", "mdy": "month first", "ymd": "year first"}[order] * any(t.ways for t in traits),
         "from numbers" * any(each.unit for each in traits),
-        f"in {options.timezone} unless it says" * has_clock,
+        f"default zone {options.timezone}" * has_clock,
     ]
     return "time" if has_clock else "date", details, converters.moments(options, order, has_clock)
 
