@@ -2,8 +2,9 @@
 
 python -m benchmarks.metrics [ROWS]
 
-Both sides open a connection for each query. A figure is the best of several runs, taken in turn. `first` is the
-query's first run in a process, which also reads the schema and checks what the columns hold.
+Both sides open a connection for each query. A figure is the best of several runs, taken in turn: CPU time on
+SQLite, and time on the clock on PostgreSQL. `first` is the query's first run in a process,
+which also reads the schema and checks what the columns hold.
 """
 
 import os
@@ -22,6 +23,7 @@ from tests.metrics import chinook
 from tests.metrics.support import asking
 from tests.support.needs import wait_for
 from tests.support.postgres import Postgres
+from tools.analytics import MAX_ROWS
 
 RUNS = 4
 FILE = """
@@ -76,18 +78,19 @@ def cases(month, local_month):
     ]
 
 
-def timed(function, *arguments, **keywords):
-    start = time.perf_counter()
-    rows = function(*arguments, **keywords)
-    return time.perf_counter() - start, rows
-
-
 def use(url):
     os.environ.update(DESKHAND_ANALYTICS_URL=url, DESKHAND_TIMEZONE="Asia/Shanghai")
     settings.cache_clear()
 
 
 def compare(url, connect, folder, *months):
+    clock = time.process_time if url.startswith("sqlite") else time.perf_counter
+
+    def timed(function, *arguments, **keywords):
+        start = clock()
+        rows = function(*arguments, **keywords)
+        return clock() - start, rows
+
     def by_hand(sql):
         with closing(connect()) as connection:
             return connection.execute(sql).fetchall()
@@ -95,7 +98,7 @@ def compare(url, connect, folder, *months):
     use(url)
     for name, stored, (metrics, by, where), sql in cases(*months):
         (folder / "sales.yaml").write_text(FILE + f"stored_times: {stored or 'local'}")
-        ask = asking(folder / "sales.yaml")
+        ask = asking(folder / "sales.yaml", MAX_ROWS)
         runs = [(timed(ask, metrics, by, **where), timed(by_hand, sql)) for _ in range(RUNS + 1)]
         (first, got), (_, expected) = runs[0]
         assert [row[-1] for row in got] == [row[-1] for row in expected], name
@@ -139,6 +142,7 @@ def main(rows=1_000_000):
         print(f"PostgreSQL, {rows:,} rows")
         url = server.url("postgres")
         server.run(TABLES.format(rows=rows, time=f"to_timestamp({SECOND}) AT TIME ZONE 'UTC'"))
+        server.run("VACUUM")
         local = "sold_at AT TIME ZONE 'UTC' AT TIME ZONE 'Asia/Shanghai'"
         compare(
             url,

@@ -52,8 +52,8 @@ def parse(text: str, path: Path) -> Model:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise ConfigError(
-            f"{path}, line {line}: {error.problem}. Check the names and the indentation (spaces, not tabs), "
-            "and put quotes around text that holds a colon or starts with a symbol."
+            f"{path}, line {line}: {error.problem}. Check the names and the spaces (plain ones, not tabs or "
+            "no-break spaces), and put quotes around text that holds a colon or starts with a symbol."
         ) from None
     except yaml.YAMLError:
         raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None

@@ -100,7 +100,7 @@ class Survey:
     def _extremes(self, column: Column[Any], found: Contents) -> list[Any]:
         """Text sorts after every number, and other spellings of a date around the ISO ones."""
         raw = type_coerce(column, Untyped())
-        ends = [select(func.max(raw))]
+        ends = [select(func.max(raw)).where(raw >= "")]
         if found.kind == "time":
             ends.append(select(func.min(raw)).where(raw != ""))
         return [self.connection.scalar(end) for end in ends]

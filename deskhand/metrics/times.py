@@ -94,11 +94,16 @@ class _SqliteCalendar:
 
     def bucket(self, times: Times, unit: str) -> Sql:
         local = self._local(times)
+        if unit not in ("day", "week") and not self._is_local(times):
+            # No zone moves the middle of a month out of it.
+            local = case((_cut(times.column, 9, 2).between("03", "26"), type_coerce(times.column, Text)), else_=local)
         if unit == "week":
             return func.date(_cut(local, 1, 10), "-6 days", "weekday 1", type_=Text)
         if unit == "quarter":
             month = cast(func.nullif(_cut(local, 6, 2), ""), Integer)
             return _cut(local, 1, 4).concat("-Q").concat(cast((month + 2) // 3, Text))
+        if unit == "day" and not self._is_local(times):
+            return local
         return func.nullif(_cut(local, 1, _WIDTHS[unit]), "", type_=Text)
 
     def label(self, bucket: Sql, unit: str) -> Sql:
@@ -117,7 +122,7 @@ class _SqliteCalendar:
         return times.as_written or (times.in_utc and str(self._zone) in ("UTC", "Etc/UTC"))
 
     def _local(self, times: Times) -> Sql:
-        """Text that starts with the local date."""
+        """The local date; or where nothing has to move, the text that starts with it."""
         text = type_coerce(times.column, Text)
         if self._is_local(times):
             return text
@@ -127,7 +132,7 @@ class _SqliteCalendar:
         # Without the fraction, which SQLite may round up into the next day.
         whole = _cut(text, 1, 19)
         steps = (
-            (text >= str(day), in_python if offset is None else func.date(whole, f"{offset} seconds"))
+            (text >= str(day), in_python if offset is None else func.date(whole, f"{offset} seconds", type_=Text))
             for day, offset in _offsets(self._zone, self._year)
         )
         return case(*steps, else_=in_python)

@@ -24,12 +24,12 @@ def run(url, script):
             connection.exec_driver_sql(statement)
 
 
-def asking(path):
+def asking(path, limit=None):
     """A function that gives the rows as tuples, and keeps what was said beside them in its `about`."""
     metrics = Metrics(path)
 
     def ask(names="", by="", roles=None, **where):
-        with metrics.query(names.split(), by.split(), None, where, now=NOW, roles=roles) as answer:
+        with metrics.query(names.split(), by.split(), None, where, now=NOW, roles=roles, limit=limit) as answer:
             ask.about, ask.notes = answer.about, " ".join(answer.about.get("notes", ()))
             return [tuple(row.values()) for row in answer.rows]
 
