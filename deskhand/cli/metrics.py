@@ -13,6 +13,7 @@ from deskhand.errors import InvalidInput
 app = typer.Typer(help="Draft the metrics file, and try it with no model.", no_args_is_help=True)
 
 _TEST = re.compile(r"(.+?) *(!=|<=|>=|[=<>~]) *(.*)", re.DOTALL)
+_MONEY = re.compile("(?:sales|revenue|total|amount|额)_sum|gross")
 _NAMED = 8
 
 Names = list[str] | None
@@ -47,7 +48,7 @@ def init() -> None:
     if done.path != place.FILE:
         print(f"{place.FILE} is yours, and is unchanged. Copy the entries that you want into it.")
         return
-    first = max(added["metrics"], key=lambda entry: ("time" in entry.body, "sum" in entry.body))
+    first = max(added["metrics"], key=lambda entry: ("time" in entry.body, bool(_MONEY.search(entry.name))))
     print(
         plain(
             f"Next: deskhand metrics query {shlex.quote(first.name)}{' --by year' * ('time' in first.body)}"
@@ -73,7 +74,7 @@ def list_(as_json: Json = False) -> None:
 
 @app.command()
 def query(
-    metrics: Annotated[Names, typer.Argument(metavar="METRIC...", help="With none, --by is listed.")] = None,
+    metrics: Annotated[Names, typer.Argument(metavar="METRIC", help="With none, --by is listed.")] = None,
     by: Annotated[
         Names, typer.Option(metavar="D", help="Break down by a dimension. Repeat for more.")
     ] = None,
@@ -126,6 +127,8 @@ def query(
         note(f"{about['start']} to {about['end']} ({about['timezone']})")
     for name, values in about.get("where", {}).items():
         note(f"{name}: {', '.join(values)}")
+    for name, text in about.get("definitions", {}).items():
+        note(f"{name}: {text}")
     for text in about.get("notes", ()):
         note(text.replace("Export a report", "Raise --limit"))
 

@@ -1,29 +1,23 @@
 """A database's tables, and the ways from one to another."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from sqlalchemy import (
     Column,
     Connection,
-    MetaData,
     PrimaryKeyConstraint,
     Table,
-    TableClause,
     UniqueConstraint,
     inspect,
-    literal_column,
-    select,
 )
-from sqlalchemy.exc import OperationalError, SAWarning
 
 from deskhand.errors import suggest
 from deskhand.metrics.expression import ColumnName
 from deskhand.metrics.model import Join
+from deskhand.metrics.reflection import quietly, reflect
 
 T = TypeVar("T")
 Key = tuple[Column[Any], ...]
@@ -64,7 +58,7 @@ def column_of(table: Table, name: str) -> Column[Any]:
 
 class Schema:
     def __init__(self, connection: Connection) -> None:
-        self.tables = _reflect(connection)
+        self.tables = reflect(connection)
         self._steps: defaultdict[Table, dict[tuple[str, ...], Step]] = defaultdict(dict)
         self.keys = list(self._foreign_keys(connection))
         """Each foreign key's columns, and those that they point at."""
@@ -141,7 +135,7 @@ class Schema:
         return [route for goal in goals for route in level.get(goal, ())]
 
     def _foreign_keys(self, connection: Connection) -> Iterator[tuple[Key, Key]]:
-        with _quietly():
+        with quietly():
             found = inspect(connection).get_multi_foreign_keys(filter_names=list(self.tables))
         for (_, name), keys in found.items():
             for key in keys:
@@ -161,34 +155,6 @@ class Schema:
         for source, target, to_many in ((child, parent, False), (parent, child, not is_unique(child))):
             identity = tuple(map(str, source + target))
             self._steps[source[0].table][identity] = Step(source, target, to_many, declared)
-
-
-def _reflect(connection: Connection) -> Mapping[str, Table]:
-    metadata, inspector = MetaData(), inspect(connection)
-    with _quietly():
-        metadata.reflect(
-            connection, views=True, resolve_fks=False, only=lambda name, _: _is_readable(connection, name)
-        )
-    for name in metadata.tables.keys() & inspector.get_view_names():
-        metadata.tables[name].info["view"] = True
-    return metadata.tables
-
-
-def _is_readable(connection: Connection, name: str) -> bool:
-    """SQLite keeps views of tables long dropped, and tables that need an extension."""
-    try:
-        if connection.dialect.name == "sqlite":
-            connection.execute(select(literal_column("*")).select_from(TableClause(name)).limit(0))
-    except OperationalError as error:
-        if getattr(error.orig, "sqlite_errorname", "") != "SQLITE_ERROR":
-            raise
-        return False
-    return True
-
-
-def _quietly() -> AbstractContextManager[None]:
-    """Reflection warns of each type and index that it does not know, in tables that nobody asked about."""
-    return warnings.catch_warnings(action="ignore", category=SAWarning)
 
 
 def _declared(route: Route) -> int:

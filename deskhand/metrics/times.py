@@ -96,7 +96,9 @@ class _SqliteCalendar:
         local = self._local(times)
         if unit not in ("day", "week") and not self._is_local(times):
             # No zone moves the middle of a month out of it.
-            local = case((_cut(times.column, 9, 2).between("03", "26"), type_coerce(times.column, Text)), else_=local)
+            local = case(
+                (_cut(times.column, 9, 2).between("03", "26"), type_coerce(times.column, Text)), else_=local
+            )
         if unit == "week":
             return func.date(_cut(local, 1, 10), "-6 days", "weekday 1", type_=Text)
         if unit == "quarter":
@@ -132,7 +134,10 @@ class _SqliteCalendar:
         # Without the fraction, which SQLite may round up into the next day.
         whole = _cut(text, 1, 19)
         steps = (
-            (text >= str(day), in_python if offset is None else func.date(whole, f"{offset} seconds", type_=Text))
+            (
+                text >= str(day),
+                in_python if offset is None else func.date(whole, f"{offset} seconds", type_=Text),
+            )
             for day, offset in _offsets(self._zone, self._year)
         )
         return case(*steps, else_=in_python)

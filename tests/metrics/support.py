@@ -29,7 +29,9 @@ def asking(path, limit=None):
     metrics = Metrics(path)
 
     def ask(names="", by="", roles=None, **where):
-        with metrics.query(names.split(), by.split(), None, where, now=NOW, roles=roles, limit=limit) as answer:
+        with metrics.query(
+            names.split(), by.split(), None, where, now=NOW, roles=roles, limit=limit
+        ) as answer:
             ask.about, ask.notes = answer.about, " ".join(answer.about.get("notes", ()))
             return [tuple(row.values()) for row in answer.rows]
 

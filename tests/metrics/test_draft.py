@@ -95,7 +95,7 @@ def test_personal_columns_are_off_and_secret_ones_absent(odd):
 
 def test_the_first_answer_takes_two_commands(small):
     following = command("init").rpartition("Next: deskhand metrics ")[2]
-    assert "0.3" in command(*following.split())
+    assert command(*following.split()).split()[-1] == "2"
     assert "visits_cost_sum" in command("list")
     printed = command(
         "query", "cost", "--by", "region", "--where", "region=N=2", "--where", "cost>0", "--json"

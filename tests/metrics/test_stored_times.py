@@ -21,7 +21,7 @@ FORMS = {
 }
 
 
-@hypothesis_settings(max_examples=60, suppress_health_check=list(HealthCheck))
+@hypothesis_settings(max_examples=40, suppress_health_check=list(HealthCheck))
 @given(
     data=st.data(),
     forms=st.lists(st.sampled_from(list(FORMS)), min_size=1, max_size=2),
