@@ -43,3 +43,8 @@ def test_a_ticket_is_changed_in_either_language(desk, text, change):
 def test_a_question_about_a_refund_is_no_request_for_one(desk, text, tool):
     desk.say("ORD-1001")
     assert [name for name, _ in desk.say(text)] == ([tool] if tool else [])
+
+
+@pytest.mark.parametrize("text", ["show tickets for ORD-1001", "查一下ORD-1001的工单"])
+def test_tickets_are_found_by_their_order(desk, text):
+    assert desk.say(text) == [("find_tickets", {"query": "ORD-1001"})]

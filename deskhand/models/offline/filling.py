@@ -176,8 +176,11 @@ class Form:
         alike = [other for other in self.slots.values() if other.kind == slot.kind]
         if slot.kind == "id":
             return self.ids(slot, reading, guess=slot.required or len(alike) == 1, asked=is_asked)
-        if slot.is_search and slot.prefix and (ids := self.ids(slot, reading, guess=False)):
-            return ids
+        if slot.is_search and slot.prefix:
+            named = [kind for kind in self._id_kinds if kind.prefix and kind.prefix in slot.description]
+            for kind in (slot, *named):
+                if ids := self.ids(kind, reading, guess=False):
+                    return ids
         if (
             is_asked
             and len(reading.text.split()) <= 4
