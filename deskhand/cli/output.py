@@ -66,7 +66,7 @@ def print_result(result: Result, *, as_json: bool) -> None:
     """Show it, and save its files in the current folder."""
     if as_json:
         saved = [
-            {"name": file.name, "size": len(file.content), "path": str(_save(file))} for file in result.files
+            {"name": file.name, "size": len(file.content), "path": str(save(file))} for file in result.files
         ]
         print_json(vars(result) | {"files": saved})
         return
@@ -81,7 +81,7 @@ def print_result(result: Result, *, as_json: bool) -> None:
     elif result.answer:
         print(plain(result.answer), flush=True)
     for file in result.files:
-        note(f"Saved {_save(file)}", "green")
+        note(f"Saved {save(file)}", "green")
     if result.error or result.status == "cancelled":
         note(result.error or "The job was cancelled.", "red")
 
@@ -109,7 +109,7 @@ def _print_evidence(call: Call) -> None:
     out.print()
 
 
-def _save(file: File) -> Path:
+def save(file: File) -> Path:
     """Under a name that is not taken."""
     path = wanted = Path(Path(file.name).name).absolute()
     for number in count(2):

@@ -37,9 +37,9 @@ def list_tools(
     project = load_project(_root())
     tools = [tool_named(project, name) for name in names or project.tools]
     if as_json:
-        from deskhand.models.gateway import _on_the_wire
+        from deskhand.models.gateway import on_the_wire
 
-        print_json([_on_the_wire(tool) for tool in tools])
+        print_json([on_the_wire(tool) for tool in tools])
     elif markdown:
         lines = (line for tool in tools for line in listing.markdown(project, tool))
         print(plain("\n".join(["# Tools", "", *lines])), end="")
@@ -115,10 +115,10 @@ def call(
 
 
 def _show(called: "Called", as_json: bool) -> None:
-    from deskhand.cli.output import _save, note, print_json
+    from deskhand.cli.output import save, note, print_json
 
     saved = [
-        {"name": each.name, "size": len(each.content), "path": str(_save(each))} for each in called.files
+        {"name": each.name, "size": len(each.content), "path": str(save(each))} for each in called.files
     ]
     if as_json:
         print_json(vars(called) | {"files": saved})

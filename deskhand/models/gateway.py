@@ -110,7 +110,7 @@ class Gateway:
 
             self._offers[names] = OfflineModel(tools=list(tools))
         elif names not in self._offers:
-            offer: dict[str, Any] = {"tools": [_on_the_wire(tool) for tool in tools]} if tools else {}
+            offer: dict[str, Any] = {"tools": [on_the_wire(tool) for tool in tools]} if tools else {}
             if tools and self._parallel is not None:
                 offer["parallel_tool_calls"] = self._parallel
             self._offers[names] = offer, window.tokens(dumps(offer))
@@ -161,7 +161,7 @@ def _providers(model: str, options: ModelOptions) -> list[Any]:
     return [provider(*each) for each in chosen]
 
 
-def _on_the_wire(tool: Described) -> dict[str, Any]:
+def on_the_wire(tool: Described) -> dict[str, Any]:
     function = {
         "name": wire_name(tool.name),
         "description": tool.description,
