@@ -71,6 +71,7 @@ def answer(model: Model, request: Request, plan: Plan, rows: Iterator[Row[Any]],
         days = [str(request.period.start), str(request.period.end)]
     else:
         days = edges("day", parts) if plan.knows_span else _days_of(edges("step", parts), plan.step or "")
+        days = [day for day in days if day[:1].isdigit()]  # Not '' or 'infinity'.
         notes += ["No period was given, so this covers all time."] if parts else []
     if limit is not None and total > limit:
         notes.append(f"Only the first {limit} of {total} rows are shown. Export a report for them all.")

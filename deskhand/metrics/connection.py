@@ -41,7 +41,7 @@ def reading(url: URL, timeout: float) -> Iterator[Connection]:
             _limit(connection, timeout)
             yield connection
     except DBAPIError as error:
-        if _TIMED_OUT & {getattr(error.orig, code, None) for code in ("sqlite_errorname", "sqlstate")}:
+        if _TIMED_OUT & error_codes(error):
             raise ToolError(
                 f"That took over {timeout:g} seconds. Ask for a shorter period or fewer breakdowns."
             ) from None
@@ -50,6 +50,10 @@ def reading(url: URL, timeout: float) -> Iterator[Connection]:
         raise ConfigError(
             f"{drivers.label(url)} refused a query ({reason}); check the metrics file against its tables."
         ) from None
+
+
+def error_codes(error: DBAPIError) -> set[str | None]:
+    return {getattr(error.orig, code, None) for code in ("sqlite_errorname", "sqlstate")}
 
 
 def schema_version(connection: Connection) -> int | None:

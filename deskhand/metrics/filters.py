@@ -131,7 +131,7 @@ class Sieve:
             return or_(*(self._calendar.within(source.times(column), period) for period in periods))
         values = [value for word in test.values for value in self._stored(stored, dimension, test.name, word)]
         self.record(test, values)
-        return as_text(column).in_(values)
+        return as_text(column).in_([literal(value) for value in values])
 
     def _stored(self, stored: Column[Any], dimension: Dimension, name: str, word: str) -> Sequence[str]:
         """The stored values that a word stands for: as typed, else in another case, else by a synonym."""

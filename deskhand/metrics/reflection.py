@@ -5,31 +5,53 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 
 from sqlalchemy import Connection, MetaData, Table, TableClause, inspect, literal_column, select
-from sqlalchemy.exc import OperationalError, SAWarning
+from sqlalchemy.exc import DBAPIError, SAWarning
+
+from deskhand.metrics.connection import error_codes
+
+_UNREADABLE = {"SQLITE_ERROR", "42501", "55000"}
 
 
 def reflect(connection: Connection) -> Mapping[str, Table]:
     """The tables and views on the search path. A view says so in its `info`."""
     metadata, inspector = MetaData(), inspect(connection)
+    # SQLite finds a view's columns by compiling it, so one broken view would hide every table.
+    is_catalogued = connection.dialect.name != "sqlite"
     with quietly():
         metadata.reflect(
-            connection, views=True, resolve_fks=False, only=lambda name, _: _is_readable(connection, name)
+            connection,
+            views=True,
+            resolve_fks=False,
+            only=lambda name, _: is_catalogued or is_readable(connection, name),
         )
     for name in metadata.tables.keys() & inspector.get_view_names():
         metadata.tables[name].info["view"] = True
+    for table in metadata.tables.values():
+        for column in table.columns:
+            # A PostgreSQL domain holds what its base type does.
+            column.type = getattr(column.type, "data_type", column.type)
     return metadata.tables
 
 
-def _is_readable(connection: Connection, name: str) -> bool:
-    """SQLite keeps views of tables long dropped, and tables that need an extension."""
+def is_readable(connection: Connection, name: str) -> bool:
+    """A view may outlive its table or await its first refresh, and a table may need a grant or an extension."""
     try:
-        if connection.dialect.name == "sqlite":
+        with connection.begin_nested():
             connection.execute(select(literal_column("*")).select_from(TableClause(name)).limit(0))
-    except OperationalError as error:
-        if getattr(error.orig, "sqlite_errorname", "") != "SQLITE_ERROR":
+    except DBAPIError as error:
+        if _UNREADABLE.isdisjoint(error_codes(error)):
             raise
         return False
     return True
+
+
+def piece_names(connection: Connection) -> set[str]:
+    """The partitions of other tables, and what a full-text index keeps for itself."""
+    if connection.dialect.name != "sqlite":
+        query = "SELECT relname FROM pg_class WHERE relispartition AND pg_table_is_visible(oid)"
+        return set(connection.exec_driver_sql(query).scalars())
+    listed = connection.exec_driver_sql("PRAGMA table_list")
+    return {row.name for row in listed if row.type == "shadow"} if listed.returns_rows else set()
 
 
 def quietly() -> AbstractContextManager[None]:

@@ -78,7 +78,8 @@ class Source:
             raise Mismatch(
                 f"{stored} does not hold times. Choose a column of dates, such as 2025-03-01 09:30."
             )
-        return Times(column, contents.clocks, is_own(stored.table) or self._model.stored_times == "UTC")
+        bare_is_utc = is_own(stored.table) or self._model.stored_times == "UTC"
+        return Times(column, contents.clocks, bare_is_utc, contents.has_blanks)
 
     def column(self, name: ColumnName) -> Sql:
         table = self._schema.table(name.table) if name.table else self.table

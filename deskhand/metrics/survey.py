@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -40,7 +40,7 @@ class Contents:
     clocks: frozenset[Clock] = frozenset()
     """How its times are written: with no time of day, with no zone, in UTC or with another offset."""
     has_blanks: bool = False
-    """Whether '' stands for a missing number."""
+    """Whether '' stands for a missing value."""
 
 
 def is_own(table: Table) -> bool:
@@ -91,8 +91,9 @@ class Survey:
         values = self.sample(column)
         found = _observed(values) or declared
         if len(values) == _SAMPLED and found.kind != "other":
-            found = _observed([*values, *self._extremes(column, found)]) or declared
-        self._seen[column] = found
+            values += self._extremes(column, found)
+            found = _observed(values) or declared
+        found = self._seen[column] = replace(found, has_blanks="" in values)
         if values and self.is_large(column.table):
             column.info["contents"] = found
         return found
@@ -100,10 +101,12 @@ class Survey:
     def _extremes(self, column: Column[Any], found: Contents) -> list[Any]:
         """Text sorts after every number, and other spellings of a date around the ISO ones."""
         raw = type_coerce(column, Untyped())
-        ends = [select(func.max(raw)).where(raw >= "")]
+        ends = [self.connection.scalar(select(func.max(raw)).where(raw >= ""))]
         if found.kind == "time":
-            ends.append(select(func.min(raw)).where(raw != ""))
-        return [self.connection.scalar(end) for end in ends]
+            ends.append(self.connection.scalar(select(func.min(raw))))
+            if ends[-1] == "":
+                ends.append(self.connection.scalar(select(func.min(raw)).where(raw != "")))
+        return ends
 
 
 def _declared(column: Column[Any]) -> Contents:
@@ -119,7 +122,7 @@ def _observed(values: Sequence[Any]) -> Contents | None:
     if not filled:
         return None
     if all(isinstance(value, int | float) for value in filled):
-        return Contents("number", has_blanks="" in values)
+        return Contents("number")
     try:
         return Contents("time", frozenset(map(_clock, filled)))
     except ValueError:

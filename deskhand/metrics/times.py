@@ -47,6 +47,7 @@ class Times(NamedTuple):
     column: Sql
     clocks: frozenset[Clock]
     bare_is_utc: bool
+    has_blanks: bool
 
     @property
     def as_written(self) -> bool:
@@ -106,7 +107,8 @@ class _SqliteCalendar:
             return _cut(local, 1, 4).concat("-Q").concat(cast((month + 2) // 3, Text))
         if unit == "day" and not self._is_local(times):
             return local
-        return func.nullif(_cut(local, 1, _WIDTHS[unit]), "", type_=Text)
+        cut = _cut(local, 1, _WIDTHS[unit])
+        return func.nullif(cut, "", type_=Text) if times.has_blanks else cut
 
     def label(self, bucket: Sql, unit: str) -> Sql:
         return bucket
@@ -192,7 +194,8 @@ class _PostgresCalendar:
         return func.date_trunc(unit, moment)
 
     def label(self, bucket: Sql, unit: str) -> Sql:
-        return func.to_char(bucket, _FORMATS[unit], type_=Text)
+        # 'infinity' would be NULL, and so a second row of the undated.
+        return func.coalesce(func.to_char(bucket, _FORMATS[unit], type_=Text), cast(bucket, Text))
 
     def within(self, times: Times, period: Period) -> Sql:
         moment = self._typed(times)

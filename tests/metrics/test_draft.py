@@ -93,6 +93,21 @@ def test_personal_columns_are_off_and_secret_ones_absent(odd):
     assert asking(FILE)("staff_salary_sum", "staff_boss_name") == [("Al", 6), (None, 5)]
 
 
+def test_postgresqls_own_kinds_of_table_and_column(postgres_url, monkeypatch):
+    run(
+        postgres_url,
+        """CREATE TYPE mood AS ENUM ('ok', 'bad');
+        CREATE DOMAIN flag AS boolean;
+        CREATE TABLE events (at timestamptz, mood mood, done flag, body json) PARTITION BY RANGE (at);
+        CREATE TABLE events_rest PARTITION OF events DEFAULT;
+        CREATE MATERIALIZED VIEW waiting AS SELECT 1 AS n WITH NO DATA;
+        INSERT INTO events VALUES ('2025-01-01 00:00Z', 'ok', true, '{}')""",
+    )
+    configure(monkeypatch, analytics_url=postgres_url, timezone="America/Lima")
+    assert {entry.table for entry in draft(FILE).entries} == {"events"}
+    assert asking(FILE)("events", "year done", mood="OK") == [("2024", True, 1)]
+
+
 def test_the_first_answer_takes_two_commands(small):
     following = command("init").rpartition("Next: deskhand metrics ")[2]
     assert command(*following.split()).split()[-1] == "2"

@@ -62,7 +62,9 @@ class Field:
 
 def judge(survey: Survey, column: Column[Any], keys: Collection[Column[Any]]) -> Field | None:
     """None for a secret, and for what cannot be grouped by, such as JSON and bytes."""
-    values, name, named = survey.sample(column, _SAMPLED), words(column.name), field_named(column.name)
+    name, named = words(column.name), field_named(column.name)
+    # Times tell nothing here, and PostgreSQL's 'infinity' has no Python form.
+    values = [] if isinstance(column.type, Date | DateTime) else survey.sample(column, _SAMPLED)
     if any(map(named.hides, values or [""])) or any(isinstance(v, bytes | dict | list) for v in values):
         return None
     kind = survey.contents(column).kind
@@ -78,7 +80,7 @@ def judge(survey: Survey, column: Column[Any], keys: Collection[Column[Any]]) ->
         # People write anything into free text.
         or any(len(text) > _PROSE or mask(text) != text for text in texts)
     )
-    is_key = column.primary_key or column in keys
-    if kind == "number" and not is_key and not _LABEL.search(name):
+    is_label = column.primary_key or column in keys or is_plain
+    if kind == "number" and not is_label and not _LABEL.search(name):
         return Field(column, "measure", is_personal)
     return Field(column, "time" if kind == "time" else "label", is_personal)

@@ -148,7 +148,7 @@ class Drafter:
         return self._fields[table]
 
     def _name(self, text: str) -> str:
-        stem = text.strip().replace(" ", "_") or "column"
+        stem = "_".join(text.split()) or "column"
         names: Iterable[str] = (f"{stem}_{n}" if n > 1 else stem for n in count(1))
         name = next(name for name in names if spelling(name) not in self.taken and name not in OPTIONS)
         self.taken.add(spelling(name))

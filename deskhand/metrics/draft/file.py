@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 import yaml
-from sqlalchemy import Connection, Table, func, select
+from sqlalchemy import Connection, Table
 
 from deskhand import layout
 from deskhand.errors import ConfigError
@@ -17,6 +17,7 @@ from deskhand.metrics.connection import address, reading
 from deskhand.metrics.draft.entries import Drafter, Entry
 from deskhand.metrics.model import TIME_UNITS, Model, spelling
 from deskhand.metrics.reader import parse, text_of
+from deskhand.metrics.reflection import is_readable, piece_names
 from deskhand.metrics.schema import Schema
 from deskhand.metrics.survey import Survey
 from deskhand.records import drivers, tables
@@ -49,7 +50,7 @@ def draft(path: Path) -> Drafted:
         schema = Schema(connection)
         text = _starting_text(path, schema)
         model = None if text == _NEW else parse(text, path)
-        readable = [table for _, table in sorted(schema.tables.items()) if _is_wanted(connection, table)]
+        readable = list(_wanted(connection, schema))
         new = [table for table in readable if not _knows(text, model, table)]
         drafter = Drafter(Survey(connection), schema, _taken(text, model))
         entries = drafter.entries(new, readable)
@@ -81,11 +82,16 @@ def _starting_text(path: Path, schema: Schema) -> str:
     return _NEW if not text or (is_untouched and not fits) else text
 
 
-def _is_wanted(connection: Connection, table: Table) -> bool:
-    if _BOOKKEEPING.match(table.name) or not table.columns:
-        return False
-    allowed = func.has_table_privilege(func.quote_ident(table.name), "SELECT")
-    return connection.dialect.name == "sqlite" or bool(connection.scalar(select(allowed)))
+def _wanted(connection: Connection, schema: Schema) -> Iterator[Table]:
+    pieces = piece_names(connection)
+    for name, table in sorted(schema.tables.items()):
+        if (
+            table.columns
+            and name not in pieces
+            and not _BOOKKEEPING.match(name)
+            and is_readable(connection, name)
+        ):
+            yield table
 
 
 def _knows(text: str, model: Model | None, table: Table) -> bool:
