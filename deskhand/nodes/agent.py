@@ -22,6 +22,7 @@ from deskhand.models.gateway import Gateway
 from deskhand.models.listener import listener
 from deskhand.nodes import figures
 from deskhand.nodes.history import shown_to
+from deskhand.nodes.rehearsal import Rehearsal
 from deskhand.nodes.sentences import say
 from deskhand.nodes.speaker import Speaker
 from deskhand.nodes.state import Node, State, end, run_of
@@ -55,10 +56,12 @@ class _Transfer:
 
 
 def agent_node(project: Project, agent: Agent) -> Node:
-    gateway = Gateway(agent.options)
-    checked = agent.options.check_figures and not gateway.offline  # The offline model only copies results.
+    own = Gateway(agent.options)
 
-    def offered(run: Run) -> list[Described]:
+    def is_checked(gateway: Gateway) -> bool:
+        return agent.options.check_figures and not gateway.offline  # The offline model only copies results.
+
+    def offered(run: Run, gateway: Gateway) -> list[Described]:
         # The offline model shares the router's classifier, so it could never correct the router's guess.
         others = [] if gateway.offline else project.agents_for(run.request.roles)
         transfers = [
@@ -68,11 +71,13 @@ def agent_node(project: Project, agent: Agent) -> Node:
         ]
         return [*agent.tools_for(run.request.roles), *transfers]
 
-    async def ask(run: Run, history: list[BaseMessage]) -> AIMessage | Command[Any]:
+    async def ask(run: Run, gateway: Gateway, history: list[BaseMessage]) -> AIMessage | Command[Any]:
         """The model's reply, or where the job goes without one."""
-        began, speaker = time.time(), Speaker(run, live=not checked)
+        began, speaker = time.time(), Speaker(run, live=not is_checked(gateway))
         try:
-            answered = await _unless_stopped(run, speaker, gateway.ask(_prompt(agent), history, offered(run)))
+            answered = await _unless_stopped(
+                run, speaker, gateway.ask(_prompt(agent), history, offered(run, gateway))
+            )
         except ModelError as fault:
             error, wait = run.vault.redact(str(fault)), _seconds_to_wait(run, fault)
             kind = "model" if wait is None else "retry"
@@ -91,14 +96,16 @@ def agent_node(project: Project, agent: Agent) -> Node:
         run = run_of(state, config)
         if run.stop or run.muted:
             return _stopped(run)
+        gateway = await run.gateway(agent) if isinstance(run, Rehearsal) else own
+        checked = is_checked(gateway)
         history = shown_to(agent.name, state["messages"])
         if gateway.offline and run.vault.sealed:
             # It never leaves this process, and knows a value by its form.
             history = [each.model_copy(update=run.vault.reveal(_contents(each))) for each in history]
 
-        reply = await ask(run, history)
+        reply = await ask(run, gateway, history)
         if checked and isinstance(reply, AIMessage) and (challenge := figures.challenge(run, history, reply)):
-            reply = await ask(run, [*history, reply, challenge])
+            reply = await ask(run, gateway, [*history, reply, challenge])
         if isinstance(reply, Command):
             return reply
         if reply.tool_calls:
@@ -134,7 +141,7 @@ def _seconds_to_wait(run: Run, fault: ModelError) -> float | None:
 
 async def _try_later(run: Run, agent: Agent, seconds: float) -> Command[Any]:
     run.note_retries(run.retries + 1)
-    if not run.scratch:
+    if not isinstance(run, Rehearsal):
         interrupt({"retry_in_ms": math.ceil(1000 * seconds)})
     await asyncio.sleep(seconds)
     return Command(goto=agent.name)

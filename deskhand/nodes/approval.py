@@ -9,6 +9,7 @@ from deskhand.language import plain_answer
 from deskhand.ledger import Decision
 from deskhand.nodes.sentences import labelled, say
 from deskhand.nodes.state import State, run_of
+from deskhand.nodes.studio import DECISIONS
 from deskhand.tooling.run import Run
 
 
@@ -36,7 +37,10 @@ async def approval_node(state: State, config: RunnableConfig) -> Command[Any]:
         agreed = (
             answer is True or isinstance(edits, dict) or (isinstance(answer, str) and plain_answer(answer))
         )
-        run.decisions[undecided[0].id] = Decision("approved" if agreed else "rejected", "studio", edits)
+        decision = Decision("approved" if agreed else "rejected", "studio", run.vault.hide(edits))
+        reply = state["messages"][-1].model_copy(deep=True)
+        reply.additional_kwargs.setdefault(DECISIONS, []).append([undecided[0].id, vars(decision)])
+        return Command(goto="tools", update={"messages": [reply]})
     return Command(goto="tools")
 
 

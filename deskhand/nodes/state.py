@@ -1,7 +1,5 @@
 """The graph's state, and how a node finds the job that it works for."""
 
-from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Annotated, Any, Protocol, TypedDict
 
 from langchain_core.messages import AIMessage, AnyMessage
@@ -10,10 +8,9 @@ from langgraph.graph import END, add_messages
 from langgraph.runtime import get_runtime
 from langgraph.types import Command
 
-from deskhand.ledger import Request
-from deskhand.nodes.history import this_job
 from deskhand.nodes.sentences import labelled
-from deskhand.store.vault import Vault, new_key
+from deskhand.nodes.studio import Caller as Caller
+from deskhand.nodes.studio import stage
 from deskhand.tooling.run import Run
 
 RUN = "__deskhand_run"
@@ -37,14 +34,6 @@ class State(Chat, total=False):
     """How the job ended. Its answer, or its error, is the last message."""
 
 
-@dataclass
-class Caller:
-    """Who is asking, under Studio. A worker takes this from the job."""
-
-    user: str = "ada"
-    roles: list[str] = field(default_factory=lambda: ["customer", "analyst"])
-
-
 class Node(Protocol):
     async def __call__(self, state: State, config: RunnableConfig) -> Command[Any]: ...
 
@@ -52,21 +41,8 @@ class Node(Protocol):
 def run_of(state: State, config: RunnableConfig) -> Run:
     if run := config["configurable"].get(RUN):
         return run  # type: ignore[no-any-return]
-    caller, asked = get_runtime(Caller).context or Caller(), this_job(state["messages"])[0]
     thread = str(config["configurable"].get("thread_id", "scratch"))
-    # The router masks the message, and the job must stay the same one.
-    text = _scratch_vault(caller.user, thread).hide(str(asked.text))
-    return _scratch_run(str(asked.id).replace("-", ""), text, caller.user, frozenset(caller.roles), thread)
-
-
-@lru_cache(maxsize=1000)
-def _scratch_run(job_id: str, text: str, user: str, roles: frozenset[str], thread: str) -> Run:
-    return Run(Request(job_id, text, user, roles, thread), _scratch_vault(user, thread))
-
-
-@lru_cache(maxsize=1000)
-def _scratch_vault(user: str, thread: str) -> Vault:
-    return Vault(user, new_key().encode())
+    return stage.run_for(thread, get_runtime(Caller).context or Caller(), state["messages"])
 
 
 def end(run: Run, status: str, said: AIMessage | str, *, offline: bool = False) -> Command[Any]:

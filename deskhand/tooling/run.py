@@ -8,13 +8,14 @@ from typing import Any
 from deskhand.ledger import Decision, Entry, Request
 from deskhand.results import Message
 from deskhand.store.vault import Vault
+from deskhand.tooling.tool import AnyTool
 
 CANCELLED = "cancelled"
 CRASHED = "crashed"
 
 
 class Run:
-    """This one lives in memory, for Studio. A worker's run overrides what must reach Redis."""
+    """This one lives in memory. A worker's run overrides what must reach Redis."""
 
     scratch = True
 
@@ -46,6 +47,10 @@ class Run:
         if self.stop is None:
             self.stop = reason
             self.stopped.set_result(None)
+
+    def cast(self, entry: Entry, tool: AnyTool) -> AnyTool:
+        """The tool that plays this call. A rehearsal gives a stand-in."""
+        return tool
 
     def record(self, entry: Entry) -> None:
         """Put the entry, as it is now, in the ledger. It is durable after the next `sync` or checkpoint."""

@@ -86,6 +86,7 @@ class Turn:
             if tool is None:
                 offered = [name for name, each in self._tools.items() if each.allows(self._run.request.roles)]
                 raise ToolError(f"There is no tool {entry.name!r}. {suggest(entry.name, offered)}")
+            tool = self._run.cast(entry, tool)
             arguments = await permit(self._run, entry, tool, revealed(self._run, entry))
             if entry.status == "new":
                 await self._open(entry, tool, arguments)
