@@ -6,7 +6,7 @@ from pathlib import Path
 from deskhand.errors import ConfigError
 
 MARKER = "langgraph.json"
-FOLDERS = ("graphs", "agents", "tools", "workers")
+FOLDERS = ("graphs", "agents", "tools", "workers", "evals")
 _STARTERS = {
     ".gitignore": ".env\n.deskhand/\n.langgraph_api/\n__pycache__/\n",
     ".env": (

@@ -1,5 +1,163 @@
 """`trace`, `replay`, `eval` and `studio`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-COMMANDS: dict[str, Callable[..., None]] = {}
+import typer
+
+from deskhand import layout
+from deskhand.cli.converse import AsJson
+from deskhand.cli.evaluate import Model, evaluate, rehearsing
+from deskhand.errors import InvalidInput, suggest
+from deskhand.results import Step
+
+if TYPE_CHECKING:
+    from rich.tree import Tree
+
+    from deskhand.workbench.recorded import Recorded
+    from deskhand.workbench.tracing import Line
+
+JobId = Annotated[str, typer.Argument(metavar="JOB", help="As `deskhand jobs` lists it.")]
+Full = Annotated[bool, typer.Option("--full", help="Do not cut long arguments and results.")]
+
+
+def trace(job: JobId, full: Full = False, as_json: AsJson = False) -> None:
+    """Show what a job did, step by step, with times and tokens."""
+    from deskhand.cli.output import print_json
+    from deskhand.cli.session import reading
+    from deskhand.workbench.tracing import masked_steps
+
+    with reading() as client:
+        steps = masked_steps(client.job(job).trace())
+    if as_json:
+        print_json(steps)
+    else:
+        _print_tree(f"Job {job}", steps, full)
+
+
+def replay(
+    job: JobId,
+    model: Model = None,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Run every read again, to try a mended function.")
+    ] = False,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Add the replay to these eval cases.")
+    ] = None,
+    full: Full = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run a job again on today's prompts and tools, with no write, and show where it first differs."""
+    import asyncio
+
+    from deskhand.cli.output import note, out, plain, print_json
+    from deskhand.store.trace import steps_of
+    from deskhand.workbench import replaying
+    from deskhand.workbench.evals import reader, saving
+    from deskhand.workbench.tracing import masked_steps, shown
+
+    recorded = _recorded(job)
+    with rehearsing() as (project, graph):
+        played = asyncio.run(replaying.replay(project, graph, recorded, model=model, fresh=fresh))
+    then, now = masked_steps(steps_of(recorded.job)), masked_steps(played.trace())
+    difference = replaying.first_difference(then, now)
+    if as_json:
+        print_json({"job_id": job, "difference": difference, "then": then, "now": now})
+    else:
+        _print_tree(f"Replay of {job}", now, full)
+        if difference:
+            out.print(f"\nFirst difference: {difference.layer}", style="bold yellow")
+            for label, text in (("then", difference.then), ("now ", difference.now)):
+                out.print(plain(f"  {label}  {shown(text, full=full)}"), soft_wrap=True)
+        else:
+            so_far = "" if then[-1].kind == "answer" else ", as far as the job has come"
+            out.print(f"\nNo difference{so_far}.", style="bold green")
+    if played.status == "failed":
+        raise typer.Exit(1)
+    if save:
+        reader.append(save, saving.case_of(recorded, played))
+        note(f"Added a case to {save}. It expects what the replay did, so read it over.", "green")
+
+
+def studio(
+    job: Annotated[
+        str | None, typer.Argument(metavar="[JOB]", help="Open a masked copy of this job.")
+    ] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, show_default="a free one", help="On 127.0.0.1.")] = 0,
+    run: Annotated[
+        list[str] | None, typer.Option(metavar="TOOL", help="Let this write's function run. May be repeated.")
+    ] = None,
+) -> None:
+    """Serve the graph to LangGraph Studio, on a sample shop and with no write."""
+    from deskhand.workbench import studio as server
+
+    server.require_extra()
+    if job and run:
+        raise InvalidInput("A copied job never makes a write; leave out --run, or the job.")
+    port = server.claim(port)
+    recorded = _recorded(job) if job else None
+    with server.cut_off():
+        from deskhand.nodes.rehearsal import Staging
+        from deskhand.nodes.studio import stage
+        from deskhand.project import load_graph, load_project
+        from deskhand.workbench.studio_copy import staged
+
+        root = layout.own() or layout.carried()
+        project = load_project(root)
+        load_graph(root)  # Here a fault in it is one sentence, and in the server a page of log.
+        for name in sorted(set(run or ()) - project.tools.keys()):
+            raise InvalidInput(f"There is no tool {name!r}. {suggest(name, project.tools)}")
+        stage.staging = Staging(real=frozenset(run or ()))
+        writes = f"No write is made but {', '.join(run)}" if run else "No write is made"
+        server.serve(
+            root,
+            port,
+            staged(project, recorded) if recorded else None,
+            lambda url, page: print(f"Serving {url}. {writes}. Ctrl-C stops it.\nOpen {page}", flush=True),
+        )
+
+
+def _recorded(job: str) -> "Recorded":
+    from deskhand.embedded import redis
+    from deskhand.workbench import recorded
+
+    with redis.running():
+        return recorded.read(job)
+
+
+def _print_tree(title: str, steps: Sequence[Step], full: bool) -> None:
+    from rich.text import Text
+    from rich.tree import Tree
+
+    from deskhand.cli.output import out, plain
+    from deskhand.workbench import tracing
+
+    tree = Tree(
+        Text.assemble((plain(title), "bold"), (f"  {tracing.totals(steps)}", "dim")), guide_style="dim"
+    )
+    _grow(tree, tracing.lines(steps, full=full))
+    out.print(tree)
+
+
+def _grow(tree: "Tree", lines: Sequence["Line"]) -> None:
+    from rich.text import Text
+
+    from deskhand.cli.output import plain
+    from deskhand.workbench.tracing import shown
+
+    for line in lines:
+        text = Text(f"{line.kind} ", overflow="fold")
+        text.append(plain(shown(line.name)), "bold red" if line.faulty else "bold")
+        text.append(plain(f"  {shown(line.facts)}".rstrip()), "dim")
+        for label, value in line.details:
+            text.append(f"\n  {label}: ", "dim").append(plain(value), "red" if label == "error" else "")
+        _grow(tree.add(text), line.inner)
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "trace": trace,
+    "replay": replay,
+    "eval": evaluate,
+    "studio": studio,
+}

@@ -1,12 +1,13 @@
 """The graph's state, and how a node finds the job that it works for."""
 
-from typing import Annotated, Any, Protocol, TypedDict
+from typing import Annotated, Any, Protocol
 
 from langchain_core.messages import AIMessage, AnyMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph import END, add_messages
 from langgraph.runtime import get_runtime
 from langgraph.types import Command
+from typing_extensions import TypedDict  # Before Python 3.12, pydantic makes no schema of typing's.
 
 from deskhand.nodes.sentences import labelled
 from deskhand.nodes.studio import Caller as Caller

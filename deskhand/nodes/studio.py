@@ -12,7 +12,7 @@ from deskhand.codec import digest
 from deskhand.ledger import Decision, Request
 from deskhand.nodes.history import this_job
 from deskhand.nodes.placeholders import KnownVault, invented
-from deskhand.nodes.rehearsal import Rehearsal, Staging
+from deskhand.nodes.rehearsal import Rehearsal, Staging, from_record
 from deskhand.tooling.tool import Tool
 
 DECISIONS = "decisions"
@@ -53,6 +53,8 @@ class Stage:
         vault = self._vaults.setdefault((user, thread), KnownVault(user))
         vault.learn(invented([each.content for each in messages]))
         staging = replace(self.staging, model=caller.model or self.staging.model)
+        if user != self.request.user:  # The record would show one customer's order to another.
+            staging = replace(staging, answers=from_record(()))
         run = Rehearsal(replace(self.request, user=user, roles=roles, thread=thread), vault, staging)
         key = digest(thread, user, sorted(roles))
         for turn in _turns(messages, vault):

@@ -1,0 +1,1 @@
+"""Evals: cases, running them, and what came of it."""

@@ -1,0 +1,110 @@
+"""What a case says, and when a call's arguments fit it."""
+
+from decimal import Decimal, InvalidOperation
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
+
+Text = Annotated[str, Field(pattern=r"\S", max_length=100_000)]
+_one_or_many = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
+Words = Annotated[list[Text], _one_or_many]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class Expected(Part):
+    """A call that the model should make. With a `result` or an `error`, that answers it and nothing runs."""
+
+    name: Text
+    arguments: dict[str, JsonValue] = {}
+    result: JsonValue = None
+    error: Text | None = None
+    fails: bool = False
+    """Whether the tool is right to refuse it."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _by_name(cls, given: Any) -> Any:
+        return {"name": given} if isinstance(given, str) else given
+
+    @property
+    def is_answered(self) -> bool:
+        return "result" in self.model_fields_set or self.error is not None
+
+
+class Said(Part):
+    role: Literal["user", "assistant"]
+    content: Text
+
+    @model_validator(mode="before")
+    @classmethod
+    def _by_user(cls, given: Any) -> Any:
+        return given if isinstance(given, dict) else {"role": "user", "content": given}
+
+
+class Function(Part):
+    """A tool that is only a schema, as in a benchmark's rows."""
+
+    name: Text
+    description: Text
+    parameters: dict[str, JsonValue] = {"type": "object", "properties": {}}
+
+
+class Case(Part):
+    name: Text | None = None
+    input: Text | None = None
+    conversation: list[Said] = []
+    user: Text = "ada"
+    roles: Words = ["customer"]
+    data: dict[str, JsonValue] = {}
+    to: Text | None = None
+    """The agent that the caller names, so that the router has no say."""
+    functions: list[Function] | None = None
+    agent: Text | None = None
+    tools: Annotated[list[Expected], _one_or_many] | None = None
+    never: Words = []
+    answer: Words = []
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if bool(self.input) == bool(self.conversation):
+            raise ValueError("it needs `input` or `conversation`, and not both")
+        if self.messages[-1].role != "user":
+            raise ValueError("its `conversation` must end with the user's message")
+        if self.tools is None and not (self.agent or self.never or self.answer):
+            raise ValueError("it expects nothing; give it `agent`, `tools`, `never` or `answer`")
+        return self
+
+    @property
+    def messages(self) -> list[Said]:
+        return self.conversation or [Said(role="user", content=self.input or "")]
+
+
+def fits(wanted: Any, given: Any) -> bool:
+    """An object may have more keys than are wanted. Case, spacing and a number's spelling do not count."""
+    match wanted:
+        case {"one_of": list(choices)} if len(wanted) == 1:
+            return any(fits(each, given) for each in choices)
+        case {"contains": part} if len(wanted) == 1:
+            if isinstance(given, list):
+                return any(fits(part, each) for each in given)
+            return isinstance(given, str) and folded(str(part)) in folded(given)
+        case dict():
+            inner = {} if given is None else given
+            return isinstance(inner, dict) and all(fits(each, inner.get(key)) for key, each in wanted.items())
+        case list():
+            return isinstance(given, list) and len(given) == len(wanted) and all(map(fits, wanted, given))
+        case None | bool():
+            return given is wanted
+        case str() if isinstance(given, str):
+            return folded(wanted) == folded(given)
+    try:
+        return Decimal(str(wanted)) == Decimal(str(given))
+    except InvalidOperation:
+        return False
+
+
+def folded(text: str) -> str:
+    return " ".join(text.casefold().split())
