@@ -1,15 +1,95 @@
 """Serving the console's pages and assets."""
 
+from base64 import b64encode
+from hashlib import sha256
 from html import escape
+from pathlib import Path
+from string import Template
+from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Body, HTTPException, Response
 from fastapi.responses import HTMLResponse
+from starlette.datastructures import Headers
+from starlette.types import Receive, Scope, Send
+
+from deskhand.api.console import markdown
+from deskhand.api.replies import as_json
 
 router = APIRouter(include_in_schema=False)
+
+_HERE = Path(__file__).parent
+# Not from `mimetypes`, which asks the system: a browser refuses a module of the wrong type.
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_ASSETS = {
+    path.relative_to(_HERE / "static").as_posix(): (path.read_bytes(), _TYPES[path.suffix])
+    for path in (_HERE / "static").rglob("*")
+    if path.suffix in _TYPES
+}
+_CLOSED = "default-src 'none'; base-uri 'none'; frame-ancestors 'none'"
+
+_CONSOLE = (_HERE / "console.html").read_bytes()
+_CONSOLE_POLICY = (
+    f"{_CLOSED}; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; form-action 'none'; "
+    "require-trusted-types-for 'script'; trusted-types 'none'"
+)
+
+_SIGN_IN = Template((_HERE / "signin.html").read_text("utf-8"))
+_STYLE = _ASSETS["css/theme.css"][0] + (_HERE / "signin.css").read_bytes()
+_SIGN_IN_POLICY = (
+    f"{_CLOSED}; style-src 'sha256-{b64encode(sha256(_STYLE).digest()).decode()}'; img-src data:; "
+    "form-action 'self'"
+)
+_WORDS = {
+    "lang": ("en", "zh"),
+    "title": ("Sign in to Deskhand", "登录 Deskhand"),
+    "label": ("Your key", "您的密钥"),
+    "button": ("Sign in", "登录"),
+    "hint": ("No key? Whoever runs this desk can make you one:", "没有密钥？请管理员用以下命令创建："),
+}
+_CHINESE_FAULTS = {
+    "That link has been used, or has expired.": "该链接已被使用或已过期。",
+    "That key is unknown or revoked.": "该密钥不存在或已被吊销。",
+}
+
+
+@router.get("/")
+async def console() -> Response:
+    return HTMLResponse(_CONSOLE, headers={"content-security-policy": _CONSOLE_POLICY})
+
+
+@router.get("/static/{name:path}")
+async def asset(name: str) -> Response:
+    if name not in _ASSETS:
+        raise HTTPException(404)
+    content, kind = _ASSETS[name]
+    return Response(content, media_type=kind)
+
+
+@router.post("/markdown")
+def parse_markdown(text: Annotated[str, Body(embed=True)]) -> Response:
+    """Not async, so that a long text is parsed off the loop that carries the streams."""
+    return as_json(markdown.elements(text))
 
 
 def sign_in_page(fault: str = "") -> Response:
     """Whole in itself, because no asset is served before signing in."""
-    form = '<form method="post" action="signin"><input name="key" type="password"><button>Sign in</button></form>'
-    policy = "default-src 'none'; form-action 'self'; frame-ancestors 'none'"
-    return HTMLResponse(f"<p>{escape(fault)}</p>{form}", 401, {"content-security-policy": policy})
+    return _SignIn(fault)
+
+
+class _SignIn(Response):
+    """Worded as it is sent, when the browser's language is known."""
+
+    def __init__(self, fault: str) -> None:
+        super().__init__(status_code=401)
+        self._fault = fault
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        chinese = Headers(scope=scope).get("accept-language", "").lower().startswith("zh")
+        page = _SIGN_IN.substitute(
+            {name: words[chinese] for name, words in _WORDS.items()},
+            fault=escape(_CHINESE_FAULTS.get(self._fault, self._fault) if chinese else self._fault),
+            style=_STYLE.decode(),
+            icon=b64encode(_ASSETS["icon.svg"][0]).decode(),
+        )
+        policy = {"content-security-policy": _SIGN_IN_POLICY}
+        await HTMLResponse(page, self.status_code, policy)(scope, receive, send)

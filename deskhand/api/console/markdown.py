@@ -1,0 +1,71 @@
+"""A model's Markdown as a tree of harmless elements, which the page builds without parsing any HTML."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+MAX_LENGTH = 50_000
+_MAX_CELLS = 50_000
+_MAX_DEPTH = 30
+_LIVE = ("http://", "https://", "mailto:")
+_HEADINGS = {f"h{level}": "h3" if level < 3 else "h4" for level in range(1, 7)}
+
+Element = str | list[Any]
+"""A text, or [tag, attributes, *children]."""
+
+_WITH_TABLES = MarkdownIt("js-default", {"maxNesting": 20})
+_WITHOUT_TABLES = MarkdownIt("js-default", {"maxNesting": 20}).disable("table")
+
+
+def elements(text: str) -> list[Element]:
+    """Raw HTML stays text, an image becomes its description, and a text past the limit is not parsed."""
+    if len(text) > MAX_LENGTH:
+        return [["p", {"class": "verbatim"}, text]]
+    # Short rows are filled out to the header's width, so a small text could make millions of cells.
+    lines = text.splitlines()
+    cells = len(lines) * max((line.count("|") for line in lines), default=0)
+    tokens = (_WITH_TABLES if cells <= _MAX_CELLS else _WITHOUT_TABLES).parse(text)
+
+    top: list[Element] = []
+    inside = [top]
+    for token in _flat(tokens):
+        if token.nesting < 0:
+            inside.pop()
+        elif not token.nesting:
+            inside[-1].append(_leaf(token))
+        elif len(inside) <= _MAX_DEPTH and (element := _opened(token)):
+            inside[-1].append(element)
+            inside.append(element)
+        else:
+            inside.append(inside[-1])
+    return top
+
+
+def _flat(tokens: Sequence[Token]) -> Iterator[Token]:
+    for token in tokens:
+        yield from (token.children or ()) if token.type == "inline" else (token,)
+
+
+def _opened(token: Token) -> list[Any] | None:
+    """None where only the contents are kept."""
+    if token.tag == "a":
+        address = str(token.attrs["href"])
+        return ["a", {"href": address}] if address.lower().startswith(_LIVE) else None
+    start = {"start": token.attrs["start"]} if "start" in token.attrs else {}
+    return None if token.hidden else [_HEADINGS.get(token.tag, token.tag), start]
+
+
+def _leaf(token: Token) -> Element:
+    match token.type:
+        case "fence" | "code_block":
+            return ["pre", {}, token.content.rstrip("\n")]
+        case "code_inline":
+            return ["code", {}, token.content]
+        case "softbreak" | "hardbreak" | "hr":
+            return [token.tag, {}]
+        case "image":
+            return f"[{token.content}]" if token.content else ""
+        case _:
+            return token.content

@@ -1,0 +1,102 @@
+// A conversation as it stands, kept current by one stream of events.
+
+import { ended, get, path, unlessMissing, withQuery } from "../core/api.js";
+import { onTick, watch } from "../core/watch.js";
+
+const PAGE = 40;
+
+/** Emits "change" when messages or jobs have been read again, and "live" for each event of a running job. */
+export class Thread extends EventTarget {
+  /** Who holds it and why; null if it has not begun, and undefined until that is known. */
+  about;
+  messages = [];
+  /** How many earlier messages are left out. */
+  earlier = 0;
+  jobs = new Map();
+  /** For each job that has not ended: the reply so far, its calls and its progress. */
+  live = new Map();
+  #from;
+  #source;
+  // From the first event, so that a reload finds the reply and the tool that are under way.
+  #cursor = "0-0";
+
+  constructor(address, signal) {
+    super();
+    this.address = address;
+    this.signal = signal;
+    Object.assign(
+      this,
+      watch(
+        signal,
+        () => this.#load(),
+        () => false,
+      ),
+    );
+    signal.addEventListener("abort", () => this.#listen());
+    document.addEventListener("visibilitychange", () => this.#listen(), { signal });
+    onTick(signal, () => this.#listen());
+  }
+
+  showEarlier() {
+    this.#from = Math.max(0, this.#from - PAGE);
+    return this.refresh();
+  }
+
+  async #load() {
+    const [about, all] = await Promise.all([
+      get("v1/thread", this.address).catch(unlessMissing),
+      get("v1/thread/messages", this.address),
+    ]);
+    this.#from ??= Math.max(0, all.length - PAGE);
+    const messages = all.slice(this.#from);
+    const asked = messages.filter(({ role }) => role !== "staff").map(({ job_id }) => job_id);
+    const open = [...this.live.keys()].filter((id) => !this.live.get(id).over);
+    const ids = [...new Set([...asked, ...open])];
+    const jobs = await Promise.all(ids.map((id) => this.#job(id)));
+    this.jobs = new Map(jobs.filter(Boolean).map((job) => [job.job_id, job]));
+    Object.assign(this, { about, messages, earlier: this.#from });
+    this.dispatchEvent(new Event("change"));
+    this.#listen();
+  }
+
+  #job(id) {
+    const known = this.jobs.get(id);
+    return known && ended(known) ? known : get(path`v1/jobs/${id}`).catch(unlessMissing);
+  }
+
+  /** A hidden tab lets go of its stream, or six of them would leave the browser no connection to the desk. */
+  #listen() {
+    if (document.hidden || this.signal.aborted || !this.about) return this.#source?.close();
+    if (this.#source && this.#source.readyState !== EventSource.CLOSED) return;
+    this.#source = new EventSource(withQuery("v1/thread/events", { ...this.address, after: this.#cursor }));
+    for (const type of ["token", "call", "progress", "approval", "message", "ended", "held"]) {
+      this.#source.addEventListener(type, ({ data }) => this.#hear(JSON.parse(data)));
+    }
+  }
+
+  #hear({ id, type, data, job_id }) {
+    this.#cursor = id;
+    if (type === "message" || type === "held") return this.refresh();
+
+    if (!this.live.has(job_id)) this.live.set(job_id, { text: "", calls: new Map() });
+    const live = this.live.get(job_id);
+    if (type === "ended") {
+      // Its words stay until the answer is there to take their place.
+      live.over = true;
+      return this.refresh().then(() => this.live.delete(job_id));
+    }
+    if (type === "token") {
+      live.text = (live.reply === data.reply ? live.text : "") + data.text;
+      live.reply = data.reply;
+    } else if (type === "progress") {
+      live.progress = data;
+    } else if (type === "call" && !data.parent) {
+      live.calls.set(data.id, data);
+      live.progress = null;
+    }
+    // No event says that a job has started or was approved, but any sign of work shows it.
+    const status = this.jobs.get(job_id)?.status;
+    if (type === "approval" || !status || status === "needs_approval") this.refresh();
+    this.dispatchEvent(new Event("live"));
+  }
+}

@@ -1,0 +1,66 @@
+// Calling the API. Every address is relative, so the console works under a proxy's path prefix.
+
+import { t } from "./words.js";
+
+export class ApiError extends Error {
+  /** `status` is 0 if no answer came. */
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** Who is signed in: `user` and `roles`. */
+export const me = {};
+export const may = (...roles) => me.roles.some((role) => role === "*" || roles.includes(role));
+
+export const ended = (job) => ["done", "handed_off", "failed", "cancelled"].includes(job.status);
+export const jobOf = (callId) => callId.split("-")[0];
+
+/** path`v1/jobs/${id}`, with each value escaped. */
+export const path = (parts, ...values) => String.raw({ raw: parts }, ...values.map(encodeURIComponent));
+
+export function withQuery(address, query = {}) {
+  const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null && value !== ""));
+  return given.size ? `${address}?${given}` : address;
+}
+
+export const get = (address, query) => send(withQuery(address, query));
+
+export function post(address, body = {}) {
+  const headers = { "Content-Type": "application/json", "X-Deskhand": "1" };
+  return send(address, { method: "POST", headers, body: JSON.stringify(body) });
+}
+
+/** For `catch`, where it is no fault that the thing is not there. */
+export function unlessMissing(error) {
+  if (error.status !== 404) throw error;
+  return null;
+}
+
+/** A long id would be rounded as a JavaScript number, and the approver would see and send another. */
+export function parse(json) {
+  return JSON.parse(json, (_, value, context) =>
+    context && typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER
+      ? JSON.rawJSON(context.source)
+      : value,
+  );
+}
+
+/** `crypto.randomUUID` is missing on plain HTTP. */
+export const randomName = () => [...crypto.getRandomValues(new Uint32Array(3))].map((n) => n.toString(36)).join("");
+
+async function send(address, options) {
+  let response, body;
+  try {
+    response = await fetch(address, { ...options, signal: AbortSignal.timeout(30_000) });
+    body = await response.text();
+  } catch {
+    throw new ApiError(0, t("The desk cannot be reached."));
+  }
+  const isJson = response.headers.get("content-type") === "application/json";
+  if (response.ok) return isJson && body ? parse(body) : null;
+  if (response.status === 401) throw new ApiError(401, t("Your session has ended."));
+  const said = isJson && response.status < 500 && parse(body).message;
+  throw new ApiError(response.status, said || t("The desk cannot do that just now; try again."));
+}

@@ -1,0 +1,98 @@
+// A list beside what is open. The address says which: #view?name=value.
+
+import { withQuery } from "./api.js";
+import { fill, h, redraw } from "./dom.js";
+import { icon } from "./icons.js";
+import { t } from "./words.js";
+import { watch } from "./watch.js";
+
+export const place = (view, query) => withQuery(`#${view}`, query);
+
+export function here() {
+  const [, view, query] = location.hash.match(/^#?([^?]*)(.*)/);
+  return { view, query: Object.fromEntries(new URLSearchParams(query)) };
+}
+
+export const bar = (title, ...rest) => h("header.bar", h("h1.clip", { tabindex: -1 }, title), rest);
+
+export function detailBar(title, ...rest) {
+  const back = h(
+    "a.button.quiet.back",
+    { href: place(here().view), "aria-label": t("Back to the list") },
+    icon("back"),
+  );
+  return h("header.bar", back, h("h2.clip", { tabindex: -1 }, title), rest);
+}
+
+export const sheet = (...content) => h("div.scroll", h("div.sheet", content));
+
+/** A view. `detail(query, signal)` gives the content of the second pane. */
+export function split(list, detail) {
+  const pane = h("section.pane.detail");
+  const node = h("div.split", h("section.pane.list", list), pane);
+  function show(query, signal) {
+    node.classList.toggle("open", Object.keys(query).length > 0);
+    fill(pane, detail(query, signal));
+    markCurrent(node);
+  }
+  return { node, show };
+}
+
+function markCurrent(within) {
+  for (const row of within.querySelectorAll("a.row")) row.ariaCurrent = row.hash === location.hash ? "true" : null;
+}
+
+export const row = (href, title, ...meta) => h("a.row", { href }, h("span.clip", title), h("span.meta", meta));
+
+/** Draw a list: `build(item)` gives a row, and `nothing()` what stands in for none. */
+export function drawRows(node, items, build, nothing) {
+  redraw(node, items.length ? items.map((item) => [item, () => build(item)]) : [[null, nothing]]);
+  markCurrent(node);
+}
+
+/** A list that pages. `load(cursor)` gives `items`, and `next` if there is another page. */
+export function pagedList(signal, { load, build, nothing, polls }) {
+  const rows = h("div.rows");
+  let cursors = [undefined];
+  let next;
+  const turn = (to) => {
+    cursors = to;
+    next = null;
+    scroll.scrollTop = 0;
+    return refresh();
+  };
+  const newer = h("button.quiet", { onclick: () => cursors.length > 1 && turn(cursors.slice(0, -1)) }, t("Newer"));
+  const older = h("button.quiet", { onclick: () => next && turn([...cursors, next]) }, t("Older"));
+  const pager = h("div.pager", { hidden: true }, newer, older);
+
+  async function draw() {
+    const asked = cursors;
+    const page = await load(asked.at(-1));
+    if (asked !== cursors) return;
+    next = page.next;
+    drawRows(rows, page.items, build, nothing);
+    newer.ariaDisabled = cursors.length === 1;
+    older.ariaDisabled = !next;
+    pager.hidden = !next && cursors.length === 1;
+  }
+
+  const { refresh, fault } = watch(signal, draw, polls);
+  const scroll = h("div.scroll", fault, rows);
+  return { nodes: [scroll, pager], refresh, restart: () => turn([undefined]) };
+}
+
+/** Controls that narrow a list. `changed` runs once typing has paused. */
+export function filters(changed, ...controls) {
+  let pause;
+  const later = (ms) => {
+    clearTimeout(pause);
+    pause = setTimeout(changed, ms);
+  };
+  const onsubmit = (event) => {
+    event.preventDefault();
+    later(0);
+  };
+  const node = h("form.filters", { role: "search", oninput: () => later(200), onsubmit }, controls);
+  const values = () => Object.fromEntries([...new FormData(node)].map(([name, value]) => [name, value.trim()]));
+  return { node, values };
+}

@@ -1,0 +1,94 @@
+// Editing a call's arguments. Each keeps its JSON type, and only those that were changed are sent.
+
+import { parse } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { asText, field, isNested, more } from "../core/parts.js";
+import { t } from "../core/words.js";
+
+const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?$/;
+
+/** `read` gives undefined for a text that is not of the kind. */
+const KINDS = {
+  string: { name: t("text"), control: () => h("textarea", { rows: 1 }), read: (text) => text },
+  number: {
+    name: t("number"),
+    control: () => h("input", { inputmode: "decimal", autocomplete: "off" }),
+    read: (text) => (NUMBER.test(text.trim()) ? parse(text) : undefined),
+    fault: t("Write a number, such as 12.50."),
+  },
+  boolean: {
+    name: t("yes or no"),
+    control: () => h("select", h("option", { value: "true" }, t("Yes")), h("option", { value: "false" }, t("No"))),
+    read: (text) => (text ? text === "true" : undefined),
+    fault: t("Choose yes or no."),
+  },
+  json: {
+    name: "JSON",
+    control: () => h("textarea", { rows: 1, spellcheck: "false" }),
+    read(text) {
+      try {
+        return parse(text);
+      } catch {
+        return undefined;
+      }
+    },
+    fault: t("This is not valid JSON."),
+  },
+};
+
+function kindOf(value) {
+  if (value === null || isNested(value)) return KINDS.json;
+  return KINDS[typeof value] ?? KINDS.number;
+}
+
+/** Returns the element, and `changes()`: the arguments that differ from those given. */
+export function argumentsEditor(given) {
+  const list = h("div.stack");
+  const editors = new Map();
+
+  function add(name, kind, value) {
+    const control = kind.control();
+    control.value = value === undefined ? "" : asText(value);
+    // Read back, because a textarea changes line endings.
+    const untouched = control.value;
+    const changed = () => control.value !== untouched;
+    const line = h("label.argument", h("span", h("code", name), " ", h("small", kind.name)), control);
+    control.addEventListener("input", () => {
+      control.setCustomValidity(changed() && kind.read(control.value) === undefined ? kind.fault : "");
+      line.classList.toggle("changed", changed());
+    });
+    editors.set(name, { control, changed, read: () => kind.read(control.value) });
+    list.append(line);
+  }
+
+  for (const [name, value] of Object.entries(given)) add(name, kindOf(value), value);
+  const extra = adder((name, kind) => {
+    if (!editors.has(name)) add(name, kind);
+    editors.get(name).control.focus();
+  });
+  const changes = () =>
+    Object.fromEntries([...editors].filter(([, each]) => each.changed()).map(([name, each]) => [name, each.read()]));
+  return { node: h("div.stack", list, extra), changes };
+}
+
+/** For an optional argument that the model left out, such as the amount of a part refund. */
+function adder(add) {
+  const name = h("input", {
+    autocomplete: "off",
+    autocapitalize: "off",
+    onkeydown: ({ key }) => key === "Enter" && onclick(),
+  });
+  const kind = h(
+    "select",
+    Object.entries(KINDS).map(([value, each]) => h("option", { value }, each.name)),
+  );
+  function onclick() {
+    if (!name.value.trim()) return name.focus();
+    node.open = false;
+    add(name.value.trim(), KINDS[kind.value]);
+    name.value = "";
+  }
+  const button = h("button", { type: "button", onclick }, t("Add"));
+  const node = more(t("Add an argument"), h("div.inline", field(t("Name"), name), field(t("Type"), kind), button));
+  return node;
+}

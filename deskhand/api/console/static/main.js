@@ -1,0 +1,104 @@
+// The frame, and which view the address opens in it.
+
+import { chat } from "./chat/chat.js";
+import { get, may, me, post } from "./core/api.js";
+import { banner } from "./core/banner.js";
+import { fill, h } from "./core/dom.js";
+import { icon } from "./core/icons.js";
+import { here, place } from "./core/panes.js";
+import { toast, toasts } from "./core/parts.js";
+import { watch } from "./core/watch.js";
+import { language, t } from "./core/words.js";
+import { inbox } from "./inbox/inbox.js";
+import { waiting } from "./inbox/waiting.js";
+import { health } from "./records/health.js";
+import { jobs } from "./records/jobs.js";
+import { tickets } from "./records/tickets.js";
+
+// The roles only tidy the menu: the API decides what a key may do.
+const VIEWS = [
+  { name: "chat", title: t("Chat"), build: chat },
+  { name: "inbox", title: t("Inbox"), build: inbox, roles: ["staff"] },
+  { name: "tickets", title: t("Tickets"), build: tickets },
+  { name: "jobs", title: t("Jobs"), build: jobs, roles: ["staff", "analyst"] },
+  { name: "health", title: t("Health"), build: health, roles: ["staff", "monitor"] },
+];
+
+const main = h("main");
+const count = h("span.count");
+const links = new Map();
+let current, viewing, showing;
+
+function start() {
+  for (const view of VIEWS.filter(({ roles }) => !roles || may(...roles))) {
+    links.set(view, h("a", { href: place(view.name) }, icon(view.name), view.title, view.name === "inbox" && count));
+  }
+  if (may("staff")) {
+    waiting.follow(undefined, () => {
+      count.textContent = waiting.items.length ? `${waiting.items.length}${waiting.isCut ? "+" : ""}` : "";
+      entitle();
+    });
+  }
+  const skip = h("button.skip", { onclick: focusContent }, t("Skip to the content"));
+  fill(document.body, skip, rail(), banner(), main, toasts);
+  addEventListener("hashchange", route);
+  route();
+}
+
+function rail() {
+  const roles = me.roles.includes("*") ? t("every role") : me.roles.join(", ");
+  const leave = { onclick: signOut, title: t("Sign out"), "aria-label": t("Sign out") };
+  return h(
+    "header.rail",
+    h("div.brand", h("img", { src: "static/icon.svg", alt: "", width: 26, height: 26 }), "Deskhand"),
+    h("nav", [...links.values()]),
+    h(
+      "div.me",
+      h("div", h("strong.clip", me.user), h("span.clip.muted", roles)),
+      h("button.quiet", leave, icon("leave")),
+    ),
+  );
+}
+
+function signOut() {
+  const leave = () => location.assign("./");
+  post("signout").then(leave, (error) => (error.status === 401 ? leave() : toast(error.message)));
+}
+
+function route() {
+  const { view: name, query } = here();
+  const view = [...links.keys()].find((each) => each.name === name);
+  if (!view) return location.replace(place("chat", { new: 1 }));
+  showing?.abort();
+  showing = new AbortController();
+  if (current?.view !== view) {
+    viewing?.abort();
+    viewing = new AbortController();
+    current = { view, ...view.build(viewing.signal) };
+    fill(main, current.node);
+    for (const [each, link] of links) link.ariaCurrent = each === view ? "page" : null;
+  }
+  current.show?.(query, showing.signal);
+  entitle();
+  focusContent();
+}
+
+function entitle() {
+  document.title = `${count.textContent && `(${count.textContent}) `}${current?.view.title ?? ""} · Deskhand`;
+}
+
+function focusContent() {
+  // On a touch screen, focusing the box would cover the conversation with a keyboard.
+  const box = matchMedia("(pointer: fine)").matches ? [".open .composer textarea"] : [];
+  const wanted = [...box, ".open .detail h2", "h1"].map((selector) => main.querySelector(selector));
+  wanted.find((node) => node?.checkVisibility())?.focus();
+}
+
+document.documentElement.lang = language;
+const starting = new AbortController();
+const { fault } = watch(starting.signal, async () => {
+  Object.assign(me, await get("v1/me"));
+  starting.abort();
+  start();
+});
+document.body.append(fill(main, fault));
