@@ -7,6 +7,8 @@ from datetime import datetime
 from hashlib import blake2b
 from typing import Any
 
+import orjson
+
 
 def _plain(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
@@ -24,6 +26,14 @@ def dumps(value: Any) -> str:
     """Compact, with Chinese unescaped. Half an emoji, which UTF-8 cannot carry, becomes its JSON escape."""
     text = _ENCODER.encode(value)
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def encode(value: Any) -> bytes:
+    """`dumps` for the hot path, of a value that is known to be JSON."""
+    try:
+        return orjson.dumps(value)
+    except TypeError:  # Half an emoji, or a number past 64 bits.
+        return dumps(value).encode()
 
 
 def to_wire(value: Any) -> bytes:

@@ -33,7 +33,8 @@ class Settings(BaseSettings):
     retention_days: float = Field(default=30, gt=0)
     approval_hours: float = Field(default=72, gt=0)
     max_queue: int = Field(default=100_000, gt=0)
-    concurrency: int = Field(default=64, ge=2)
+    concurrency: int = Field(default=256, ge=2)
+    slow_tools: int = Field(default=32, ge=1)
     model: str | None = None
     model_timeout: float = Field(default=120, gt=0)
     context_tokens: int = Field(default=100_000, ge=256)

@@ -115,11 +115,9 @@ def call(
 
 
 def _show(called: "Called", as_json: bool) -> None:
-    from deskhand.cli.output import save, note, print_json
+    from deskhand.cli.output import note, print_json, save
 
-    saved = [
-        {"name": each.name, "size": len(each.content), "path": str(save(each))} for each in called.files
-    ]
+    saved = [{"name": each.name, "size": len(each.content), "path": str(save(each))} for each in called.files]
     if as_json:
         print_json(vars(called) | {"files": saved})
         return

@@ -38,8 +38,9 @@ class MaskedStream:
         self._look_at = len(self._held) * 9 // 8 if len(self._held) > _LONG else 0
         return masked
 
-    def flush(self) -> str:
-        """The rest. What is fed after this is a new text."""
+    def flush(self, chunk: str = "") -> str:
+        """The rest, with this last chunk. What is fed after this is a new text."""
+        self._held += chunk
         masked, _ = self._scanner.advance(self._held, fold(self._held), len(self._held))
         self._scanner, self._held, self._look_at = Scanner(self._replace), "", 0
         return masked

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, Literal, Protocol
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
@@ -82,8 +83,8 @@ class Gateway:
         while True:
             shown, cut = window.fit(history, limit - fixed)
             try:
-                reply: AIMessage = await self._providers[number].ainvoke(
-                    [SystemMessage(prompt + _LEFT_OUT * cut), *shown, *repairs], **offer
+                reply: AIMessage = await self._providers[number].reply(
+                    [_system(prompt + _LEFT_OUT * cut), *shown, *repairs], offer
                 )
             except TooLong:
                 sent = sum(map(window.size, shown))
@@ -115,6 +116,11 @@ class Gateway:
                 offer["parallel_tool_calls"] = self._parallel
             self._offers[names] = offer, window.tokens(dumps(offer))
         return self._offers[names]
+
+
+@lru_cache
+def _system(prompt: str) -> SystemMessage:
+    return SystemMessage(prompt)
 
 
 def _providers(model: str, options: ModelOptions) -> list[Any]:

@@ -6,12 +6,14 @@ the request, and LangChain's callbacks and tracing work as for any chat model.
 
 import random
 import string
+from functools import cached_property
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.runnables.config import var_child_runnable_config
 from langchain_openai import ChatOpenAI
-from pydantic import PrivateAttr
+from langchain_openai.chat_models.base import _convert_message_to_dict
 
 from deskhand.codec import dumps, wire_name
 from deskhand.errors import ModelError
@@ -19,6 +21,7 @@ from deskhand.masking import mask
 from deskhand.models import text_calls
 from deskhand.models.faults import Filtered, Garbled, Passing, Refused
 from deskhand.models.listener import listener
+from deskhand.models.memo import PerMessage
 from deskhand.models.reply import REASONING_TEXT, RawCall, Reply, strict_object
 from deskhand.models.transport import Transport
 
@@ -35,7 +38,25 @@ class Provider(ChatOpenAI):
     """
 
     calls_as_text: bool = False
-    _quirks: set[str] = PrivateAttr(default_factory=set)
+
+    @cached_property
+    def _quirks(self) -> set[str]:
+        return set()
+
+    @cached_property
+    def _settings(self) -> dict[str, Any]:
+        return self._get_request_payload([])
+
+    @cached_property
+    def _wire_form(self) -> PerMessage[dict[str, Any]]:
+        return PerMessage(self._convert)
+
+    async def reply(self, messages: list[BaseMessage], options: dict[str, Any]) -> AIMessage:
+        """`ainvoke`, but without LangChain's bookkeeping when no tracer or Studio is there to be told."""
+        callbacks = (var_child_runnable_config.get() or {}).get("callbacks")
+        if getattr(callbacks, "handlers", callbacks):
+            return await self.ainvoke(messages, **options)
+        return await self._reply(messages, options)
 
     async def _agenerate(
         self,
@@ -44,10 +65,13 @@ class Provider(ChatOpenAI):
         run_manager: Any = None,
         **options: Any,
     ) -> ChatResult:
+        return ChatResult(generations=[ChatGeneration(message=await self._reply(messages, options))])
+
+    async def _reply(self, messages: list[BaseMessage], options: dict[str, Any]) -> AIMessage:
         while True:
             known = set(self._quirks)
             try:
-                message = await self._exchange(messages, self._payload(messages, options))
+                return await self._exchange(messages, self._payload(messages, options))
             except Refused as refusal:
                 # Servers disagree on these two fields. One that objects is spoken to in its own way from then on.
                 named = {
@@ -55,20 +79,22 @@ class Provider(ChatOpenAI):
                 }
                 if named <= known:
                     raise
-                self._quirks |= named
-            else:
-                return ChatResult(generations=[ChatGeneration(message=message)])
+                self._quirks.update(named)
+
+    def _convert(self, message: BaseMessage) -> dict[str, Any]:
+        sent = _convert_message_to_dict(message)
+        sent.pop("name", None)
+        carry = message.additional_kwargs.get("carry")
+        if carry and carry["model"] == self.model_name:
+            sent |= carry["message"]
+            for call in sent.get("tool_calls", ()):
+                call |= carry["calls"].get(call["id"], {})
+        return sent
 
     def _payload(self, messages: list[BaseMessage], options: dict[str, Any]) -> dict[str, Any]:
-        payload = self._get_request_payload(messages, **options)
-        for message, sent in zip(messages, payload["messages"], strict=True):
-            sent.pop("name", None)
-            carry = message.additional_kwargs.get("carry")
-            if carry and carry["model"] == self.model_name:
-                sent |= carry["message"]
-                for call in sent.get("tool_calls", ()):
-                    call |= carry["calls"].get(call["id"], {})
-        payload["messages"][0]["role"] = "system"
+        payload: dict[str, Any] = (
+            self._settings | options | {"messages": list(map(self._wire_form, messages))}
+        )
         if self.calls_as_text:
             payload["messages"] = text_calls.as_text(payload["messages"])
             payload.pop("parallel_tool_calls", None)
@@ -118,7 +144,7 @@ class Provider(ChatOpenAI):
         return self._message(text, calls, reply, messages)
 
     def _message(self, text: str, raw: list[RawCall], reply: Reply, history: list[BaseMessage]) -> AIMessage:
-        taken = {each.tool_call_id for each in history if isinstance(each, ToolMessage)} if raw else set()
+        taken = {vars(each).get("tool_call_id") for each in history} if raw else set()
         calls, faults, signatures = [], {}, {}
         for call in raw:
             # Nine letters and digits: the only form that every provider accepts.

@@ -25,21 +25,25 @@ class RawCall:
         return "".join(self.pieces).strip()
 
 
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError("a key is given twice")
+    return found
+
+
+def _finite(number: str) -> float:
+    if not math.isfinite(value := float(number)):
+        raise ValueError(number)
+    return value
+
+
+_STRICT = json.JSONDecoder(object_pairs_hook=_unique, parse_float=_finite, parse_constant=_finite)
+
+
 def strict_object(text: str) -> dict[str, Any] | None:
     """The JSON object that the text is, whole. Nothing is mended: `"amount":12` may be the start of 1250."""
-
-    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) < len(pairs):
-            raise ValueError("a key is given twice")
-        return found
-
-    def finite(number: str) -> float:
-        if not math.isfinite(value := float(number)):
-            raise ValueError(number)
-        return value
-
     try:
-        value = json.loads(text, object_pairs_hook=unique, parse_float=finite, parse_constant=finite)
+        value = _STRICT.decode(text)
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None
@@ -80,6 +84,8 @@ class Reply:
             content = "".join(block["text"] for block in content if block.get("type") == "text")
         if content:
             self._on_text(content)
+            if len(part) == 1:
+                return
         for name in REASONING_TEXT:
             if isinstance(part.get(name), str):
                 self._thoughts.setdefault(name, []).append(part[name])

@@ -13,12 +13,13 @@ import aiohttp
 import certifi
 from yarl import URL
 
-from deskhand.codec import dumps
+from deskhand.codec import encode
 from deskhand.errors import ConfigError, ModelError
 from deskhand.models.faults import Passing, fault_in
 
 MAX_REPLY_BYTES = 64 * 2**20
 _WHOLE_REPLY_TIMEOUTS = 10
+_decode = json.JSONDecoder().decode
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ class Transport:
         chunks, size, setting = Chunks(on_chunk), 0, self.endpoint.url_setting
         try:
             async with self._session().post(
-                self._url, data=dumps(payload).encode(), proxy=self._proxy, allow_redirects=False
+                self._url, data=encode(payload), proxy=self._proxy, allow_redirects=False
             ) as response:
                 if response.status != 200:
                     body = await response.read()
@@ -155,6 +156,6 @@ def _tls() -> ssl.SSLContext:
 
 def _parsed(text: bytes | bytearray) -> Any:
     try:
-        return json.loads(text)
+        return _decode(text.decode())
     except (ValueError, RecursionError):
         return None

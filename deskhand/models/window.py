@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
+from deskhand.models.memo import PerMessage
+
 MAX_RESULT_CHARACTERS = 40_000
 _LEAST_RESULT_CHARACTERS = 200
 
@@ -20,6 +22,7 @@ def tokens(text: str) -> int:
     return 1 + (len(text) if text.isascii() else len(text.encode(errors="replace"))) // 3
 
 
+@PerMessage
 def size(message: BaseMessage) -> int:
     content = message.content if isinstance(message.content, str) else message.text
     calls = message.tool_calls if isinstance(message, AIMessage) else ()

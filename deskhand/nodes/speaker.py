@@ -24,13 +24,14 @@ class Speaker(Listener):
     def begin(self) -> None:
         self._reply = token_hex(3)
         self._stream = MaskedStream(self._run.vault.placeholder)
-        self._unsent = ""
+        self._heard: list[str] = []
         self.said = ""
         """What the events have shown of this reply."""
 
     def hear(self, text: str) -> None:
-        self._unsent += self._stream.feed(text) if self._live else ""
-        if self._unsent and self._timer is None:
+        if self._live:
+            self._heard.append(text)
+        if self._heard and self._timer is None:
             self._timer = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._send)
 
     def count(self, input_tokens: int, output_tokens: int) -> None:
@@ -40,12 +41,10 @@ class Speaker(Listener):
         """What is held back of a reply that broke off may be half a phone number, so it is dropped."""
         if self._timer:
             self._timer.cancel()
-        if whole:
-            self._unsent += self._stream.flush()
-        self._send()
+        self._send(last=whole)
 
-    def _send(self) -> None:
-        self._timer = None
-        if self._unsent:
-            self._run.emit("token", text=self._unsent, reply=self._reply)
-            self.said, self._unsent = self.said + self._unsent, ""
+    def _send(self, *, last: bool = False) -> None:
+        heard, self._heard, self._timer = "".join(self._heard), [], None
+        if text := self._stream.flush(heard) if last else self._stream.feed(heard):
+            self._run.emit("token", text=text, reply=self._reply)
+            self.said += text

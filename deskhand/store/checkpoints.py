@@ -6,7 +6,7 @@ writer of its thread.
 """
 
 import zlib
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any, Protocol
 
 from langchain_core.runnables import RunnableConfig
@@ -37,11 +37,24 @@ class Writer(Protocol):
 
 
 class RedisSaver(BaseCheckpointSaver[int]):
-    def __init__(self, writer: Writer) -> None:
+    def __init__(
+        self,
+        writer: Writer,
+        logs: dict[str, MessageLog] | None = None,
+        *,
+        empty: bool = False,
+        may_wait: Callable[[dict[str, Any]], bool] = lambda values: False,
+    ) -> None:
+        """`logs` are known starts of threads' messages, and `empty` says that nothing is stored yet.
+
+        A checkpoint whose values `may_wait` is stored with the next commit, and does not make one.
+        """
         super().__init__(serde=_SERDE)
-        self._writer = writer
-        self._logs: dict[str, MessageLog] = {}
+        self._writer, self._empty, self._may_wait = writer, empty, may_wait
+        self._logs = logs or {}
+        self._loaded: set[str] = set()
         self._write_fields: dict[str, set[str]] = {}
+        self._unstaged: dict[tuple[str, str], list[list[Any]]] = {}
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         thread, namespace, wanted = _place(config)
@@ -88,10 +101,12 @@ class RedisSaver(BaseCheckpointSaver[int]):
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
         thread, namespace, parent = _place(config)
-        if thread not in self._logs:
+        if thread not in self._loaded:
             await self._load(thread, -1)
         values = dict(checkpoint["channel_values"])
-        ranges = self._logs[thread].append(values.get("messages"))
+        ranges, new = self._logs[thread].append(values.get("messages"))
+        for message in new:
+            self._writer.stage("RPUSH", keys.thread(thread, "messages"), message)
         if ranges is not None:
             del values["messages"]
         record = {
@@ -101,49 +116,66 @@ class RedisSaver(BaseCheckpointSaver[int]):
             "messages": ranges,
             "metadata": get_checkpoint_metadata(config, metadata),
         }
-        self._writer.stage("RPUSH", keys.thread(thread, "checkpoints"), zlib.compress(_pack(record), 1))
+        # A small window: zlib's usual one takes longer to set up than a checkpoint does to compress.
+        self._writer.stage("RPUSH", keys.thread(thread, "checkpoints"), zlib.compress(_pack(record), 1, 10))
+        self._empty = False
         # The parent's writes are in this checkpoint now. Only a DeltaChannel would read them again.
-        spent = self._write_fields.pop(f"{namespace}|{parent}", None)
-        if spent and "counters_since_delta_snapshot" not in metadata:
-            self._writer.stage("HDEL", keys.thread(thread, "writes"), *spent)
-        await self._writer.commit()
+        if "counters_since_delta_snapshot" in metadata:
+            self.stage_writes()
+        else:
+            self._unstaged.pop((thread, f"{namespace}|{parent}"), None)
+            if spent := self._write_fields.pop(f"{namespace}|{parent}", None):
+                self._writer.stage("HDEL", keys.thread(thread, "writes"), *spent)
+        if not self._may_wait(checkpoint["channel_values"]):
+            await self._writer.commit()
         return _config(thread, namespace, checkpoint["id"])
 
     async def aput_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
-        """Staged, not committed: the checkpoint or pause that follows at once carries them."""
+        """Only noted: the checkpoint that follows at once holds them. Before a pause, call `stage_writes`."""
         thread, namespace, checkpoint_id = _place(config)
         owner = f"{namespace}|{checkpoint_id}"
-        for position, (channel, value) in enumerate(writes):
-            index = WRITES_IDX_MAP.get(channel, position)
-            field = f"{owner}|{task_id}|{index}"
-            self._write_fields.setdefault(owner, set()).add(field)
-            packed = _pack([owner, task_path, task_id, index, channel, value])
-            self._writer.stage(
-                "HSET" if index < 0 else "HSETNX", keys.thread(thread, "writes"), field, packed
-            )
+        self._unstaged.setdefault((thread, owner), []).extend(
+            [owner, task_path, task_id, WRITES_IDX_MAP.get(channel, position), channel, value]
+            for position, (channel, value) in enumerate(writes)
+        )
+
+    def stage_writes(self) -> None:
+        """Put the writes that no checkpoint holds in the next commit."""
+        for (thread, owner), writes in self._unstaged.items():
+            for write in writes:
+                field = f"{owner}|{write[2]}|{write[3]}"
+                self._write_fields.setdefault(owner, set()).add(field)
+                command = "HSET" if write[3] < 0 else "HSETNX"
+                self._writer.stage(command, keys.thread(thread, "writes"), field, _pack(write))
+        self._unstaged.clear()
 
     async def adelete_thread(self, thread_id: str) -> None:
+        self.stage_writes()
         self._writer.stage(
             "DEL", *(keys.thread(thread_id, part) for part in ("checkpoints", "messages", "writes"))
         )
         self._logs.pop(thread_id, None)
+        self._loaded.discard(thread_id)
         await self._writer.commit()
 
     async def _load(self, thread: str, start: int) -> tuple[list[dict[str, Any]], list[Any]]:
         """The thread's checkpoints from `start` on, newest first, and its pending writes."""
+        log = self._logs.setdefault(thread, MessageLog())
+        self._loaded.add(thread)
+        if self._empty:
+            return [], []
+        self.stage_writes()
         await self._writer.commit()
-        log = self._logs.get(thread) or MessageLog(self._writer.stage, keys.thread(thread, "messages"))
         records, writes, messages = await self._writer.link.run(
             replies_to(
                 ("LRANGE", keys.thread(thread, "checkpoints"), start, -1),
                 ("HVALS", keys.thread(thread, "writes")),
-                ("LRANGE", log.key, len(log), -1),
+                ("LRANGE", keys.thread(thread, "messages"), len(log), -1),
             )
         )
         log.load(messages)
-        self._logs[thread] = log
         unpacked = [_unpack(zlib.decompress(record)) for record in records]
         unpacked.sort(key=lambda record: record["checkpoint"]["id"], reverse=True)
         return unpacked, sorted(map(_unpack, writes), key=lambda write: write[:4])

@@ -76,12 +76,13 @@ def for_approver(record: JobRecord) -> Flow[list[ApprovalRequest]]:
 
 def wait(job: Handle, timeout: float | None = None) -> Flow[Result]:
     """The result, once the job has ended or needs a person. Raises TimeoutError after `timeout` seconds."""
-    deadline, events, cursor = deadline_in(timeout), keys.thread(job.thread_id, "events"), job.cursor
+    deadline, rests = deadline_in(timeout), keys.thread(job.thread_id, "rest")
+    blocking: list[Command] = []
     while True:
-        # Coming to rest always adds an event. The cursor is read before the status, so that none is missed.
-        _, newest, status = yield [
-            read_on(events, cursor, 1, deadline),
-            ("XREVRANGE", events, "+", "-", "COUNT", 1),
+        # The cursor is read before the status, so that no coming to rest is missed.
+        *_, newest, status = yield [
+            *blocking,
+            ("XREVRANGE", rests, "+", "-", "COUNT", 1),
             ("HGET", keys.job(job.id), "status"),
         ]
         if status is None or status.decode() in AT_REST:
@@ -90,7 +91,7 @@ def wait(job: Handle, timeout: float | None = None) -> Flow[Result]:
                 return found
         if time.monotonic() >= deadline:
             raise not_yet(job.id, status.decode(), timeout)
-        cursor = newest[0][0] if newest else cursor
+        blocking = [read_on(rests, newest[0][0] if newest else "0-0", 1, deadline)]
 
 
 def cancel(job: Handle) -> Flow[bool]:

@@ -1,7 +1,6 @@
 """A worker's hold on a thread or a slow call. Every write checks it, in the same step, on Redis."""
 
 import asyncio
-import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -24,46 +23,64 @@ class Lease:
         self.link, self.unit, self.token, self.job_id = link, unit, token, job_id
         self.on_news: Callable[[str], None] = lambda news: None
         self._staged: list[Command] = []
+        self._fields: dict[str, dict[str, str | bytes | int]] = {}
         self._batches = 0
         self._turn = asyncio.Lock()
-        self._soon: asyncio.Task[None] | None = None
+        self._soon: asyncio.TimerHandle | None = None
         self._lost = False
 
     def stage(self, *command: str | bytes | int | float) -> None:
         """Add a command to the next commit."""
         self._staged.append(command)
 
+    def stage_field(self, key: str, field: str, value: str | bytes | int) -> None:
+        """Set a hash's field in the next commit. Those of one hash go as one command."""
+        self._fields.setdefault(key, {})[field] = value
+
     async def commit(self) -> None:
         """Make all that is staged durable, in one step."""
         async with self._turn:
-            staged, self._staged = self._staged, []
-            if staged or self._lost:
-                self._batches += 1
-                words = (word for command in staged for word in (len(command), *command))
-                self.heard(await self._fenced("write", self._batches, *words))
+            if batch := self._batch():
+                self.heard(await self._fenced(batch))
 
     def commit_soon(self) -> None:
         """For events: they wait a moment, because most can share a sync to disk with the next checkpoint."""
         if self._soon is None:
-            self._soon = asyncio.create_task(self._commit_later())
+            self._soon = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._commit_now)
 
     async def change(self, name: str, *arguments: str | bytes | int) -> Any:
         """Commit, then run one of the scripts that need the lease."""
-        await self.commit()
-        return await self._fenced(name, *arguments)
+        async with self._turn:
+            return await self._fenced([*self._batch(), self._script(name, *arguments)])
 
     def heard(self, news: bytes) -> None:
         if news:
             self.on_news(news.decode())
 
-    async def _fenced(self, name: str, *arguments: str | bytes | int | float) -> Any:
+    def _batch(self) -> list[Command]:
+        if self._soon:
+            self._soon.cancel()
+            self._soon = None
+        staged, fields, self._staged, self._fields = self._staged, self._fields, [], {}
+        words: list[Any] = []
+        for key, values in fields.items():
+            pairs = [part for pair in values.items() for part in pair]
+            # Lua can pass only some thousands of words to a command.
+            staged += (("HSET", key, *pairs[at : at + 1000]) for at in range(0, len(pairs), 1000))
+        for command in staged:
+            words += (len(command), *command)
+        self._batches += bool(staged)
+        return [self._script("write", self._batches, *words)] if staged or self._lost else []
+
+    def _script(self, name: str, *arguments: str | bytes | int | float) -> Command:
+        return script(name, self.unit, self.token, self.job_id, *arguments)
+
+    async def _fenced(self, batch: list[Command]) -> Any:
         if self._lost:
             raise LeaseLost(self.unit)
         reply = None
         try:
-            (reply,) = await self.link.run(
-                replies_to(script(name, self.unit, self.token, self.job_id, *arguments))
-            )
+            *_, reply = await self.link.run(replies_to(*batch))
         finally:
             # After a batch that may not have been stored, a later one would leave a gap.
             self._lost |= reply is None
@@ -71,11 +88,11 @@ class Lease:
             raise LeaseLost(self.unit)
         return reply
 
-    async def _commit_later(self) -> None:
-        await asyncio.sleep(_GATHER_SECONDS)
-        self._soon = None
-        with contextlib.suppress(Exception):  # The next commit raises it.
-            await self.commit()
+    def _commit_now(self) -> None:
+        self._soon, self._committing = None, asyncio.create_task(self.commit())
+        self._committing.add_done_callback(
+            lambda task: task.cancelled() or task.exception()
+        )  # The next raises it.
 
 
 class Suspect(Exception):
@@ -91,6 +108,8 @@ class Claim:
     """How many workers have died or stalled while they held this unit."""
     resumed: bool
     vault_key: bytes
+    history: str | None
+    """Names the thread's checkpoints, if it has any. A thread that is dropped and begun again has another."""
 
 
 async def claim(link: AsyncLink, unit: str, most_crashes: int) -> Claim | None:
@@ -101,9 +120,10 @@ async def claim(link: AsyncLink, unit: str, most_crashes: int) -> Claim | None:
         return None
     if reply == 0:
         raise Suspect(unit)
-    job_id, crashes, resumed, job, thread, vault_key = reply
+    job_id, crashes, resumed, job, thread, vault_key, history = reply
     lease = Lease(link, unit, token, job_id.decode())
-    return Claim(lease, JobRecord(lease.job_id, job), pairs(thread), crashes, bool(resumed), vault_key)
+    record, history = JobRecord(lease.job_id, job), history and history.decode()
+    return Claim(lease, record, pairs(thread), crashes, bool(resumed), vault_key, history)
 
 
 def renew(worker: str, room: Sequence[str], leases: Sequence[Lease]) -> Flow[list[Lease]]:

@@ -11,6 +11,7 @@ import time
 from collections.abc import Generator
 from typing import Any, TypeVar
 
+import hiredis
 import redis
 import redis.asyncio
 from redis.exceptions import AuthenticationError, NoScriptError, OutOfMemoryError, ResponseError
@@ -34,6 +35,10 @@ _PAUSE = 0.1
 def replies_to(*commands: Command) -> Flow[list[Any]]:
     """The flow of one batch."""
     return (yield list(commands))
+
+
+def _packed(batch: list[Command]) -> list[bytes]:
+    return [b"".join(map(hiredis.pack_command, batch))]  # type: ignore[arg-type]
 
 
 class _Policy:
@@ -125,7 +130,7 @@ class Link(_Policy):
         connection = self._pool.get_connection()
         replies: list[Any] = []
         try:
-            connection.send_packed_command(connection.pack_commands(batch))
+            connection.send_packed_command(_packed(batch))
             for _ in batch:
                 try:
                     replies.append(connection.read_response())
@@ -154,7 +159,7 @@ class AsyncLink(_Policy):
         connection = await self._pool.get_connection()
         replies: list[Any] = []
         try:
-            await connection.send_packed_command(connection.pack_commands(batch))
+            await connection.send_packed_command(_packed(batch))
             for _ in batch:
                 try:
                     replies.append(await connection.read_response())

@@ -5,7 +5,7 @@ from dataclasses import MISSING, fields
 from datetime import UTC, datetime
 from typing import Any, cast
 
-from deskhand.codec import dumps
+from deskhand.codec import encode
 from deskhand.ledger import Decision, Entry, Request
 from deskhand.results import ApprovalRequest, Call, File, Result, Status, Usage
 
@@ -22,8 +22,8 @@ def prefixed(row: dict[str, str], prefix: str) -> dict[str, str]:
     return {name.removeprefix(prefix): value for name, value in row.items() if name.startswith(prefix)}
 
 
-def encode_entry(entry: Entry) -> str:
-    return dumps(
+def encode_entry(entry: Entry) -> bytes:
+    return encode(
         {key: value for key, value in vars(entry).items() if value is not _ENTRY_DEFAULTS.get(key, MISSING)}
     )
 

@@ -1,6 +1,7 @@
 """Running totals of all workers, kept in Redis so that they outlive any one of them."""
 
 import math
+from collections import Counter
 
 from deskhand.store import keys
 from deskhand.store.link import Flow
@@ -8,11 +9,17 @@ from deskhand.store.record import pairs
 from deskhand.store.scripts import Command
 
 
-def timed(series: str, seconds: float) -> list[Command]:
-    """Count a duration under the number of doublings from 1 ms that reach it, and add it to the sum."""
-    ms = max(0, round(1000 * seconds))
-    bucket = math.ceil(math.log2(max(ms, 1)))
-    return [("HINCRBY", keys.STATS, f"{series} {bucket}", 1), ("HINCRBY", keys.STATS, f"{series} ms", ms)]
+class Tally(Counter[str]):
+    """What one run adds to them."""
+
+    def time(self, series: str, seconds: float) -> None:
+        """Count a duration under the number of doublings from 1 ms that reach it, and add it to the sum."""
+        ms = max(0, round(1000 * seconds))
+        self[f"{series} {math.ceil(math.log2(max(ms, 1)))}"] += 1
+        self[f"{series} ms"] += ms
+
+    def commands(self) -> list[Command]:
+        return [("HINCRBY", keys.STATS, field, amount) for field, amount in self.items() if amount]
 
 
 def totals() -> Flow[dict[str, int]]:

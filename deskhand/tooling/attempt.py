@@ -1,6 +1,6 @@
 """Running a tool's function away from the worker's event loop, so that no tool can stall it.
 
-A sync function gets a daemon thread of its own, because a thread cannot be killed and a pool would fill up
+A sync function gets a daemon thread to itself, because a thread cannot be killed and a fixed pool would fill up
 with hung ones. Async functions share one loop, so that a module's HTTP client or pool serves every call.
 """
 
@@ -15,6 +15,8 @@ from functools import cache
 from typing import Any
 
 import greenback
+
+from deskhand.tooling.threads import in_thread
 
 _STALLED_SECONDS = 1.0
 
@@ -56,7 +58,7 @@ class Attempt:
         if is_async:
             self._start_async()
         else:
-            self._in_thread(self._run_sync)
+            in_thread(self._run_sync)
 
     def give_up(self) -> None:
         """Cancel an async function. A sync one runs on, and counts as abandoned until it ends."""
@@ -103,10 +105,7 @@ class Attempt:
     def _leave_stalled_loop(self) -> None:
         """Another tool blocks the shared loop, so this call gets a loop of its own."""
         if not self._unstarted.locked():
-            self._in_thread(lambda: asyncio.run(self._run_async()))
-
-    def _in_thread(self, target: Callable[[], None]) -> None:
-        threading.Thread(target=target, name="deskhand-tool", daemon=True).start()
+            in_thread(lambda: asyncio.run(self._run_async()))
 
     def _end(self, outcome: Outcome) -> None:
         with contextlib.suppress(RuntimeError):  # The process is shutting down.

@@ -5,17 +5,20 @@ import logging
 import os
 import signal
 import sys
+from concurrent.futures import Future
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from celery import Celery, bootsteps, signals
+from celery.concurrency import thread
 
 from deskhand.errors import ConfigError, DeskhandError
 from deskhand.settings import settings
 from deskhand.store import keys
 from deskhand.store.address import redis_url
-from deskhand.worker.slots import SlowToolSlots
+from deskhand.worker.pool import TASK, Pool
+from deskhand.worker.slots import Slots
 
 log = logging.getLogger("deskhand.worker")
 
@@ -32,9 +35,9 @@ def create_app(root: Path) -> Any:
         },
         task_default_queue=keys.JOB_QUEUE,
         task_ignore_result=True,
-        worker_pool="threads",
+        worker_pool=Pool,
         worker_concurrency=settings().concurrency,
-        # Together: a worker takes a task only when it has a thread free to run it.
+        # Together: a worker takes a task only when it has room to run it.
         task_acks_late=True,
         worker_prefetch_multiplier=1,
         worker_cancel_long_running_tasks_on_connection_loss=False,
@@ -57,25 +60,31 @@ def create_app(root: Path) -> Any:
             from deskhand.worker.engine import Engine  # `celery inspect` should not wait for LangGraph.
 
             try:
-                if worker.pool_cls.__module__ != "celery.concurrency.thread":
-                    raise ConfigError("Deskhand's workers run on threads; leave out Celery's --pool option.")
-                queues = list(app.amqp.queues.consume_from)
-                app.engine = Engine(root, queues, worker.concurrency, _restart)
+                if worker.pool_cls is not Pool:
+                    raise ConfigError(
+                        "Deskhand's workers have their own pool; leave out Celery's --pool option."
+                    )
+                app.slots = Slots(worker, list(app.amqp.queues.consume_from))
+                app.engine = Engine(root, app.slots, _restart)
             except DeskhandError as error:
                 sys.exit(str(error))
-            app.slots = SlowToolSlots(worker, shared=len(queues) > 1)
             # Not a step's `stop`, which may come before the pool has drained and the leases are let go.
             signals.worker_shutdown.connect(lambda **_: app.engine.stop(), weak=False)
 
-    @app.task(name="deskhand.work", shared=False)  # type: ignore[untyped-decorator]
-    def work(unit: str) -> None:
-        try:
-            app.engine.work(unit)
-        finally:
-            app.slots.free(unit)
+    @app.task(name=TASK, shared=False)  # type: ignore[untyped-decorator]
+    def work(unit: str) -> Future[None]:
+        running: Future[None] = app.engine.start(unit)
+        app.slots.occupy(unit, running)
+        return running
 
+    signals.worker_init.connect(_take_threads_as_ours)
     app.steps["worker"].add(StartEngine)
     return app
+
+
+def _take_threads_as_ours(sender: Any, **_: Any) -> None:
+    if sender.pool_cls in ("threads", thread.TaskPool):
+        sender.pool_cls = Pool
 
 
 def _broker_url(url: str) -> str:

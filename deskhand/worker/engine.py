@@ -7,9 +7,12 @@ import math
 import os
 import socket
 import threading
-from collections.abc import Callable, Collection, Coroutine
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, TypeVar
+
+import uvloop
 
 from deskhand import logs
 from deskhand.errors import DeskhandError
@@ -24,7 +27,7 @@ from deskhand.store.link import SharedLink
 from deskhand.tooling import attempt
 from deskhand.tooling.tool import Tool
 from deskhand.worker.leased_run import LeasedRun
-from deskhand.worker.slots import room
+from deskhand.worker.slots import Slots
 from deskhand.worker.spans import Spans
 from deskhand.worker.webhooks import Webhooks
 from deskhand.worker.work import run_forgetting, run_job, run_slow_call
@@ -40,21 +43,19 @@ _ANY = 2**31
 
 
 class Engine:
-    def __init__(
-        self, root: Path, queues: Collection[str], concurrency: int, on_clogged: Callable[[], None]
-    ) -> None:
+    def __init__(self, root: Path, slots: Slots, on_clogged: Callable[[], None]) -> None:
         """Raises a DeskhandError if the project, the settings or Redis are not in order."""
         logs.set_up_logs()
         self._project, self._graph = load_project(root), load_graph(root)
         database.engine()  # Records out of reach are better found now than by a refund.
-        self._name = fleet.worker_name(f"{socket.gethostname()}:{os.getpid()}", queues)
-        self._queues, self._concurrency, self._on_clogged = queues, concurrency, on_clogged
+        self._name = fleet.worker_name(f"{socket.gethostname()}:{os.getpid()}", slots.queues)
+        self._slots, self._on_clogged = slots, on_clogged
         self._link = SharedLink(redis_url(), patience=math.inf)
         self._webhooks, self._spans = Webhooks(self._link), Spans() if settings().otel else None
         self._held: dict[Lease, asyncio.Task[None]] = {}
         self._suspects: set[str] = set()
-        self._alone = {queue: asyncio.Lock() for queue in queues}
-        self._loop = asyncio.new_event_loop()
+        self._alone = {queue: asyncio.Lock() for queue in slots.queues}
+        self._loop = uvloop.new_event_loop()
         threading.Thread(target=self._loop.run_forever, name="deskhand-engine", daemon=True).start()
         self._await(self._announce())
         self._await(self._beat())
@@ -62,10 +63,11 @@ class Engine:
             asyncio.run_coroutine_threadsafe(upkeep, self._loop)
         Tool.guarded = True
         gc.freeze()
+        gc.set_threshold(20_000)  # A job makes more objects than the default, and frees nearly all of them.
 
-    def work(self, unit: str) -> None:
-        """Run the unit until it ends or waits. Celery's threads call this."""
-        self._await(self._work(unit))
+    def start(self, unit: str) -> Future[None]:
+        """Run the unit until it ends or waits. Celery's consumer calls this."""
+        return asyncio.run_coroutine_threadsafe(self._work(unit), self._loop)
 
     def stop(self) -> None:
         """Sign off. What a cold shutdown leaves unfinished goes on elsewhere, when its lease ends."""
@@ -139,7 +141,7 @@ class Engine:
                 self._on_clogged()
 
     async def _beat(self) -> None:
-        has_room = room(self._queues, self._concurrency, [lease.unit for lease in self._held])
+        has_room = self._slots.room(len(self._held))
         for lost in await self._link.run(renew(self._name, has_room, list(self._held)), patience=0):
             if task := self._held.get(lost):
                 task.cancel()

@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from deskhand.codec import dumps
+from deskhand.codec import dumps, encode
 from deskhand.ledger import Entry
 from deskhand.results import Message
 from deskhand.store import keys, stats
@@ -36,7 +36,7 @@ class LeasedRun(Run):
         self._created, self.steps = int(job.row["created"]), job.steps()
         asides = (claim.thread[f"aside:{number + 1}"] for number in range(int(claim.thread.get("asides", 0))))
         self.asides = [Message(role, text, id) for role, id, text in map(json.loads, asides)]
-        self.muted = "muted" in job.row
+        self.muted, self.history, self._tally = "muted" in job.row, claim.history, stats.Tally()
         self.lease.on_news = self._hear
         if stop := job.row.get("stop"):
             self.halt(stop)
@@ -48,12 +48,11 @@ class LeasedRun(Run):
 
     def record(self, entry: Entry) -> None:
         super().record(entry)
-        self.lease.stage("HSET", self._job, f"call:{entry.id}", encode_entry(entry))
+        self.lease.stage_field(self._job, f"call:{entry.id}", encode_entry(entry))
         if entry.began and entry.ended and entry.finished:
-            self.lease.stage("HSET", self._job, f"tool:{entry.name}", 1)
+            self.lease.stage_field(self._job, f"tool:{entry.name}", 1)
             self.lease.stage("ZADD", keys.jobs_by("tool", entry.name), self._created, self.request.job_id)
-            for command in stats.timed(f"tool {entry.name} {entry.status}", entry.ended - entry.began):
-                self.lease.stage(*command)
+            self._tally.time(f"tool {entry.name} {entry.status}", entry.ended - entry.began)
         if entry.status == "unknown":
             self.lease.stage("HSET", keys.closed(self.request.user), entry.id, entry.name)
             self.lease.stage("ZADD", keys.UNSETTLED, int(time.time() * 1000), entry.id)
@@ -72,26 +71,31 @@ class LeasedRun(Run):
         await self.lease.commit()
 
     def emit(self, type: str, **data: Any) -> None:
-        self.lease.stage("EMIT", self.thread_id, type, dumps(data))
+        self.lease.stage("EMIT", self.thread_id, type, encode(data))
         self.lease.commit_soon()
 
     def note(self, **fields: str) -> None:
-        self.lease.stage("HSET", self._job, *(part for field in fields.items() for part in field))
+        for name, value in fields.items():
+            self.lease.stage_field(self._job, name, value)
 
     def trace(self, kind: str, name: str, began: float, **data: Any) -> None:
         super().trace(kind, name, began, **data)
-        self.lease.stage("HSET", self._job, f"step:{len(self.steps)}", dumps(self.steps[-1]))
+        self.lease.stage_field(self._job, f"step:{len(self.steps)}", encode(self.steps[-1]))
         if "agent" in data:
             outcome = "error" if "error" in data else "ok"
-            for command in stats.timed(f"model {name} {outcome}", time.time() - began):
-                self.lease.stage(*command)
-        for direction in ("input", "output"):
-            if tokens := data.get(f"{direction}_tokens"):
-                self.lease.stage("HINCRBY", keys.STATS, f"tokens {name} {direction}", tokens)
+            self._tally.time(f"model {name} {outcome}", time.time() - began)
+            for direction in ("input", "output"):
+                self._tally[f"tokens {name} {direction}"] += data.get(f"{direction}_tokens", 0)
+
+    async def let_go(self, how: str, *arguments: str | bytes | int) -> None:
+        """End this run with the script `finish`, `pause` or `hand_back`."""
+        for command in self._tally.commands():
+            self.lease.stage(*command)
+        await self.lease.change(how, *arguments)
 
     def note_retries(self, retries: int) -> None:
         if retries != self.retries:
-            self.lease.stage("HSET", self._job, "retries", retries)
+            self.lease.stage_field(self._job, "retries", retries)
         super().note_retries(retries)
 
     def send_away(self, entry: Entry) -> bool:

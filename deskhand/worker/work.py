@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from functools import partial
 from typing import Any
 
 from langgraph.constants import CONFIG_KEY_CHECKPOINTER
@@ -14,6 +15,7 @@ from deskhand.records.forgetting import forget
 from deskhand.store import keys
 from deskhand.store.checkpoints import RedisSaver
 from deskhand.store.lease import LeaseLost
+from deskhand.store.message_log import MessageLog, RecentLogs
 from deskhand.tooling.turn import Turn
 from deskhand.worker.leased_run import LeasedRun
 
@@ -21,12 +23,19 @@ log = logging.getLogger("deskhand.worker")
 
 _MAX_STEPS = 100_000
 """Far off: `max_calls` ends a loop first, and with a hand-off."""
+_recent = RecentLogs()
 
 
 async def run_job(graph: Any, run: LeasedRun, *, resumed: bool) -> bool:
     """Whether the job has ended."""
-    lease = run.lease
-    configurable = {"thread_id": run.thread_id, CONFIG_KEY_CHECKPOINTER: RedisSaver(lease), RUN: run}
+    messages = _recent.take(run.history) if run.history else MessageLog()
+    saver = RedisSaver(
+        run.lease,
+        {run.thread_id: messages},
+        empty=not run.history,
+        may_wait=partial(_may_wait, run.request.job_id),
+    )
+    configurable = {"thread_id": run.thread_id, CONFIG_KEY_CHECKPOINTER: saver, RUN: run}
     try:
         state = await _invoke(
             graph, run, {"configurable": configurable, "recursion_limit": _MAX_STEPS}, resumed
@@ -34,12 +43,13 @@ async def run_job(graph: Any, run: LeasedRun, *, resumed: bool) -> bool:
     except LeaseLost:
         raise
     except Exception:
-        log.exception("Job %s failed in its graph", lease.job_id)
-        await lease.change(
+        log.exception("Job %s failed in its graph", run.request.job_id)
+        await run.let_go(
             "finish", "failed", "", "The job failed inside the graph; the worker's log has the cause."
         )
         return True
 
+    saver.stage_writes()
     if interrupts := state.get("__interrupt__"):
         wait = interrupts[0].value
         approvals = (
@@ -47,7 +57,7 @@ async def run_job(graph: Any, run: LeasedRun, *, resumed: bool) -> bool:
             for each in wait.get("approvals", ())
             for part in (each["id"], each["approver"], _event(each))
         )
-        await lease.change(
+        await run.let_go(
             "pause", wait.get("retry_in_ms", 0), wait.get("answer", ""), wait.get("notice", ""), *approvals
         )
     else:
@@ -56,14 +66,16 @@ async def run_job(graph: Any, run: LeasedRun, *, resumed: bool) -> bool:
             "failed": ("", said),
             "cancelled": (said if said != CANCEL_NOTE.encode() else "", ""),
         }.get(status, (said, ""))
-        await lease.change("finish", status, answer, error)
+        await run.let_go("finish", status, answer, error)
         log.info("The job ended as %s", status)
+    if run.history:  # Not on a first turn, because many threads have no second.
+        _recent.keep(run.history, messages)
     return not interrupts
 
 
 async def run_slow_call(project: Project, run: LeasedRun, call_id: str) -> None:
     await Turn(run, project.tools).run_sent(run.entries[call_id])
-    await run.lease.change("hand_back")
+    await run.let_go("hand_back")
 
 
 async def run_forgetting(run: LeasedRun, user: str) -> None:
@@ -84,6 +96,11 @@ async def run_forgetting(run: LeasedRun, user: str) -> None:
     else:
         lease.stage("HSET", keys.job(lease.job_id), "request", dumps({"user": run.request.user, "roles": []}))
         await lease.change("finish", status, "", error)
+
+
+def _may_wait(job_id: str, values: dict[str, Any]) -> bool:
+    """Until a model has answered there is nothing to lose, and the last checkpoint goes with the job's end."""
+    return bool(values.get("job") != job_id or values.get("status") or values["messages"][-1].id == job_id)
 
 
 async def _invoke(graph: Any, run: LeasedRun, config: dict[str, Any], resumed: bool) -> Any:

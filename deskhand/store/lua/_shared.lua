@@ -11,6 +11,7 @@
 --                                   holder; hand_off (the job); aside:N for what was said without the agent
 -- dh:thread:T:jobs, :inbox  list    all of its jobs; those that have not ended, the running one first
 -- dh:thread:T:events        stream  job, type, data
+-- dh:thread:T:rest          stream  for a few seconds after a job has come to rest; `wait` blocks on it
 -- dh:thread:T:checkpoints, :messages (lists), :writes (hash)   the graph's state
 -- dh:jobs, dh:approvals, dh:unsettled, dh:hand_offs, dh:idle, dh:timers, dh:workers   sorted sets, by time in ms
 -- dh:jobs:user:DIGEST, dh:jobs:status:STATUS (or open), dh:jobs:tool:NAME            parts of dh:jobs
@@ -112,6 +113,12 @@ local function emit(thread, job, type, data)
   return call('XADD', thread_key(thread, 'events'), '*', 'job', job, 'type', type, 'data', data)
 end
 
+-- Wake those who wait for a result. On the events, every token would wake them.
+local function come_to_rest(thread, event)
+  call('XADD', thread_key(thread, 'rest'), 'MAXLEN', 1, event, '', '')
+  call('PEXPIRE', thread_key(thread, 'rest'), 5000)
+end
+
 -- Put a webhook in the outbox of each address that wants it, in the same step as what it tells of.
 local function notify(type, job, call_id)
   for target in words(call('HGET', 'dh:counts', 'hooks:' .. type)) do
@@ -174,6 +181,7 @@ local function end_job(thread, job, status, answer, error)
   if error ~= '' then call('HSET', job_key(job), 'error', error) end
   local last = emit(thread, job, 'ended', cjson.encode({status = status}))
   call('HSET', job_key(job), 'status', status, 'last_event', last, 'ended', now)
+  come_to_rest(thread, last)
   call('ZREM', 'dh:jobs:status:open', job)
   call('ZADD', 'dh:jobs:status:' .. status, created, job)
   call('HINCRBY', 'dh:counts', 'open', -1)
@@ -208,6 +216,6 @@ local function drop_thread(thread)
   call('ZREM', 'dh:idle', thread)
   call('ZREM', 'dh:hand_offs', thread)
   call('UNLINK', thread_key(thread))
-  for part in words('jobs events checkpoints messages writes') do call('UNLINK', thread_key(thread, part)) end
+  for part in words('jobs events rest checkpoints messages writes') do call('UNLINK', thread_key(thread, part)) end
 end
 

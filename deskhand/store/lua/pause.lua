@@ -19,7 +19,7 @@ else
     table.insert(approvals, ARGV[i])
     if ARGV[i + 1] == 'user' then table.insert(confirmations, ARGV[i]) end
     if call('ZADD', 'dh:approvals', 'NX', now, ARGV[i]) == 1 then notify('approval.needed', job, ARGV[i]) end
-    emit(thread, job, 'approval', ARGV[i + 2])
+    come_to_rest(thread, emit(thread, job, 'approval', ARGV[i + 2]))
   end
   for id in words(call('HGET', job_key(job), 'approvals')) do
     if not wanted[id] then call('ZREM', 'dh:approvals', id) end
