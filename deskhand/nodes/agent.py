@@ -104,14 +104,18 @@ def agent_node(project: Project, agent: Agent) -> Node:
             history = [each.model_copy(update=run.vault.reveal(_contents(each))) for each in history]
 
         reply = await ask(run, gateway, history)
-        if checked and isinstance(reply, AIMessage) and (challenge := figures.challenge(run, history, reply)):
-            reply = await ask(run, gateway, [*history, reply, challenge])
+        if (
+            checked
+            and isinstance(reply, AIMessage)
+            and (doubt := await figures.challenge(run, history, reply))
+        ):
+            reply = await ask(run, gateway, [*history, reply, doubt])
         if isinstance(reply, Command):
             return reply
         if reply.tool_calls:
             return Command(goto="tools", update={"messages": [reply], "offline": gateway.offline})
         if checked:
-            figures.mark(run, history, reply)
+            await figures.mark(run, history, reply)
         if reply.additional_kwargs.pop("cut_short", False):
             reply.content = f"{reply.text}\n\n{say('cut_short', run.request.text)}"
         return end(run, "done", reply, offline=gateway.offline)

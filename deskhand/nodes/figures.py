@@ -1,5 +1,6 @@
 """Holding an answer's figures to the results of tools: back to the model once, and then marked."""
 
+import asyncio
 import time
 from collections.abc import Sequence
 
@@ -13,11 +14,11 @@ from deskhand.tooling.run import Run
 _STEP = "figures"
 
 
-def challenge(run: Run, history: Sequence[BaseMessage], reply: AIMessage) -> HumanMessage | None:
+async def challenge(run: Run, history: Sequence[BaseMessage], reply: AIMessage) -> HumanMessage | None:
     """What to tell the model about its answer, the first time in a job that it makes figures up."""
     if reply.tool_calls or any(step["name"] == _STEP for step in run.steps):
         return None
-    if not (doubted := _doubted(history, reply)):
+    if not (doubted := await asyncio.to_thread(_doubted, history, reply)):
         return None
     run.trace("retry", _STEP, time.time(), unsupported=doubted, said=reply.text)
     return HumanMessage(
@@ -26,8 +27,8 @@ def challenge(run: Run, history: Sequence[BaseMessage], reply: AIMessage) -> Hum
     )
 
 
-def mark(run: Run, history: Sequence[BaseMessage], answer: AIMessage) -> None:
-    if doubted := _doubted(history, answer):
+async def mark(run: Run, history: Sequence[BaseMessage], answer: AIMessage) -> None:
+    if doubted := await asyncio.to_thread(_doubted, history, answer):
         warning = say("unsupported", run.request.text, figures="; ".join(doubted))
         answer.content = f"{answer.text}\n\n{warning}"
         run.note(unsupported=dumps(doubted))

@@ -31,19 +31,20 @@ def shown_to(agent: str, messages: Sequence[AnyMessage]) -> list[BaseMessage]:
     shown: list[BaseMessage] = []
     open_calls: dict[str, str] = {}
     for message in messages:
-        if isinstance(message, ToolMessage):
+        if message.type == "tool":
             if open_calls.pop(message.tool_call_id, None):
                 shown.append(message)
             continue
-        shown += (
-            ToolMessage(_UNANSWERED, tool_call_id=id, name=name, status="error")
-            for id, name in open_calls.items()
-        )
-        open_calls = {}
-        if isinstance(message, HumanMessage):
+        if open_calls:
+            shown += (
+                ToolMessage(_UNANSWERED, tool_call_id=id, name=name, status="error")
+                for id, name in open_calls.items()
+            )
+            open_calls = {}
+        if message.type == "human":
             shown.append(message)
-        elif isinstance(message, AIMessage) and (message.name == agent or not message.tool_calls):
+        elif message.type == "ai" and (message.name == agent or not message.tool_calls):
             open_calls = {str(call["id"]): call["name"] for call in message.tool_calls}
-            text = unlabelled(str(message.text))
+            text = unlabelled(message.content if isinstance(message.content, str) else str(message.text))
             shown.append(message if text == message.content else message.model_copy(update={"content": text}))
     return shown

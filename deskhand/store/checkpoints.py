@@ -5,7 +5,6 @@ grows with the conversation and not with its square. A saver serves one lease: i
 writer of its thread.
 """
 
-import zlib
 from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any, Protocol
 
@@ -20,13 +19,10 @@ from langgraph.checkpoint.base import (
     get_checkpoint_id,
     get_checkpoint_metadata,
 )
-from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
-from deskhand.store import keys
+from deskhand.store import keys, packing
 from deskhand.store.link import AsyncLink, replies_to
 from deskhand.store.message_log import MessageLog
-
-_SERDE = JsonPlusSerializer(allowed_msgpack_modules=None)
 
 
 class Writer(Protocol):
@@ -49,7 +45,7 @@ class RedisSaver(BaseCheckpointSaver[int]):
 
         A checkpoint whose values `may_wait` is stored with the next commit, and does not make one.
         """
-        super().__init__(serde=_SERDE)
+        super().__init__(serde=packing.SERDE)
         self._writer, self._empty, self._may_wait = writer, empty, may_wait
         self._logs = logs or {}
         self._loaded: set[str] = set()
@@ -116,8 +112,7 @@ class RedisSaver(BaseCheckpointSaver[int]):
             "messages": ranges,
             "metadata": get_checkpoint_metadata(config, metadata),
         }
-        # A small window: zlib's usual one takes longer to set up than a checkpoint does to compress.
-        self._writer.stage("RPUSH", keys.thread(thread, "checkpoints"), zlib.compress(_pack(record), 1, 10))
+        self._writer.stage("RPUSH", keys.thread(thread, "checkpoints"), packing.compress(record))
         self._empty = False
         # The parent's writes are in this checkpoint now. Only a DeltaChannel would read them again.
         if "counters_since_delta_snapshot" in metadata:
@@ -148,7 +143,7 @@ class RedisSaver(BaseCheckpointSaver[int]):
                 field = f"{owner}|{write[2]}|{write[3]}"
                 self._write_fields.setdefault(owner, set()).add(field)
                 command = "HSET" if write[3] < 0 else "HSETNX"
-                self._writer.stage(command, keys.thread(thread, "writes"), field, _pack(write))
+                self._writer.stage(command, keys.thread(thread, "writes"), field, packing.pack(write))
         self._unstaged.clear()
 
     async def adelete_thread(self, thread_id: str) -> None:
@@ -176,9 +171,9 @@ class RedisSaver(BaseCheckpointSaver[int]):
             )
         )
         log.load(messages)
-        unpacked = [_unpack(zlib.decompress(record)) for record in records]
+        unpacked = [packing.decompress(record) for record in records]
         unpacked.sort(key=lambda record: record["checkpoint"]["id"], reverse=True)
-        return unpacked, sorted(map(_unpack, writes), key=lambda write: write[:4])
+        return unpacked, sorted(map(packing.unpack, writes), key=lambda write: write[:4])
 
     def _tuple(self, thread: str, record: dict[str, Any], writes: list[Any]) -> CheckpointTuple:
         namespace, checkpoint = record["ns"], record["checkpoint"]
@@ -196,14 +191,6 @@ class RedisSaver(BaseCheckpointSaver[int]):
             parent_config=_config(thread, namespace, record["parent"]) if record["parent"] else None,
             pending_writes=[(task, channel, value) for task, _, channel, value in own],
         )
-
-
-def _pack(value: Any) -> bytes:
-    return _SERDE.dumps_typed(value)[1]
-
-
-def _unpack(packed: bytes) -> Any:
-    return _SERDE.loads_typed(("msgpack", packed))
 
 
 def _place(config: RunnableConfig) -> tuple[str, str, str | None]:

@@ -28,6 +28,17 @@ def encode_entry(entry: Entry) -> bytes:
     )
 
 
+def encode_step(step: dict[str, Any], created_ms: int) -> bytes:
+    times = (round(1000 * step[name] - created_ms, 1) for name in ("began", "ended"))
+    return encode([step["kind"], step["name"], step["after"], step["data"], *times])
+
+
+def _step(stored: str, created_ms: int) -> dict[str, Any]:
+    kind, name, after, data, *times = json.loads(stored)
+    began, ended = ((created_ms + ms) / 1000 for ms in times)
+    return {"kind": kind, "name": name, "after": after, "data": data, "began": began, "ended": ended}
+
+
 class JobRecord:
     def __init__(self, job_id: str, reply: list[bytes]) -> None:
         self.row = row = pairs(reply)
@@ -43,7 +54,7 @@ class JobRecord:
 
     def steps(self) -> list[dict[str, Any]]:
         stored = prefixed(self.row, "step:")
-        return [json.loads(stored[str(number + 1)]) for number in range(len(stored))]
+        return [_step(stored[str(number + 1)], int(self.row["created"])) for number in range(len(stored))]
 
     def approvals(self) -> list[ApprovalRequest]:
         waiting = (

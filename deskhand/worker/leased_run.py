@@ -13,7 +13,7 @@ from deskhand.results import Message
 from deskhand.store import keys, stats
 from deskhand.store.lease import Claim
 from deskhand.store.link import replies_to
-from deskhand.store.record import encode_entry, prefixed
+from deskhand.store.record import encode_entry, encode_step, prefixed
 from deskhand.store.scripts import script
 from deskhand.store.vault import FIELD, Vault
 from deskhand.tooling.run import CRASHED, Run
@@ -80,7 +80,9 @@ class LeasedRun(Run):
 
     def trace(self, kind: str, name: str, began: float, **data: Any) -> None:
         super().trace(kind, name, began, **data)
-        self.lease.stage_field(self._job, f"step:{len(self.steps)}", encode(self.steps[-1]))
+        self.lease.stage_field(
+            self._job, f"step:{len(self.steps)}", encode_step(self.steps[-1], self._created)
+        )
         if "agent" in data:
             outcome = "error" if "error" in data else "ok"
             self._tally.time(f"model {name} {outcome}", time.time() - began)

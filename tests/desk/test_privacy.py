@@ -3,13 +3,13 @@
 import json
 import re
 import sqlite3
-import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import redis
 
 from deskhand.settings import settings
+from deskhand.store import keys, packing
 from tests.support.needs import wait_for
 from tests.support.scripted import call, hidden, plan, told
 
@@ -21,7 +21,8 @@ def everywhere(desk):
     found = [path.read_bytes() for path in desk.folder.rglob("*.aof")]
     assert found
     with redis.Redis.from_url(desk.redis.url) as db:
-        found += [zlib.decompress(each) for key in db.keys("*:checkpoints") for each in db.lrange(key, 0, -1)]
+        stored = [each for key in db.keys("*:checkpoints") for each in db.lrange(key, 0, -1)]
+    found += [packing.pack(packing.decompress(each)) for each in stored]
     return (
         b"".join(found).decode(errors="replace")
         + desk.log()
@@ -139,9 +140,9 @@ def test_forget_removes_one_person_from_redis_and_the_records(own_desk):
 
     audit, only = desk.client.jobs()
     assert (only, audit.text, desk.did("b")) == (kept, "Forget a user.", ["pay:1"])
-    assert (
-        len(set(db.scan_iter()) - before) == 5
-    )  # The forgetting itself: a job, its thread, and their indexes.
+    # What is left is the forgetting itself: a job, its thread, and their indexes.
+    own = (audit.job_id, keys.thread_id(audit.user, audit.thread), keys.user_id(audit.user), "status:done")
+    assert [key for key in set(db.scan_iter()) - before if not any(part in key for part in own)] == []
     assert "ada" not in json.loads(db.hget(f"dh:job:{audit.job_id}", "request")).values()
     assert desk.client.unsettled() == []
     records = records_of(desk)

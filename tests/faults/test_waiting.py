@@ -84,6 +84,6 @@ def test_a_finished_thread_expires_whole_and_one_that_waits_never_does(own_desk)
     desk.client.approve(approval.id, by="sam")
     assert waits.wait(timeout=30).status == "done"
     desk.client.settle(unknown.calls[0].id, by="sam", happened=True)
-    fixed = {"dh:format", "dh:secret", "dh:counts", "dh:agents", "dh:workers"}
+    fixed = {"dh:format", "dh:secret", "dh:counts", "dh:agents", "dh:workers", "dh:room", "dh:stats"}
     wait_for(lambda: {key for key in db.scan_iter() if "_kombu.binding" not in key} == fixed)
     assert db.hget("dh:counts", "open") == "0"
