@@ -4,7 +4,7 @@ from secrets import token_hex
 
 from sqlalchemy import delete, insert, literal, select, update
 
-from deskhand.records import database
+from deskhand.records import database, ticket_index
 from deskhand.records.tables import customers, orders, refunds, shipments, ticket_history, tickets
 
 
@@ -16,8 +16,10 @@ def forget(user: str) -> None:
         customers.c.id == user
     )
     with database.writing("forget") as connection:
+        about_them = (tickets.c.customer_id == user) | tickets.c.order_id.in_(theirs)
+        if connection.execute(delete(tickets).where(about_them)).rowcount:
+            ticket_index.purge(connection)
         for statement in (
-            delete(tickets).where((tickets.c.customer_id == user) | tickets.c.order_id.in_(theirs)),
             update(ticket_history).where(ticket_history.c.author == user).values(author=nobody),
             delete(shipments).where(shipments.c.order_id.in_(theirs)),
             update(refunds).where(refunds.c.order_id.in_(theirs)).values(reason=None),

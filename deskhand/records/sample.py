@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Table, delete, select
 
 from deskhand.records import tables as t
+from deskhand.records import ticket_index
 
 DAYS = 430
 DAY = timedelta(days=1)
@@ -34,6 +35,7 @@ def seed(connection: Connection) -> None:
     for table in t.metadata.sorted_tables:
         if rows := shop.rows[table]:
             connection.execute(table.insert(), rows)
+    ticket_index.rebuild(connection, select(t.tickets.c.id))
 
 
 def remove(connection: Connection) -> None:
@@ -42,12 +44,17 @@ def remove(connection: Connection) -> None:
     if connection.scalar(customers.limit(1)) is None:
         return
     orders = select(t.orders.c.id).where(t.orders.c.customer_id.in_(customers))
-    tickets = select(t.ticket_history.c.ticket_id).where(t.ticket_history.c.idempotency_key == KEY)
-    connection.execute(delete(t.tickets).where(t.tickets.c.id.in_(tickets)))
+    remove_tickets(connection)
     for table in (t.order_items, t.shipments, t.refunds):
         connection.execute(delete(table).where(table.c.order_id.in_(orders)))
     connection.execute(delete(t.orders).where(t.orders.c.customer_id.in_(customers)))
     connection.execute(delete(t.customers).where(t.customers.c.is_sample))
+
+
+def remove_tickets(connection: Connection) -> int:
+    """Returns how many there were."""
+    made_up = select(t.ticket_history.c.ticket_id).where(t.ticket_history.c.idempotency_key == KEY)
+    return connection.execute(delete(t.tickets).where(t.tickets.c.id.in_(made_up))).rowcount
 
 
 class _Shop:

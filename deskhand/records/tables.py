@@ -17,7 +17,7 @@ from sqlalchemy import (
     false,
 )
 
-from deskhand.records.values import FreeText, UtcTime, fold_id
+from deskhand.records.values import FreeText, TsVector, UtcTime, fold_id
 
 REVISION = "0001"
 VERSION_TABLE = "deskhand_version"
@@ -135,4 +135,12 @@ ticket_history = Table(
     Column("idempotency_key", Text),
     Column("created_at", UtcTime, nullable=False),
     UniqueConstraint("idempotency_key", "author", "action", "ticket_id"),
+)
+
+# The migration adds each database's own kind of index to this, and `ticket_index` fills it.
+ticket_terms = Table(
+    "deskhand_ticket_terms",
+    metadata,
+    Column("id", Integer, ForeignKey(tickets.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("terms", Text().with_variant(TsVector(), "postgresql"), nullable=False),
 )

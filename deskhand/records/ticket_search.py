@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, exists, or_, select
+from sqlalchemy import ColumnElement, Connection, or_, select
 
 from deskhand.errors import ToolError
-from deskhand.records import orders
+from deskhand.records import orders, ticket_index
 from deskhand.records import tables as t
 from deskhand.records.access import reachable
 from deskhand.records.database import reading
@@ -16,6 +16,7 @@ from deskhand.records.values import fold_id, local, storable
 
 PAGE_SIZE = 10
 HISTORY_SIZE = 20
+RECENT = 1000
 UNFINISHED = ("open", "in_progress")
 _ID = re.compile(r"(?P<prefix>tkt[- ]?)?(?P<number>[0-9]{1,9})")
 
@@ -71,23 +72,42 @@ def find(
     with reading() as connection:
         if query and (match := _ID.fullmatch(fold_id(query))) and match["prefix"]:
             return _with_history(connection, locate(connection, query), page)
-        wanted = [reachable(t.tickets), *map(_mentions, (query or "").split())]
+        words = storable(query or "").split()
+        wanted = [reachable(t.tickets), *map(_mentions, words)]
         if order_id:
             wanted.append(t.tickets.c.order_id == orders.locate(connection, order_id).id)
         if status:
             unfinished = t.tickets.c.status.in_(UNFINISHED)
             wanted.append(unfinished if status == "open" else ~unfinished)
-        rows, next_page = _newest(connection, t.tickets, wanted, page, PAGE_SIZE)
+        rows, next_page = _search(connection, words, wanted, page)
     note = "There are more tickets than these." if next_page else None if rows else "No tickets were found."
     return TicketPage([Ticket.of(row) for row in rows], next_page, note=note)
 
 
+def _search(
+    connection: Connection, words: list[str], wanted: list[ColumnElement[bool]], page: int
+) -> tuple[list[Any], int | None]:
+    """The index lists every match, which is slow for a common word; but then the newest tickets fill the page."""
+    id = t.tickets.c.id
+    edge = select(id).where(reachable(t.tickets)).order_by(id.desc()).offset(RECENT).limit(1)
+    if words and (older := connection.scalar(edge)):
+        rows, next_page = _newest(connection, t.tickets, [id > older, *wanted], page, PAGE_SIZE)
+        if next_page:
+            return rows, next_page
+        wanted = [*ticket_index.may_mention(connection, words), *wanted]
+    return _newest(connection, t.tickets, wanted, page, PAGE_SIZE)
+
+
 def _mentions(word: str) -> ColumnElement[bool]:
-    history = t.ticket_history.c
+    ticket, history = t.tickets.c, t.ticket_history.c
+    fields = (ticket.subject, ticket.order_id, ticket.external_id)
+    said = select(history.id).where(
+        history.ticket_id == ticket.id, history.comment.icontains(word, autoescape=True)
+    )
+    # Not EXISTS, which PostgreSQL may answer by reading every ticket's history.
     return or_(
-        t.tickets.c.subject.icontains(word, autoescape=True),
-        t.tickets.c.order_id.icontains(storable(word), autoescape=True),
-        exists().where(history.ticket_id == t.tickets.c.id, history.comment.icontains(word, autoescape=True)),
+        *(each.icontains(word, autoescape=True) for each in fields),
+        said.limit(1).scalar_subquery().is_not(None),
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from deskhand.errors import ToolError
-from deskhand.records import orders
+from deskhand.records import orders, ticket_index
 from deskhand.records import tables as t
 from deskhand.records.access import is_staff
 from deskhand.records.database import reading, writing
@@ -128,12 +128,15 @@ def _apply(connection: Connection, ticket: Any, changes: dict[str, str], comment
 
 
 def _record(connection: Connection, ticket: Any, action: str, comment: str | None, **changes: str) -> None:
+    comment = comment and clip(comment, MAX_COMMENT)
     row = {
         "ticket_id": ticket.id,
         "author": context().user,
         "action": action,
-        "comment": comment and clip(comment, MAX_COMMENT),
+        "comment": comment,
         "idempotency_key": context().idempotency_key,
         "created_at": datetime.now(UTC),
     }
     connection.execute(t.ticket_history.insert(), row | changes)
+    if comment:
+        ticket_index.add(connection, ticket, comment)

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 
 from sqlalchemy import DateTime, Dialect, Text, TypeDecorator
+from sqlalchemy.types import UserDefinedType
 
 from deskhand.settings import settings
 
@@ -48,6 +49,15 @@ class FreeText(TypeDecorator[str]):
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
         return value and storable(value)
+
+
+class TsVector(UserDefinedType[str]):
+    """SQLAlchemy's own would load PostgreSQL's dialect at every start."""
+
+    cache_ok = True
+
+    def get_col_spec(self, **kw: object) -> str:
+        return "TSVECTOR"
 
 
 class UtcTime(TypeDecorator[datetime]):

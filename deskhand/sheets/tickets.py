@@ -1,12 +1,12 @@
 """Storing an export's tickets: new ones are added, and those imported before are brought up to date."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
-from deskhand.records import drivers, sample
+from deskhand.records import drivers, sample, ticket_index
 from deskhand.records import tables as t
 from deskhand.records.ticket_search import UNFINISHED
 from deskhand.records.tickets import MAX_COMMENT
@@ -48,17 +48,14 @@ def import_tickets(path: Path, options: Options, mappings: Mappings) -> Summary:
         sheet = Sheet(path, options)
         export = Export(sheet, mappings)
         columns = [sa.Column(name, UtcTime if name in TIMES else sa.Text) for name in _STAGED]
-        staged = staging.stage(
-            connection,
-            [*columns, sa.Column("ticket", sa.Integer)],
-            ([*(batch[name] for name in _STAGED), [None] * len(batch["id"])] for batch in export.batches()),
-        )
+        columns += [sa.Column("terms", t.ticket_terms.c.terms.type), sa.Column("ticket", sa.Integer)]
+        staged = staging.stage(connection, columns, map(_staged, export.batches()))
         _refuse_repeats(connection, staged, export.columns["id"].header)
         rows = connection.execute(sa.select(sa.func.count()).select_from(staged)).scalar_one()
         connection.commit()
 
         drivers.lock(connection, "load")
-        export.counts["sample"] = _remove_sample(connection)
+        export.counts["sample"] = sample.remove_tickets(connection)
         updated, export.counts["kept"] = _update(connection, staged, export.columns)
         _add(connection, staged)
         connection.commit()
@@ -72,6 +69,13 @@ def import_tickets(path: Path, options: Options, mappings: Mappings) -> Summary:
     )
 
 
+def _staged(batch: Mapping[str, Sequence[Any]]) -> staging.Columns:
+    terms = list(
+        map(ticket_index.terms, *(batch[name] for name in ("id", "subject", "order", "description")))
+    )
+    return [*(batch[name] for name in _STAGED), terms, [None] * len(terms)]
+
+
 def _refuse_repeats(connection: sa.Connection, staged: sa.Table, header: str) -> None:
     repeated = sa.select(staged.c.id).group_by(staged.c.id).having(sa.func.count() > 1).limit(1)
     if (twice := connection.scalar(repeated)) is not None:
@@ -80,11 +84,6 @@ def _refuse_repeats(connection: sa.Connection, staged: sa.Table, header: str) ->
             f"Column {quoted(header)}, {second}: the ticket {quoted(twice)} is also in {first}",
             "remove one, or name the column of ids with --column id=HEADER",
         )
-
-
-def _remove_sample(connection: sa.Connection) -> int:
-    theirs = sa.select(t.ticket_history.c.ticket_id).where(t.ticket_history.c.idempotency_key == sample.KEY)
-    return connection.execute(t.tickets.delete().where(t.tickets.c.id.in_(theirs))).rowcount
 
 
 def _update(connection: sa.Connection, staged: sa.Table, given: Collection[str]) -> tuple[int, int]:
@@ -108,6 +107,10 @@ def _update(connection: sa.Connection, staged: sa.Table, given: Collection[str])
         if name in given:
             opening = t.ticket_history.update().where(history.ticket_id == new.ticket)
             connection.execute(opening.values({stored: new[name]}))
+    indexed = t.ticket_terms.c
+    ticket_index.rebuild(
+        connection, sa.select(indexed.id).where(indexed.id == new.ticket, indexed.terms != new.terms)
+    )
     return updated, kept
 
 
@@ -124,8 +127,9 @@ def _add(connection: sa.Connection, staged: sa.Table) -> None:
         "comment": new.description,
         "created_at": sa.func.coalesce(stored.created_at, sa.func.current_timestamp()),
     }
-    added = sa.select(*opening.values()).where(stored.external_id == new.id, stored.id > last)
-    connection.execute(t.ticket_history.insert().from_select(list(opening), added))
+    added = sa.select().where(stored.external_id == new.id, stored.id > last).order_by(stored.id)
+    for table, row in ((t.ticket_history, opening), (t.ticket_terms, {"id": stored.id, "terms": new.terms})):
+        connection.execute(table.insert().from_select(list(row), added.add_columns(*row.values())))
 
 
 def _values(staged: sa.Table) -> dict[str, sa.ColumnElement[Any]]:

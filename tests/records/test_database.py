@@ -47,11 +47,20 @@ def at_once(code, processes=3):
     return ["".join(process.communicate()).strip() for process in started]
 
 
+def declared(name, *_):
+    """The search index is each database's own, and only the migration has it."""
+    return not (name or "").startswith("deskhand_ticket_fts")
+
+
 def test_migrations_build_exactly_the_declared_tables(database):
     options = {"version_table": t.VERSION_TABLE, "compare_server_default": True}
+    options["include_name"] = declared
     with database.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection, opts=options), t.metadata) == []
-        assert set(inspect(connection).get_table_names()) == {*t.metadata.tables, t.VERSION_TABLE}
+        assert set(filter(declared, inspect(connection).get_table_names())) == {
+            *t.metadata.tables,
+            t.VERSION_TABLE,
+        }
     assert all(name.startswith("deskhand_") for name in t.metadata.tables)
     assert ScriptDirectory(Path(t.__file__).with_name("migrations")).get_current_head() == t.REVISION
 
@@ -162,7 +171,7 @@ def test_a_table_in_the_way_is_named_and_nothing_is_half_made(database):
     records.close()
     with pytest.raises(ConfigError, match=r"deskhand_customers.* already exists"):
         records.migrate()
-    assert inspect(database).get_table_names() == ["deskhand_customers"]
+    assert list(filter(declared, inspect(database).get_table_names())) == ["deskhand_customers"]
     database.dispose()
 
 

@@ -4,12 +4,26 @@ from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
+from sqlalchemy.dialects.postgresql import TSVECTOR
 
 revision = "0001"
 down_revision = None
 
 SERIAL = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 TIME = sa.DateTime(timezone=True)
+ADD = "INSERT INTO deskhand_ticket_fts (rowid, terms) VALUES (new.id, new.terms);"
+DROP = "INSERT INTO deskhand_ticket_fts (deskhand_ticket_fts, rowid, terms) VALUES ('delete', old.id, old.terms);"
+SEARCH = {
+    "postgresql": ["CREATE INDEX deskhand_ticket_fts ON deskhand_ticket_terms USING gin (terms)"],
+    "sqlite": [
+        "CREATE VIRTUAL TABLE deskhand_ticket_fts USING fts5"
+        "(terms, content=deskhand_ticket_terms, content_rowid=id, tokenize=ascii, detail=none, columnsize=0)",
+        *(
+            f"CREATE TRIGGER deskhand_ticket_fts_{event} AFTER {event} ON deskhand_ticket_terms BEGIN {body} END"
+            for event, body in {"insert": ADD, "delete": DROP, "update": DROP + ADD}.items()
+        ),
+    ],
+}
 
 
 def upgrade() -> None:
@@ -106,6 +120,14 @@ def upgrade() -> None:
         references=("ticket_id", "deskhand_tickets", "CASCADE"),
         indexes=[["ticket_id"]],
     )
+    _create(
+        "deskhand_ticket_terms",
+        sa.Column("id", sa.Integer, autoincrement=False),
+        sa.Column("terms", sa.Text().with_variant(TSVECTOR, "postgresql"), nullable=False),
+        references=("id", "deskhand_tickets", "CASCADE"),
+    )
+    for statement in SEARCH[op.get_bind().dialect.name]:
+        op.execute(statement)
 
 
 def _create(

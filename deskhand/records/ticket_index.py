@@ -1,0 +1,89 @@
+"""The index behind ticket search: FTS5 on SQLite, GIN on PostgreSQL.
+
+A word may be any part of a ticket's text, and Chinese has no spaces, so the terms are short runs of characters.
+The index only narrows a search. The text itself decides.
+"""
+
+import re
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Select, any_, column, func, select, table
+
+from deskhand.records import drivers
+from deskhand.records import tables as t
+from deskhand.records.values import storable
+
+MAX_TERMS = 10_000
+_FTS = "deskhand_ticket_fts"
+# From each place: three ASCII letters or digits, or two other characters. One fewer where the run ends.
+_TERM = re.compile(r"(?=([a-z0-9]{2,3}|[^\x00-\x7f\s]{1,2}))")
+# Stands for the terms of a ticket that has too many, and which every search therefore reads.
+_ANYTHING = "anything"
+_BATCH = 500
+
+
+def terms(*texts: str | None, known: Iterable[str] = ()) -> str:
+    found = dict.fromkeys([*known, *_terms(" ".join(filter(None, texts)))])
+    return _ANYTHING if len(found) > MAX_TERMS else " ".join(found)
+
+
+def add(connection: Connection, ticket: Any, comment: str | None) -> None:
+    """Take in a new ticket or comment, without reading the history again."""
+    stored = connection.scalar(select(t.ticket_terms.c.terms).where(t.ticket_terms.c.id == ticket.id))
+    known = (stored or "").replace("'", "").split()  # PostgreSQL quotes each term.
+    found = terms(ticket.subject, ticket.order_id, comment, known=known)
+    _store(connection, [{"id": ticket.id, "terms": found}])
+
+
+def rebuild(connection: Connection, which: Select[Any]) -> None:
+    """Index the tickets with these ids afresh."""
+    ticket, history, ids = t.tickets.c, t.ticket_history.c, connection.scalars(which).all()
+    texts = select(ticket.id, ticket.external_id, ticket.subject, ticket.order_id, history.comment)
+    texts = texts.outerjoin(t.ticket_history).order_by(ticket.id)
+    for start in range(0, len(ids), _BATCH):
+        rows = connection.execute(texts.where(ticket.id.in_(ids[start : start + _BATCH])))
+        _store(
+            connection,
+            [
+                {"id": id, "terms": terms(*(text for row in own for text in row[1:]))}
+                for id, own in groupby(rows, lambda row: row.id)
+            ],
+        )
+
+
+def purge(connection: Connection) -> None:
+    """FTS5 only marks the terms of deleted tickets. PostgreSQL's vacuum takes them with the rows."""
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql(f"INSERT INTO {_FTS} ({_FTS}) VALUES ('optimize')")
+
+
+def may_mention(connection: Connection, words: list[str]) -> list[ColumnElement[bool]]:
+    """A condition that every ticket with all of these words meets, or none if the index cannot tell."""
+    wanted: dict[str, bool] = {}
+    for found in map(_terms, words):
+        whole = {term: False for term in found if len(term) == (3 if term.isascii() else 2)}
+        wanted |= whole or dict.fromkeys(found, True)
+    if not wanted:
+        return []
+    if connection.dialect.name == "sqlite":
+        query = " AND ".join(f'"{term}"' + "*" * is_prefix for term, is_prefix in wanted.items())
+        matches = column(_FTS).match(f"({query}) OR {_ANYTHING}")
+        return [t.tickets.c.id.in_(select(column("rowid")).select_from(table(_FTS)).where(matches))]
+    query = " & ".join(f"'{term}'" + ":*" * is_prefix for term, is_prefix in wanted.items())
+    matches = t.ticket_terms.c.terms.bool_op("@@")(f"({query}) | {_ANYTHING}")
+    # As an array, since with IN the planner may walk through every ticket in the hope of an early match.
+    return [t.tickets.c.id == any_(func.array(select(t.ticket_terms.c.id).where(matches).scalar_subquery()))]
+
+
+def _terms(text: str) -> list[str]:
+    return _TERM.findall(storable(text).casefold())
+
+
+def _store(connection: Connection, rows: list[dict[str, Any]]) -> None:
+    # As one statement, since FTS5 writes a segment after each.
+    insert = drivers.upsert(connection, t.ticket_terms).values(rows)
+    connection.execute(
+        insert.on_conflict_do_update(index_elements=["id"], set_={"terms": insert.excluded.terms})
+    )
