@@ -37,10 +37,10 @@ NAMES = {
     KEEP: (
         "order|item|product|variant|sku|tracking|waybill|awb|shipment|parcel|invoice|receipt|ticket"
         "|transaction|txn|reference|ref|serial|imei|isbn|ean|upc|gtin|barcode|part|job|uuid|version|build|zip"
-        "|amount|total|subtotal|sum|price|cost|balance|revenue|sales|profit|quantity|qty|count|size|bytes"
+        "|amount|total|subtotal|sum|price|cost|balance|revenue|gmv|sales|profit|quantity|qty|count|size|bytes"
         "|timestamp|date|usd|eur|gbp|cny|rmb",
         "订单|訂單|运单|单号|單號|快递[号单]|物流|商品|货号|编号|流水|交易|发票|工单|序列号|条码"
-        "|金额|价格|总额|总计|合计|余额|销售额|收入|数量|时间戳",
+        "|金额|价格|总额|总计|合计|余额|销售额|收入|营收|数量|时间戳",
     ),
     SOME_ID: ("id", "标识"),
 }
@@ -49,7 +49,7 @@ NAMES = {
 _CALL = (
     r"(?:call|ring|text|reach|contact|message|phone) (?:me|us|him|her|them)|(?:call|dial|contact)(?=[ :])"
     r"|(?:my|his|her|their|our|your|contact)(?: new| old| home| work| office)? number"
-    r"|(?:reached|reachable|contacted) (?:at|on)|we ?chat(?: id)?"
+    r"|(?:reached|reachable|contacted) (?:at|on)|we ?chat(?: id)?|[wv]x"
 )
 _CALL_ZH = "微信|联系我|联系|致电|拨打|打给我|回电|请打|我的号码"
 _ABOUT_CALLS = "call|called|calling|answer|answering|message|text|sms|contact|office|desk|home|work"

@@ -7,11 +7,12 @@ from collections.abc import Collection
 from typing import Any
 
 from deskhand.masking.fields import field_named
-from deskhand.masking.labels import NO_LABEL, Label
+from deskhand.masking.labels import KEEP, NO_LABEL, Label
 from deskhand.masking.lazy import pattern
 from deskhand.masking.text import Replace, fold, mask_labelled, redact
 
-_PERSONAL = ("PHONE", "CARD", "ID", "SSN")
+_LEAST_DIGITS = {"PHONE": 7, "CARD": 12, "ID": 5, "SSN": 5}
+_PROSE = pattern(r"\s[A-Za-z]|[A-Za-z]\s|[一-鿿]")
 _JUST_A_NUMBER = pattern(r"(?![0-9]+\.[0-9]{1,2}\Z)[+(]{0,2}[0-9](?:[ ()./-]{0,3}[0-9]){4,24}[Xx]?")
 _OPENS_JSON = pattern(r'\s*(?:\{\s*"|\[\s*[-"{\[0-9tfn]|")')
 _SCALAR = pattern(r'"(?:[^"\\]++|\\.)*+"|[^\s"\[\]{},:]++')
@@ -37,6 +38,8 @@ class _Masker:
         if isinstance(value, dict):
             return self.object(value, label)
         if isinstance(value, list | tuple):
+            if label.kind == KEEP and not _of_one_kind(value):
+                label = NO_LABEL  # `orders` may be their numbers, or rows that hold anything.
             return [self.value(item, label) for item in value]
         if self.for_good and isinstance(value, int | float) and 1e6 <= value < 1e20 and value == int(value):
             digits = str(int(value))
@@ -49,8 +52,11 @@ class _Masker:
     def string(self, text: str, label: Label) -> str:
         if _OPENS_JSON.match(text) and (masked := self.json_text(text, label)) is not None:
             return masked
-        if label.kind in _PERSONAL and _JUST_A_NUMBER.fullmatch(fold(text)):
-            return self.replace(label.kind, text)
+        if label.kind in _LEAST_DIGITS and _JUST_A_NUMBER.fullmatch(fold(text)):
+            enough = sum(map(str.isdigit, text)) >= _LEAST_DIGITS[label.kind]
+            return self.replace(label.kind, text) if enough else text
+        if label.kind == KEEP and _PROSE.search(text):
+            label = NO_LABEL
         return mask_labelled(text, self.replace, label)
 
     def object(self, fields: dict[Any, Any], around: Label) -> dict[Any, Any]:
@@ -74,7 +80,10 @@ class _Masker:
                 while key in masked or key in fields:
                     repeats[placeholder] += 1
                     key = f"{placeholder} ({repeats[placeholder] + 1})"
-            masked[key] = table[name] if name in table else self.value(value, field.label or around)
+            # In {"revenue": {"mobile": 1250000}} the name is a channel's.
+            figure = around.kind == KEEP and isinstance(value, int | float) and value < 1e9
+            label = around if figure else field.label or around
+            masked[key] = table[name] if name in table else self.value(value, label)
         return masked
 
     def table(self, fields: dict[Any, Any]) -> dict[str, Any]:
@@ -107,6 +116,12 @@ class _Masker:
         except RecursionError:
             return None
         return text if masked == parsed else _respelled(text, json.dumps(masked, ensure_ascii=False))
+
+
+def _of_one_kind(items: Collection[Any]) -> bool:
+    if any(isinstance(item, list | tuple) for item in items):
+        return False
+    return len({isinstance(item, str) and any(map(str.isalpha, item)) for item in items}) <= 1
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

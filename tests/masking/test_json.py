@@ -18,7 +18,7 @@ from tests.masking.test_stream import texts
         ("phone_e164", "4155552671", "[PHONE]"),
         ("phone", "4155552671 after six", "[PHONE] after six"),
         ("phones", [{"type": "home", "number": "4155552671"}], [{"type": "home", "number": "[PHONE]"}]),
-        ("mobile", "９５５８８", "[PHONE]"),
+        ("mobile", "５５５１２３４", "[PHONE]"),
         ("手机号码", 88886666, "[PHONE]"),
         ("ssn", 78051120, "[SSN]"),
         ("card_number", "1234567812345678", "[CARD]"),
@@ -142,3 +142,28 @@ def test_arguments_can_be_restored_exactly(value):
     for placeholder, found in vault.items():
         restored = restored.replace(placeholder, found)
     assert json.loads(restored) == arguments
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"orders": [("ORD-1", "张三", "13987654321"), ("ORD-2", "李四", 13987654321)]},
+        {"订单": ["ORD-1", "13987654321"]},
+        {"tickets": ["13987654321 is my number"]},
+        {"note": "加我wx13987654321"},
+    ],
+)
+def test_the_name_of_a_list_does_not_shield_all_that_its_rows_hold(value):
+    assert "13987654321" not in str(mask_json(value))
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"revenue": {"mobile": 1250000}, "by_payment": {"card": 4200000}, "销售额": {"手机": 5230000}},
+        {"mobile": "48210", "gmv": 15234567890, "营收": 15234567890},
+        {"item_ids": ["13987654321", "13987654322"]},
+    ],
+)
+def test_figures_named_after_a_channel_stay(value):
+    assert mask_json(value) == value
