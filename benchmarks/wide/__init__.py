@@ -1,0 +1,1 @@
+"""Every feature, small and large, through each way in."""
