@@ -1,10 +1,15 @@
 """The rows of a workbook's tabs, with each cell as text that says exactly what it holds."""
 
+import marshal
 import re
+import sys
+import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from python_calamine import (
@@ -12,39 +17,66 @@ from python_calamine import (
     CalamineSheet,
     CalamineWorkbook,
     CellError,
+    MergedCellsNotLoaded,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
 
 from deskhand.errors import InvalidInput, suggest
+from deskhand.sheets import pieces
 from deskhand.sheets.options import Options, quoted, refusal
 
 SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 MAX_CELLS = 50_000_000
 MAX_UNPACKED = 2_000_000_000
+_PACKED_ROWS, _PACKED_AS_IS = 1000, frozenset({str, float, int})
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
 
 class Tab:
     is_grid = True
 
-    def __init__(self, sheet: CalamineSheet, decimal: str, may_merge: bool) -> None:
-        self.name = sheet.name
+    def __init__(self, name: str, sheets: Iterable[CalamineSheet], decimal: str, may_merge: bool) -> None:
+        self.name = name
         self.share_read = 0.0
         self.uses_point = False
-        self._sheet, self._decimal = sheet, decimal
+        self._decimal = decimal
+        # The rows are read twice, and packed they take a twentieth of the room that calamine needs.
+        self._packed: list[tuple[int, int, bytes]] = []
+        self._left, self._right, self._height = sys.maxsize, 0, 0
         self._merged: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
-        for (top, left), (bottom, _) in sheet.merged_cell_ranges if may_merge else ():
-            if bottom > top and sheet.start and 0 <= left - sheet.start[1] < sheet.width:
-                self._merged[top + 1].append((left - sheet.start[1], bottom + 1))
+        for sheet in sheets:
+            self._pack(sheet)
+            with suppress(MergedCellsNotLoaded):
+                for (top, left), (bottom, _) in sheet.merged_cell_ranges if may_merge else ():
+                    if bottom > top and self._left <= left < self._right:
+                        self._merged[top + 1].append((left - self._left, bottom + 1))
+
+    def _pack(self, sheet: CalamineSheet) -> None:
+        if not (sheet.start and sheet.end):
+            return
+        top, left = sheet.start
+        self._left, self._right = min(self._left, left), max(self._right, sheet.end[1] + 1)
+        self._height = sheet.end[0] + 1
+        rows = sheet.to_python(preserve_errors=True)
+        for at in range(0, len(rows), _PACKED_ROWS):
+            batch = [
+                [cell if type(cell) in _PACKED_AS_IS else self._text(cell) for cell in cells]
+                for cells in rows[at : at + _PACKED_ROWS]
+            ]
+            self._packed.append((top + at + 1, left, zlib.compress(marshal.dumps(batch), 1)))
+
+    def _cells(self) -> Iterator[tuple[int, list[object]]]:
+        for number, left, packed in self._packed:
+            batch = marshal.loads(zlib.decompress(packed))
+            before, after = [""] * (left - self._left), [""] * (self._right - left - len(batch[0]))
+            yield from enumerate(
+                [before + cells + after for cells in batch] if before or after else batch, number
+            )
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
-        if not self._sheet.end:
-            return
-        height = self._sheet.end[0] + 1
         carried: dict[int, tuple[str, int]] = {}
-        rows: Iterator[Sequence[object]] = self._sheet.iter_rows(preserve_errors=True)
-        for number, cells in enumerate(rows, 1):
+        for number, cells in self._cells():
             row = [cell if type(cell) is str else self._text(cell) for cell in cells]
             for index, (label, last) in carried.items():
                 if number <= last:
@@ -53,7 +85,7 @@ class Tab:
             for index, last in self._merged.get(number, ()):
                 if not isinstance(cells[index], int | float):
                     carried[index] = (row[index], last)
-            self.share_read = number / height
+            self.share_read = number / self._height
             yield number, row
 
     def _text(self, cell: object) -> str:
@@ -82,15 +114,19 @@ def tabs(path: Path, options: Options) -> list[Tab]:
                 if name not in (names := [tab.name for tab in known]):
                     raise InvalidInput(f"The workbook has no tab {quoted(name)}. {suggest(name, names)}")
             wanted = options.tabs or [tab.name for tab in known if tab.visible == SheetVisibleEnum.Visible]
+            long = pieces.long_tabs(path)
             return [
                 Tab(
-                    book.get_sheet_by_name(name, load_merged_cells=may_merge),
+                    name,
+                    pieces.pieces(path, name, long[name])
+                    if name in long
+                    else [book.get_sheet_by_name(name, load_merged_cells=may_merge)],
                     options.decimal or ".",
                     may_merge,
                 )
                 for name in dict.fromkeys(wanted)
             ]
-    except (CalamineError, BadZipFile, OSError) as error:
+    except (CalamineError, BadZipFile, ParseError, zlib.error, OSError) as error:
         raise refusal(
             f"Cannot read {quoted(path.name)} as a workbook ({quoted(str(error))})",
             "save it again as xlsx or CSV, with no password",

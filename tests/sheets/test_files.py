@@ -1,9 +1,12 @@
-from datetime import datetime, timedelta
+import re
+from datetime import date, datetime, timedelta
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 import xlsxwriter
 
+from deskhand.sheets import pieces
 from tests.sheets.helpers import read, refused, saved, workbook
 
 CLEAN = "Item,Amount,Day\nLamp,1.5,2026-03-01\nMug,2.5,2026-03-02\n"
@@ -134,3 +137,23 @@ def test_what_cannot_be_read_is_refused():
         tab.write("A1", "Item")
         tab.write("XFD1048576", "stray")
     assert "stray cells" in refused(read, Path("far.xlsx"))
+
+
+@pytest.mark.parametrize("numbered", [True, False])
+def test_a_long_tab_read_in_pieces_is_the_same(monkeypatch, numbered):
+    with xlsxwriter.Workbook("whole.xlsx", {"default_date_format": "yyyy-mm-dd"}) as book:
+        book.add_worksheet("Notes").write(0, 0, "A note")
+        tab = book.add_worksheet("销售 & more")
+        tab.write_row(0, 0, ["region", "day", "amount", "remark"])
+        for row in range(1, 300):
+            tab.write_row(row, 0, [None, date(2025, 1, 1) + timedelta(row), row / 4, "</row>" * (row == 290)])
+        tab.merge_range(1, 0, 250, 0, "North")
+    with ZipFile("whole.xlsx") as whole, ZipFile("book.xlsx", "w") as book:
+        for name in whole.namelist():
+            book.writestr(name, re.sub(rb'(?<=<row) r="\d+"', rb"\g<0>" * numbered, whole.read(name)))
+    expected = read(Path("book.xlsx"))
+    assert (expected["region"].count("North"), expected["amount"][-1]) == (250, "74.75")
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 2000)
+    (part,) = pieces.long_tabs(Path("book.xlsx")).items()
+    assert len(list(pieces.pieces(Path("book.xlsx"), *part))) > 3
+    assert read(Path("book.xlsx")) == expected
