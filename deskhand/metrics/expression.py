@@ -10,7 +10,10 @@ from typing import Any, NamedTuple
 from sqlalchemy import (
     ColumnElement,
     DateTime,
+    Float,
+    Integer,
     Numeric,
+    String,
     and_,
     cast,
     extract,
@@ -35,8 +38,10 @@ class ColumnName(NamedTuple):
     column: str
 
 
-Expression = Callable[[Callable[[ColumnName], Sql]], Sql]
-"""Gives SQL, once it is told how to find a column."""
+Find = Callable[[ColumnName, bool], Sql]
+"""Gives a column, as a number if it is told that one is needed."""
+Expression = Callable[[Find, bool], Sql]
+"""Gives SQL, once it is told how to find a column and whether a number is needed."""
 
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")+"|\d+(?:\.\d+)?(?!\w)|\w+|<>|[<>!]=|--|\S""")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?", re.ASCII)
@@ -100,6 +105,7 @@ _FUNCTIONS: dict[str, tuple[Callable[..., Any], range]] = {
     "nullif": (func.nullif, range(2, 3)),
     "upper": (func.upper, range(1, 2)),
 }
+_TAKE_NUMBERS = {"abs": True, "coalesce": None, "nullif": None}
 _MAX_STEPS = 100
 
 
@@ -126,8 +132,26 @@ def quoted(name: str) -> str:
     return str(name) if is_plain else '"' + name.replace('"', '""') + '"'
 
 
-def _apply(function: Callable[..., Any], *operands: Expression) -> Expression:
-    return lambda find: function(*(operand(find) for operand in operands))
+def _apply(function: Callable[..., Any], *operands: Expression, numbers: bool | None = False) -> Expression:
+    """`numbers` says whether the operands must be numbers. None leaves that to whatever uses the result."""
+    return lambda find, needed: function(
+        *(operand(find, needed if numbers is None else numbers) for operand in operands)
+    )
+
+
+def _compare(function: Callable[..., Any], *operands: Expression) -> Expression:
+    """Text that is set against a number must be one: as text, '10.25' is less than 5."""
+
+    def compared(find: Find, _: bool) -> Any:
+        sides = [operand(find, False) for operand in operands]
+        if any(isinstance(side.type, Integer | Numeric | Float) for side in sides):
+            pairs = zip(operands, sides, strict=True)
+            sides = [
+                operand(find, True) if isinstance(side.type, String) else side for operand, side in pairs
+            ]
+        return function(*sides)
+
+    return compared
 
 
 class _Parser:
@@ -142,7 +166,11 @@ class _Parser:
         while True:
             if self._next in _OPERATORS and _OPERATORS[self._next][0] > floor:
                 strength, function = _OPERATORS[self._tokens.pop().lower()]
-                left = _apply(function, left, self.expression(strength))
+                right = self.expression(strength)
+                if strength == _COMPARING:
+                    left = _compare(function, left, right)
+                else:
+                    left = _apply(function, left, right, numbers=strength > _COMPARING)
             elif self._next in ("is", "in", "not") and floor < _COMPARING:
                 left = self._test(left)
             else:
@@ -160,7 +188,7 @@ class _Parser:
         if self._take("not"):
             return _apply(not_, self.expression(_COMPARING - 1))
         if self._take("-"):
-            return _apply(operator.neg, self._operand())
+            return _apply(operator.neg, self._operand(), numbers=True)
         if self._take("("):
             inner = self.expression()
             self.expect(")")
@@ -176,14 +204,14 @@ class _Parser:
         if self._next in _FUNCTIONS and self._tokens[-2] == "(":
             return self._call()
         name = self.column()
-        return lambda find: find(name)
+        return lambda find, needed: find(name, needed)
 
     def _call(self) -> Expression:
         name = self._tokens.pop().lower()
         function, counts = _FUNCTIONS[name]
         if len(arguments := self._list()) not in counts:
             raise ValueError(f"{name} cannot take {len(arguments)} values. Give it {counts[0]}")
-        return _apply(function, *arguments)
+        return _apply(function, *arguments, numbers=_TAKE_NUMBERS.get(name, False))
 
     def _test(self, left: Expression) -> Expression:
         is_null, negated = self._take("is"), self._take("not")
@@ -191,7 +219,7 @@ class _Parser:
         if is_null:
             test = _apply(lambda value: value.is_(None), left)
         else:
-            test = _apply(lambda value, *choices: value.in_(choices), left, *self._list())
+            test = _compare(lambda value, *choices: value.in_(choices), left, *self._list())
         return _apply(not_, test) if negated else test
 
     def _list(self) -> list[Expression]:

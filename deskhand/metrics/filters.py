@@ -87,11 +87,11 @@ class Sieve:
 
     def _comparison(self, source: Source, column: Sql, test: Test) -> Sql:
         kind = self._survey.contents(source.stored[column]).kind
-        if kind == "other":
+        if kind == "other" and not self._survey.holds_numerals(source.stored[column]):
             raise ToolError(f"{test.name} holds neither numbers nor dates. Test it with =, != or contains.")
-        if kind == "number":
+        if kind != "time":
             self.record(test, test.values)
-            return compared(source.exact(column), test)
+            return compared(source.number(column), test)
         named = days(test.values[0], self._today)
         edge = named.end if test.operator in (">", "<=") else named.start
         self.record(test, [str(edge)])

@@ -59,7 +59,7 @@ class Plan:
             times = self._times(source, shared, asked)
             branch = self._grouped(source, self._request.where, times)
             if shared.where:
-                branch.conditions.append(shared.where(source.value))
+                branch.conditions.append(shared.where(source.value, False))
             if times and self._request.period:
                 self._note_undated(branch, asked, times.column)
                 branch.conditions.append(self._calendar.within(times, self._request.period))
@@ -84,6 +84,7 @@ class Plan:
                     f"A record with more than one {split[0]} is counted under each, "
                     f"so the rows of {asked} do not add up to its total."
                 )
+        self.notes += (f"{name} was reached through the table {link}." for name, link in source.links)
         return branch
 
     def _grouped(self, source: Source, tests: Sequence[Test], times: Times | None = None) -> Branch:

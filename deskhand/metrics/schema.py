@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from sqlalchemy import (
     Column,
     Connection,
+    DateTime,
     PrimaryKeyConstraint,
     Table,
     UniqueConstraint,
@@ -37,6 +38,16 @@ class Step:
     @property
     def table(self) -> Table:
         return self.target[0].table
+
+    @property
+    def to_link(self) -> bool:
+        """Whether it leads to a table that only pairs two others, with nothing to measure of its own."""
+        keys = self.table.info.get("keys", ())
+        pair = tuple(column for key in keys for column in key)
+        rest = set(self.table.columns) - {*pair, *self.table.primary_key}
+        # With times, and the same pair allowed again, its rows are events.
+        is_plain = not rest or (is_unique(pair) and all(isinstance(each.type, DateTime) for each in rest))
+        return len(keys) == 2 and is_plain
 
 
 Route = tuple[Step, ...]
@@ -96,8 +107,8 @@ class Schema:
 
     def route(self, start: Table, goals: Sequence[Table], through: Sequence[Table] = ()) -> Route | None:
         """The way to the nearest goal: one that cannot repeat rows, if there is such a way."""
-        for may_repeat in (False, True):
-            if routes := self._shortest(start, goals, through, may_repeat):
+        for may_repeat, by_links in ((False, False), (True, False), (True, True)):
+            if routes := self._shortest(start, goals, through, may_repeat, by_links):
                 most = max(map(_declared, routes))
                 best, *rivals = (route for route in routes if _declared(route) == most)
                 if rivals:
@@ -110,7 +121,7 @@ class Schema:
         return None
 
     def _shortest(
-        self, start: Table, goals: Sequence[Table], through: Sequence[Table], may_repeat: bool
+        self, start: Table, goals: Sequence[Table], through: Sequence[Table], may_repeat: bool, by_links: bool
     ) -> list[Route]:
         level: dict[Table, list[Route]] = {start: [()]}
         seen = {start}
@@ -123,7 +134,11 @@ class Schema:
                             (*route, step)
                             for route in routes
                             # Up to a parent and down again reaches rows that merely share that parent.
-                            if not step.to_many or not route or route[-1].to_many or table in through
+                            if not step.to_many
+                            or not route
+                            or route[-1].to_many
+                            or table in through
+                            or (by_links and step.to_link)
                         ]
             # Two are enough to see a tie, and the count of all routes can grow exponentially.
             level = {
@@ -152,6 +167,7 @@ class Schema:
     def _link(self, child: Key, parent: Key, declared: bool) -> None:
         if is_unique(child) and not is_unique(parent):
             child, parent = parent, child
+        child[0].table.info.setdefault("keys", set()).add(frozenset(child))
         for source, target, to_many in ((child, parent, False), (parent, child, not is_unique(child))):
             identity = tuple(map(str, source + target))
             self._steps[source[0].table][identity] = Step(source, target, to_many, declared)

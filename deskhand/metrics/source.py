@@ -6,10 +6,12 @@ from typing import Any
 from sqlalchemy import (
     REAL,
     BindParameter,
+    Boolean,
     Column,
     Date,
     DateTime,
     FromClause,
+    Integer,
     Numeric,
     String,
     Table,
@@ -47,11 +49,13 @@ class Source:
         self.rows: FromClause = table
         self.overlapping: list[str] = []
         """The dimensions that can have several values for one row of the table."""
+        self.links: list[tuple[str, str]] = []
+        """The dimensions that were reached through a link table, with its name."""
         self._joined: dict[Route, FromClause] = {(): table}
         self.stored: dict[Sql, Column[Any]] = {}
         """For each column handed out, the same one in its own table."""
 
-    def value(self, name: ColumnName) -> Sql:
+    def value(self, name: ColumnName, as_number: bool) -> Sql:
         column = self.column(name)
         stored = self.stored[column]
         # SQLite would add up "$1,200" as 0.
@@ -59,6 +63,25 @@ class Source:
             raise Mismatch(
                 f"{stored} holds text among its numbers. Mend those rows, or leave them out in a view."
             )
+        return self.number(column) if as_number else self.exact(column)
+
+    def number(self, column: Sql) -> Sql:
+        """SQLite would do sums with anything, and take a date for its year."""
+        stored = self.stored[column]
+        if isinstance(stored.type, Boolean):
+            return cast(column, Integer)
+        if self._survey.holds_numerals(stored):
+            return cast(func.nullif(func.trim(column), ""), Numeric)
+        is_untyped = self._survey.on_sqlite and isinstance(stored.type, NullType)
+        if is_untyped or isinstance(stored.type, String | Date | DateTime):
+            kind = self._survey.contents(stored).kind
+            if kind == "time":
+                raise Mismatch(f"{stored} does not hold numbers. For the time between two, use days_between.")
+            if kind == "other" and self._survey.sample(stored, 1):
+                raise Mismatch(
+                    f"{stored} does not hold numbers, or not only plain ones such as 1200.50. "
+                    "Choose a numeric column, or convert this one in a view."
+                )
         return self.exact(column)
 
     def exact(self, column: Sql) -> Sql:
@@ -104,8 +127,9 @@ class Source:
         route = self.route_to(name)
         if route is None:
             raise _refusal(self._asked, name, f"the records behind it have no {name} of their own")
-        if repeats(route):
+        if any(step.to_many and not self._links_once(step) for step in route):
             self.overlapping.append(name)
+        self.links += ((name, step.table.name) for step in route if step.to_many and step.to_link)
         return self._reach(route, self._model.dimensions[name].column.column)
 
     def aggregate(self, metric: Metric, asked: str) -> Sql:
@@ -115,9 +139,16 @@ class Source:
             name = self.overlapping[0]
             reason = f"one of its records can have more than one {name}, and would be counted for each"
             raise _refusal(asked, name, reason)
-        value: Sql = getattr(metric, kind)(self.column if kind.startswith("count") else self.value)
-        if kind in ("sum", "avg") and not self._may_be_number(value):
+        adds = kind in ("sum", "avg")
+        value: Sql = getattr(metric, kind)(self._counted if kind.startswith("count") else self.value, adds)
+        if adds and isinstance(value.type, String | Date | DateTime) and value not in self.stored:
             raise Mismatch(f"its `{kind}` does not hold numbers. Choose a numeric column.")
+        if (
+            kind in ("min", "max")
+            and value in self.stored
+            and self._survey.holds_numerals(self.stored[value])
+        ):
+            value = self.number(value)
         if kind == "count" and self.overlapping:
             (key,) = self.table.primary_key
             kind, value = "count_distinct", case((value.is_not(None), key))
@@ -128,11 +159,12 @@ class Source:
         )
         return aggregate
 
-    def _may_be_number(self, value: Sql) -> bool:
-        stored = self.stored.get(value)
-        if stored is not None and self._survey.on_sqlite and isinstance(stored.type, NullType):
-            return self._survey.contents(stored).kind == "number" or not self._survey.sample(stored, 1)
-        return not isinstance(value.type, String | Date | DateTime)
+    def _links_once(self, step: Step) -> bool:
+        """A link table allows a film many categories, but often gives each just one."""
+        return step.to_link and has_no_repeats(self._survey, step.target)
+
+    def _counted(self, name: ColumnName, as_number: bool) -> Sql:
+        return self.value(name, as_number) if as_number else self.column(name)
 
     def _survives_repeats(self, kind: str) -> bool:
         return len(self.table.primary_key) == 1 if kind == "count" else kind not in ("sum", "avg")

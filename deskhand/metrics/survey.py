@@ -30,6 +30,8 @@ from deskhand.records import tables
 LARGE = 100_000
 _SAMPLED = 5000
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?", re.ASCII)
+# No leading zeros, which mark a code.
+_NUMERAL = r"^ *(-?((0|[1-9][0-9]*)([.][0-9]+)?|[.][0-9]+))? *$"
 
 Clock = Literal["date", "bare", "utc", "zoned"]
 
@@ -96,6 +98,18 @@ class Survey:
         found = self._seen[column] = replace(found, has_blanks="" in values)
         if values and self.is_large(column.table):
             column.info["contents"] = found
+        return found
+
+    def holds_numerals(self, column: Column[Any]) -> bool:
+        """Whether it is text, all of it plain numbers or blank. SQLite would read any other text as 0."""
+        if not is_text(column):
+            return False
+        if (known := column.info.get("numerals")) is not None:
+            return bool(known)
+        other = select(column).where(~column.regexp_match(_NUMERAL))
+        found = not self.connection.scalar(select(other.exists()))
+        if self.is_large(column.table):
+            column.info["numerals"] = found
         return found
 
     def _extremes(self, column: Column[Any], found: Contents) -> list[Any]:

@@ -69,7 +69,7 @@ conditions = st.recursive(
 def test_an_expression_means_what_it_does_in_sql(text):
     with create_engine("sqlite://", poolclass=NullPool).connect() as connection:
         expected = connection.exec_driver_sql(f"SELECT {text} FROM (SELECT 7 AS x)").scalar()
-        assert connection.scalar(select(parse(text)(lambda name: literal(7)))) == expected
+        assert connection.scalar(select(parse(text)(lambda *_: literal(7), False))) == expected
 
 
 @given(

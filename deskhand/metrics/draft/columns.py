@@ -38,6 +38,7 @@ _NOT_ADDITIVE = re.compile(
     r"|单价|价格|率|评分|年龄|折扣"
 )
 _ADDITIVE = re.compile(r"\b(?:total|amount|ext|extended)\b")
+_AMOUNT = re.compile(r"\b(?:total|amount|price|cost|fee|quantity|qty)\b|金额|数量|单价")
 
 
 def words(name: str) -> str:
@@ -80,7 +81,10 @@ def judge(survey: Survey, column: Column[Any], keys: Collection[Column[Any]]) ->
         # People write anything into free text.
         or any(len(text) > _PROSE or mask(text) != text for text in texts)
     )
-    is_label = column.primary_key or column in keys or is_plain
-    if kind == "number" and not is_label and not _LABEL.search(name):
+    is_label = column.primary_key or column in keys or _LABEL.search(name)
+    is_amount = bool(texts) and (_AMOUNT.search(name) or any("." in text for text in texts))
+    if not is_label and (
+        (kind == "number" and not is_plain) or (is_amount and survey.holds_numerals(column))
+    ):
         return Field(column, "measure", is_personal)
     return Field(column, "time" if kind == "time" else "label", is_personal)

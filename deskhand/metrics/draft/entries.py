@@ -4,26 +4,30 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from itertools import count
 from typing import Any
 
-from sqlalchemy import Column, Table
+from sqlalchemy import Column, Table, func, select, type_coerce
 
 from deskhand.metrics.draft.columns import Field, judge, words
 from deskhand.metrics.draft.links import guesses, singular
-from deskhand.metrics.expression import quoted
+from deskhand.metrics.expression import Untyped, quoted
 from deskhand.metrics.model import spelling
 from deskhand.metrics.request import OPTIONS
 from deskhand.metrics.schema import Key, Schema
-from deskhand.metrics.survey import Survey
+from deskhand.metrics.source import has_no_repeats
+from deskhand.metrics.survey import Survey, is_text
 
 _QUANTITY = re.compile("(?:order )?(?:quantity|qty)(?: ordered)?|数量")
 _PRICE = re.compile("(?:unit )?price(?: each)?|单价")
+_DISCOUNT = re.compile("discount(?: rate)?")
+_IDENTIFIED = re.compile("(.+?)(?: (?:id|no|number)|编号|号|id(?<=[^a-z]id))")
 _CURRENCY = re.compile(r"currency(?: code)?|币种|货币")
 _BEGINS = re.compile(r"\b(?:created?|placed|opened|ordered|order|date)\b|创建|下单|日期")
-_LATER = re.compile(
-    r"updat|modif|delet|expir|\b(?:last|due|required|end|ship\w*|deliver\w*|closed)\b|更新|修改"
-)
+_LATER = re.compile(r"delet|expir|\b(?:last|due|required|end|ship\w*|deliver\w*|closed)\b")
+# When a row was last touched says nothing of when it happened.
+_TOUCHED = re.compile("updat|modif|更新|修改")
 
 
 @dataclass
@@ -100,13 +104,45 @@ class Drafter:
             if each.adds_up:
                 yield metric(f"{name} sum", "sum", value, f"Sum of {each.column}", each.words, each)
             yield metric(f"{name} avg", "avg", value, f"Mean of {each.column}", f"average {each.words}", each)
-        pair = [each for pattern in (_PRICE, _QUANTITY) for each in measures if pattern.fullmatch(each.words)]
-        if len(pair) == 2 and _PRICE.fullmatch(pair[0].words) and _QUANTITY.fullmatch(pair[1].words):
+        prices, quantities, discounts = (
+            [each for each in measures if pattern.fullmatch(each.words)]
+            for pattern in (_PRICE, _QUANTITY, _DISCOUNT)
+        )
+        if len(prices) == len(quantities) == 1:
+            pair = prices + quantities
             product = " * ".join(quoted(each.column.name) for each in pair)
             text = f"Sum of {pair[0].column.name} times {pair[1].column.name}, with nothing taken off"
             yield metric(f"{words(table.name)} gross", "sum", product, text, "", *pair)
+            if len(discounts) == 1 and self._is_fraction(off := discounts[0].column):
+                net = f"{product} * (1 - coalesce({quoted(off.name)}, 0))"
+                text = (
+                    f"Sum of {pair[0].column.name} times {pair[1].column.name}, less {off.name} as a fraction"
+                )
+                yield metric(f"{words(table.name)} net", "sum", net, text, "", *pair, *discounts)
+        for each in dimensions:
+            if (thing := _IDENTIFIED.fullmatch(each.words)) and not has_no_repeats(
+                self.survey, (each.column,)
+            ):
+                noun = thing[1].strip()
+                entry = metric(
+                    f"{words(table.name)} distinct {noun} count",
+                    "count_distinct",
+                    f"nullif({quoted(each.column.name)}, '')"
+                    if is_text(each.column)
+                    else quoted(each.column.name),
+                    f"Number of different values of {each.column}",
+                    f"{noun}s" if noun.isascii() else f"{noun}数",
+                )
+                entry.is_personal = each.is_personal
+                yield entry
         yield from dimensions.values()
         yield from self._roles(table)
+
+    def _is_fraction(self, column: Column[Any]) -> bool:
+        """A discount may also be an amount or a percentage, and those reach past 1."""
+        raw = type_coerce(column, Untyped())
+        least, most = self.survey.connection.execute(select(func.min(raw), func.max(raw))).one()
+        return isinstance(most, float | Decimal) and 0 <= least <= most < 1
 
     def _roles(self, table: Table) -> Iterator[Entry]:
         """Where two keys lead to one table, or one leads back, each key gets dimensions of its own."""
@@ -133,7 +169,7 @@ class Drafter:
             (bool(_LATER.search(each.words)), at, not _BEGINS.search(each.words), each.column)
             for at, owner in enumerate([table, *wholes])
             for each in self._judged(owner)
-            if each.use == "time" and not each.is_personal
+            if each.use == "time" and not each.is_personal and not _TOUCHED.search(each.words)
         ]
         return min(times, key=lambda time: time[:3])[3] if times else None
 

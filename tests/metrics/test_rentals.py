@@ -1,0 +1,86 @@
+"""A rental shop whose money is text and whose films meet their genres in link tables."""
+
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+from deskhand import ConfigError, ToolError
+from deskhand.metrics.draft import draft
+from tests.metrics.support import asking, configure, run
+
+FILE = Path("tools/metrics.yaml")
+TABLES = """
+CREATE TABLE film (id integer PRIMARY KEY, title text, last_update timestamp);
+CREATE TABLE genre (id integer PRIMARY KEY, name text);
+CREATE TABLE tag (id integer PRIMARY KEY, name text);
+CREATE TABLE shop (id integer PRIMARY KEY, name text);
+CREATE TABLE film_genre (film integer REFERENCES film, genre integer REFERENCES genre, last_update timestamp,
+    PRIMARY KEY (film, genre));
+CREATE TABLE film_tag (film integer REFERENCES film, tag integer REFERENCES tag);
+CREATE TABLE showing (film integer REFERENCES film, shop integer REFERENCES shop, at timestamp);
+CREATE TABLE sale (film integer REFERENCES film, id integer PRIMARY KEY, order_no text, price numeric,
+    quantity integer, discount real, tip text, fee text, paid boolean, sold timestamp, back timestamp);
+INSERT INTO film VALUES (1, 'A', '2006-02-15 04:34:33'), (2, 'B', NULL), (3, 'C', NULL);
+INSERT INTO genre VALUES (1, 'Drama'), (2, 'Comedy');
+INSERT INTO tag VALUES (1, 'new'), (2, 'long');
+INSERT INTO shop VALUES (1, 'Oslo');
+INSERT INTO film_genre VALUES (1, 1, NULL), (2, 2, NULL);
+INSERT INTO film_tag VALUES (1, 1), (1, 2);
+INSERT INTO showing VALUES (1, 1, '2025-03-01 10:00');
+INSERT INTO sale VALUES (1, 1, 'A-1', 10, 2, 0.25, '10.25', '$1,200.50', true, '2025-03-01 10:00', '2025-03-04 10:00'),
+    (1, 2, 'A-1', 4, 1, NULL, '9', '3', true, '2025-03-01 10:00', NULL),
+    (2, 3, 'A-2', 3, 1, 0, '', NULL, false, '2025-03-02 10:00', NULL),
+    (NULL, 4, '', 1, 1, 0, NULL, NULL, NULL, NULL, NULL)
+"""
+
+
+@pytest.fixture
+def ask(database_url, monkeypatch):
+    run(database_url, TABLES)
+    configure(monkeypatch, analytics_url=database_url, database_url="")
+    draft(FILE)
+    return asking(FILE)
+
+
+def measure(metric):
+    Path("own.yaml").write_text(f"metrics: {{m: {{table: sale, {metric}}}}}")
+    return asking("own.yaml")("m")[0][0]
+
+
+def test_numbers_kept_as_text_are_numbers(ask):
+    assert ask("sale_tip_sum sale_tip_avg") == [(Decimal("19.25"), Decimal("9.625"))]
+    assert ask("sale_count", sale_tip={">": "9.5"}) == [(1,)]
+    for metric, value in [
+        ("max: tip", "10.25"),
+        ("sum: price + tip", "33.25"),
+        ("avg: 'coalesce(tip, 0)'", "4.8125"),
+        ("count: id, where: tip > 5", "2"),
+        ("count: id, where: tip = '9'", "1"),
+        ("max: length(tip)", "5"),
+        ("sum: paid", "2"),
+    ]:
+        assert measure(metric) == Decimal(value), metric
+
+
+def test_sums_are_never_done_with_other_text_or_with_dates(ask):
+    for metric in ("sum: price * fee", "count: id, where: fee > 5", "avg: back - sold", "max: -fee"):
+        with pytest.raises(ConfigError, match="does not hold numbers"):
+            measure(metric)
+
+
+def test_a_link_table_leads_on_from_a_parent(ask):
+    assert ask("sale_quantity_sum", "genre_name") == [("Drama", 3), ("Comedy", 1), (None, 1)]
+    assert "film_genre" in ask.notes
+    assert ask("sale_count", "tag_name") == [("long", 2), ("new", 2), (None, 2)]
+    assert "counted under each" in ask.notes
+    with pytest.raises(ToolError, match="more than one tag_name"):
+        ask("sale_quantity_sum", "tag_name")
+    with pytest.raises(ToolError, match="no shop_name of their own"):
+        ask("sale_count", "shop_name")
+
+
+def test_the_draft_takes_off_discounts_and_counts_repeated_ids_once(ask):
+    assert ask("sale_gross sale_net orders sale_count") == [(28, 23, 2, 4)]
+    with pytest.raises(ToolError, match="no dates"):
+        ask("film_count", period="2025")
