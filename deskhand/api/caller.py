@@ -52,7 +52,7 @@ class Caller:
         return asked
 
     def listing(self, roles: list[str] | None) -> list[str]:
-        return self.reach if roles is None else self.within(roles, self.reach)
+        return self.reach if roles is None else self.within(filter(None, roles), self.reach)
 
     def as_user(self, what: str, given: dict[str, Any]) -> str:
         """The `user` or `by` of a request: the key's own name, unless it is a service's that names another."""

@@ -12,8 +12,8 @@ from deskhand.api.streams import Streaming
 from deskhand.errors import Forbidden
 from deskhand.ledger import job_of
 from deskhand.results import ApprovalRequest, Call
-from deskhand.store import decisions, jobs, lists
-from deskhand.store.checks import amount
+from deskhand.store import credentials, decisions, jobs, lists
+from deskhand.store.checks import amount, name
 from deskhand.store.submit import forget
 
 router = routing.router("Decisions")
@@ -59,9 +59,9 @@ async def settle(call_id: str, body: Settling, caller: Calling) -> None:
 
 @router.post("/forget", status_code=204)
 async def forget_user(body: Forgetting, caller: Calling, streams: Streaming) -> None:
-    """For staff and services: remove a person, and their keys, from Redis and the records."""
-    if not caller.holder.service:
-        caller.require("staff")
+    """For staff and services: remove a person who has no role beyond the key's, with their threads and keys."""
+    caller.require("staff", *(["customer"] if caller.holder.service else []))
+    caller.within(await caller.run(credentials.roles_of(name("user", body.user))), caller.reach)
     with streams.holding(caller):
         await streams.link.run(forget(body.user, timeout=min(60, amount("timeout", body.timeout, 0))))
 

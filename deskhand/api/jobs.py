@@ -35,7 +35,7 @@ async def submit_job(body: Submission, caller: Calling) -> Response:
         roles = caller.within(["customer"], holder.roles) if holder.service else holder.roles
     options: dict[str, Any] = body.given | {"user": user, "roles": roles}
     job = await caller.run(submit(**options))
-    return as_json(Accepted(job.id, job.thread), 202)
+    return as_json(Accepted(job.id, job.thread, job.cursor), 202)
 
 
 @router.get("/jobs", response_model=list[JobResult])

@@ -70,8 +70,11 @@ class Forgetting(Body):
 
 @dataclass(frozen=True)
 class Accepted:
+    """`after` is the last event before this message's own."""
+
     job_id: str
     thread: str
+    after: str
 
 
 @dataclass(frozen=True)

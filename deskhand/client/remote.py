@@ -74,12 +74,13 @@ def call(flow: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Exchange[Any
         given.setdefault("key", token_hex(16))
     path = path.format_map({key: quote(given.pop(key), safe="") for key in [*given] if f"{{{key}}}" in path})
     if method == "GET":
-        body = yield Request(method, f"{path}?{urlencode(given, doseq=True)}")
+        query = {key: "" if value == [] else value for key, value in given.items()}
+        body = yield Request(method, f"{path}?{urlencode(query, doseq=True)}")
     else:
         body = yield Request(method, path, dumps(given).encode() if given else None, 60 * (flow is forget))
     if flow in (submit, jobs.find):
         job = json.loads(body)
-        return Handle(job["job_id"], "", job["thread"], "")
+        return Handle(job["job_id"], "", job["thread"], job.get("after", ""))
     return _reader(flow).validate_python(json.loads(body)) if body else None
 
 
@@ -91,6 +92,8 @@ def _sendable(key: str, value: Any) -> Any:
             return json_object(key, value)
         case "roles":
             return role_names(value)
+        case "timeout" if value is None:
+            return 60
         case "limit" | "offset" | "timeout":
             return amount(key, value, 0)
         case "since" | "until" if isinstance(value, datetime):
@@ -157,7 +160,7 @@ class Feed:
 
 
 def job_feed(job: Handle, after: str | None, timeout: float | None) -> Feed:
-    return Feed(f"/jobs/{job.id}/events", {}, after, timeout)
+    return Feed(f"/jobs/{job.id}/events", {}, job.cursor or None if after is None else after, timeout)
 
 
 def thread_feed(thread: str, user: str | None, after: str | None, timeout: float | None) -> Feed:

@@ -90,11 +90,11 @@ def agent_node(project: Project, agent: Agent) -> Node:
         run.trace("model", model, began, agent=agent.name, calls=calls, **said, **speaker.usage)
         run.note(agent=agent.name, model=model)
         run.note_retries(0)
-        return reply if answered and not run.muted else _stopped(run, speaker.said)
+        return reply if answered and not await run.is_muted() else _stopped(run, speaker.said)
 
     async def think(state: State, config: RunnableConfig) -> Command[Any]:
         run = run_of(state, config)
-        if run.stop or run.muted:
+        if run.stop or await run.is_muted():
             return _stopped(run)
         gateway = await run.gateway(agent) if isinstance(run, Rehearsal) else own
         checked = is_checked(gateway)

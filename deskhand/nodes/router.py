@@ -53,4 +53,6 @@ def router_node(project: Project) -> Node:
 def _as_message(aside: Message) -> BaseMessage:
     if aside.role == "user":
         return HumanMessage(aside.text, id=aside.job_id)
-    return AIMessage(f"[Written by a member of staff] {aside.text}", id=aside.job_id)
+    return AIMessage(
+        "[Written by a member of staff] " * (aside.role == "staff") + aside.text, id=aside.job_id
+    )

@@ -167,10 +167,15 @@ class RedisSaver(BaseCheckpointSaver[int]):
             replies_to(
                 ("LRANGE", keys.thread(thread, "checkpoints"), start, -1),
                 ("HVALS", keys.thread(thread, "writes")),
-                ("LRANGE", keys.thread(thread, "messages"), len(log), -1),
+                ("LRANGE", keys.thread(thread, "messages"), max(0, len(log) - 1), -1),
             )
         )
-        log.load(messages)
+        if len(log) and messages[:1] != [
+            log.newest
+        ]:  # Redis has gone back in time, to a backup or a replica.
+            log.clear()
+            return await self._load(thread, start)
+        log.load(messages[1:] if len(log) else messages)
         unpacked = [packing.decompress(record) for record in records]
         unpacked.sort(key=lambda record: record["checkpoint"]["id"], reverse=True)
         return unpacked, sorted(map(packing.unpack, writes), key=lambda write: write[:4])

@@ -72,6 +72,17 @@ def revoke(which: str) -> Flow[list[Holder]]:
     return found
 
 
+def roles_of(user: str) -> Flow[set[str]]:
+    """Every role that a person's threads have used, or that their keys give."""
+    threads, digests = yield [("SMEMBERS", keys.threads_of(user)), ("SMEMBERS", keys.api_keys_of(user))]
+    stored, *fields = yield [
+        ("HMGET", keys.API_KEYS, "", *digests),
+        *(("HKEYS", keys.thread(id.decode())) for id in threads),
+    ]
+    used = {name[5:].decode() for names in fields for name in names if name.startswith(b"role:")}
+    return used.union(*(each.roles for each in map(_holder, filter(None, stored)) if not each.service))
+
+
 def holder_of_key(key: str) -> Flow[Holder | None]:
     return (yield from _key_holder(_digest(key)))
 

@@ -52,6 +52,10 @@ def user_id(user: str) -> str:
     return digest(user)
 
 
+def threads_of(user: str) -> str:
+    return f"dh:user:{user_id(user)}"
+
+
 def api_keys_of(user: str) -> str:
     return f"{API_KEYS}:{user_id(user)}"
 

@@ -54,8 +54,7 @@ class Lease:
             return await self._fenced([*self._batch(), self._script(name, *arguments)])
 
     def heard(self, news: bytes) -> None:
-        if news:
-            self.on_news(news.decode())
+        self.on_news(news.decode())
 
     def _batch(self) -> list[Command]:
         if self._soon:

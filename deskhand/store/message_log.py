@@ -21,6 +21,10 @@ class MessageLog:
     """One thread's list of messages, and where in it each message object of the running graph stands."""
 
     def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
+        self.newest = b""
         self._messages: list[BaseMessage] = []
         self._positions: dict[int, int] = {}
         self._last: tuple[list[Any], list[list[int]]] = ([], [])
@@ -67,7 +71,7 @@ class MessageLog:
     def _remember(self, message: BaseMessage, stored: bytes) -> int:
         self._positions[id(message)] = len(self._messages)
         self._messages.append(message)
-        self.size += len(stored)
+        self.size, self.newest = self.size + len(stored), stored
         return len(self._messages) - 1
 
 

@@ -10,6 +10,7 @@ from deskhand.store.jobs import records
 from deskhand.store.link import Flow
 from deskhand.store.record import JobRecord
 from deskhand.store.scripts import script
+from deskhand.store.submit import DESK
 
 TYPES = ("approval.needed", "thread.handed_off", "job.ended")
 
@@ -19,7 +20,7 @@ class Letter:
     name: str
     age: float
     body: dict[str, Any] | None
-    """None if its job is gone."""
+    """None if its job is gone, or is the desk's own."""
 
     @property
     def id(self) -> str:
@@ -36,7 +37,11 @@ def take(target: str, most: int, seconds: float) -> Flow[list[Letter]]:
         type, job_id, call_id, written = name.split()
         time = datetime.fromtimestamp(int(written) / 1000, UTC).isoformat(timespec="milliseconds")
         job = found.get(job_id)
-        body = {"type": type, "timestamp": time, "data": _data(type, job, call_id)} if job else None
+        body = (
+            {"type": type, "timestamp": time, "data": _data(type, job, call_id)}
+            if job and job.request.user != DESK
+            else None
+        )
         letters.append(Letter(name, (now - int(written)) / 1000, body))
     return letters
 

@@ -16,7 +16,7 @@ from deskhand.store.scripts import script
 from deskhand.store.threads import ANONYMOUS
 from deskhand.store.vault import hidden
 
-_DESK = "(deskhand)"
+DESK = "(deskhand)"
 
 
 def submit(
@@ -51,9 +51,9 @@ def submit(
 
 def forget(user: str, *, timeout: float | None = 60) -> Flow[None]:
     """Cancel a person's open jobs, then remove them from Redis and the records. A worker does it."""
-    if name("user", user) == _DESK:
-        raise InvalidInput(f"{_DESK!r} is the desk's own name; give a person's.")
-    job = yield from _accept("Forget a user.", {"user": _DESK, "roles": [], "forget": user})
+    if name("user", user) == DESK:
+        raise InvalidInput(f"{DESK!r} is the desk's own name; give a person's.")
+    job = yield from _accept("Forget a user.", {"user": DESK, "roles": [], "forget": user})
     result = yield from wait(job, timeout)
     if result.status != "done":
         raise Unavailable(result.error or "Forgetting was cancelled; call it again.")

@@ -31,16 +31,16 @@ async def execute(
     before = entry.status
     if before == "running" and (run.stop or not tool.idempotent):
         return finish(run, entry, "unknown")
-    if not run.stop:
+    if not _barred(run, entry):
         entry.began = entry.began or time.time()
         run.emit("call", id=entry.id, parent=entry.parent, name=entry.name, status="running")
         if entry.write:
             entry.status, entry.started = "running", entry.started or time.time()
             run.record(entry)
             await run.sync()
-    if run.stop and before != "running":
+    if before != "running" and (why := _barred(run, entry)):
         entry.status = before
-        return finish(run, entry, "rejected", NOT_RUN)
+        return finish(run, entry, "rejected", why)
 
     attempts: list[Attempt] = []
     stored = False
@@ -58,6 +58,14 @@ async def execute(
     finally:
         if entry.write and attempts and not stored:  # Its deadline passed, or the lease was lost.
             attempts[-1].ended.add_done_callback(lambda ended: _keep_late(run, entry, ended.result()))
+
+
+def _barred(run: Run, entry: Entry) -> str | None:
+    """A person may have taken over in order to stop this very write, or to make it by hand."""
+    if run.stop:
+        return NOT_RUN
+    unwanted = run.muted and entry.write and entry.parent is None and entry.approver != "staff"
+    return "Not run: a person has taken over." if unwanted else None
 
 
 async def _try(

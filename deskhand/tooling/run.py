@@ -63,6 +63,9 @@ class Run:
     async def sync(self) -> None:
         """Make all that is recorded durable, and learn whether the job must stop."""
 
+    async def is_muted(self) -> bool:
+        return self.muted
+
     def emit(self, type: str, **data: Any) -> None:
         """Tell whoever follows the job."""
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from celery import Celery, bootsteps, signals
 from celery.concurrency import thread
+from kombu.transport.redis import Channel
 
 from deskhand.errors import ConfigError, DeskhandError
 from deskhand.settings import settings
@@ -59,6 +60,8 @@ def create_app(root: Path) -> Any:
         def create(self, worker: Any) -> None:
             from deskhand.worker.engine import Engine  # `celery inspect` should not wait for LangGraph.
 
+            # The sweeper does this. Kombu would also try when Redis has gone, and leave a dump in /tmp.
+            Channel.do_restore = False
             try:
                 if worker.pool_cls is not Pool:
                     raise ConfigError(

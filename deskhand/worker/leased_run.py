@@ -34,7 +34,7 @@ class LeasedRun(Run):
         self.lease, self.thread_id = claim.lease, job.thread_id
         self._job, self._thread = keys.job(job.request.job_id), keys.thread(job.thread_id)
         self._created, self.steps = int(job.row["created"]), job.steps()
-        asides = (claim.thread[f"aside:{number + 1}"] for number in range(int(claim.thread.get("asides", 0))))
+        asides = (claim.thread[f"aside:{number + 1}"] for number in range(int(job.row.get("asides", 0))))
         self.asides = [Message(role, text, id) for role, id, text in map(json.loads, asides)]
         self.muted, self.history, self._tally = "muted" in job.row, claim.history, stats.Tally()
         self.lease.on_news = self._hear
@@ -69,6 +69,12 @@ class LeasedRun(Run):
 
     async def sync(self) -> None:
         await self.lease.commit()
+
+    async def is_muted(self) -> bool:
+        if self.muted:  # The last word may be a second old, and the person may have left since.
+            self.lease.stage("TIME")
+            await self.sync()
+        return self.muted
 
     def emit(self, type: str, **data: Any) -> None:
         self.lease.stage("EMIT", self.thread_id, type, encode(data))
@@ -119,9 +125,8 @@ class LeasedRun(Run):
         task.add_done_callback(_late_writes.discard)
 
     def _hear(self, news: str) -> None:
-        if news == "muted":
-            self.muted = True
-        else:
+        self.muted = news == "muted"
+        if news and not self.muted:
             self.halt(news)
 
     def _store_sealed(self, placeholder: str, sealed: str) -> None:

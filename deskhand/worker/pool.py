@@ -38,6 +38,9 @@ class Pool(thread.TaskPool):  # type: ignore[misc]
         running.add_done_callback(end)
         return thread.ApplyResult(running)
 
+    def terminate_job(self, pid: int, signal: int | None = None) -> None:
+        """A cold shutdown asks for this. The process ends, and the sweeper finds what it held."""
+
     def on_stop(self) -> None:
         wait(self._running.copy())
         super().on_stop()

@@ -160,6 +160,19 @@ def test_a_key_is_stored_hashed_and_goes_with_its_user(api, tag):
     assert api.send(key, "GET", "/v1/me").status_code == 401
 
 
+def test_forgetting_reaches_no_further_than_the_key(api, tag):
+    shop, namesake, boss = (
+        api.client("shop", "customer", service=True),
+        api.key(tag, service=True),
+        f"boss-{tag}",
+    )
+    api.key(boss, "staff")
+    with pytest.raises(Forbidden, match="lacks the role 'staff'"):
+        shop.forget(boss)
+    shop.forget(tag, timeout=None)
+    assert api.send(namesake, "GET", "/v1/me").status_code == 200
+
+
 def test_a_link_signs_in_once_and_a_session_needs_the_consoles_header(api, tag):
     link = f"/signin?token={api.store(credentials.issue('link', credentials.Holder(tag, ['customer'])))}"
     first = api.http.get(link)

@@ -61,6 +61,24 @@ def test_history_fork_and_update_state(redis_server):
     assert redis_server.db.llen(keys.thread("t", "messages")) == 6
 
 
+def test_a_workers_memory_of_a_thread_yields_to_a_restored_backup(own_desk):
+    desk, place = own_desk, {"thread": "t", "user": "ada"}
+    worker = desk.start_worker()
+    for text in ("one", "two"):
+        desk.run(text, **place)
+    parts = [keys.thread(keys.thread_id("ada", "t"), part) for part in ("messages", "checkpoints")]
+    lengths = [desk.redis.db.llen(key) for key in parts]
+    desk.run("lost", **place)
+    for key, length in zip(parts, lengths, strict=True):
+        desk.redis.db.ltrim(key, 0, length - 1)
+    desk.run("three", **place)
+    worker.kill()
+    desk.start_worker()
+    desk.run("four", **place)
+    heard = [each["content"] for each in desk.model.requests[-1]["messages"] if each["role"] == "user"]
+    assert heard == ["one", "two", "three", "four"]
+
+
 def test_a_long_thread_stores_each_message_once_and_grows_linearly(own_desk, tag):
     desk = own_desk
     desk.start_worker()

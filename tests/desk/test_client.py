@@ -172,7 +172,7 @@ def test_jobs_are_filtered_and_paged(client, tag):
 
     assert (ids(), ids(2), ids(2, before=c), ids(before=a)) == ([d, c, b, a], [d, c], [b, a], [])
     assert (ids(status="done"), ids(status="needs_approval"), ids(status="queued")) == ([c, b, a], [d], [])
-    assert (ids(tool="look"), ids(roles=["analyst"])) == ([b], [])
+    assert (ids(tool="look"), ids(roles=["analyst"]), ids(roles=[])) == ([b], [], [])
     assert ids(since=results[1].created, until=results[2].created + timedelta(milliseconds=1)) == [c, b]
 
 

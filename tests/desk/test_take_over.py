@@ -41,12 +41,39 @@ def test_an_answer_that_is_being_written_is_never_given(desk, place, tag):
     gate.touch()
     assert job.wait(timeout=30).answer is None
     assert [each.type for each in job.events()] == ["ended"]
+    desk.client.release(**place, by="sam")
+    desk.run(f"Well? {tag}", **place)
+    heard = str(desk.model.requests_for(f"Well? {tag}")[0]["messages"][2:])
+    assert "never saw my last answer" in heard or "Released." not in heard
+
+
+def test_no_write_starts_once_a_person_has_taken_over(desk, place, tag):
+    job = desk.submit(plan([call("pay", tag=tag, gated=True), call("pay_async", tag=tag)]), **place)
+    wait_for(lambda: desk.did(tag))
+    desk.client.take_over(**place, by="sam")
+    desk.open_gate(tag)
+    assert [each.status for each in job.wait(timeout=30).calls] == ["ok", "rejected"]
+    assert desk.did(tag) == ["pay:1"]
+
+
+def test_a_job_that_outlasts_the_hold_is_answered(desk, place, tag):
+    job = desk.submit(plan(call("look", tag=tag, gated=True), "Here."), **place)
+    wait_for(lambda: desk.did(tag))
+    desk.client.take_over(**place, by="sam")
+    for _ in range(2):  # Long enough for its worker's heartbeat to bring the news.
+        beats = desk.redis.db.zrange("dh:leases", 0, -1, withscores=True)
+        wait_for(lambda beats=beats: desk.redis.db.zrange("dh:leases", 0, -1, withscores=True) != beats)
+    desk.client.release(**place, by="sam")
+    desk.open_gate(tag)
+    assert job.wait(timeout=30).answer == "Here."
 
 
 def test_an_approval_still_stands_and_runs_in_silence(desk, place, tag):
     job = desk.submit(plan(call("pay_big", tag=tag, amount=100)), **place)
     (approval,) = job.wait(timeout=30).approvals
     desk.client.take_over(**place, by="sam")
+    desk.run("Hurry", **place)
+    assert job.result().approvals[0].notes == ["Hurry"]
     desk.client.approve(approval.id, by="sam")
     result = job.wait(timeout=30)
     assert (result.status, result.answer, result.calls[0].status) == ("handed_off", None, "ok")

@@ -4,6 +4,10 @@ local unit, token, job, status, answer, error = unpack(ARGV)
 if not holds(unit, token) then return nil end
 even_if_full()
 local thread = call('HGET', job_key(job), 'thread_id')
+if status == 'done' and call('HEXISTS', job_key(job), 'muted') == 1 then
+  status = 'handed_off'
+  set_aside(thread, 'assistant', job .. '-unsent', '[Staff took over, so the user never saw my last answer.]')
+end
 end_job(thread, job, status, answer, error)
 if call('HEXISTS', job_key(job), 'hand_off') == 1 then
   call('HSET', thread_key(thread), 'hand_off', job)

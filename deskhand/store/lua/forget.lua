@@ -11,7 +11,13 @@ end
 if open == 0 and delete == '1' then
   for _, thread in ipairs(threads) do drop_thread(thread) end
   for _, id in ipairs(call('HKEYS', 'dh:closed:' .. user)) do call('ZREM', 'dh:unsettled', id) end
-  for _, key in ipairs(call('SMEMBERS', 'dh:keys:' .. user)) do call('HDEL', 'dh:keys', key) end
-  call('DEL', 'dh:closed:' .. user, 'dh:keys:' .. user)
+  call('DEL', 'dh:closed:' .. user)
+  for _, key in ipairs(call('SMEMBERS', 'dh:keys:' .. user)) do
+    -- A customer may have the same name as a service.
+    if not cjson.decode(call('HGET', 'dh:keys', key) or '{}').service then
+      call('HDEL', 'dh:keys', key)
+      call('SREM', 'dh:keys:' .. user, key)
+    end
+  end
 end
 return open

@@ -32,7 +32,7 @@ end
 local inbox = thread_key(thread, 'inbox')
 local head = call('LINDEX', inbox, 0)
 local asked = head and call('HMGET', job_key(head), 'status', 'confirmations', 'answer', 'notice')
-local held = call('HEXISTS', thread_key(thread), 'holder') == 1
+local held, asides = unpack(call('HMGET', thread_key(thread), 'holder', 'asides'))
 local answers = confirmation ~= '' and not held and head and asked[1] == 'needs_approval' and asked[2] ~= ''
 
 if answers then
@@ -73,6 +73,10 @@ call('ZREM', 'dh:idle', thread)
 call('HINCRBY', 'dh:counts', 'open', 1)
 call('RPUSH', inbox, job)
 
+if asides then call('HSET', job_key(job), 'asides', asides) end
+if head and asked[1] == 'needs_approval' and asked[2] == '' then
+  call('HSET', job_key(head), 'note:' .. call('HINCRBY', job_key(head), 'notes', 1), text)
+end
 if held then
   set_aside(thread, 'user', job, text)
   end_job(thread, job, 'handed_off', '', '')
@@ -81,7 +85,6 @@ elseif not head then
 elseif asked[1] == 'needs_approval' and asked[2] ~= '' then
   decline_confirmations(head)
 elseif asked[1] == 'needs_approval' then
-  call('HSET', job_key(head), 'note:' .. call('HINCRBY', job_key(head), 'notes', 1), text)
   end_job(thread, job, 'done', asked[4], '')
 end
 return accepted(job)
