@@ -81,24 +81,18 @@ def test_an_analyst_gets_a_chart_with_its_query_and_table(visit, desk, tag):
     expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Chat", "Tickets", "Jobs"])
 
 
-def test_the_answer_has_the_users_own_details_unmasked(visit, tag):
-    page = visit(tag)
-    say(page, "Write to ada@example.org")
-    expect(page.locator(".prose")).to_have_text("You said: Write to ada@example.org")
-
-
-def test_a_message_whose_receipt_was_lost_is_kept_and_sent_once(visit, desk, tag):
+def test_a_message_whose_receipt_was_lost_is_sent_once_and_answered_unmasked(visit, desk, tag):
     def lose(route):
         route.fetch()
         route.abort()
 
     page = visit(tag)
     page.route("**/v1/jobs", lose, times=1)
-    page.get_by_label("Write a message").fill("Only once")
+    page.get_by_label("Write a message").fill("Write to ada@example.org")
     button(page, "Send").click()
     expect(page.locator(".composer")).to_contain_text("cannot be reached")
     button(page, "Send").click()
-    expect(page.locator(".prose")).to_have_text("You said: Only once")
+    expect(page.locator(".prose")).to_have_text("You said: Write to ada@example.org")
     assert len(desk.client.jobs(user=tag)) == 1
 
 

@@ -52,8 +52,13 @@ def test_only_harmless_elements_and_links_come_out(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["*" * 5000 + "a" + "*" * 5000, "|a" * 200 + "\n" + "|-" * 200 + "\na" * 300, "a" * (MAX_LENGTH + 1)],
-    ids=["deep", "many cells", "long"],
+    [
+        "*" * 5000 + "a" + "*" * 5000,
+        "|a" * 200 + "\n" + "|-" * 200 + "\na" * 300,
+        "a" * (MAX_LENGTH + 1),
+        f"[a]: https://a.test/{'b' * 1000}\n\n" + "[a] " * 250,
+    ],
+    ids=["deep", "many cells", "long", "one address many times"],
 )
 def test_the_tree_stays_near_the_size_of_the_text(text):
     assert len(json.dumps(elements(text))) < 20 * len(text)

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.visiting import button, go, place, row, say
+from tests.console.visiting import button, go, place, row
 from tests.support.scripted import call
 
 
@@ -62,10 +62,7 @@ def test_markup_stays_text_in_every_view(visit, desk, tag, other_site):
     expect(sam.get_by_label("tag text")).to_have_value(markup)
     assert other_site.asked == []
 
-
-def test_the_page_may_not_parse_a_string_as_html(visit, tag):
-    page = visit(tag)
-    refusal = page.evaluate(
+    refusal = sam.evaluate(
         "() => { try { document.body.innerHTML = '<b>' } catch (error) { return error.name } }"
     )
     assert refusal == "TypeError"
@@ -92,8 +89,6 @@ def test_another_sites_form_neither_acts_nor_signs_in(visit, api, desk, tag, oth
     assert job.result().status == "needs_approval"
     sam.goto(api.url)
     expect(sam.locator(".me strong")).to_have_text("sam")
-    say(sam, "Still me")
-    expect(sam.locator(".prose")).to_have_text("You said: Still me")
 
 
 def test_only_the_consoles_own_assets_are_served_and_only_with_a_key(api, tag):

@@ -15,8 +15,9 @@ _HEADINGS = {f"h{level}": "h3" if level < 3 else "h4" for level in range(1, 7)}
 Element = str | list[Any]
 """A text, or [tag, attributes, *children]."""
 
-_WITH_TABLES = MarkdownIt("js-default", {"maxNesting": 20})
-_WITHOUT_TABLES = MarkdownIt("js-default", {"maxNesting": 20}).disable("table")
+# With references, one long address could be repeated thousands of times.
+_WITH_TABLES = MarkdownIt("js-default", {"maxNesting": 20}).disable("reference")
+_WITHOUT_TABLES = MarkdownIt("js-default", {"maxNesting": 20}).disable(["reference", "table"])
 
 
 def elements(text: str) -> list[Element]:

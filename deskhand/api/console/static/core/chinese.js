@@ -140,7 +140,7 @@ export const CHINESE = {
   "The desk cannot be reached.": "无法连接服务。",
   "The desk cannot be reached. Trying again…": "无法连接服务，正在重试…",
   "The desk cannot do that just now; try again.": "服务暂时无法处理，请重试。",
-  "The summary above is of the request before your changes.": "上方摘要是修改之前的请求。",
+  "The summary does not show your changes.": "摘要不包含您的修改。",
   "The workers on the {queue} queue have stopped taking work. Restart them.":
     "{queue} 队列的工作进程已停止取任务，请重启。",
   "This cannot be shown": "无法显示",

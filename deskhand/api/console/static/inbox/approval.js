@@ -57,7 +57,7 @@ function decision({ id, summary, tool, user, arguments: given }, notes, decided)
   const editor = argumentsEditor(given);
   const reason = h("textarea", { rows: 1 });
   const approve = h("button.primary", { value: "approve" }, t("Approve"));
-  const edited = h("p.note.warn", { hidden: true }, t("The summary above is of the request before your changes."));
+  const edited = h("span.meta", { hidden: true }, t("The summary does not show your changes."));
 
   async function decide(verdict) {
     const body = verdict === "approve" ? { arguments: editor.changes() } : { reason: reason.value };
@@ -74,8 +74,7 @@ function decision({ id, summary, tool, user, arguments: given }, notes, decided)
     notes,
     editor.node,
     more(t("Give a reason for rejecting"), field(t("The customer may be told this"), reason)),
-    edited,
-    h("div.actions", approve, h("button", { value: "reject", formnovalidate: true }, t("Reject"))),
+    h("div.actions", approve, h("button", { value: "reject", formnovalidate: true }, t("Reject")), edited),
   );
   node.addEventListener("input", () => {
     edited.hidden = !isEdited();

@@ -44,6 +44,6 @@ function detail(query, signal) {
   }
   if (query.approval) return approval(query.approval, signal);
   if (query.call) return unknownOutcome(query.call, signal, finish);
-  if (query.thread) return handOff({ thread: query.thread, user: query.user }, signal, finish);
+  if (query.thread && query.user) return handOff({ thread: query.thread, user: query.user }, signal, finish);
   return empty("inbox", t("Inbox"), t("Approvals, hand-offs and unknown outcomes come here. Choose one to decide it."));
 }
