@@ -59,7 +59,7 @@ def test_in_chinese_on_a_phone(visit, api, desk, tag):
         expect(page.locator(".list")).to_be_hidden()
         assert fits()
     button(page, "退出登录").click()
-    expect(page.get_by_role("heading")).to_have_text("登录 Deskhand")
+    expect(page).to_have_title("登录 Deskhand")
     page.goto(f"{api.url}/signin?token=used")
     expect(page.get_by_role("alert")).to_have_text("该链接已被使用或已过期。")
 

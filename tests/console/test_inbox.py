@@ -57,6 +57,7 @@ def test_a_long_number_is_not_rounded_and_a_refused_edit_is_shown(visit, desk, t
     assert json.loads(sent.value.post_data) == {"arguments": {"amount": 2**53 + 1}}
     expect(sam.locator(".card")).to_contain_text("That is too much.")
     expect(sam.locator(".card")).to_contain_text(str(2**53 + 1))
+    assert (job.wait(timeout=60).status, desk.did(tag)) == ("done", [])
 
 
 def test_each_kind_of_argument_keeps_its_type(visit, tag):

@@ -58,6 +58,7 @@ export function pagedList(signal, { load, build, nothing, polls }) {
   const turn = (to) => {
     cursors = to;
     next = null;
+    older.ariaDisabled = true;
     scroll.scrollTop = 0;
     return refresh();
   };
