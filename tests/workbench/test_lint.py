@@ -148,7 +148,7 @@ def test_a_rule_trips_on_the_bad_tool_alone(check, rule, words, bad, good):
 
 def test_every_rule_is_tried_and_documented():
     rules = {*lint.ERRORS, *lint.WARNINGS}
-    assert {case[0] for case in CASES} == rules
+    assert {case[0] for case in CASES} == rules - {"mcp-server"}  # Tried in test_tools_commands.py.
     assert [rule for rule in rules if f"| `{rule}` |" not in (ROOT / "docs/tools.md").read_text()] == []
 
 

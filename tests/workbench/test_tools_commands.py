@@ -6,11 +6,13 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from deskhand import ConfigError, InvalidInput, NotFound, Tool
+from deskhand import ConfigError, InvalidInput, NotFound, Tool, layout
 from deskhand.cli import app
+from deskhand.project import load_project
 from deskhand.records import database
 from deskhand.testing.sandbox import Sandbox
 from deskhand.tooling.values import log
+from tests.mcp.support import configure
 from tests.support.needs import ROOT
 from tests.support.projects import other_project, write_project
 
@@ -80,6 +82,18 @@ def test_check_fails_on_warnings_only_when_strict(own):
 def test_check_names_the_file_that_does_not_load(own):
     (own / "tools/own.py").write_text("def broken(")
     assert "error load project: tools/own.py, line 1: SyntaxError" in tools("check", code=1).stdout
+
+
+def test_check_fails_once_for_an_mcp_server_that_is_down(tmp_path):
+    (tmp_path / layout.MARKER).write_text("{}")
+    listed = {"get_customer": {}, "get_invoice": {}}
+    configure(tmp_path, {"crm": {"command": ["./nothing"], "tools": listed}}, listed)
+    try:
+        (found,) = json.loads(tools("check", "--json", code=1).stdout)
+    finally:
+        load_project(tmp_path).remotes[0].server.close()
+    assert (found["level"], found["rule"], found["subject"]) == ("error", "mcp-server", "crm")
+    assert "check its `command`" in found["message"]
 
 
 def test_a_call_takes_the_guards():

@@ -1,7 +1,7 @@
 """`deskhand tools check`: what would make a model choose or fill a tool wrongly, found with no model."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -19,7 +19,7 @@ _OF_A_TOOL = {
     "secret-field": schemas.secret_field,
 }
 _OF_THE_PROJECT = {"overlap": wording.overlap, "many-tools": wording.many_tools}
-ERRORS = ("load", "invalid-schema")
+ERRORS = ("load", "invalid-schema", "mcp-server")
 WARNINGS = tuple(rule for rule in (*_OF_A_TOOL, *_OF_THE_PROJECT) if rule not in ERRORS)
 
 
@@ -28,7 +28,7 @@ class Finding:
     level: Literal["error", "warning"]
     rule: str
     subject: str
-    """The tool or the agent."""
+    """The tool, the agent or the MCP server."""
     message: str
     """The fault, then its remedy."""
 
@@ -51,6 +51,13 @@ def check(root: Path, ignore: Collection[str] = ()) -> list[Finding]:
 
 
 def _faults(project: Project) -> Iterator[tuple[str, str, str]]:
+    left_out = [remote for remote in project.remotes if remote.fault]
+    yield from dict.fromkeys(("mcp-server", remote.server.name, str(remote.fault)) for remote in left_out)
+    # Their descriptions and schemas are not the author's, so a warning about them would mislead.
+    stand_ins = {remote.tool.name for remote in left_out}
+    project = replace(
+        project, tools={name: project.tools[name] for name in project.tools if name not in stand_ins}
+    )
     for tool in project.tools.values():
         for rule, faults_of in _OF_A_TOOL.items():
             yield from ((rule, tool.name, message) for message in faults_of(tool))
