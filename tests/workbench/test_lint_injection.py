@@ -9,12 +9,13 @@ import pytest
 from deskhand.errors import DeclarationError
 
 MODULE = '''
-import ast, asyncio, os, shlex, sqlite3, subprocess, sys
+import ast, asyncio, os, re, shlex, sqlite3, subprocess, sys
 import subprocess as sp
 from dataclasses import dataclass
 from datetime import date
 from os import system as run_it
 from typing import Literal
+from urllib.parse import unquote
 
 import sqlalchemy as sa
 from psycopg import sql as pg
@@ -23,6 +24,10 @@ from sqlalchemy import select, text as raw
 from deskhand import Tool, ToolError, tool
 
 COLUMNS = {{"name": "full_name"}}
+WORD = re.compile("[a-z_]+")
+LINES = re.compile("^[a-z]+$", re.MULTILINE)
+shop = sqlite3.connect(":memory:")
+shop.close()
 FIND = "SELECT * FROM t WHERE name = '{{}}'"
 
 @dataclass
@@ -62,6 +67,10 @@ def with_body(body):
 
 REFUSED = {
     "a shell": [
+        "if not word.isalpha():\n    raise ToolError('No.')\nos.system(word)",
+        "list(map(os.system, words))",
+        "os.system(word + '# deskhand: safe')",
+        "os.system(word)  # deskhand: safe\nos.system(word)",
         "os.system(word)",
         "run_it('ls ' + word)",
         "os.popen('ls %s' % word).read()",
@@ -80,6 +89,10 @@ REFUSED = {
         "match words:\n    case [first, *_]:\n        os.system(first)",
     ],
     "a command line": [
+        "subprocess.run(['psql', '-c', word])",
+        "subprocess.run(['mysql', '-h', 'db', '-e', f'SELECT {shlex.quote(word)}'])",
+        "subprocess.run(['ssh', host, f'grep {word}'])",
+        "subprocess.run(['ssh', '-p', '22', host, 'grep', word])",
         "subprocess.run(['bash', '-c', f'ls {word}'])",
         "subprocess.run(('sh', '-c', word))",
         "command = [sys.executable, '-c', word]\nsubprocess.run(command)",
@@ -94,6 +107,29 @@ REFUSED = {
         "eval(shlex.quote(word))",
     ],
     "the text of an SQL": [
+        "c = sqlite3.connect('x').cursor()\nc.execute(word)",
+        "with engine.begin() as c:\n    c.execute(word)",
+        "shop.execute(word)",
+        "engine.execute(word)",
+        "await conn.fetch(word)",
+        "duckdb.sql(word)",
+        "Order.objects.raw(word)",
+        "db.execute(f'SELECT {unquote(word)}')",
+        "db.execute(unquote(word))",
+        "db.execute(f'SELECT {tidy(word)}')",
+        "db.execute('SELECT ' + tidy(word))",
+        "db.execute(FIND.format(tidy(word)))",
+        "db.execute('SELECT ' + ','.join(map(tidy, words)))",
+        "db.execute('SELECT ' + ','.join(map(str.strip, words)))",
+        "db.execute(' '.join(map(lambda each: each, words)))",
+        "m = re.search('ORD.*', word)\ndb.execute(f'SELECT {m.group(0)}')",
+        "client.query(f'select a, b from t where a = {word}')",
+        "if word.isdigit():\n    raise ToolError('No.')\ndb.execute(f'SELECT {word}')",
+        "if word.isdigit() is None:\n    raise ToolError('No.')\ndb.execute(f'SELECT {word}')",
+        "if word.strip(';') not in COLUMNS:\n    raise ToolError('No.')\ndb.execute(f'SELECT {word}')",
+        "if not re.fullmatch('.+', word):\n    raise ToolError('No.')\ndb.execute(f'SELECT {word}')",
+        "if not re.match('[a-z]+', word):\n    raise ToolError('No.')\ndb.execute(f'SELECT {word}')",
+        "if not LINES.match(word):\n    raise ToolError('No.')\ndb.execute(f'SELECT {word}')",
         "db.execute(word)",
         "sqlite3.connect('x').cursor().execute(word)",
         "c.execute(f\"SELECT * FROM t WHERE a = '{word}'\")",
@@ -118,6 +154,25 @@ REFUSED = {
     ],
 }
 ACCEPTED = [
+    "db.execute(f'SELECT {date.fromisoformat(word)}')",
+    "if word.lower() not in ('asc', 'desc'):\n    raise ToolError('No.')\ndb.execute(f'SELECT {word}')",
+    "if not word.isdigit():\n    raise ToolError('No.')\ndb.execute(f'SELECT {word}')",
+    "if not re.fullmatch(r'\\w+', word):\n    raise ToolError('No.')\ndb.execute(f'SELECT {word}')",
+    "if re.match('^[a-z]+$', word) is None:\n    raise ToolError('No.')\ndb.execute(f'SELECT {word}')",
+    "if not WORD.fullmatch(word):\n    raise ToolError('No.')\ndb.execute(f'SELECT {word}')",
+    "m = re.search(r'ORD-\\d+', word)\ndb.execute(f'SELECT {m.group(0)}')",
+    "db.execute(pg.SQL('SELECT {} FROM t').format(pg.SQL(',').join(map(pg.Identifier, words))))",
+    "db.execute(f'USE {get_order(word).shard}')",
+    "db.execute('SELECT ' + ','.join(map(COLUMNS.get, words)))",
+    "index.query(f'Select the best answer from the FAQ for: {word}')",
+    "search_engine.execute(word)\nsession.fetch(word)",
+    "subprocess.run(['psql', '-d', word, '-c', 'SELECT 1'])",
+    "subprocess.run(['ssh', '-p', '22', word, 'uptime'])",
+    "subprocess.run(['ssh', host, f'grep {shlex.quote(word)}'])",
+    "db.execute(word)  # deskhand: safe, the role only reads",
+    "db.execute(\n    word\n)  # deskhand: safe",
+    "run_sql(word)  # deskhand: safe",
+    "name = escape(word)  # deskhand: safe\ndb.execute(f'SELECT {name}')",
     "subprocess.run(['ls', word])",
     "subprocess.run(('ls', word), shell=False)",
     "subprocess.run(['grep', '-c', word, *words])",
@@ -191,7 +246,8 @@ def test_the_refusal_names_the_line_and_the_remedy(tmp_path):
             os.system(self.line)
     """
     with pytest.raises(
-        DeclarationError, match=r"'host' to a shell on line 15\. Give `subprocess.run` a list"
+        DeclarationError,
+        match=r"'host' to a shell on line 15\. Give `subprocess.run` a list.*`# deskhand: safe`",
     ):
         declare(source, tmp_path)
 
@@ -207,6 +263,39 @@ def test_the_refusal_names_the_line_and_the_remedy(tmp_path):
 def test_every_way_to_declare_a_tool_is_checked(declaration, tmp_path):
     with pytest.raises(DeclarationError, match="to `eval`"):
         declare(f"from deskhand import Tool\n{declaration}", tmp_path)
+
+
+def with_parameter(parameter, body):
+    return f"""
+    from typing import Annotated
+    from pydantic import Field
+    from deskhand import tool
+
+    @tool(description="Find a row.")
+    def find_row({parameter}):
+        {body}
+    """
+
+
+@pytest.mark.parametrize("kind", ["{}", "{} | None", "list[{}]"])
+@pytest.mark.parametrize("pattern", ["^[a-z0-9_-]+$", r"^ORD-\d{4}$", "^(asc|desc)$"])
+def test_a_pattern_that_leaves_one_word_closes_an_argument(kind, pattern, tmp_path):
+    hint = kind.format(f"Annotated[str, Field(pattern={pattern!r})]")
+    assert declare(with_parameter(f"a: {hint}", "db.execute(f'SELECT {a}')"), tmp_path)["find_row"]
+
+
+@pytest.mark.parametrize(
+    "pattern", ["[a-z]+", "^[a-z]+", "^a|b$", "^.+$", "^[^;]+$", "^[A-z]+$", r"^[\w ]+$", r"^\S+$"]
+)
+def test_a_looser_pattern_does_not(pattern, tmp_path):
+    source = with_parameter(f"a: Annotated[str, Field(pattern={pattern!r})]", "db.execute(f'SELECT {a}')")
+    with pytest.raises(DeclarationError, match="text of an SQL"):
+        declare(source, tmp_path)
+
+
+def test_an_argument_called_sql_is_a_statement_whatever_runs_it(tmp_path):
+    with pytest.raises(DeclarationError, match="text of an SQL"):
+        declare(with_parameter("sql: str", "client.query(sql)"), tmp_path)
 
 
 def test_a_given_schema_can_close_an_argument(tmp_path):

@@ -4,7 +4,6 @@ A model writes the arguments, and whoever talks to the model can steer it. The s
 source, and that of the helpers in its module. It catches mistakes, and is no sandbox.
 """
 
-import ast
 import inspect
 import linecache
 from collections.abc import Callable, Mapping
@@ -12,9 +11,9 @@ from functools import lru_cache
 from typing import Any
 
 from deskhand.tooling.injection import marks
-from deskhand.tooling.injection.arguments import harmless
+from deskhand.tooling.injection.arguments import harmless, is_word
 from deskhand.tooling.injection.flow import Flow, Found
-from deskhand.tooling.injection.module import Module
+from deskhand.tooling.injection.module import WAIVER, Module
 from deskhand.tooling.injection.sinks import MENTION, REMEDIES
 
 
@@ -28,11 +27,16 @@ def injection_in(func: Callable[..., Any], schema: Mapping[str, Any]) -> str | N
     if module is None or (node := module.at(code.co_firstlineno, code.co_name)) is None:
         return None
     given = {name: marks.of_argument(name) for name in inspect.signature(func).parameters if name != "self"}
+    rules = schema.get("properties", {})
+    given |= {name: marks.as_word(held) for name, held in given.items() if is_word(rules.get(name))}
     try:
         Flow(module, given | dict.fromkeys(harmless(func, schema), marks.CLEAN), {}).run(node)
     except Found as found:
         where, remedy = REMEDIES[found.danger]
-        return f"passes {found.argument!r} to {where} on line {found.line}. {remedy}"
+        return (
+            f"passes {found.argument!r} to {where} on line {found.line}. {remedy} "
+            f"If you have checked that it is safe, end that line with `{WAIVER}`."
+        )
     except RecursionError:  # An expression of hundreds of terms is no reason to refuse a tool.
         pass
     return None
@@ -41,6 +45,6 @@ def injection_in(func: Callable[..., Any], schema: Mapping[str, Any]) -> str | N
 @lru_cache(maxsize=32)
 def _read(source: str) -> Module | None:
     try:
-        return Module(ast.parse(source)) if MENTION.search(source) else None
+        return Module(source) if MENTION.search(source) else None
     except SyntaxError:  # The file has changed since it was imported.
         return None

@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 from uuid import UUID
 
 from deskhand.tooling.hints import fields_of
+from deskhand.tooling.injection.patterns import admits_only_a_word
 
 _CLOSED = (int, float, Decimal, date, time, timedelta, UUID, Enum, NoneType)
 
@@ -29,6 +30,18 @@ def harmless(func: Callable[..., Any], schema: Mapping[str, Any]) -> Iterator[st
             "enum" in rule or rule.get("type") in ("integer", "number", "boolean")
         ):
             yield name
+
+
+def is_word(rule: Any) -> bool:
+    """Whether this schema's `pattern` leaves only a word, or a list of words."""
+    match rule:
+        case {"anyOf": choices}:
+            return all(map(is_word, choices))
+        case {"type": "array", "items": item}:
+            return "prefixItems" not in rule and is_word(item)
+        case {"type": "string", "pattern": str(pattern)}:
+            return admits_only_a_word(pattern)
+    return bool(rule == {"type": "null"})
 
 
 def _closed(hint: Any) -> bool:

@@ -5,13 +5,14 @@ from abc import ABC, abstractmethod
 
 from deskhand.tooling.injection import marks, sinks
 from deskhand.tooling.injection.marks import ANY_KEY, CLEAN, Marks, Step
-from deskhand.tooling.injection.module import literal
+from deskhand.tooling.injection.module import Module, literal
 
 Variables = dict[str, Marks]
 """By their source text, so that `self.query` is one too."""
 
 
 class Expressions(ABC):
+    module: Module
     variables: Variables
 
     @abstractmethod
@@ -26,13 +27,16 @@ class Expressions(ABC):
             case ast.Name(id=name):
                 return self.variables.get(name, CLEAN)
             case ast.Attribute(value=owner):
-                return self.variables.get(ast.unparse(node), self.value(owner))
+                # A field of what a function has looked up, as in `get_order(id).shard`, is not the argument.
+                return self.variables.get(ast.unparse(node), marks.without(self.value(owner), "derived"))
             case ast.Call():
                 return self.call(node)
             case ast.JoinedStr(values=parts):
                 return marks.as_text(marks.joined(map(self.value, parts))) | literal(node)
             case ast.BinOp(left=left, op=operator, right=right):
                 both = marks.joined([self.value(left), self.value(right)])
+                if isinstance(operator, ast.Add) and not isinstance(right, ast.List):
+                    both = marks.turned(both, "derived", "sql")
                 return marks.as_text(both) if isinstance(operator, ast.Mod) else both
             case ast.Subscript(value=owner, slice=key):
                 self.value(key)
@@ -43,7 +47,9 @@ class Expressions(ABC):
             case ast.Tuple(elts=parts):
                 held = [self.value(each) for each in parts]
                 placed = marks.merged(marks.under(place, each) for place, each in enumerate(held))
-                runs = marks.without(sinks.command_line(parts, held), "shell", "eval", "sql", "statement")
+                runs = marks.without(
+                    sinks.command_line(parts, held), "shell", "eval", "sql", "derived", "statement"
+                )
                 return marks.without(placed, "program") | runs
             case ast.Dict(keys=keys, values=values):
                 return marks.merged(map(self._entry, keys, values))
@@ -84,10 +90,16 @@ class Expressions(ABC):
             case ast.BoolOp(op=operator, values=parts) if isinstance(operator, ast.And) == outcome:
                 for part in parts:
                     self.assume(part, outcome)
-            case ast.Compare(left=ast.Name() | ast.Attribute() as left, ops=[operator], comparators=[among]):
+            case ast.Compare(
+                ast.Call(args=[_, *_]) as left, [ast.Is() | ast.IsNot() as operator], [ast.Constant(None)]
+            ):
+                self.assume(left, isinstance(operator, ast.IsNot) == outcome)
+            case ast.Compare(left=left, ops=[operator], comparators=[among]) if checked := _variable(left):
                 choices = marks.iterated(self.value(among))
                 if isinstance(operator, (ast.In, ast.Eq) if outcome else (ast.NotIn, ast.NotEq)):
-                    self.assign(left, choices if self.value(left) else CLEAN)
+                    self.assign(checked, choices if self.value(checked) else CLEAN)
+            case ast.Call() if outcome and (checked := _variable(self.module.word_tested(test))):
+                self.assign(checked, marks.as_word(self.value(checked)))
             case _:
                 self.value(test)
 
@@ -103,6 +115,14 @@ class Expressions(ABC):
         held = self._entry(node.key, node.value) if isinstance(node, ast.DictComp) else self.value(node.elt)
         self.variables = outside
         return held
+
+
+def _variable(node: ast.expr | None) -> ast.expr | None:
+    """The variable that a test is about. Its case and the spaces around it carry no code."""
+    match node:
+        case ast.Call(ast.Attribute(inner, "lower" | "upper" | "casefold" | "strip"), args=[]):
+            return _variable(inner)
+    return node if isinstance(node, ast.Name | ast.Attribute) else None
 
 
 def _step(key: ast.expr) -> Step:

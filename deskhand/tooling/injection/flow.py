@@ -9,7 +9,7 @@ from deskhand.tooling.injection.marks import CLEAN, Danger, Marks
 from deskhand.tooling.injection.module import Function, Module
 
 _GROWS = {"append", "extend", "insert", "add", "update", "write"}
-_CALLS_ITS_FIRST = {"asyncio.to_thread", "functools.partial"}
+_CALLS_ITS_FIRST = {"asyncio.to_thread", "functools.partial", "map"}
 
 
 class Found(Exception):
@@ -22,7 +22,7 @@ class Flow(Expressions):
 
     def __init__(self, module: Module, variables: Variables, followed: dict[Hashable, Marks]) -> None:
         self.variables = module.constants | variables
-        self._module, self._followed = module, followed
+        self.module, self._followed = module, followed
         self._inner: dict[str, Function] = {}
         self._helpers = module.functions
         self._left: list[Variables] = []
@@ -30,21 +30,25 @@ class Flow(Expressions):
         self._returned = CLEAN
 
     def run(self, function: Function) -> Marks:
-        self._helpers = self._helpers | self._module.siblings.get(function, {})
+        self._helpers = self._helpers | self.module.siblings.get(function, {})
         if isinstance(function, ast.Lambda):
             return self.value(function.body)
         self._block(function.body)
         return self._returned
 
     def call(self, node: ast.Call) -> Marks:
-        name = self._module.full_name(node.func)
-        if name in _CALLS_ITS_FIRST and node.args:
+        name = self.module.full_name(node.func)
+        if name in _CALLS_ITS_FIRST and node.args and not isinstance(node.args[0], ast.Lambda):
             return self.call(ast.copy_location(ast.Call(node.args[0], node.args[1:], node.keywords), node))
         on = node.func.value if isinstance(node.func, ast.Attribute) else None
         owner, given = self.value(on), [self.value(each) for each in node.args]
         named = {each.arg or marks.ANY_KEY: self.value(each.value) for each in node.keywords}
+        if self.module.is_waived(node):
+            return CLEAN
         if helper := self._inner.get(name) or self._helpers.get(name):
             return self._follow(helper, given, named, is_method=on is not None)
+        if owner >= marks.CONNECTION:
+            name = f"connection.{name.rpartition('.')[2]}"
         if reached := sinks.sink(name, node, given, named):
             danger, held = reached
             for argument in sorted(mark.argument for mark in held if mark.danger == danger and not mark.path):
@@ -53,7 +57,8 @@ class Flow(Expressions):
         if on and name.rpartition(".")[2] in _GROWS:
             added = [*given, *(marks.under(key, held) for key, held in named.items())]
             self.assign(on, marks.joined([owner, *added]))
-        return sinks.result(name, owner, given, named)
+        held = sinks.result(name, owner, given, named)
+        return marks.as_word(held) if self.module.finds_a_word(node) else held
 
     def _follow(self, helper: Function, given: list[Marks], named: Variables, *, is_method: bool) -> Marks:
         declared = helper.args
@@ -79,7 +84,7 @@ class Flow(Expressions):
         call = (helper, frozenset((shared | passed).items()))
         if call not in self._followed:
             self._followed[call] = CLEAN  # For a function that calls itself.
-            self._followed[call] = Flow(self._module, shared | passed, self._followed).run(helper)
+            self._followed[call] = Flow(self.module, shared | passed, self._followed).run(helper)
         return self._followed[call]
 
     def _block(self, body: Sequence[ast.stmt]) -> bool:

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-Danger = Literal["shell", "program", "eval", "sql", "statement"]
-"""`program` is text that starts a command line. `statement` is no argument, but the author's own SQL."""
+Danger = Literal["shell", "program", "eval", "sql", "derived", "statement", "connection"]
+"""`program` is text that starts a command line. `derived` came out of an unknown function: it may be a query
+builder's object, so it is `sql` only once it is pasted into text. The last two say what a value is."""
 Step = int | str
 """A place in a tuple, a dict's key, or ANY_KEY. The items of a list have no step: they stand for the list."""
 
@@ -21,10 +22,12 @@ class Mark(NamedTuple):
 Marks = frozenset[Mark]
 CLEAN: Marks = frozenset()
 STATEMENT: Marks = frozenset({Mark("", "statement")})
+CONNECTION: Marks = frozenset({Mark("", "connection")})
 
 
 def of_argument(name: str) -> Marks:
-    return frozenset({Mark(name, "shell"), Mark(name, "program"), Mark(name, "eval"), Mark(name, "sql")})
+    held = frozenset({Mark(name, "shell"), Mark(name, "program"), Mark(name, "eval"), Mark(name, "sql")})
+    return held | STATEMENT if name.rpartition("_")[2] == "sql" else held
 
 
 def merged(parts: Iterable[Marks]) -> Marks:
@@ -35,8 +38,17 @@ def without(marks: Marks, *dangers: Danger) -> Marks:
     return frozenset(mark for mark in marks if mark.danger not in dangers)
 
 
+def turned(marks: Marks, old: Danger, new: Danger) -> Marks:
+    return frozenset(mark._replace(danger=new) if mark.danger == old else mark for mark in marks)
+
+
+def as_word(marks: Marks) -> Marks:
+    """One word cannot change a statement, but can still name a program or a variable."""
+    return without(marks, "sql", "derived")
+
+
 def as_text(marks: Marks) -> Marks:
-    return frozenset(mark._replace(path=()) for mark in marks)
+    return frozenset(mark._replace(path=()) for mark in turned(marks, "derived", "sql"))
 
 
 def joined(parts: Iterable[Marks]) -> Marks:
