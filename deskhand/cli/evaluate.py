@@ -47,15 +47,15 @@ def evaluate(
 
     cases = [case for file in files for case in reader.read(file)]
     earlier = compare and report.saved(compare)
-    for target in filter(None, [save, junit]):
-        if target.resolve() in map(Path.resolve, files):
-            raise InvalidInput(f"{target} holds the cases; write the report to another file.")
-        _write(target, "", "a")  # Found out now, and not after the model has been paid.
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with rehearsing() as (project, graph):
         runner = Runner(project, graph, model, live_reads)
         for place, case in cases:
             runner.check(place, case)
+        for target in filter(None, [save, junit]):
+            if target.resolve() in map(Path.resolve, files):
+                raise InvalidInput(f"{target} holds the cases; write the report to another file.")
+            _write(target, "", "a")  # Found out now, and not after the model has been paid.
         with Progress(*columns, console=aside, transient=True, disable=not aside.is_terminal) as bar:
             task = bar.add_task("Running", total=len(cases) * repeats)
             tried = asyncio.run(runner.run(cases, repeats, concurrency, lambda: bar.advance(task)))
@@ -83,6 +83,10 @@ def rehearsing() -> Iterator[tuple["Project", Any]]:
     root = layout.own() or layout.carried()
     loaded = load_project(root), load_graph(root)
     log, causes = logging.getLogger("deskhand"), _Cause()
+    seen: dict[str, logging.LogRecord] = {}
+    causes.addFilter(
+        lambda record: seen.setdefault(record.getMessage(), record) is record
+    )  # Not once a case.
     log.addHandler(causes)
     was_guarded, Tool.guarded = Tool.guarded, True
     try:

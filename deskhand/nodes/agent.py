@@ -76,7 +76,7 @@ def agent_node(project: Project, agent: Agent) -> Node:
         began, speaker = time.time(), Speaker(run, live=not is_checked(gateway))
         try:
             answered = await _unless_stopped(
-                run, speaker, gateway.ask(_prompt(agent), history, offered(run, gateway))
+                run, speaker, gateway.ask(_prompt(agent, run.now or began), history, offered(run, gateway))
             )
         except ModelError as fault:
             error, wait = run.vault.redact(str(fault)), _seconds_to_wait(run, fault)
@@ -168,12 +168,11 @@ def _hidden(run: Run, reply: AIMessage) -> dict[str, Any]:
     }
 
 
-def _prompt(agent: Agent) -> str:
+def _prompt(agent: Agent, now: float) -> str:
     # The date comes last, so that a provider can cache all that stands before it.
     zone = settings().timezone
-    return (
-        f"{agent.prompt}\n\n{_RULES}\n\nToday is {datetime.now(zone):%A, %Y-%m-%d}, in the time zone {zone}."
-    )
+    today = datetime.fromtimestamp(now, zone)
+    return f"{agent.prompt}\n\n{_RULES}\n\nToday is {today:%A, %Y-%m-%d}, in the time zone {zone}."
 
 
 def _stopped(run: Run, shown: str = "") -> Command[Any]:

@@ -65,6 +65,8 @@ class Staging:
     answers: Answers = field(default_factory=lambda: from_record(()))
     model: str | None = None
     """For every agent, in place of its own."""
+    now: float | None = None
+    """The time for the model and for `context().now`, so that "last month" means what it did."""
     real: frozenset[str] = frozenset()
     """The writes that the user has let run all the same."""
     gateways: Gateways = field(default_factory=Gateways)
@@ -73,12 +75,13 @@ class Staging:
 class Rehearsal(Run):
     def __init__(self, request: Request, vault: Vault, staging: Staging) -> None:
         super().__init__(request, vault)
-        self.staging = staging
+        self.staging, self.now = staging, staging.now
 
     async def gateway(self, agent: Agent) -> Gateway:
         return await self.staging.gateways.of(agent, self.staging.model)
 
     def cast(self, entry: Entry, tool: AnyTool) -> AnyTool:
+        entry.started = entry.started or self.now
         known = self.staging.answers(self, entry)
         if known is None and (tool.read_only or tool.name in self.staging.real):
             return tool

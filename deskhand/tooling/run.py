@@ -18,6 +18,8 @@ class Run:
     """This one lives in memory. A worker's run overrides what must reach Redis."""
 
     scratch = True
+    now: float | None = None
+    """The time that the model is told, if not the clock's."""
 
     def __init__(self, request: Request, vault: Vault) -> None:
         self.request, self.vault = request, vault

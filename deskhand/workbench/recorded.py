@@ -25,6 +25,10 @@ class Recorded:
     """What the placeholders stand for. These must not leave the process."""
 
     @property
+    def sent(self) -> float:
+        return int(self.job.row["created"]) / 1000
+
+    @property
     def last_agent(self) -> str | None:
         """Who had the thread before this job. The router leans to that agent."""
         replies = (each for each in reversed(self.before) if isinstance(each, AIMessage))

@@ -1,5 +1,6 @@
 """Running the graph in this process, with no Redis, no write and nobody to ask."""
 
+import logging
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from langchain_core.messages import AnyMessage, HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 
+from deskhand.errors import DeskhandError
 from deskhand.ledger import Decision, Entry, Request
 from deskhand.nodes.placeholders import KnownVault
 from deskhand.nodes.rehearsal import Rehearsal, Staging
@@ -17,6 +19,8 @@ from deskhand.nodes.state import RUN
 from deskhand.results import Step
 from deskhand.store.record import JobRecord
 from deskhand.store.trace import steps_of
+
+log = logging.getLogger("deskhand.workbench")
 
 _MAX_STEPS = 100_000
 """Far off: `max_calls` ends a loop first."""
@@ -90,7 +94,13 @@ async def play(graph: Any, run: Unattended, before: Sequence[AnyMessage], agent:
         await graph.aupdate_state(config, {"agent": agent}, as_node="router")
         options = {"durability": "exit"}
     messages = [*before, HumanMessage(request.text, id=request.job_id)]
-    state = await graph.ainvoke({"messages": messages}, config, **options)
+    try:
+        state = await graph.ainvoke({"messages": messages}, config, **options)
+    except DeskhandError:
+        raise
+    except Exception:
+        log.exception("The graph failed")
+        return Played(run, messages, None, "failed", "The job failed inside the graph.", began, time.time())
     said = unlabelled(str(state["messages"][-1].text))
     status = state.get("status") or "done"
     return Played(run, state["messages"], state.get("agent"), status, said, began, time.time())

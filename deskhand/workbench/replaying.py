@@ -41,7 +41,7 @@ async def replay(
     vault = KnownVault(request.user)
     vault.learn(invented(request.text) | recorded.values)
     record = [each for each in job.entries.values() if each.write or not fresh]
-    staging = Staging(from_record(record), model)
+    staging = Staging(from_record(record), model, recorded.sent)
     try:
         run = Unattended(request, vault, staging, live_reads=True, decided=job.decisions)
         return await play(graph, run, recorded.before, recorded.last_agent)

@@ -74,7 +74,9 @@ def duration(ms: float | None) -> str:
 
 def shown(value: Any, *, full: bool = False) -> str:
     """On one line, so that nothing a user wrote can pass for another step."""
-    text = " ".join(value.split()) if isinstance(value, str) else dumps(value)
+    text = (
+        " ".join(value.encode(errors="replace").decode().split()) if isinstance(value, str) else dumps(value)
+    )
     return text if full or len(text) <= _CLIP else f"{text[:_CLIP]}… ({len(text) - _CLIP:,} more)"
 
 

@@ -1,13 +1,22 @@
 """What a case says, and when a call's arguments fit it."""
 
+from datetime import date
 from decimal import Decimal, InvalidOperation
 from typing import Annotated, Any, Literal, Self
+from unicodedata import normalize
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
 Text = Annotated[str, Field(pattern=r"\S", max_length=100_000)]
 _one_or_many = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
 Words = Annotated[list[Text], _one_or_many]
+
+
+def _day(given: object) -> date:
+    try:
+        return date.fromisoformat(str(given))
+    except ValueError:
+        raise ValueError("Write it as YYYY-MM-DD") from None
 
 
 class Part(BaseModel):
@@ -59,6 +68,7 @@ class Case(Part):
     user: Text = "ada"
     roles: Words = ["customer"]
     data: dict[str, JsonValue] = {}
+    today: Annotated[date, BeforeValidator(_day)] | None = None
     to: Text | None = None
     """The agent that the caller names, so that the router has no say."""
     functions: list[Function] | None = None
@@ -107,4 +117,4 @@ def fits(wanted: Any, given: Any) -> bool:
 
 
 def folded(text: str) -> str:
-    return " ".join(text.casefold().split())
+    return " ".join(normalize("NFKC", text).casefold().split())

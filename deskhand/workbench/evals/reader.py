@@ -1,6 +1,5 @@
 """Files of cases, in YAML or JSON Lines: reading them, and adding to one."""
 
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +15,8 @@ from deskhand.workbench.evals.cases import Case, Expected, Function, Said
 
 MAX_BYTES = 64 * 2**20
 _LINES = (".jsonl", ".ndjson")
-_JSON_SCALAR = re.compile(r"true|false|null|-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
+_JSON_SCALAR = re.compile(r"true|false|null|-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]{1,3})?")
+_TYPED = {"arguments", "result", "fails", "data", "parameters"}
 _PARTS: dict[object, Any] = {"tools": Expected, "conversation": Said, "functions": Function}
 
 
@@ -42,7 +42,7 @@ def read(path: Path) -> list[tuple[str, Case]]:
 
 def append(path: Path, case: Case) -> None:
     """Add a case at the end, and leave the rest of the file as it is written."""
-    row = case.model_dump(exclude_unset=True)
+    row = case.model_dump(mode="json", exclude_unset=True)
     before = _text_of(path) if path.exists() else ""
     if path.suffix.lower() in _LINES:
         entry = f"{dumps(row)}\n"
@@ -65,6 +65,10 @@ def append(path: Path, case: Case) -> None:
 class _Dumper(yaml.SafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
         return True
+
+    def choose_scalar_style(self) -> str:
+        """Only between double quotes does every kind of line break read back as it was."""
+        return str(super().choose_scalar_style()) if getattr(self.event, "value", "").isprintable() else '"'
 
 
 _Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"-?[0-9.]+[eE][-+]?[0-9]+\Z"), None)
@@ -118,24 +122,25 @@ def _yaml(text: str) -> Iterator[tuple[int, Any]]:
             yield node.start_mark.line + 1, defaults | row if isinstance(row, dict) else row
 
 
-def _value(node: yaml.Node, seen: set[int]) -> Any:
-    """Only what JSON would take for a number, a boolean or null is one: `no`, `007` and a date stay text."""
+def _value(node: yaml.Node, seen: set[int], typed: bool = False) -> Any:
+    """Only under a `_TYPED` key is anything but text, and only as JSON spells it: `no` and `007` stay text."""
     line = node.start_mark.line + 1
     if isinstance(node, yaml.ScalarNode):
-        is_typed = node.style is None and _JSON_SCALAR.fullmatch(node.value[:100])
-        return json.loads(node.value) if is_typed and len(node.value) < 100 else node.value
+        found = typed and node.style is None and _JSON_SCALAR.fullmatch(node.value)
+        holder = strict_object(f'{{"value": {node.value}}}') if found else None
+        return holder["value"] if holder else node.value
     if id(node) in seen:  # Aliases of aliases grow without bound.
         raise _Fault(line, "A list or mapping is used again by an alias. Write it out, or use `defaults:`.")
     seen.add(id(node))
     if isinstance(node, yaml.SequenceNode):
-        return [_value(each, seen) for each in node.value]
+        return [_value(each, seen, typed) for each in node.value]
     mapping = {}
     for key, value in node.value:
         if not isinstance(key, yaml.ScalarNode) or key.value in mapping:
             raise _Fault(
                 key.start_mark.line + 1, "A key is there twice, or is no name. Start each case with `- `."
             )
-        mapping[key.value] = _value(value, seen)
+        mapping[key.value] = _value(value, seen, typed or key.value in _TYPED)
     return mapping
 
 
@@ -147,11 +152,11 @@ def _case(line: int, row: Any) -> Case:
     except ValidationError as error:
         # A misspelt key also makes the right one missing, and is the better thing to hear about.
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-    at = fault["loc"]
+    at, said = fault["loc"], fault["msg"].removeprefix("Value error, ")
     if fault["type"] == "extra_forbidden":
         known = (_PARTS[at[0]] if len(at) > 1 else Case).model_fields
         raise _Fault(line, f"There is no key {str(at[-1])[:100]!r}. {suggest(str(at[-1]), known)}")
     if not at:
-        raise _Fault(line, f"This is no case yet: {fault['msg'].removeprefix('Value error, ')}.")
-    why = "It is empty" if fault["type"] == "string_pattern_mismatch" else fault["msg"]
+        raise _Fault(line, f"This is no case yet: {said}.")
+    why = "It is empty" if fault["type"] == "string_pattern_mismatch" else said
     raise _Fault(line, f"Mend `{'.'.join(part for part in at[:3] if isinstance(part, str))}`. {why}.")

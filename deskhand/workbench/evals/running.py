@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime, time
 from pathlib import Path
 from secrets import token_hex
 from typing import Any
@@ -20,6 +21,7 @@ from deskhand.nodes.placeholders import KnownVault, invented
 from deskhand.nodes.rehearsal import Gateways, Staging
 from deskhand.nodes.rehearsed_hand_off import rehearsed_hand_off
 from deskhand.project import Project
+from deskhand.settings import settings
 from deskhand.tooling.run import Run
 from deskhand.tooling.tool import Tool
 from deskhand.workbench.evals.cases import Case
@@ -129,10 +131,11 @@ class Runner:
     async def _converse(self, case: Case, graph: Any, gateways: Gateways) -> list[Played]:
         """A user's message is run unless the case itself gives the reply."""
         vault = KnownVault(case.user)
-        vault.learn(invented(case.model_dump()))
+        vault.learn(invented(case.model_dump(mode="json")))
         roles = self.project.expand(frozenset(case.roles))
         request = Request("", "", case.user, roles, token_hex(6), case.to, dict(case.data))
-        staging = Staging(lambda run, call: _answer(case, run, call), self.model, gateways=gateways)
+        now = datetime.combine(case.today, time(12), settings().timezone).timestamp() if case.today else None
+        staging = Staging(lambda run, call: _answer(case, run, call), self.model, now, gateways=gateways)
         thread: list[AnyMessage] = []
         turns: list[Played] = []
         messages = case.messages

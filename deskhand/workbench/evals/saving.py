@@ -1,5 +1,6 @@
 """A replayed job as a case, which expects what the replay did and needs none of the job's records."""
 
+from datetime import datetime
 from typing import Any
 
 from langchain_core.messages import AIMessage, HumanMessage
@@ -8,6 +9,7 @@ from deskhand.ledger import Entry
 from deskhand.masking import mask_json
 from deskhand.models.gateway import OFFLINE
 from deskhand.nodes.sentences import unlabelled
+from deskhand.settings import settings
 from deskhand.workbench.evals.cases import Case
 from deskhand.workbench.recorded import Recorded
 from deskhand.workbench.rehearsing import Played
@@ -36,6 +38,7 @@ def case_of(recorded: Recorded, played: Played) -> Case:
     case = {
         "name": f"job {request.job_id}",
         **said,
+        "today": datetime.fromtimestamp(recorded.sent, settings().timezone).date().isoformat(),
         "user": request.user,
         "roles": sorted(request.roles),
         **{key: value for key, value in given.items() if value},
