@@ -10,8 +10,10 @@ from typing import Any
 from deskhand.errors import ModelError
 
 _TOO_LONG = re.compile(
-    r"context[ _](length|window|size)|too long|too many tokens|maximum number of tokens|range of input length"
-    r"|token count.*exceeds|max_model_len|maximum model length",
+    r"context[ _](length|window|size)|too many tokens|maximum number of tokens|range of input length"
+    r"|token count.*exceeds|max_model_len|maximum model length"
+    r"|\b(prompt|input|messages?|request|conversation|context|tokens?|length)( \(.{1,20}\))?( is| are| was)?"
+    r" too long|too long for (\w+ ){0,2}model",
     re.IGNORECASE,
 )
 _FILTERED = ("content_filter", "content_policy", "data_inspection_failed", "content exists risk")

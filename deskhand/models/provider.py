@@ -5,7 +5,9 @@ the request, and LangChain's callbacks and tracing work as for any chat model.
 """
 
 import random
+import re
 import string
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -22,10 +24,13 @@ from deskhand.models import text_calls
 from deskhand.models.faults import Filtered, Garbled, Passing, Refused
 from deskhand.models.listener import listener
 from deskhand.models.memo import PerMessage
-from deskhand.models.reply import REASONING_TEXT, RawCall, Reply, strict_object
+from deskhand.models.reply import REASONING_TEXT, RawCall, Reply, arguments_of
+from deskhand.models.speech import Speech
 from deskhand.models.transport import Transport
 
 _ID_CHARACTERS = string.ascii_letters + string.digits
+# Only a first guess, so that a new worker shows no thinking either. The replies put it right.
+_STARTS_THINKING = re.compile(r"\br1\b|qwq|think", re.IGNORECASE)
 _UNREADABLE = "Not run: the arguments were cut off, or are not one JSON object. Send the whole call again."
 _UNNAMED = 'Not run: the call could not be read. Send it as {"name": "…", "arguments": {…}}.'
 
@@ -41,7 +46,7 @@ class Provider(ChatOpenAI):
 
     @cached_property
     def _quirks(self) -> set[str]:
-        return set()
+        return {"starts_thinking"} if _STARTS_THINKING.search(self.model_name) else set()
 
     @cached_property
     def _settings(self) -> dict[str, Any]:
@@ -114,7 +119,8 @@ class Provider(ChatOpenAI):
         transport: Transport = self.async_client
         hearer = listener.get()
         hearer.begin()
-        speech = text_calls.Speech(hearer.hear, starts_thinking="starts_thinking" in self._quirks)
+        guess = "starts_thinking" in self._quirks
+        speech = Speech(hearer.hear, starts_thinking=guess)
         reply = Reply(speech.add, transport.endpoint.key_setting)
         try:
             ended = await transport.post(payload, reply.add)
@@ -123,20 +129,22 @@ class Provider(ChatOpenAI):
             )
         except (TypeError, AttributeError, LookupError, ValueError):
             raise ModelError("The model's reply is not a chat completion; check its base URL.") from None
-        # A proxy may mark the end of a stream that broke, so a call needs the model's own word or whole arguments.
-        if not reply.finish and not (ended and all(call.text for call in reply.calls)):
-            raise Passing("The model's reply broke off; try later.")
-        if reply.finish == "content_filter":
-            raise Filtered
+        _require_finished(reply, ended)
 
-        text, opened_for_it = speech.close()
-        if opened_for_it:
-            self._quirks.add("starts_thinking")
-        others = (str(each.content) for each in messages if isinstance(each, HumanMessage | ToolMessage))
-        text, written = text_calls.calls_in(text, others)
+        cut = reply.finish == "length"
+        text = speech.close(
+            lambda tag: any(tag in words for words in _others_words(messages)),
+            is_answer=not (cut or reply.calls) or any(reply.reasoning.values()),
+        )
+        if speech.starts_thinking != guess:
+            (self._quirks.discard if guess else self._quirks.add)("starts_thinking")
+        text, written = text_calls.calls_in(text, _others_words(messages))
+        if speech.misheard:
+            hearer.begin()
+            hearer.hear(text)
         calls = reply.calls or written
         if not (text or calls):
-            if reply.finish == "length":
+            if cut:
                 raise ModelError(
                     "The model used up its tokens before it answered; raise the agent's `max_tokens`."
                 )
@@ -146,12 +154,13 @@ class Provider(ChatOpenAI):
     def _message(self, text: str, raw: list[RawCall], reply: Reply, history: list[BaseMessage]) -> AIMessage:
         taken = {vars(each).get("tool_call_id") for each in history} if raw else set()
         calls, faults, signatures = [], {}, {}
-        for call in raw:
+        cut = reply.finish == "length"
+        # In a text that was cut off, even a whole call may be a draft in thinking that never ended.
+        read = [None for _ in raw] if cut and not reply.calls else arguments_of(raw, cut=cut)
+        for call, arguments in zip(raw, read, strict=True):
             # Nine letters and digits: the only form that every provider accepts.
             id = call.id if call.id and call.id not in taken else "".join(random.choices(_ID_CHARACTERS, k=9))
             taken.add(id)
-            cut = reply.finish == "length" and call is raw[-1]
-            arguments = strict_object(call.text or ("" if cut else "{}"))
             name = wire_name(call.name) or "unnamed"
             calls.append(ToolCall(id=id, name=name, args=arguments or {}))
             if arguments is None or not call.name:
@@ -167,7 +176,21 @@ class Provider(ChatOpenAI):
             "message": thoughts,
             "calls": signatures,
         }
-        kept = {"faults": faults, "carry": carry, "cut_short": reply.finish == "length" and not calls}
+        kept = {"faults": faults, "carry": carry, "cut_short": cut and not calls}
         return AIMessage(
             text, tool_calls=calls, additional_kwargs={key: value for key, value in kept.items() if value}
         )
+
+
+def _require_finished(reply: Reply, ended: bool) -> None:
+    # A proxy may mark the end of a stream that broke, so a call needs the model's own word or whole arguments.
+    if not reply.finish and not (ended and all(call.text for call in reply.calls)):
+        raise Passing("The model's reply broke off; try later.")
+    if reply.finish == "content_filter":
+        raise Filtered
+    if reply.finish not in (None, "stop", "length"):
+        raise Passing(f"The model's reply broke off ({reply.finish:.60}); try later.")
+
+
+def _others_words(messages: list[BaseMessage]) -> Iterator[str]:
+    return (str(each.content) for each in messages if isinstance(each, HumanMessage | ToolMessage))

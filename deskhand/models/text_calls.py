@@ -1,10 +1,10 @@
-"""What models write in tags: `<think>`, which the user must not see, and `<tool_call>`, which is a call."""
+"""Calls that a model writes as `<tool_call>` blocks."""
 
 import ast
 import json
 import re
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from deskhand.codec import dumps
@@ -16,7 +16,9 @@ _BLOCK = re.compile(
     re.DOTALL,
 )
 _FENCE = re.compile(r"\A```\w*|```\Z")
-_MAY_OPEN = re.compile(r"(?:`{1,3}\w{0,12}\s{0,4})?(?:<[a-z_]{0,9})?\Z")
+_ESCAPE = re.compile(r'\\(?:["\\/bfnrt]|u[0-9A-Fa-f]{4})')
+_ESCAPED_TAG = re.compile(r"(?:<|&lt;|\\{1,4}u003[Cc])\\{0,7}(/?)tool_call(?:>|&gt;|\\{1,4}u003[Ee])")
+_DEEPEST_ESCAPING = 3
 _LONGEST_LITERAL = 100_000
 
 INSTRUCTIONS = """\
@@ -30,58 +32,17 @@ To call one, write this and wait for its <tool_response>:
 </tool_call>"""
 
 
-class Speech:
-    """A reply's text as it arrives. Only what is meant for the user is passed on."""
-
-    def __init__(self, say: Callable[[str], None], *, starts_thinking: bool) -> None:
-        self._say = say
-        self._pieces: list[str] = []
-        self._held = ""
-        self._state = "thinking" if starts_thinking else "starting"
-
-    def add(self, piece: str) -> None:
-        self._pieces.append(piece)
-        self._held += piece
-        if self._state == "thinking" or (
-            self._state == "starting" and self._held.lstrip().startswith("<think>")
-        ):
-            _, ended, after = self._held.partition("</think>")
-            self._state, self._held = ("starting", after) if ended else ("thinking", self._held[-8:])
-        if self._state == "starting" and not "<think>".startswith(self._held.lstrip()):
-            self._state, self._held = "speaking", self._held.lstrip()
-        if self._state == "speaking":
-            start = self._held.find(_OPEN)
-            end = len(self._held) if start < 0 else start
-            safe = _MAY_OPEN.search(self._held, max(0, end - 32), end).start()  # type: ignore[union-attr]
-            self._say(self._held[:safe])
-            self._state, self._held = ("speaking" if start < 0 else "calling"), self._held[safe:]
-        if self._state == "calling":
-            self._held = ""
-
-    def close(self) -> tuple[str, bool]:
-        """The whole text without its thinking, and whether the server's template had opened the thinking."""
-        if self._state == "speaking":
-            self._say(self._held)
-        text = "".join(self._pieces).strip()
-        thought, ended, after = text.partition("</think>")
-        if text.startswith("<think>"):
-            return after.strip(), False
-        if ended and "<think>" not in thought and (not after or after[0] == "\n"):
-            return after.strip(), True
-        return text, False
-
-
 def calls_in(text: str, others_words: Iterable[str]) -> tuple[str, list[RawCall]]:
     """The text without its calls, and the calls. A block that a user or a tool wrote is only being quoted."""
     if _OPEN not in text:
         return text, []
-    planted = [call for words in others_words if _OPEN in words for call in _planted_in(words)]
+    planted = _Planted(others_words)
     calls: list[RawCall] = []
 
     def take(block: re.Match[str]) -> str:
         found = _calls_of(block[1])
         # Without a brace it is talk about the tag, and no attempt at a call.
-        if any(_identity(call) in planted for call in found) or not re.search("[{<]", block[1]):
+        if any(map(planted.holds, found)) or not re.search("[{<]", block[1]):
             return block[0]
         calls.extend(found)
         return ""
@@ -111,11 +72,31 @@ def as_text(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return plain
 
 
-def _planted_in(words: str) -> list[tuple[str, Any]]:
-    # In a tool's result the block stands inside a JSON string.
-    unescaped = re.sub(r'\\(["\\n])', lambda escape: "\n" if escape[1] == "n" else escape[1], words)
-    blocks = _BLOCK.findall(words) + _BLOCK.findall(unescaped)
-    return [_identity(call) for block in blocks for call in _calls_of(block)]
+class _Planted:
+    """The blocks in other people's words."""
+
+    def __init__(self, others_words: Iterable[str]) -> None:
+        self._calls: list[tuple[str, Any]] = []
+        self._unreadable: list[str] = []
+        for words in others_words:
+            if "tool_call" in words:
+                for block in _BLOCK.findall(_ESCAPED_TAG.sub(r"<\1tool_call>", words)):
+                    self._read(block)
+
+    def holds(self, call: RawCall) -> bool:
+        """A model may mend a broken block as it quotes it, so there the tool's name is enough."""
+        return _identity(call) in self._calls or any(call.name in block for block in self._unreadable)
+
+    def _read(self, block: str) -> None:
+        # In a tool's result the block stands inside a JSON string, which may stand inside another.
+        spellings = [block]
+        while len(spellings) <= _DEEPEST_ESCAPING and _ESCAPE.search(spellings[-1]):
+            spellings.append(_ESCAPE.sub(lambda escape: json.loads(f'"{escape[0]}"'), spellings[-1]))
+        readings = [list(map(_identity, _calls_of(each))) for each in spellings]
+        self._calls += (call for calls in readings for call in calls)
+        readable = any(all(name and arguments is not None for name, arguments in calls) for calls in readings)
+        if not readable and "{" in spellings[-1]:
+            self._unreadable += spellings
 
 
 def _identity(call: RawCall) -> tuple[str, Any]:

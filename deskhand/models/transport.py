@@ -3,6 +3,7 @@
 import asyncio
 import json
 import ssl
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -43,9 +44,12 @@ class Chunks:
 
     def feed(self, piece: bytes) -> None:
         self._unread += piece
-        self._streamed = self._streamed or self._unread[:256].lstrip().startswith(
-            (b":", b"data:", b"event:", b"id:", b"retry:")
-        )
+        if not self._streamed:
+            if self._unread.startswith(BOM_UTF8):
+                del self._unread[: len(BOM_UTF8)]
+            self._streamed = (
+                self._unread[:256].lstrip().startswith((b":", b"data:", b"event:", b"id:", b"retry:"))
+            )
         if self._streamed and b"\n" in piece:
             *lines, self._unread = self._unread.split(b"\n")
             for line in lines:
@@ -64,8 +68,11 @@ class Chunks:
 
     def _line(self, line: bytearray) -> None:
         if line.startswith(b"data:") and not self.done:
+            data = line[5:].strip()
+            if self._data and data.startswith(b"{") and b"{" not in self._data and b"}" not in self._data:
+                self._data = b""  # It was a heartbeat, such as `keep-alive`.
             # An event may span lines. One that never parses swallows the rest, so the reply counts as cut.
-            self._data += line[5:].strip()
+            self._data += data
             if self._data == b"[DONE]":
                 self.done = True
             elif len(self._data) and (chunk := _parsed(self._data)) is not None:

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from deskhand.errors import ModelError
-from deskhand.models.faults import Filtered, Passing, Refused, TooLong
+from deskhand.models.faults import Filtered, Passing, Refused, TooLong, fault_in
 from deskhand.models.reply import Reply
 from deskhand.models.transport import Chunks
 from tests.support.needs import shared_data
@@ -183,3 +183,75 @@ def test_ids_and_indexes_are_put_right(ask, deltas):
 def test_arguments_are_never_mended(ask, text):
     reply = ask({"name": "refund", "arguments": text})
     assert (reply.calls, len(reply.faults)) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    "deltas",
+    [
+        [piece(0, "a", "refund", ""), piece(1, "a", None, A[:4]), piece(1, None, None, A[4:])],
+        [piece(None, "a", "refund", ""), piece(0, None, None, A)],
+        [piece(0, "a", "refund", ""), piece(0, "b", "refund", A[:4]), piece(0, "c", "refund", A[4:])],
+        [piece(0, "a", "refund", "{}"), piece(0, None, None, A)],
+        [piece(0, "a", "refund", "{}"), piece(0, "a", "refund", A)],
+        [piece(0, "a", "refund", "{}"), piece(1, "a", "refund", A)],
+    ],
+)
+def test_arguments_that_come_apart_from_their_name_find_it(ask, deltas):
+    reply = ask(stream(events(*deltas, finish="tool_calls")))
+    assert (reply.calls, reply.faults) == ([("refund", {"amount": 1})], [])
+
+
+@pytest.mark.parametrize(
+    ("deltas", "finish"),
+    [
+        ([piece(0, "a", "refund")], "max_tokens"),
+        ([piece(0, "a", "refund", "{}")], "length"),
+        ([piece(0, "a", "refund"), piece(1, None, None, A)], "stop"),
+        ([piece(0, "a", "refund", "{}"), piece(1, "b", "refund", A[:4])], "stop"),
+        ([piece(0, "a", "refund", A), piece(0, "b", "refund")], "stop"),
+        ([piece(0, "a", "refund", A), piece(0, "a", "refund", "{}")], "stop"),
+        ([piece(None, "a", "refund"), piece(None, "b", "ship"), piece(0, None, None, A)], "stop"),
+    ],
+)
+def test_a_call_whose_arguments_may_be_lost_does_not_run_without_them(ask, deltas, finish):
+    reply = ask(stream(events(*deltas, finish=finish)))
+    assert reply.faults
+    assert reply.calls in ([], [("refund", {"amount": 1})])
+
+
+@pytest.mark.parametrize("delta", [piece(0, "a", "refund"), {"content": "Your refund is 12"}])
+@pytest.mark.parametrize(
+    ("finish", "kind"),
+    [("abort", Passing), ("insufficient_system_resource", Passing), ("sensitive", Filtered)],
+)
+def test_a_reply_that_did_not_finish_normally_is_not_used(ask, delta, finish, kind):
+    with pytest.raises(kind):
+        ask(stream(events(delta, finish=finish)))
+
+
+def test_a_length_limit_by_another_name_is_marked(ask):
+    assert ask(stream(events({"content": "12"}, finish="MAX_TOKENS"))).message.additional_kwargs["cut_short"]
+
+
+@pytest.mark.parametrize("noise", ["\ufeff", "data: keep-alive\n\n", "data: [PING]\n\n" * 2])
+def test_a_heartbeat_or_a_byte_order_mark_is_passed_over(ask, noise):
+    assert ask(stream(noise + events({"content": "Hi"}))).text == "Hi"
+
+
+def test_an_emoji_may_be_split_between_chunks(ask):
+    deltas = [{"content": "好\ud83d"}, {"content": "\ude00"}]
+    deltas += [piece(0, "a", "refund", '{"order":"\ud83d'), piece(0, None, None, '\ude00"}')]
+    reply = ask(stream(events(*deltas).encode(errors="backslashreplace").decode()))
+    assert (reply.text, reply.heard, reply.calls) == ("好😀", "好😀", [("refund", {"order": "😀"})])
+
+
+@pytest.mark.parametrize(
+    ("said", "kind"),
+    [
+        ("Invalid 'tools[0].function.description': string too long.", Refused),
+        ("prompt is too long: 210000 tokens > 200000 maximum", TooLong),
+        ("Input prompt (5000 tokens) is too long and exceeds limit of 4096", TooLong),
+    ],
+)
+def test_only_a_prompt_that_is_too_long_is_an_overflow(said, kind):
+    assert type(fault_in(400, {"error": {"message": said, "type": "invalid_request_error"}}, {}, "")) is kind
