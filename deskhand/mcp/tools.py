@@ -103,7 +103,9 @@ class Remote:
             raise (RuntimeError if write else ToolError)(error.message) from None
         if result.is_error:
             # Servers report a crash halfway through in the same way as a refusal.
-            raise (RuntimeError if write and not self._config.atomic else ToolError)(_text(result))
+            raise (RuntimeError if write and not self._config.atomic else ToolError)(
+                "\n".join(_texts(result))
+            )
         return _value(result)
 
 
@@ -143,23 +145,30 @@ def _require_own_references(schema: dict[str, Any]) -> None:
                     raise ConfigError(f"Its schema refers to {target!r}, which it does not hold.") from None
 
 
-def _text(result: types.CallToolResult) -> str:
+def _texts(result: types.CallToolResult) -> list[str]:
     def shown(block: types.ContentBlock) -> str:
         if isinstance(block, types.ResourceLink):
             return str(block.uri)
         holder = block.resource if isinstance(block, types.EmbeddedResource) else block
         return str(getattr(holder, "text", f"[{block.type} left out]"))
 
-    return "\n".join(map(shown, result.content))
+    return list(map(shown, result.content))
+
+
+def _parsed(text: str) -> Any:
+    if text.lstrip().startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(text)
+    return text
 
 
 def _value(result: types.CallToolResult) -> Any:
     """As data where it is data, so that masking sees the names of its fields."""
     value = result.structured_content
     if value is None:
-        value = _text(result)
-        if value.lstrip().startswith(("{", "[")):
-            with suppress(ValueError):
-                value = json.loads(value)
+        texts = _texts(result)
+        # A list comes as a block for each item.
+        items = list(map(_parsed, texts))
+        value = items[0] if len(items) == 1 else _parsed("\n".join(texts)) if items == texts else items
     # To the call path a field named `error` means that nothing happened, and the server has not said that.
     return {"result": value} if isinstance(value, dict) and value.get("error") else value

@@ -20,8 +20,8 @@ def answer(method, params):
             "result": {"tools": [TOOLS[page]]} | ({"nextCursor": str(page + 1)} if TOOLS[page + 1 :] else {})
         }
     if method == "tools/call" and "code" not in params["arguments"]:
-        text = json.dumps(params["arguments"] | {"pid": os.getpid()})
-        return {"result": {"content": [{"type": "text", "text": text}]}}
+        texts = params["arguments"].get("blocks") or [json.dumps(params["arguments"] | {"pid": os.getpid()})]
+        return {"result": {"content": [{"type": "text", "text": text} for text in texts]}}
     return {"error": {"code": params.get("arguments", {}).get("code", -32601), "message": "No."}}
 
 

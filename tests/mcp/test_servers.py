@@ -12,6 +12,7 @@ import pytest
 from mcp import Client
 
 from deskhand import ToolError, acting_as
+from deskhand.masking import mask_json
 from deskhand.project import load_project
 from tests.mcp.support import TOOLS, Crm, configure
 from tests.support.needs import free_port, wait_for
@@ -117,6 +118,13 @@ def test_only_a_refusal_of_the_request_itself_says_that_a_write_did_nothing(load
         call(project, "echo", code=-32602)
     with pytest.raises(RuntimeError):
         call(project, "echo", code=-32603)
+
+
+def test_a_list_that_comes_as_a_block_an_item_is_data_and_so_loses_its_secrets(load):
+    project = load(command=plain(listing("echo")), tools={"echo": {}})
+    blocks = ["Two contacts:", '{"name": "A", "password": "hunter2"}', '{"name": "B", "api_key": "k"}']
+    assert mask_json(call(project, "echo", blocks=blocks)) == ["Two contacts:", {"name": "A"}, {"name": "B"}]
+    assert call(project, "echo", blocks=["One", "two"]) == "One\ntwo"
 
 
 def test_under_studio_only_reads_reach_the_server(load):
