@@ -1,6 +1,7 @@
 """The log of a worker or of the API: masked whoever writes to it, and with the job that a line is about."""
 
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
@@ -12,6 +13,8 @@ from deskhand.masking import mask
 from deskhand.settings import settings
 
 job_id: ContextVar[str | None] = ContextVar("deskhand_job_id", default=None)
+redactor: ContextVar[Callable[[str], str]] = ContextVar("deskhand_redactor", default=mask)
+"""In a job, its vault's: that knows a number even where nothing shows it to be a phone's."""
 
 
 @cache
@@ -19,12 +22,12 @@ def set_up_logs() -> None:
     make = logging.getLogRecordFactory()
 
     def masked(*args: Any, **kwargs: Any) -> logging.LogRecord:
-        record = make(*args, **kwargs)
+        record, redact = make(*args, **kwargs), redactor.get()
         with suppress(TypeError, ValueError, KeyError):  # A bad format is the handler's to report.
-            record.msg, record.args = mask(record.getMessage()), None
+            record.msg, record.args = redact(record.getMessage()), None
         if record.exc_info:
             record.exc_text, record.exc_info = (
-                mask(logging.Formatter().formatException(record.exc_info)),
+                redact(logging.Formatter().formatException(record.exc_info)),
                 None,
             )
         return record

@@ -21,7 +21,12 @@ from deskhand.store.link import Flow
 
 T = TypeVar("T")
 
-PLACEHOLDER = re.compile(r"\[(PHONE|EMAIL|CARD|IBAN|ID|SSN)_[a-z0-9]{8}\]")
+KINDS = "PHONE|EMAIL|CARD|IBAN|ID|SSN"
+PLACEHOLDER = re.compile(rf"\[({KINDS})_[a-z0-9]{{8}}\]")
+# Models drop the brackets, write Chinese ones, and change the case.
+_AS_WRITTEN = re.compile(
+    rf"[\[【［]?({KINDS})_([a-z0-9]{{8}})(?![a-z0-9])[\]】］]?", re.IGNORECASE | re.ASCII
+)
 FIELD = "vault:"
 
 
@@ -59,7 +64,7 @@ class Vault:
         """A placeholder that this vault cannot open stays as it is."""
         if not self.sealed:
             return value
-        restore = partial(PLACEHOLDER.sub, lambda name: self._values.get(name[0], name[0]))
+        restore = partial(_AS_WRITTEN.sub, lambda found: self._values.get(_name(found), found[0]))
         return cast(T, _each_string(value, restore))
 
     def seal(self, text: str) -> str:
@@ -85,13 +90,14 @@ class Vault:
 
     @cached_property
     def _values(self) -> dict[str, str]:
-        return {name: value for name, sealed in self.sealed.items() if (value := self.open(sealed))}
+        return {name: value for name, sealed in self.sealed.copy().items() if (value := self.open(sealed))}
 
     def _known_too(self, value: Any, replace: Replace, unmasked: Collection[str]) -> Any:
         """A tool may echo a number without the words that showed it to be a phone's."""
         if not self.sealed or not self._values:
             return value
-        kinds = {known: name[1:].partition("_")[0] for name, known in self._values.items()}
+        # A copy, because a tool's thread comes here when it logs.
+        kinds = {known: name[1:].partition("_")[0] for name, known in self._values.copy().items()}
         choices = "|".join(map(re.escape, sorted(kinds, key=len, reverse=True)))
         pattern = re.compile(f"(?<![0-9A-Za-z])(?:{choices})(?![0-9A-Za-z])")
         return _each_string(
@@ -112,7 +118,8 @@ def hidden(user: str, value: T) -> Flow[tuple[T, list[str]]]:
 
 def vault_for(thread_id: str, value: Any) -> Flow[Vault]:
     """For a client: a vault that can reveal what is in this value."""
-    names = list({found[0] for found in PLACEHOLDER.finditer(dumps(value))})
+    text = dumps(value)
+    names = list(set(map(_name, _AS_WRITTEN.finditer(text)))) if "_" in text else []
     if not names:
         return Vault("", b"")
     shared_key, found = yield [
@@ -128,6 +135,10 @@ def vault_for(thread_id: str, value: Any) -> Flow[Vault]:
 
 def new_key() -> str:
     return token_hex(32)
+
+
+def _name(found: re.Match[str]) -> str:
+    return f"[{found[1].upper()}_{found[2].lower()}]"
 
 
 def _cipher(key: bytes) -> Any:

@@ -66,6 +66,7 @@ class Frame:
         variables = contextvars.Context()
         variables.run(current.set, self.context)
         variables.run(logs.job_id.set, self.context.job_id)
+        variables.run(logs.redactor.set, self.run.vault.redact)
         variables.run(inner_call.set, self._call_from_tool)
         return Attempt(partial(func, **arguments), is_async, variables)
 

@@ -1,6 +1,5 @@
 """How a call ends: the checks that refuse it, and what its function's outcome means for the ledger."""
 
-import re
 import time
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -8,23 +7,22 @@ from typing import Any, Literal
 from deskhand.codec import dumps
 from deskhand.errors import DeskhandError, HandOff, ToolError
 from deskhand.ledger import Entry
-from deskhand.store.vault import PLACEHOLDER
 from deskhand.tooling.attempt import Outcome
 from deskhand.tooling.frame import Frame
 from deskhand.tooling.run import Run
 from deskhand.tooling.tool import AnyTool
+from deskhand.tooling.unrevealed import unrevealed
 from deskhand.tooling.values import as_json
 
-_STILL_MASKED = re.compile(rf'{PLACEHOLDER.pattern}|(?<!\\)"\[(PHONE|EMAIL|CARD|IBAN|SSN)\]"')
 NOT_RUN = "Not run: the job was stopped."
 
 
 def revealed(run: Run, entry: Entry) -> dict[str, Any]:
     """A model's arguments with the real values. A tool must never act on a placeholder."""
     arguments = run.vault.reveal(entry.arguments)
-    if found := _STILL_MASKED.search(dumps(arguments)):
+    if found := unrevealed(arguments):
         raise ToolError(
-            f"Not run: {found[0]} stands for a value that is not known here. Use an id, or ask the user."
+            f"Not run: {found} stands for a value that is not known here. Use an id, or ask the user."
         )
     return arguments
 

@@ -17,6 +17,7 @@ from pydantic import (
 )
 from pydantic.json_schema import GenerateJsonSchema
 
+from deskhand.codec import dumps
 from deskhand.errors import DeclarationError, ToolError, suggest
 from deskhand.tooling.values import as_json, log
 
@@ -29,6 +30,12 @@ class _Untitled(GenerateJsonSchema):
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
+
+
+def _holds_boolean(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_holds_boolean, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, bool)
 
 
 class Signature:
@@ -73,6 +80,7 @@ class Signature:
         if not faults:
             try:
                 checked = self._model.model_validate(arguments)
+                faults = self._misplaced_booleans(arguments)
             except ValidationError as error:
                 faults = [(fault["loc"], fault["msg"]) for fault in error.errors()]
             except ToolError:
@@ -80,7 +88,7 @@ class Signature:
             except Exception:
                 log.exception("A validator of %s failed", self._tool)
                 raise ToolError(f"{self._tool} was not run: its arguments could not be checked.") from None
-            else:
+            if not faults:
                 fields = self._model.model_fields
                 named = {str(field.alias): getattr(checked, key) for key, field in fields.items()}
                 return named | (checked.model_extra or {})
@@ -109,6 +117,17 @@ class Signature:
     @cached_property
     def _returns(self) -> TypeAdapter[Any]:
         return TypeAdapter(self._hints.get("return", Any))
+
+    def _misplaced_booleans(self, arguments: Mapping[str, Any]) -> list[tuple[Any, str]]:
+        """Pydantic takes `true` for 1 unless it is strict, and then it would refuse "12" as well."""
+        if _holds_boolean(arguments):
+            try:
+                self._model.model_validate_json(dumps(as_json(arguments)), strict=True)
+            except ValidationError as error:
+                return [
+                    (each["loc"], each["msg"]) for each in error.errors() if isinstance(each["input"], bool)
+                ]
+        return []
 
     def _type_hints(self, func: Callable[..., Any]) -> dict[str, Any]:
         try:

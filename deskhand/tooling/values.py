@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from pydantic import BaseModel
-from pydantic_core import PydanticSerializationError, to_json
+from pydantic_core import to_json, to_jsonable_python
 
 from deskhand.codec import digest
 
@@ -20,12 +20,22 @@ MAX_RESULT_BYTES = 16 * 2**20
 def as_json(value: Any) -> Any:
     """Money becomes an exact string and a date its ISO form. What has no JSON form shows its type."""
     try:
-        text = to_json(value, inf_nan_mode="strings", bytes_mode="base64", fallback=_type_only)
-    except (PydanticSerializationError, RecursionError):
+        text = _encoded(value)
+    except (ValueError, RecursionError):
         return _type_only(value)
     if len(text) > MAX_RESULT_BYTES:
         return f"<over {MAX_RESULT_BYTES >> 20} MB, too large to show; ask for less, or for a file>"
     return json.loads(text)
+
+
+def _encoded(value: Any) -> bytes:
+    try:
+        return to_json(value, inf_nan_mode="strings", bytes_mode="base64", fallback=_type_only)
+    except ValueError:
+        # Text that was cut inside an emoji has no UTF-8 form. That one character is given up.
+        plain = to_jsonable_python(value, bytes_mode="base64", fallback=_type_only)
+        text = json.dumps(plain, ensure_ascii=False, default=str).encode(errors="replace")
+        return to_json(json.loads(text), inf_nan_mode="strings")
 
 
 def fingerprint(tool: str, arguments: Mapping[str, Any]) -> str:

@@ -112,6 +112,7 @@ class Engine:
 
     async def _run(self, claimed: Claim) -> None:
         run = LeasedRun(claimed, self._project.expand(claimed.job.request.roles))
+        logs.redactor.set(run.vault.redact)
         queue, _, id = claimed.lease.unit.partition(":")
         if claimed.crashes >= MAX_CRASHES:
             run.give_up()

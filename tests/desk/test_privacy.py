@@ -93,6 +93,34 @@ def test_a_tool_never_acts_on_a_placeholder_nor_on_another_threads(desk, tag):
     assert (TYPED in result.answer, desk.did(tag)) == (False, [])
 
 
+FUSSY = """
+import logging
+from deskhand import Agent, tool
+
+@tool(read_only=True, retries=0)
+def find_member(phone: str) -> str:
+    "Find a member."
+    logging.getLogger("shop").warning("Looking for %s", phone)
+    return {}[phone]
+
+members = Agent("members", "Help.", [find_member], description="Members.")
+"""
+
+
+def test_a_mangled_placeholder_is_revealed_and_the_value_stays_out_of_the_log(own_desk):
+    def next_turn(request):
+        bare = re.search(r"PHONE_\w+", request["messages"][1]["content"])[0]
+        return f"Not found: 【{bare}】" if request["messages"][2:] else call("find_member", phone=bare)
+
+    own_desk.model.next_turn = next_turn
+    (own_desk.project / "tools" / "members.py").write_text(FUSSY)
+    own_desk.start_worker()
+    assert own_desk.run("My phone is 4157770132", agent="members").answer == "Not found: 4157770132"
+    assert "KeyError: '[PHONE]'" in own_desk.log()
+    assert "Looking for [PHONE]" in own_desk.log()
+    assert "4157770132" not in everywhere(own_desk)
+
+
 def test_the_offline_model_and_the_ticket_get_what_was_typed(own_desk):
     own_desk.start_worker(DESKHAND_MODEL="offline")
     as_ada = {"agent": "front_desk", "user": "ada", "thread": "t"}
