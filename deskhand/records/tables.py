@@ -118,6 +118,8 @@ tickets = Table(
     Column("first_reply_at", UtcTime),
     Column("resolved_at", UtcTime),
     Index(None, "customer_id", "id"),
+    # The migration limits this one to unfinished tickets. Saying so here would load both dialects at each start.
+    Index(None, "id"),
     # People keep ticket numbers, so a deleted ticket's must never be given out again.
     sqlite_autoincrement=True,
 )

@@ -5,7 +5,8 @@ The index only narrows a search. The text itself decides.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from typing import Any
 
@@ -51,6 +52,22 @@ def rebuild(connection: Connection, which: Select[Any]) -> None:
                 for id, own in groupby(rows, lambda row: row.id)
             ],
         )
+
+
+@contextmanager
+def in_bulk(connection: Connection) -> Iterator[None]:
+    """Around a write of many tickets, inside its transaction."""
+    if connection.dialect.name == "sqlite":
+        yield
+        return
+    # GIN goes through its terms each time that the smaller of these two is full.
+    for setting in ("work_mem", "gin_pending_list_limit"):
+        connection.exec_driver_sql(f"SET LOCAL {setting} = '64MB'")
+    yield
+    # Only the owner may do these. For anyone else, searches are slower until autovacuum has.
+    owned = f"pg_class WHERE oid = '{_FTS}'::regclass AND pg_has_role(relowner, 'USAGE')"
+    connection.exec_driver_sql(f"SELECT gin_clean_pending_list(oid) FROM {owned}")
+    connection.exec_driver_sql("ANALYZE deskhand_tickets, deskhand_ticket_history")
 
 
 def purge(connection: Connection) -> None:

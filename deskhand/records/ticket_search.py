@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, or_, select
+from sqlalchemy import ColumnElement, Connection, bindparam, or_, select
 
 from deskhand.errors import ToolError
 from deskhand.records import orders, ticket_index
@@ -72,24 +72,24 @@ def find(
     with reading() as connection:
         if query and (match := _ID.fullmatch(fold_id(query))) and match["prefix"]:
             return _with_history(connection, locate(connection, query), page)
-        words = storable(query or "").split()
-        wanted = [reachable(t.tickets), *map(_mentions, words)]
+        scope = [reachable(t.tickets)]
         if order_id:
-            wanted.append(t.tickets.c.order_id == orders.locate(connection, order_id).id)
+            scope.append(t.tickets.c.order_id == orders.locate(connection, order_id).id)
         if status:
-            unfinished = t.tickets.c.status.in_(UNFINISHED)
-            wanted.append(unfinished if status == "open" else ~unfinished)
-        rows, next_page = _search(connection, words, wanted, page)
+            # Written out, or the database cannot tell that its index of unfinished tickets fits.
+            unfinished = t.tickets.c.status.in_(bindparam(None, UNFINISHED, literal_execute=True))
+            scope.append(unfinished if status == "open" else ~unfinished)
+        rows, next_page = _search(connection, storable(query or "").split(), scope, page)
     note = "There are more tickets than these." if next_page else None if rows else "No tickets were found."
     return TicketPage([Ticket.of(row) for row in rows], next_page, note=note)
 
 
 def _search(
-    connection: Connection, words: list[str], wanted: list[ColumnElement[bool]], page: int
+    connection: Connection, words: list[str], scope: list[ColumnElement[bool]], page: int
 ) -> tuple[list[Any], int | None]:
     """The index lists every match, which is slow for a common word; but then the newest tickets fill the page."""
-    id = t.tickets.c.id
-    edge = select(id).where(reachable(t.tickets)).order_by(id.desc()).offset(RECENT).limit(1)
+    id, wanted = t.tickets.c.id, [*scope, *map(_mentions, words)]
+    edge = select(id).where(*scope).order_by(id.desc()).offset(RECENT).limit(1)
     if words and (older := connection.scalar(edge)):
         rows, next_page = _newest(connection, t.tickets, [id > older, *wanted], page, PAGE_SIZE)
         if next_page:

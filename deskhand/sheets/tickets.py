@@ -56,8 +56,9 @@ def import_tickets(path: Path, options: Options, mappings: Mappings) -> Summary:
 
         drivers.lock(connection, "load")
         export.counts["sample"] = sample.remove_tickets(connection)
-        updated, export.counts["kept"] = _update(connection, staged, export.columns)
-        _add(connection, staged)
+        with ticket_index.in_bulk(connection):
+            updated, export.counts["kept"] = _update(connection, staged, export.columns)
+            _add(connection, staged)
         connection.commit()
     new = rows - updated - export.counts["kept"]
     return Summary(

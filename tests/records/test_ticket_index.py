@@ -1,14 +1,15 @@
 from random import Random
+from uuid import uuid4
 
 import pytest
 
+from deskhand.records import database as records
 from deskhand.records import tables as t
 from deskhand.records import ticket_index, ticket_search, tickets
 from deskhand.records.forgetting import forget
 from tests.records.helpers import ada, bo, rows, staff
 from tests.sheets.test_tickets import TWO, load
-
-pytestmark = pytest.mark.usefixtures("shop")
+from tests.support.postgres import PASSWORD, use_database
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +26,7 @@ def found(query, who=staff):
 
 
 @pytest.mark.parametrize("recent", [0, 15])
-def test_the_index_finds_what_reading_every_ticket_would(recent, monkeypatch):
+def test_the_index_finds_what_reading_every_ticket_would(shop, recent, monkeypatch):
     monkeypatch.setattr(ticket_search, "RECENT", recent)
     random, texts = Random(8), {}
 
@@ -45,7 +46,7 @@ def test_the_index_finds_what_reading_every_ticket_would(recent, monkeypatch):
         assert found(query) == wanted, query
 
 
-def test_it_narrows_the_search_and_keeps_to_the_callers_tickets(database):
+def test_it_narrows_the_search_and_keeps_to_the_callers_tickets(shop, database):
     ada(tickets.create, "包裹破损了 OR NOT", "ORD-1", "low")
     bo(tickets.create, "损破 破损", None, "low")
     bo(tickets.create, "损破", None, "low")
@@ -55,7 +56,7 @@ def test_it_narrows_the_search_and_keeps_to_the_callers_tickets(database):
         assert {row.id for row in connection.execute(narrowed)} == {1, 2}
 
 
-def test_a_ticket_with_too_many_terms_is_still_found(monkeypatch):
+def test_a_ticket_with_too_many_terms_is_still_found(shop, monkeypatch):
     monkeypatch.setattr(ticket_index, "MAX_TERMS", 5)
     ada(tickets.create, "Unquestionably late", None, "low")
     ada(tickets.update, "TKT-1", "Why", None, None)
@@ -77,8 +78,23 @@ def test_a_forgotten_persons_terms_are_gone(database):
         assert [term in blocks for term in (b"lat", b"zq", b"jv")] == [True, False, False]
 
 
-def test_imported_tickets_are_found_by_what_the_latest_export_said():
+def test_imported_tickets_are_found_by_what_the_latest_export_said(database):
     load(TWO.replace("\n1,", "\nZD-771,"))
     assert (found("zd-77"), found("dent lid"), found("late")) == ([1], [1], [2])
     load("id,subject,status,created\nZD-771,Scratch,Open,2026-03-01 09:00\n")
     assert (found("zd-77"), found("dent"), found("scratch lid")) == ([1], [], [1])
+
+
+def test_postgresql_needs_no_superuser_and_an_import_no_owner(postgres, postgres_url, monkeypatch):
+    owner, writer = f"owner_{uuid4().hex}", f"writer_{uuid4().hex}"
+    for role in (owner, writer):
+        postgres.run(f"CREATE ROLE {role} LOGIN PASSWORD '{PASSWORD}'")
+    postgres.run(f"ALTER DATABASE {postgres_url.rpartition('/')[2]} OWNER TO {owner}")
+    use_database(monkeypatch, postgres_url.replace("desk:", f"{owner}:"))
+    records.migrate()
+    with records.writing("test") as connection:
+        for kind in ("TABLES", "SEQUENCES"):
+            connection.exec_driver_sql(f"GRANT ALL ON ALL {kind} IN SCHEMA public TO {writer}")
+    use_database(monkeypatch, postgres_url.replace("desk:", f"{writer}:"))
+    load(TWO)
+    assert found("lid") == [1]

@@ -99,6 +99,14 @@ def upgrade() -> None:
         indexes=[["order_id"], ["external_id"], ["created_at"], ["customer_id", "id"]],
         sqlite_autoincrement=True,
     )
+    unfinished = sa.text("status IN ('open', 'in_progress')")
+    op.create_index(
+        "deskhand_tickets_id_ix",
+        "deskhand_tickets",
+        ["id"],
+        sqlite_where=unfinished,
+        postgresql_where=unfinished,
+    )
     _create(
         "deskhand_ticket_history",
         sa.Column("id", SERIAL),
