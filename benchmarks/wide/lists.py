@@ -11,7 +11,7 @@ from tests.support.scripted import call, plan
 PAGE = 20
 KINDS = {
     "done": (7, call("fetch_rows", size=100)),
-    "approvals": (1, call("approved_echo", text="a")),
+    "approvals": (1, call("approved_echo", text="ada@example.com")),
     "hand_offs": (1, call("give_up")),
     "unsettled": (1, call("break_off")),
 }

@@ -55,9 +55,8 @@ def approvals(
     """The calls that wait for a decision, oldest first."""
 
     def read(ids: list[str]) -> Flow[list[ApprovalRequest]]:
-        waiting: dict[str, ApprovalRequest] = {}
-        for record in (yield from _jobs_of(ids)):
-            waiting |= {each.id: each for each in (yield from for_approver(record))}
+        by_job = yield from _together(map(for_approver, (yield from _jobs_of(ids))))
+        waiting = {each.id: each for own in by_job for each in own}
         return [waiting[id] for id in ids if id in waiting]
 
     return (yield from _oldest(keys.APPROVALS, limit, offset, roles, read))
@@ -91,6 +90,23 @@ def _oldest(
     page = int(amount("offset", offset, 0)), int(amount("limit", limit, 1))
     (ids,) = yield [script("oldest", index, *page, dumps(_within(roles)))]
     return (yield from read([id.decode() for id in ids]))
+
+
+def _together(flows: Iterable[Flow[T]]) -> Flow[list[T]]:
+    """Their results, in any order, for the round trips of the longest."""
+    results: list[T] = []
+    due: dict[Flow[T], Any] = dict.fromkeys(flows)
+    while True:
+        batches = {}
+        for flow, answer in due.items():
+            try:
+                batches[flow] = flow.send(answer)
+            except StopIteration as end:
+                results.append(end.value)
+        if not batches:
+            return results
+        replies = iter((yield [command for batch in batches.values() for command in batch]))
+        due = {flow: [next(replies) for _ in batch] for flow, batch in batches.items()}
 
 
 def _jobs_of(call_ids: list[str]) -> Flow[list[JobRecord]]:

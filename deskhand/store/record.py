@@ -3,6 +3,7 @@
 import json
 from dataclasses import MISSING, fields
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any, cast
 
 from deskhand.codec import encode
@@ -47,10 +48,13 @@ class JobRecord:
             job_id, row["text"], thread=row["thread"], **asked | {"roles": frozenset(asked["roles"])}
         )
         self.thread_id = row["thread_id"]
-        entries = (Entry(**json.loads(entry)) for entry in prefixed(row, "call:").values())
-        self.entries = {entry.id: entry for entry in sorted(entries, key=lambda entry: entry.order)}
         self.decisions = {id: Decision(**json.loads(each)) for id, each in prefixed(row, "decision:").items()}
         self.notes = [row[f"note:{number + 1}"] for number in range(int(row.get("notes", 0)))]
+
+    @cached_property
+    def entries(self) -> dict[str, Entry]:
+        entries = (Entry(**json.loads(entry)) for entry in prefixed(self.row, "call:").values())
+        return {entry.id: entry for entry in sorted(entries, key=lambda entry: entry.order)}
 
     def steps(self) -> list[dict[str, Any]]:
         stored = prefixed(self.row, "step:")
