@@ -3,7 +3,8 @@
 import re
 import shlex
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from zoneinfo import ZoneInfo
 
 from deskhand.errors import InvalidInput
 from deskhand.sheets import converters, times
@@ -18,6 +19,8 @@ _ID = re.compile(
     r"|(?:code|sku|[号號码碼]|[^a-z]id|(?:invoice|order|item|account|customer|ticket|user|product)(?:no|id))$"
 )
 _WHEN = re.compile(r"date|time|_at$")
+# As in `Created (UTC)`, but not `Created (UTC+8)`.
+_IN_UTC = re.compile(r"(?<![a-z])(?:utc|gmt)(?![a-z]| ?[-+] ?\d)", re.IGNORECASE)
 _PHONE = re.compile(r"(?:^|_)(?:(?:tele)?phone|tel|fax)(?:_number|_no)?$|电话|電話|手机号")
 _LENGTHS = {
     "minutes": re.compile(r"(?:^|_)(?:mins?|minutes)$|分钟"),
@@ -150,6 +153,8 @@ def _numbers(tally: Tally, options: Options, usual_mark: str) -> Decision:
 
 
 def _times(tally: Tally, options: Options) -> Decision:
+    if _IN_UTC.search(tally.header):
+        options = replace(options, timezone=ZoneInfo("UTC"))
     traits = tally.of("time")
     orders = _ways(
         tally, traits, [options.dates] if options.dates else times.ORDERS, "order of day and month"

@@ -154,3 +154,11 @@ def test_any_time_is_read_back(moment, day, clock):
 @given(st.text("0123456789.,:-+/()e%$万年月日 T٣", max_size=20))
 def test_no_cell_crashes_the_readers(text):
     assert trait(text).kind in ("empty", "text", "number", "time", "duration")
+
+
+def test_a_header_that_says_utc_is_believed():
+    text = "Created (UTC),Paid (UTC+8)\n2025-03-01 23:30,2025-03-01 23:30\n"
+    assert list(read(text, timezone=ZoneInfo("Asia/Shanghai")).values()) == [
+        ("time", "2025-03-01 23:30:00+00:00"),
+        ("time", "2025-03-01 15:30:00+00:00"),
+    ]
