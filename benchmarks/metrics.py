@@ -3,8 +3,8 @@
 python -m benchmarks.metrics [ROWS]
 
 Both sides open a connection for each query. A figure is the best of several runs, taken in turn: CPU time on
-SQLite, and time on the clock on PostgreSQL. `first` is the query's first run in a process,
-which also reads the schema and checks what the columns hold.
+SQLite, and time on the clock on PostgreSQL. `first` is the query's first run on a database, which also reads
+the schema and checks what the columns hold. `next process` reads the schema again.
 """
 
 import os
@@ -95,17 +95,20 @@ def compare(url, connect, folder, *months):
         with closing(connect()) as connection:
             return connection.execute(sql).fetchall()
 
+    os.environ["DESKHAND_HOME"] = str(folder / "home")
     use(url)
     for name, stored, (metrics, by, where), sql in cases(*months):
         (folder / "sales.yaml").write_text(FILE + f"stored_times: {stored or 'local'}")
+        shutil.rmtree(folder / "home", ignore_errors=True)
         ask = asking(folder / "sales.yaml", MAX_ROWS)
         runs = [(timed(ask, metrics, by, **where), timed(by_hand, sql)) for _ in range(RUNS + 1)]
+        again, _ = timed(asking(folder / "sales.yaml", MAX_ROWS), metrics, by, **where)
         (first, got), (_, expected) = runs[0]
         assert [row[-1] for row in got] == [row[-1] for row in expected], name
         ours, theirs = (min(run[side][0] for run in runs) for side in (0, 1))
         print(
             f"  {name:20} {ours * 1e3:6.0f} ms, by hand {theirs * 1e3:6.0f} ms: {ours / theirs:.2f}x"
-            f" (first {first / theirs:.2f}x)"
+            f" (first {first / theirs:.2f}x, next process {again / theirs:.2f}x)"
         )
 
 
@@ -135,6 +138,7 @@ def main(rows=1_000_000):
         print(f"SQLite {sqlite3.sqlite_version}, {rows:,} rows")
         with closing(sqlite3.connect(path)) as connection:
             connection.executescript(TABLES.format(rows=rows, time=f"datetime({SECOND}, 'unixepoch')"))
+        os.utime(path, (0, 0))  # Nothing is remembered of a file that has only just changed.
         months = "substr(sold_at, 1, 7)", "strftime('%Y-%m', sold_at, '+8 hours')"
         compare(f"sqlite:///{path}", lambda: sqlite3.connect(path), folder, *months)
         spider(chinook.sqlite_url(), folder / "sqlite.yaml")

@@ -13,6 +13,7 @@ from sqlalchemy import URL, Connection
 from deskhand.errors import ConfigError, ToolError
 from deskhand.metrics.answer import Answer, answer
 from deskhand.metrics.connection import address, reading, schema_version
+from deskhand.metrics.memory import Memory
 from deskhand.metrics.model import TIME_UNITS
 from deskhand.metrics.plan import Plan
 from deskhand.metrics.reader import read
@@ -36,7 +37,7 @@ class Metrics:
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
         self.model = read(self.path)
-        self._schemas: dict[URL, tuple[object, Schema]] = {}
+        self._schemas: dict[URL, tuple[object, Schema, Memory]] = {}
 
     def metric_field(self) -> Any:
         """Metadata for `Annotated[str, …]` that lists the metrics in a tool's schema, and bars no word."""
@@ -88,7 +89,9 @@ class Metrics:
         url = address()
         try:
             with reading(url, timeout) as connection:
-                plan = Plan(connection, self._schema(url, connection), self.model, request)
+                schema, memory = self._schema(url, connection)
+                plan = Plan(connection, schema, self.model, request)
+                memory.keep()
                 # Only an unlimited result is streamed, since PostgreSQL runs no cursor in parallel.
                 statement = plan.statement.limit(most).execution_options(stream_results=most is None)
                 with connection.execute(statement) as result:
@@ -99,10 +102,10 @@ class Metrics:
             kind = _Misfit if isinstance(error, Mismatch) else ConfigError
             raise kind(f"{Path(*self.path.parts[-2:])}, {error}") from None
 
-    def _schema(self, url: URL, connection: Connection) -> Schema:
+    def _schema(self, url: URL, connection: Connection) -> tuple[Schema, Memory]:
         version = schema_version(connection), time.monotonic() // _SCHEMA_SECONDS
-        known, schema = self._schemas.get(url, (None, None))
-        if not schema or known != version:
+        known = self._schemas.get(url)
+        if not known or known[0] != version:
             schema = Schema(connection)
             named = (metric.table for metric in self.model.metrics.values() if metric.table)
             if not any(map(schema.has, named)):
@@ -111,8 +114,8 @@ class Metrics:
                     "Run `deskhand metrics init` to draft metrics for it."
                 )
             schema.add(self.model.joins)
-            self._schemas[url] = version, schema
-        return schema
+            known = self._schemas[url] = version, schema, Memory(url, schema.tables.values())
+        return known[1:]
 
 
 def _choices(names: dict[str, list[str]]) -> Any:
