@@ -1,6 +1,6 @@
-"""How people ask for comparisons, charts and files, for the router and the offline model. Model-written.
+"""How people ask for figures, comparisons, charts and files, for the router and the offline model. Model-written.
 
-Each tool's ways of asking are filled with the same subjects, so that a metric or a period speaks for none of them
+A `{}` in each tool's phrases is filled with the same subjects, so that a metric or a period speaks for none of them
 and the verb decides.
 """
 
@@ -10,9 +10,93 @@ from deskhand.language import is_chinese
 
 # "Year" stays out: the offline model passes over a tool's own words, and must not drop "the year before".
 _SUBJECTS = ["revenue by region last month", "orders by status", "daily order volume in the last 30 days"]
-_CHINESE_SUBJECTS = ["按地区统计收入", "各产品的销量排名"]
+_CHINESE_SUBJECTS = ["按地区统计收入", "各产品的销量排名", "上周的订单数"]
 
 _ASKS = {
+    "list_metrics": [
+        "What metrics are available?",
+        "List the metrics",
+        "What can I query?",
+        "Which dimensions can I group by?",
+        "What data do you have?",
+        "Show me the available KPIs",
+        "What kinds of numbers can you report on?",
+        "How is revenue defined?",
+        "What does that metric mean?",
+        "Which measures and breakdowns are supported?",
+        "What can I filter on?",
+        "Give me the metric catalogue",
+        "What analytics can you do?",
+        "Describe the fields in the data",
+        "What figures do you keep track of?",
+        "Explain how the refund rate is calculated",
+        "which stats can i ask for",
+        "Show the metric definitions",
+        "What ways are there to slice the data?",
+        "有哪些指标？",
+        "列出所有可用的指标",
+        "可以查哪些数据？",
+        "支持按什么维度分组",
+        "销售额是怎么定义的",
+        "这个指标的口径是什么",
+        "你能做哪些分析",
+        "给我看看指标列表",
+        "都有什么统计维度",
+        "能按哪些字段筛选",
+        "有哪些指標可以查詢",
+    ],
+    "query_metrics": [
+        "Revenue by region last month",
+        "What were our sales this year?",
+        "How many orders did we get yesterday?",
+        "Show monthly revenue for 2025",
+        "Total refunds last quarter",
+        "Top 5 products by sales",
+        "How much did we make last week?",
+        "Number of tickets by status",
+        "Which region sold the most?",
+        "Break down orders by product",
+        "What's the average order value?",
+        "Sales trend over the past 6 months",
+        "How much money did we refund in March?",
+        "Compare revenue across regions",
+        "Count of orders per month",
+        "What is our refund rate?",
+        "How many support tickets were opened this week?",
+        "Give me the sales figures for Q2",
+        "What are our best selling products?",
+        "orders by status",
+        "How is the business doing year to date?",
+        "Daily order volume in the last 30 days",
+        "Refunds by region this year",
+        "What was the turnover?",
+        "Show me the sales data",
+        "Weekly sales and order totals",
+        "Ticket statistics by priority",
+        "Sum of income for each category",
+        "How many units have we sold so far?",
+        "Ticket count per region",
+        "查一下上个月的销售数据",
+        "今年的销售额是多少",
+        "按地区统计收入",
+        "上周有多少订单",
+        "各产品的销量排名",
+        "本季度退款总额",
+        "每月的订单数量趋势",
+        "哪个地区卖得最好",
+        "按状态统计工单数量",
+        "最近30天的营收情况",
+        "去年的退款率是多少",
+        "分析一下本月业绩",
+        "平均客单价是多少",
+        "查詢上個月的銷售額",
+        "Ticket backlog by priority",
+        "Average time to first reply last week",
+        "Hand-off rate and resolution time by month",
+        "昨天各地区的销售额",
+        "上个月的订单数和销售额",
+        "积压工单和平均首次响应时间",
+    ],
     "compare_periods": [
         "Compare {} with the month before",
         "Compare {} with the previous period",
@@ -66,6 +150,8 @@ _ASKS = {
         "画",
         "画{}的图表",
         "画一下{}的图",
+        "画一下{}",
+        "画出{}",
         "Draw a chart",
         "Plot it",
         "Plot that over time",
@@ -140,6 +226,17 @@ def _filled(asks: list[str]) -> list[str]:
 
 PHRASES = {name: _filled(asks) for name, asks in _ASKS.items()}
 NOT_FOR = {
+    "list_metrics": [
+        "Add a new metric",
+        "Delete that metric",
+        "新增一个指标",
+    ],
+    "query_metrics": [
+        "Forecast next year's revenue",
+        "Why did sales drop?",
+        "预测一下明年的销售额",
+        "为什么销量下降了",
+    ],
     "compare_periods": ["Compare across regions"],
     "draw_chart": ["Show it as a table"],
     "export_report": ["Import this spreadsheet", "Upload a file", "导入这个表格"],

@@ -7,27 +7,16 @@ from pydantic import Field
 
 from deskhand import context, tool
 from deskhand.metrics import OPTIONS, Condition, Metrics, in_force
-from tools._phrases import NOT_FOR, PHRASES
+from tools._analytics_phrases import NOT_FOR, PHRASES
 
 METRICS = Metrics(in_force(Path(__file__).with_name("metrics.yaml")))
 ROLES = ["analyst", "staff"]
 MAX_ROWS = 100
-_EXAMPLES = [
-    *PHRASES["query_metrics"],
-    "Ticket backlog by priority",
-    "Average time to first reply last week",
-    "Hand-off rate and resolution time by month",
-    "昨天各地区的销售额",
-    "上个月的订单数和销售额",
-    "积压工单和平均首次响应时间",
-]
 
 Metric = Annotated[str, METRICS.metric_field()]
 Dimension = Annotated[str, METRICS.dimension_field()]
-Period = Annotated[str | None, Field(json_schema_extra={"format": "period"})]
-Where = dict[str, Condition] | None
 Scope = Annotated[dict[str, Condition], Field(json_schema_extra={"properties": {**OPTIONS}})] | None
-"""A `Where` that also names the period, the order and how many rows to keep."""
+"""The values to keep, with the period, the order and how many rows to keep."""
 
 
 @tool(read_only=True, roles=ROLES, examples=PHRASES["list_metrics"], counterexamples=NOT_FOR["list_metrics"])
@@ -42,7 +31,7 @@ def list_metrics() -> dict[str, Any]:
     read_only=True,
     roles=ROLES,
     unmasked=METRICS.figure_names(),
-    examples=_EXAMPLES,
+    examples=PHRASES["query_metrics"],
     counterexamples=NOT_FOR["query_metrics"],
 )
 def query_metrics(

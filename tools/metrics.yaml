@@ -25,7 +25,7 @@ metrics:
     time: deskhand_orders.placed_at
   average_order_value:
     description: Mean total of an order, by order date. Cancelled orders are left out.
-    synonyms: [average order, aov, 客单价, 平均订单金额]
+    synonyms: [average order, aov, 客单价, 平均客单价, 平均订单金额]
     table: deskhand_orders
     avg: total_cents
     scale: 0.01
@@ -89,10 +89,17 @@ metrics:
     where: kind = 'hand_off'
     time: created_at
     through: deskhand_orders
+  desk_tickets:
+    description: Number of tickets opened in Deskhand, by opening date. Imported tickets are left out.
+    table: deskhand_tickets
+    count: id
+    where: external_id is null
+    time: created_at
+    through: deskhand_orders
   hand_off_rate:
-    description: Hand-offs as a fraction of all tickets opened. Conversations that made no ticket do not count.
+    description: Hand-offs as a fraction of the tickets opened in Deskhand. Imported tickets, and conversations that made no ticket, do not count.
     synonyms: [handoff rate, escalation rate, 转人工率]
-    ratio: [hand_offs, tickets]
+    ratio: [hand_offs, desk_tickets]
     round: 4
 
 dimensions:

@@ -41,6 +41,7 @@ def init() -> None:
     for what, names in (
         ("Commented out as personal", personal),
         ("Left out as secret or not plain data", done.left_out),
+        ("Some words already mean the shop's or other tables' figures, so ask with", done.spoken_for),
     ):
         if names:
             more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""

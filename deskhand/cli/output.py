@@ -23,6 +23,7 @@ aside = Console(highlight=False, markup=False, emoji=False, stderr=True, soft_wr
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 _MAX_ROWS = 50
 _SHORT = 14
 
@@ -79,7 +80,9 @@ def print_result(result: Result, *, as_json: bool) -> None:
 
         out.print(Markdown(plain(result.answer), hyperlinks=False))
     elif result.answer:
-        print(plain(result.answer), flush=True)
+        # The offline model escapes values for a Markdown reader, and a pipe has none.
+        text = _ESCAPE.sub(r"\1", result.answer) if result.model == "offline" else result.answer
+        print(plain(text), flush=True)
     for file in result.files:
         note(f"Saved {save(file)}", "green")
     if result.error or result.status == "cancelled":

@@ -114,6 +114,8 @@ def understand(
     if text and period and text != period:
         raise ToolError("The period is given twice. Keep one.")
     tests = [t for word, value in where.items() if word not in OPTIONS for t in _tests(either(word), value)]
+    if metrics and sort.strip().lower() in ("asc", "desc"):
+        sort = f"{metrics[0]} {sort}"
     order = [_sort(model, term, either) for term in sort.split(",") if term.strip()]
     implied = (name for name in [*(s.name for s in order), *(t.name for t in tests)] if name in model.metrics)
     request = Request(

@@ -55,6 +55,13 @@ _BEFORE_MONTH = compiled(
 )
 _AFTER_VERB = compiled(r" (?:i|we|you|he|she|it|they|the|an?|my|our|this|be|have|not|need|also|get|want)\b")
 _REACH = 40
+_STEP = "(?:day|week|month|quarter|year)"
+BASELINE = re.compile(
+    rf"(?<![a-z])(?:(?P<step>{_STEP})[ -](?:on|over)[ -](?P=step)|yoy|(?:the|a) {_STEP} (?:before|earlier)"
+    r"(?: that| it)?(?! ?[a-z\d]))(?![a-z])|(?<![合共相不])同比|环比|環比",
+    re.IGNORECASE,
+)
+"""Words for a period that is known only from the one it is set against."""
 
 
 def find(text: str) -> list[tuple[int, int]]:

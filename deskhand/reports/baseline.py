@@ -20,13 +20,14 @@ _ONE_BACK = (
     f"(?:{_SAME} (?:the |a )?)?(?:(?:previous|prior|preceding) UNIT|UNIT (?:before(?: that| it)?|earlier))"
     f"|{_SAME} (?:last UNIT|a UNIT ago)|UNIT[ -](?:on|over)[ -]UNIT|再?前一个?UNIT|再上一?个?UNIT|[上去]一?个?UNIT同期"
 )
-_JUST_BEFORE = re.compile("|(?:previous|prior|preceding) period|(?:period|one) before|环比|上一?期")
+_JUST_BEFORE = re.compile("|(?:previous|prior|preceding) period|(?:period|one) before|[环環]比|上一?期")
 _FROM_TO = re.compile("(?:from |between |从)(.+?)(?: to | and |到|至)(.+)")
 _TO_DATE = re.compile("to[ -]date|so far|[wmqy]td|至今|以来|到现在|到目前")
 
 
 def two_periods(period: str, baseline: str, today: date) -> tuple[Period, Period]:
     """The earlier and the later, in whichever order they were named."""
+    period = period or _implied(spelling(baseline))
     if not period:
         raise ToolError("A comparison needs a period. Name one, such as 'last month'.")
     try:
@@ -42,6 +43,14 @@ def two_periods(period: str, baseline: str, today: date) -> tuple[Period, Period
     if other == named:
         raise ToolError(f"Both periods are {named.start} to {named.end}. Name two different ones.")
     return (other, named) if (other.start, other.end) < (named.start, named.end) else (named, other)
+
+
+def _implied(baseline: str) -> str:
+    """The period that "year over year" or 环比 is about, where none is named."""
+    if not (match := periods.BASELINE.fullmatch(baseline)):
+        return ""
+    step = match["step"] or {"yoy": "year", "同比": "year", "环比": "month", "環比": "month"}.get(baseline)
+    return {None: "", "year": "year to date", "day": "yesterday"}.get(step, f"last {step}")
 
 
 def length(period: Period) -> int:

@@ -43,12 +43,6 @@ def _listed(kept: Any) -> str:
     return ", ".join(map(_listed, kept)) if isinstance(kept, list) else label(kept)
 
 
-def first_day(name: str) -> date:
-    """Of a day, week, month, quarter or year, as a row names it."""
-    year, _, quarter = name.partition("-Q")
-    return date(int(year), int(quarter) * 3 - 2, 1) if quarter else date.fromisoformat(f"{name}-01-01"[:10])
-
-
 def time_label(day: date, unit: str) -> str:
     if unit == "quarter":
         return f"{day.year:04}-Q{(day.month + 2) // 3}"

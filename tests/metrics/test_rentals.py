@@ -1,13 +1,16 @@
 """A rental shop whose money is text and whose films meet their genres in link tables."""
 
+import os
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
 
 from deskhand import ConfigError, ToolError
+from deskhand.metrics import Metrics, survey
 from deskhand.metrics.draft import draft
 from tests.metrics.support import asking, configure, run
+from tests.offline.shop import Thread, choices, spec
 
 FILE = Path("tools/metrics.yaml")
 TABLES = """
@@ -84,3 +87,34 @@ def test_the_draft_takes_off_discounts_and_counts_repeated_ids_once(ask):
     assert ask("sale_gross sale_net orders sale_count") == [(28, 23, 2, 4)]
     with pytest.raises(ToolError, match="no dates"):
         ask("film_count", period="2025")
+
+
+def test_everyday_words_reach_a_drafted_file_offline(ask):
+    model = Metrics(FILE).model
+    words = {"metrics": choices(**model.metric_words), "by": choices(**model.dimension_words)}
+    tools = [spec("query_metrics", "Get figures.", ["metrics"], True, **words, where={"type": "object"})]
+    asked = [("query_metrics", {"metrics": ["sale_net"], "by": ["genre_name"]})]
+    assert Thread(tools).say("revenue by genre") == Thread(tools).say("top genres by sales") == asked
+    assert Thread(tools).say("revenue by showing") == []
+    assert ask("sales", "genre", sort="asc", top="1") == [(None, 1)]
+
+
+def test_the_draft_says_which_words_stay_the_shops(database, database_url):
+    run(database_url, "CREATE TABLE sheet (region text, sales real)")
+    assert draft(FILE).spoken_for == ["sheet_sales_sum for 'sales'", "sheet_region for 'region'"]
+
+
+def test_a_large_files_columns_are_looked_at_again_only_once_it_changes(tmp_path, monkeypatch):
+    url = f"sqlite:///{tmp_path}/large.sqlite"
+    run(url, "CREATE TABLE sale (price real); INSERT INTO sale VALUES (1), (2), (3)")
+    configure(monkeypatch, analytics_url=url, home=str(tmp_path / "home"))
+    monkeypatch.setattr(survey, "LARGE", 1)
+    os.utime(tmp_path / "large.sqlite", (1, 1))
+    assert measure("sum: price") == 6
+    with monkeypatch.context() as patch:
+        patch.delattr(survey.Survey, "sample")
+        assert measure("sum: price") == 6
+    run(url, "UPDATE sale SET price = '$3' WHERE price = 3")
+    os.utime(tmp_path / "large.sqlite", (2, 2))
+    with pytest.raises(ConfigError, match="text among its numbers"):
+        measure("sum: price")

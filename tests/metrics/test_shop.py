@@ -302,6 +302,9 @@ def test_ticket_metrics(database):
     expected = {"tickets": 4, "backlog": 2, "hours_to_first_reply": 1.5, "hours_to_resolution": 241.5}
     expected["hand_off_rate"] = 0.25
     assert query_metrics(list(expected))["rows"] == [expected]
+    with database.begin() as connection:
+        connection.execute(t.tickets.insert(), ticket("open", "support", None, None) | {"external_id": "7"})
+    assert query_metrics(["tickets", "hand_off_rate"])["rows"] == [{"tickets": 5, "hand_off_rate": 0.25}]
     assert query_metrics(["resolution time"], where={"period": "April"})["rows"] == [
         {"hours_to_resolution": 480}
     ]

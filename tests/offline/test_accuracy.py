@@ -2,8 +2,8 @@ import re
 from pathlib import Path
 
 from benchmarks.offline_accuracy import accuracy, picks, read
+from tests.offline.shop import NOT_FOR, PHRASES
 from tests.support.needs import shared_data
-from tools._phrases import NOT_FOR, PHRASES
 
 
 def plain(text):

@@ -26,7 +26,7 @@ def where(calls):
         ("revenue for region North and South", {"region": ["North", "South"]}),
         ("How much revenue did we bring in last month?", {"period": "last month"}),
         ("how many tickets were opened this week", {"period": "this week"}),
-        ("top 3 products by revenue", None),
+        ("top 3 products by revenue", {"top": "3"}),
         ("哪个地区是销售额最高的", None),
     ],
 )

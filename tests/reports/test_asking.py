@@ -1,9 +1,11 @@
 """The three tools as people reach them: through the offline model, and through workers."""
 
+from datetime import date
 from decimal import Decimal
 
 import pytest
 
+from deskhand.reports import two_periods
 from tests.offline.shop import Thread, shipped
 from tests.support.scripted import call, plan
 
@@ -42,9 +44,46 @@ def test_the_offline_model_picks_the_tool_and_fills_it(tools, text, tool, by, wh
     )
 
 
-@pytest.mark.parametrize("text", ["上个月销售额同比", "compare revenue last month with the year before"])
-def test_a_baseline_that_it_cannot_read_is_not_dropped(tools, text):
-    assert "compare_periods" not in dict(Thread(tools).say(text))
+@pytest.mark.parametrize(
+    ("text", "before", "after"),
+    [
+        ("上个月销售额同比", "2024-03-01", "2025-03-01"),
+        ("二月销售额环比增长多少", "2025-01-01", "2025-02-01"),
+        ("销售额环比", "2025-02-01", "2025-03-01"),
+        ("revenue last month year over year", "2024-03-01", "2025-03-01"),
+        ("year-over-year revenue growth in Q4", "2023-10-01", "2024-10-01"),
+        ("revenue YoY", "2024-01-01", "2025-01-01"),
+        ("compare revenue last month with the year before", "2024-03-01", "2025-03-01"),
+    ],
+)
+def test_a_baseline_named_from_the_period(tools, text, before, after):
+    ((name, arguments),) = Thread(tools).say(text)
+    found = two_periods(
+        arguments["where"].get("period", ""), arguments["where"]["baseline"], date(2025, 4, 10)
+    )
+    assert (name, *(str(period.start) for period in found)) == ("compare_periods", before, after)
+
+
+@pytest.mark.parametrize(
+    ("text", "where"),
+    [
+        ("top 3 products by revenue", {"top": "3"}),
+        ("销售额前3的产品", {"top": "3"}),
+        ("the 2 worst products by revenue", {"top": "2", "sort": "asc"}),
+        ("哪个产品销售额最低", {"sort": "asc"}),
+    ],
+)
+def test_a_ranking_keeps_its_length_and_its_end(tools, text, where):
+    assert Thread(tools).say(text) == [
+        ("query_metrics", {"metrics": ["revenue"], "by": ["product"], "where": where})
+    ]
+
+
+def test_a_total_is_not_given_for_something_else(tools):
+    for text in ("average revenue", "平均销售额", "compare revenue by month this year", "top 10% of revenue"):
+        assert Thread(tools).say(text) == [], text
+    for text in ("average order value", "average resolution time", "平均首次响应时间", "平均客单价是多少"):
+        assert "query_metrics" in dict(Thread(tools).say(text)), text
 
 
 def test_the_last_query_can_be_drawn_or_exported(tools):

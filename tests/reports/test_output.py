@@ -1,6 +1,7 @@
 """What the command line shows of an analytics answer, and where it puts the files."""
 
 import json
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 
 from deskhand import DeskhandError
 from deskhand.cli.output import print_result
+from deskhand.models.offline.markdown import escape
 from deskhand.results import Call, File, Result, Usage
 
 FOUND = {
@@ -82,3 +84,10 @@ def test_the_answer_is_shown_even_if_its_file_cannot_be_saved(capsys):
     with pytest.raises(DeskhandError, match="Cannot save"):
         print_result(result(files=[File("x" * 300, b"")]), as_json=False)
     assert "It went well." in capsys.readouterr().out
+
+
+def test_a_pipe_gets_the_offline_models_values_as_they_were(capsys):
+    value = r"[EMAIL] *a* C:\[x] <b>_"
+    print_result(replace(result(model="offline"), answer=escape(value)), as_json=False)
+    print_result(replace(result(), answer=value), as_json=False)
+    assert capsys.readouterr().out.splitlines() == [value, value]

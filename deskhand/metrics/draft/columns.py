@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import Boolean, Column, Date, DateTime, Enum, String, Uuid
+from sqlalchemy import Boolean, Column, Date, DateTime, Enum, String, Table, Uuid
 
 from deskhand.masking import mask
 from deskhand.masking.fields import field_named
@@ -46,6 +46,10 @@ def words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", _BOUNDARY.sub(" ", name))).lower()
 
 
+def is_person(table: Table) -> bool:
+    return bool(_PERSON.search(words(table.name)))
+
+
 @dataclass(frozen=True, eq=False)
 class Field:
     column: Column[Any]
@@ -76,7 +80,7 @@ def judge(survey: Survey, column: Column[Any], keys: Collection[Column[Any]]) ->
     is_personal = bool(
         _PERSONAL.search(name)
         or (named.label and named.label.kind in ("ID", "SSN", "CARD", "PHONE"))
-        or (name in ("name", "名称", "名字") and _PERSON.search(words(column.table.name)))
+        or (name in ("name", "名称", "名字") and is_person(column.table))
         or (texts and _PERSON.search(name))
         # People write anything into free text.
         or any(len(text) > _PROSE or mask(text) != text for text in texts)

@@ -10,10 +10,10 @@ from typing import Any
 
 from sqlalchemy import Column, Table, func, select, type_coerce
 
-from deskhand.metrics.draft.columns import Field, judge, words
+from deskhand.metrics.draft.columns import Field, is_person, judge, words
 from deskhand.metrics.draft.links import guesses, singular
 from deskhand.metrics.expression import Untyped, quoted
-from deskhand.metrics.model import spelling
+from deskhand.metrics.model import TIME_UNITS, spelling
 from deskhand.metrics.request import OPTIONS
 from deskhand.metrics.schema import Key, Schema
 from deskhand.metrics.source import has_no_repeats
@@ -23,6 +23,13 @@ _QUANTITY = re.compile("(?:order )?(?:quantity|qty)(?: ordered)?|数量")
 _PRICE = re.compile("(?:unit )?price(?: each)?|单价")
 _DISCOUNT = re.compile("discount(?: rate)?")
 _IDENTIFIED = re.compile("(.+?)(?: (?:id|no|number)|编号|号|id(?<=[^a-z]id))")
+_SOLD = re.compile(r"^(?:order|invoice|sale)|订单|销售")
+_TAKINGS = re.compile("sales|revenue|total|amount|额")
+_EVERYDAY = {
+    "sales": ["sales", "revenue", "销售额"],
+    "revenue": ["revenue", "sales", "销售额"],
+    "orders": ["orders", "订单数"],
+}
 _CURRENCY = re.compile(r"currency(?: code)?|币种|货币")
 _BEGINS = re.compile(r"\b(?:created?|placed|opened|ordered|order|date)\b|创建|下单|日期")
 _LATER = re.compile(r"delet|expir|\b(?:last|due|required|end|ship\w*|deliver\w*|closed)\b")
@@ -37,8 +44,8 @@ class Entry:
     name: str
     body: dict[str, Any]
     is_personal: bool = False
-    short: str = ""
-    """Another word for it, kept if nothing else in the file could mean the same."""
+    shorts: Sequence[str] = ()
+    """Other words for it, each kept if nothing else in the file could mean the same."""
 
 
 @dataclass
@@ -48,6 +55,7 @@ class Drafter:
     taken: set[str]
     """The spellings of every name and synonym so far."""
     left_out: list[str] = field(default_factory=list)
+    spoken_for: list[str] = field(default_factory=list)
     _fields: dict[Table, list[Field]] = field(default_factory=dict)
     _links: defaultdict[Table, list[tuple[Key, Table]]] = field(default_factory=lambda: defaultdict(list))
     """Each table's keys, with the tables that they lead to."""
@@ -58,13 +66,18 @@ class Drafter:
         for key, to in [*self.schema.keys, *(((column,), (to,)) for column, to in joins)]:
             if to[0].table in readable:
                 self._links[key[0].table].append((key, to[0].table))
+        before = set(self.taken) - set(TIME_UNITS)
         entries = [entry for table in tables for entry in self._of(table)]
-        shorts = Counter((entry.section, spelling(entry.short)) for entry in entries)
-        taken = set(self.taken)
+        self.spoken_for += (
+            f"{entry.name} for {entry.shorts[0]!r}"
+            for entry in entries
+            if entry.shorts and spelling(entry.shorts[0]) in before and not entry.is_personal
+        )
+        shorts = Counter((entry.section, spelling(short)) for entry in entries for short in entry.shorts)
         for entry in entries:
-            word = spelling(entry.short)
-            if word and shorts[entry.section, word] == 1 and word not in taken | OPTIONS.keys():
-                entry.body["synonyms"] = [entry.short]
+            free = (short for short in entry.shorts if spelling(short) not in self.taken | OPTIONS.keys())
+            if own := [short for short in free if shorts[entry.section, spelling(short)] == 1]:
+                entry.body["synonyms"] = own
         for table in tables:
             judged = {each.column for each in self._judged(table)}
             self.left_out += (str(column) for column in table.columns if column not in judged)
@@ -73,9 +86,7 @@ class Drafter:
     def _of(self, table: Table) -> Iterator[Entry]:
         fields = self._judged(table)
         dimensions = {
-            each: self._dimension(
-                table, _joined(table, each.words), each, "" if each.use == "measure" else each.words
-            )
+            each: self._dimension(table, _joined(table, each.words), each, _called(table, each))
             for each in fields
             if not self._points(each.column)
         }
@@ -93,7 +104,7 @@ class Drafter:
                 body["never_mix"] = currency
             body["description"] = f"{text}, by {time.name}." if time is not None else f"{text}."
             is_personal = any(each.is_personal for each in used)
-            return Entry("metrics", table.name, self._name(name), body, is_personal, short)
+            return Entry("metrics", table.name, self._name(name), body, is_personal, _said(short))
 
         yield metric(
             f"{words(table.name)} count", "count", "*", f"Number of rows of {table.name}", words(table.name)
@@ -112,13 +123,16 @@ class Drafter:
             pair = prices + quantities
             product = " * ".join(quoted(each.column.name) for each in pair)
             text = f"Sum of {pair[0].column.name} times {pair[1].column.name}, with nothing taken off"
-            yield metric(f"{words(table.name)} gross", "sum", product, text, "", *pair)
+            takings = [metric(f"{words(table.name)} gross", "sum", product, text, "", *pair)]
             if len(discounts) == 1 and self._is_fraction(off := discounts[0].column):
                 net = f"{product} * (1 - coalesce({quoted(off.name)}, 0))"
                 text = (
                     f"Sum of {pair[0].column.name} times {pair[1].column.name}, less {off.name} as a fraction"
                 )
-                yield metric(f"{words(table.name)} net", "sum", net, text, "", *pair, *discounts)
+                takings.append(metric(f"{words(table.name)} net", "sum", net, text, "", *pair, *discounts))
+            if _SOLD.search(words(table.name)) and not any(_TAKINGS.search(each.words) for each in measures):
+                takings[-1].shorts = _said("sales")
+            yield from takings
         for each in dimensions:
             if (thing := _IDENTIFIED.fullmatch(each.words)) and not has_no_repeats(
                 self.survey, (each.column,)
@@ -159,7 +173,7 @@ class Drafter:
 
     def _dimension(self, table: Table, name: str, each: Field, short: str) -> Entry:
         body = {"table": str(each.column.table.name), "column": quoted(each.column.name)}
-        return Entry("dimensions", table.name, self._name(name), body, each.is_personal, short)
+        return Entry("dimensions", table.name, self._name(name), body, each.is_personal, _said(short))
 
     def _time(self, table: Table) -> Column[Any] | None:
         """Its own first date, or else that of the record which it is a part of, as a line is of an order."""
@@ -189,6 +203,18 @@ class Drafter:
         name = next(name for name in names if spelling(name) not in self.taken and name not in OPTIONS)
         self.taken.add(spelling(name))
         return name
+
+
+def _called(table: Table, each: Field) -> str:
+    """People ask for sales by product, and mean its name."""
+    names = ("name", "company name", f"{singular(table)} name")
+    if each.words in names or (each.words == "title" and not is_person(table)):
+        return singular(table)
+    return "" if each.use == "measure" else each.words
+
+
+def _said(short: str) -> Sequence[str]:
+    return _EVERYDAY.get(short, [short] if short else [])
 
 
 def _joined(table: Table, column: str) -> str:

@@ -41,6 +41,8 @@ class Drafted:
     database: str
     entries: list[Entry]
     left_out: list[str]
+    spoken_for: list[str]
+    """Words for new entries that the file already uses for others."""
 
 
 def draft(path: Path) -> Drafted:
@@ -67,7 +69,7 @@ def draft(path: Path) -> Drafted:
         _write(path, grown)
     elif not path.exists():
         _write(path, text)
-    return Drafted(path, drivers.label(url), entries, drafter.left_out)
+    return Drafted(path, drivers.label(url), entries, drafter.left_out, drafter.spoken_for)
 
 
 def _starting_text(path: Path, schema: Schema) -> str:

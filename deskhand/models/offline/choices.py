@@ -3,9 +3,13 @@
 import re
 from collections.abc import Iterable
 
-from deskhand.models.offline.reading import Reading
+from deskhand.models.offline.reading import Reading, Span
 from deskhand.models.offline.slots import Slot, Values
 from deskhand.models.terms import content, words
+
+_GROUPING = re.compile(
+    r"(?:\b(?:by|per|each|every|which|what|top(?: \d+)?|selling|\d+ \w+st) |[按各每哪]个?)$", re.IGNORECASE
+)
 
 
 class Choices:
@@ -28,6 +32,8 @@ class Choices:
             pointers = {other.label.partition(" ")[0] for other in rivals} - {slot.label.partition(" ")[0]}
             for match in reading.free(pattern):
                 span = match.span()
+                if slot.required and self._is_breakdown(reading, span):
+                    continue
                 if not reading.is_denied(span) and pointers.isdisjoint(words(reading.before(span))[-1:]):
                     reading.take(span)
                     found.append((span, slot.name, value))
@@ -35,6 +41,20 @@ class Choices:
         for _, name, value in sorted(found, key=lambda entry: entry[0]):
             values.setdefault(name, []).append(value)
         return values
+
+    def _is_breakdown(self, reading: Reading, span: Span) -> bool:
+        """Products can be counted or grouped by. After "by" or "top 5" it is the second."""
+        before = reading.before(span)
+        if not _GROUPING.search(before):
+            return False
+        groups = [pattern for pattern, slot, _ in self._spellings if slot.many and not slot.required]
+        if any(pattern.fullmatch(reading.text[slice(*span)]) for pattern in groups):
+            return True
+        # "Sales by employee" wants a breakdown even where there is none, and not a count of employees.
+        is_second = before.lower().endswith("by ") and any(
+            each.search(before) for each, _, _ in self._spellings
+        )
+        return is_second and bool(groups) and not any(pattern.search(reading.text) for pattern in groups)
 
 
 def _inflected(spelling: str) -> re.Pattern[str]:

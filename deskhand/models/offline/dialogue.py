@@ -21,6 +21,7 @@ from deskhand.models.offline.slots import Slot, slots_of
 from deskhand.models.offline.wording import CHINESE, ENGLISH, Wording
 from deskhand.models.routing import FOLLOW_UP
 from deskhand.models.terms import REFUSAL, content, normal
+from deskhand.periods import BASELINE
 
 _NEVER_MIND = re.compile(
     r"\b(?:never ?mind|nvm|forget (?:it|that|about it)|(?:cancel|skip|leave) (?:it|that))\b"
@@ -72,6 +73,9 @@ class Dialogue:
         return AIMessage(step or answers.abilities(say.nothing_fits, self._listed, say))
 
     def _pick(self, text: str) -> tuple[Form | None, float]:
+        # "Year over year" asks for a comparison, though none of its words does.
+        if any(form.compares for form in self._listed):
+            text = BASELINE.sub(" compare growth ", text)
         picked = self._picker.pick(text)
         return (self._listed[picked[0]], picked[1]) if picked else (None, 0.0)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from deskhand.models.classifier import Described
 from deskhand.models.offline.choices import Choices
-from deskhand.models.offline.filters import FILLER, find_pairs, leftovers
+from deskhand.models.offline.filters import FILLER, find_pairs, find_ranking, leftovers
 from deskhand.models.offline.ids import find_ids
 from deskhand.models.offline.names import find_names
 from deskhand.models.offline.reading import Reading
@@ -19,6 +19,7 @@ from deskhand.models.offline.values import (
     find_formatted,
     find_matching,
     find_numbers,
+    find_periods,
     find_prose,
     in_turn,
 )
@@ -74,6 +75,10 @@ class Form:
         return frozenset(
             described | {word for word, count in uses.items() if count > 1 or not word.isascii()}
         )
+
+    @cached_property
+    def compares(self) -> bool:
+        return sum(slot.kind == "period" for slot in self.slots.values()) == 2
 
     def is_complete(self, values: Values) -> bool:
         return all(name in values for name, slot in self.slots.items() if slot.required)
@@ -134,7 +139,9 @@ class Form:
             elif kind == "prose":
                 bare = not self.reads and all(self.slots[name].required for name in values)
                 found = find_prose(slots, reading, dictated and dictated[1], asked, bare=bare)
-            elif kind in ("email", "date", "period"):
+            elif kind == "period":
+                found = find_periods(slots, reading)
+            elif kind in ("email", "date"):
                 found = in_turn(slots, find_formatted(kind, reading) if slots else [])
             else:
                 found = {
@@ -148,7 +155,8 @@ class Form:
             return {}
         # Only the first is filled: which of two objects an entry is for would be a guess.
         known = self._harmless | self._choice_words
-        pairs = find_pairs(slots[0], self.keys(slots[0]), reading, known, self.slots.keys())
+        pairs = find_ranking(slots[0], reading)
+        pairs |= find_pairs(slots[0], self.keys(slots[0]), reading, known, self.slots.keys())
         return {slots[0].name: [pairs]} if pairs else {}
 
     def _unplaced(self, reading: Reading, values: Values) -> list[str]:

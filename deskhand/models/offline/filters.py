@@ -32,6 +32,30 @@ _NEGATION = re.compile(
 )
 _GROUPS = re.compile(r"(?:\b(?:by|per|each|every|which|what) |[按各每哪]个?)$", re.IGNORECASE)
 _COUNTS_ROWS = re.compile(r"(?:\b(?:top|best)|前) ?$", re.IGNORECASE)
+_HOW_MANY = re.compile(
+    r"(?:\b(?:top|best|bottom|worst) |前|(?<=最[好高多差低少]的))(\d{1,4})(?![.,]?\d| ?(?:%|percent))[名个]?"
+    r"|\b(\d{1,4}) (?=best|worst|highest|lowest|largest|biggest|smallest|most|least)",
+    re.IGNORECASE,
+)
+_FROM_BELOW = re.compile(
+    r"\b(?:bottom|worst|lowest|(?<!at )least|smallest|fewest)\b|最[差低少]", re.IGNORECASE
+)
+# A total is no answer to a question about a mean, or about each month. Times and rates are means already.
+_NO_TOTAL = re.compile(
+    r"(?:\b(?:average|avg|mean|median)\b|平均)(?!.{0,30}(?:time|hours|rate|时间|时长|率))"
+    r"|(?<=\bby )(?:day|week|month|quarter|year)\b|(?<=[按每各])[天日周月季年]",
+    re.IGNORECASE,
+)
+
+
+def find_ranking(slot: Slot, reading: Reading) -> dict[str, Any]:
+    """For a filter that has the options `top` and `sort`."""
+    if not {"top", "sort"} <= {*slot.schema.get("x-options", ())}:
+        return {}
+    below, count = (next(reading.free(pattern), None) for pattern in (_FROM_BELOW, _HOW_MANY))
+    for match in filter(None, (below, count)):
+        reading.take(match.span())
+    return ({"sort": "asc"} if below else {}) | ({"top": count[1] or count[2]} if count else {})
 
 
 def find_pairs(
@@ -84,6 +108,7 @@ def leftovers(reading: Reading, known: Set[str]) -> list[Span]:
     """Runs of words that no value holds and that are not `known`: each may be a condition."""
     runs: list[Span] = []
     harmless = {match.end() for match in reading.free(_LOOKALIKES)}
+    telling = {at for match in reading.free(_NO_TOTAL) for at in range(*match.span())}
     for piece in reading.free(_PIECE):
         start, end = piece.span()
         word = piece[0].lower().replace("'", "")
@@ -93,8 +118,10 @@ def leftovers(reading: Reading, known: Set[str]) -> list[Span]:
             and stem(word) not in known
             and end not in harmless
         )
-        if not (says or _NEGATION.search(piece[0])) or (
-            word.isdigit() and _COUNTS_ROWS.search(reading.before(piece.span()))
+        if not (says or start in telling or _NEGATION.search(piece[0])) or (
+            word.isdigit()
+            and _COUNTS_ROWS.search(reading.before(piece.span()))
+            and reading.text[end : end + 1] != "%"
         ):
             continue
         joins = runs and reading.text[runs[-1][1] : start] in ("", " ")

@@ -128,13 +128,15 @@ def slots_of(tool: Described) -> list[Slot]:
             inherited = {key: schema[key] for key in ("x-synonyms",) if key in schema}
             schema = inherited | _plain(schema.get("items", {}), root)
         if schema.get("additionalProperties"):
-            for key, part in schema.get("properties", {}).items():
+            declared_keys = schema.get("properties", {})
+            for key, part in declared_keys.items():
                 option = _plain(part, root)
                 is_spoken = option.get("format") == "period" or "x-synonyms" in option
                 if is_spoken and key not in root["properties"]:
                     slots.append(Slot(key, option, "", False, False, inside=name))
                     # Its other named keys are options. What it filters by is open.
                     schema["properties"] = {}
+                    schema.setdefault("x-options", list(declared_keys))
         slots.append(Slot(name, schema, description, name in root.get("required", ()), many))
     return slots
 

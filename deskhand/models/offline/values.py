@@ -36,6 +36,14 @@ def find_formatted(kind: Kind, reading: Reading) -> list[str]:
     return days
 
 
+def find_periods(slots: Sequence[Slot], reading: Reading) -> Values:
+    """Of two periods, the second may be named from the first, as "year over year" is."""
+    named = find_formatted("period", reading) if slots else []
+    if len(slots) == 2 and len(named) < 2 and (relative := next(reading.free(periods.BASELINE), None)):
+        return in_turn(slots[:1], named) | {slots[1].name: [reading.take(relative.span())]}
+    return in_turn(slots, named)
+
+
 def in_turn(slots: Sequence[Slot], found: list[Any]) -> Values:
     """One slot takes all. Several take one each, in order, unless the count leaves that in doubt."""
     if len(slots) == 1:
