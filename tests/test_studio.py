@@ -17,7 +17,7 @@ from langgraph_sdk import get_sync_client
 from deskhand import layout
 from deskhand.testing.desk import Desk
 from deskhand.testing.sandbox import Sandbox
-from deskhand.testing.scripted import KEY, call, plan
+from deskhand.testing.scripted import KEY, call, hidden, plan
 from tests.support.commands import COMMAND, refusal
 from tests.support.needs import free_port, wait_for
 
@@ -68,7 +68,7 @@ def studio(tmp_path_factory):
     with Desk(sandbox, scripted=True) as desk:
         desk.ask(f"Hello, my number is {PHONE}", user="bo", thread="t")
         look, pay = call("check_order_status", order_id="ORD-1002"), call("pay_out", to=EMAIL)
-        job = desk.approve(desk.ask(plan(look, pay, "Paid."), user="bo", thread="t"))
+        job = desk.approve(desk.ask(plan(look, hidden(pay), "Paid."), user="bo", thread="t"))
         desk.ask("A later message", user="bo", thread="t")
         with sandbox.entered("scripted", OPENAI_BASE_URL=desk.model.url, OPENAI_API_KEY=KEY):
             environment = {**os.environ, "DESKHAND_MODEL": "offline", "PYTHON_DOTENV_DISABLED": ""}

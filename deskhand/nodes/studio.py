@@ -38,6 +38,8 @@ class Stage:
         default_factory=lambda: Request("", "", "ada", frozenset({"customer", "analyst"}), "")
     )
     staging: Staging = field(default_factory=Staging)
+    recorded: list[dict[str, Any]] = field(default_factory=list)
+    """The arguments of a copied job's calls, which may hold placeholders that no message does."""
     _vaults: dict[tuple[str, str], KnownVault] = field(default_factory=dict)
     _branches: dict[str, Rehearsal] = field(default_factory=dict)
 
@@ -51,7 +53,7 @@ class Stage:
         Tool.guarded = True
         user, roles = caller.user or self.request.user, frozenset(caller.roles or self.request.roles)
         vault = self._vaults.setdefault((user, thread), KnownVault(user))
-        vault.learn(invented([each.content for each in messages]))
+        vault.learn(invented([self.recorded, [each.content for each in messages]]))
         staging = replace(self.staging, model=caller.model or self.staging.model)
         if user != self.request.user:  # The record would show one customer's order to another.
             staging = replace(staging, answers=from_record(()))

@@ -77,7 +77,8 @@ def _moves(steps: Sequence[Step]) -> Iterator[_Move]:
             if data["status"] not in ("ok", "error", "rejected", "unknown"):
                 return
             outcome = data["error"] or dumps(data["result"])
-            yield _Move("function", (data["status"], outcome), f"{step.name}: {data['status']}, {outcome}")
+            ending = (data["status"], None if data["status"] == "unknown" else outcome)
+            yield _Move("function", ending, f"{step.name}: {data['status']}, {outcome}")
         elif step.kind == "answer":
             said = data["error"] or unlabelled(data["text"] or "")
             # A rehearsal opens no ticket, and a hand-off's sentence holds the ticket's number.

@@ -23,6 +23,7 @@ def staged(project: Project, recorded: Recorded) -> dict[str, Any]:
     job = recorded.job
     record = [replace(each, result=masked(each.result)) for each in job.entries.values()]
     stage.request = replace(job.request, roles=project.expand(job.request.roles))
+    stage.recorded = [each.asked or each.arguments for each in record]
     stage.staging = Staging(from_record(record), now=recorded.sent)
 
     opening = (START, {"messages": _plain([*recorded.before, recorded.messages[0]])})

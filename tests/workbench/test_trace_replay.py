@@ -40,6 +40,8 @@ def post(what: str) -> str:
 @tool(approval="staff", unmasked=["receipt"])
 def pay_out(to: Annotated[str, Field(pattern="@")], amount: int) -> dict:
     """Pay someone."""
+    if amount == 13:
+        raise ConnectionError
     return {"status": post(f"{amount} to {to}"), "receipt": to}
 
 
@@ -228,6 +230,18 @@ def test_no_new_write_is_made_however_the_model_comes_at_it(desk, project):
         .result["refunded"]
         is None
     )
+
+
+def test_a_rejection_and_an_unknown_outcome_replay_as_they_went(desk, project):
+    paying = plan(call("pay_out", to=EMAIL, amount=13), "Sorry.")
+    rejected = desk.ask(paying, user="ada")
+    desk.client.reject(rejected.approvals[0].id, by="sam", reason="Too much")
+    desk.client.job(rejected.job_id).wait(30)
+    unknown = desk.approve(desk.ask(paying, user="ada"))
+    for job, status in ((rejected, "rejected"), (unknown, "unknown")):
+        again = replay(job)
+        assert (calls(again["now"])[0]["status"], again["difference"]) == (status, None)
+    assert (project / "posted").read_text().count("\n") == 1  # The ticket of the real hand-off.
 
 
 def test_fresh_reads_show_what_has_changed_and_a_waiting_job_is_compared_so_far(desk):

@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
-Text = Annotated[str, Field(pattern=r"\S", max_length=100_000)]
+Text = Annotated[str, Field(pattern=r"\S")]
 _one_or_many = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
 Words = Annotated[list[Text], _one_or_many]
 
