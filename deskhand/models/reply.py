@@ -130,16 +130,17 @@ class Reply:
             content = "".join(block["text"] for block in content if block.get("type") == "text")
         if content:
             self._on_text(self._characters.decode(content.encode("utf-16-le", "surrogatepass")))
-            if len(part) == 1:
-                return
+        calls = part.get("tool_calls") or ()
+        for delta in calls:
+            self._add_call(delta, whole)
+        if len(part) == 1 and (content or calls):
+            return
         for name in REASONING_TEXT:
             if isinstance(part.get(name), str):
                 self._thoughts.setdefault(name, []).append(part[name])
         self._carried |= {name: part[name] for name in _SIGNATURES if part.get(name)}
         for detail in part.get("reasoning_details") or ():
             self._add_detail(detail, whole)
-        for delta in part.get("tool_calls") or ():
-            self._add_call(delta, whole)
 
     def _add_detail(self, detail: dict[str, Any], whole: bool) -> None:
         """OpenRouter streams one signed block as many, and checks the signature against the whole."""
