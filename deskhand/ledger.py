@@ -43,6 +43,8 @@ class Entry:
     """The failed call whose inner writes this one takes over."""
     approver: Literal["staff", "user"] | None = None
     summary: str | None = None
+    omitted: dict[str, str] | None = None
+    """For the approver: the JSON type of each parameter that the model left out."""
     result: Any = None
     sealed: str | None = None
     """An inner write's result before masking, for its composite's code on a rerun."""

@@ -37,6 +37,8 @@ class ApprovalRequest:
     approver: Literal["staff", "user"]
     job_id: str
     notes: list[str]
+    omitted: dict[str, str]
+    """The JSON type of each parameter that the model left out, and that an approver may add."""
 
 
 @dataclass(frozen=True)

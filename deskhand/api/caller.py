@@ -99,7 +99,7 @@ class Caller:
 
 
 def _bare(approval: ApprovalRequest) -> ApprovalRequest:
-    return replace(approval, arguments={}, summary="", notes=[])
+    return replace(approval, arguments={}, summary="", notes=[], omitted={})
 
 
 async def _of(request: Request) -> Caller:

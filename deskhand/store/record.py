@@ -75,6 +75,7 @@ class JobRecord:
                 approver=entry.approver or "staff",
                 job_id=self.request.job_id,
                 notes=self.notes,
+                omitted=entry.omitted or {},
             )
             for entry in waiting
         ]

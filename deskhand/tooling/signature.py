@@ -38,6 +38,13 @@ def _holds_boolean(value: Any) -> bool:
     return isinstance(value, bool)
 
 
+def _json_type(schema: Any) -> str:
+    if not isinstance(schema, dict):
+        return "any"
+    kind = schema.get("type") or [_json_type(each) for each in schema.get("anyOf", ())]
+    return kind if isinstance(kind, str) else next((each for each in kind if each != "null"), "any")
+
+
 class Signature:
     def __init__(
         self,
@@ -94,6 +101,13 @@ class Signature:
                 return named | (checked.model_extra or {})
         listed = "; ".join(f"{'.'.join(map(str, at))}: {why}" if at else why for at, why in faults[:10])
         raise ToolError(f"Bad arguments for {self._tool}: {listed[:2000]}. Correct them and call it again.")
+
+    def omitted(self, arguments: Mapping[str, Any]) -> dict[str, str]:
+        """The JSON type of each parameter that has no value here."""
+        left_out = (
+            each for each in self.schema.get("properties", {}).items() if arguments.get(each[0]) is None
+        )
+        return {name: _json_type(schema) for name, schema in left_out}
 
     def by_name(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         """The arguments of an ordinary Python call, all as keywords."""

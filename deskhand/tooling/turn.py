@@ -126,7 +126,7 @@ class Turn:
         entry.status = "asking" if needed else "ready"
         if needed:
             entry.approver, entry.summary = needed.approver, self._run.vault.hide(str(needed.summary))
-            entry.opened = time.time()
+            entry.opened, entry.omitted = time.time(), tool.signature.omitted(entry.arguments)
             self._run.record(entry)
 
     async def _follow(

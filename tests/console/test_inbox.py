@@ -25,10 +25,7 @@ def test_staff_edit_and_approve_a_refund_and_the_customer_sees_it_live(visit, de
     sam.get_by_label("reason text").fill("Cracked band")
     say(ada, "Only the headphones")
     expect(sam.locator("form.card")).to_contain_text("Only the headphones")
-    sam.get_by_text("Add an argument").click()
-    sam.get_by_label("Name").fill("amount")
-    sam.get_by_label("Type").select_option("number")
-    button(sam, "Add").click()
+    sam.get_by_label("amount number").click()
     sam.keyboard.type("12.50\n")
     with sam.expect_request("**/approve") as sent:
         button(sam, "Approve with changes").click()

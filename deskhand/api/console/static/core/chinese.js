@@ -2,8 +2,6 @@
 
 export const CHINESE = {
   "A member of our staff is with you.": "工作人员正在为您服务。",
-  "Add": "添加",
-  "Add an argument": "添加参数",
   "Agent": "智能体",
   "All clear": "全部处理完毕",
   "All tickets": "全部工单",
@@ -65,7 +63,7 @@ export const CHINESE = {
   "Longest wait": "最长等待",
   "Low": "低",
   "Model": "模型",
-  "Name": "名称",
+  "Not given": "未填写",
   "Needs approval": "待审批",
   "New": "新建",
   "New conversation": "新对话",
@@ -155,7 +153,6 @@ export const CHINESE = {
   "Tool": "工具",
   "Try again": "重试",
   "Try other words, or ask in the chat to open one.": "换个关键词，或在对话中请求创建工单。",
-  "Type": "类型",
   "Unknown outcome": "结果未知",
   "Unknown outcomes": "结果未知",
   "Unsent webhooks": "未发出的 Webhook",

@@ -53,8 +53,8 @@ function result(call) {
   return h("div.card", h("div.meta", h("code", call.name), badge(call.status)), about);
 }
 
-function decision({ id, summary, tool, user, arguments: given }, notes, decided) {
-  const editor = argumentsEditor(given);
+function decision({ id, summary, tool, user, arguments: given, omitted }, notes, decided) {
+  const editor = argumentsEditor(given, omitted);
   const reason = h("textarea", { rows: 1 });
   const approve = h("button.primary", { value: "approve" }, t("Approve"));
   const edited = h("span.meta", { hidden: true }, t("The summary does not show your changes."));

@@ -2,7 +2,7 @@
 
 import { parse } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { asText, field, isNested, more } from "../core/parts.js";
+import { asText, isNested } from "../core/parts.js";
 import { t } from "../core/words.js";
 
 const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?$/;
@@ -42,13 +42,14 @@ function kindOf(value) {
 }
 
 /** Returns the element, and `changes()`: the arguments that differ from those given. */
-export function argumentsEditor(given) {
+export function argumentsEditor(given, omitted = {}) {
   const list = h("div.stack");
   const editors = new Map();
 
   function add(name, kind, value) {
     const control = kind.control();
     control.value = value === undefined ? "" : asText(value);
+    if (value === undefined) control.setAttribute("placeholder", t("Not given"));
     // Read back, because a textarea changes line endings.
     const untouched = control.value;
     const changed = () => control.value !== untouched;
@@ -57,38 +58,13 @@ export function argumentsEditor(given) {
       control.setCustomValidity(changed() && kind.read(control.value) === undefined ? kind.fault : "");
       line.classList.toggle("changed", changed());
     });
-    editors.set(name, { control, changed, read: () => kind.read(control.value) });
+    editors.set(name, { changed, read: () => kind.read(control.value) });
     list.append(line);
   }
 
-  for (const [name, value] of Object.entries(given)) add(name, kindOf(value), value);
-  const extra = adder((name, kind) => {
-    if (!editors.has(name)) add(name, kind);
-    editors.get(name).control.focus();
-  });
+  for (const [name, value] of Object.entries(given)) if (!Object.hasOwn(omitted, name)) add(name, kindOf(value), value);
+  for (const [name, type] of Object.entries(omitted)) add(name, KINDS[type === "integer" ? "number" : type] ?? KINDS.json);
   const changes = () =>
     Object.fromEntries([...editors].filter(([, each]) => each.changed()).map(([name, each]) => [name, each.read()]));
-  return { node: h("div.stack", list, extra), changes };
-}
-
-/** For an optional argument that the model left out, such as the amount of a part refund. */
-function adder(add) {
-  const name = h("input", {
-    autocomplete: "off",
-    autocapitalize: "off",
-    onkeydown: ({ key }) => key === "Enter" && onclick(),
-  });
-  const kind = h(
-    "select",
-    Object.entries(KINDS).map(([value, each]) => h("option", { value }, each.name)),
-  );
-  function onclick() {
-    if (!name.value.trim()) return name.focus();
-    node.open = false;
-    add(name.value.trim(), KINDS[kind.value]);
-    name.value = "";
-  }
-  const button = h("button", { type: "button", onclick }, t("Add"));
-  const node = more(t("Add an argument"), h("div.inline", field(t("Name"), name), field(t("Type"), kind), button));
-  return node;
+  return { node: list, changes };
 }
