@@ -31,15 +31,17 @@ def own() -> Path | None:
 
 def copy_out(target: Path) -> None:
     """Start a project from the carried one. No file of the user's is overwritten."""
+    # `metrics init` may have come first.
+    drafted = {path.name for path in (target / "tools").glob("*")} == {"metrics.yaml"}
     for name in (MARKER, *FOLDERS):
-        if (target / name).exists():
+        if (target / name).exists() and not (drafted and name == "tools"):
             raise ConfigError(f"{target / name} already exists; choose a new or empty folder.")
     try:
         for folder in FOLDERS:
             # Contents only: an installed package may be read-only, and the copy is there to be edited.
             for source in (carried() / folder).rglob("*"):
-                if source.suffix in (".py", ".md", ".yaml"):
-                    copy = target / source.relative_to(carried())
+                copy = target / source.relative_to(carried())
+                if source.suffix in (".py", ".md", ".yaml") and not copy.exists():
                     copy.parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(source, copy)
         shutil.copyfile(carried() / MARKER, target / MARKER)

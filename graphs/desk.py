@@ -5,8 +5,6 @@ from pathlib import Path
 from langgraph.graph import END, START, StateGraph
 
 from deskhand import nodes
-from deskhand.nodes.edits import follow_edits
-from deskhand.nodes.rehearsed_hand_off import unless_rehearsed
 from deskhand.project import load_project
 from deskhand.records.tickets import open_hand_off
 
@@ -20,9 +18,8 @@ for name, agent in project.agents.items():
     desk.add_node(name, nodes.agent_node(project, agent), destinations=("tools", END))
 desk.add_node("tools", nodes.tools_node(project), destinations=(*agents, "approval", "hand_off", "router"))
 desk.add_node("approval", nodes.approval_node, destinations=("tools",))
-hand_off = nodes.hand_off_node(open_ticket=open_hand_off)
-desk.add_node("hand_off", unless_rehearsed(hand_off), destinations=(END,))
-follow_edits(desk)
+desk.add_node("hand_off", nodes.hand_off_node(open_ticket=open_hand_off), destinations=(END,))
+nodes.follow_edits(desk)
 
 # No checkpointer here: a worker brings Redis, and Studio brings its own.
 graph = desk.compile(name="desk")

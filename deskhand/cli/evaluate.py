@@ -10,7 +10,7 @@ import typer
 
 from deskhand import layout
 from deskhand.cli.converse import AsJson
-from deskhand.cli.tools import _Cause
+from deskhand.cli.tools import Cause
 from deskhand.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ def rehearsing() -> Iterator[tuple["Project", Any]]:
 
     root = layout.own() or layout.carried()
     loaded = load_project(root), load_graph(root)
-    log, causes = logging.getLogger("deskhand"), _Cause()
+    log, causes = logging.getLogger("deskhand"), Cause()
     seen: dict[str, logging.LogRecord] = {}
     causes.addFilter(
         lambda record: seen.setdefault(record.getMessage(), record) is record

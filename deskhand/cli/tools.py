@@ -99,7 +99,7 @@ def call(
     given, extra = _object(arguments, "The arguments"), _object(data, "--data")
     project = load_project(_root())
     Tool.guarded = True
-    log.addHandler(_Cause())
+    log.addHandler(Cause())
     called = call_tool(
         tool_named(project, name),
         given,
@@ -148,7 +148,7 @@ def _ask(approval: "Approval") -> bool | None:
     return plain_answer(aside.input("Go ahead? yes or no: "))
 
 
-class _Cause(logging.Handler):
+class Cause(logging.Handler):
     """Shows the author what a worker would only log."""
 
     def emit(self, record: logging.LogRecord) -> None:

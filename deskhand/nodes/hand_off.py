@@ -7,6 +7,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command
 
 from deskhand.ledger import Entry, call_id
+from deskhand.nodes.rehearsal import Rehearsal
 from deskhand.nodes.sentences import say
 from deskhand.nodes.state import Node, State, end, run_of
 from deskhand.tooling.execute import execute
@@ -16,12 +17,14 @@ from deskhand.tooling.tool import Tool
 
 def hand_off_node(open_ticket: Callable[[str], Any]) -> Node:
     """`open_ticket(summary)` returns the ticket's id. It runs as an idempotent tool, with `context()`."""
-    opener = Tool(
-        open_ticket, name="open_ticket", description="Open a ticket for a hand-off.", idempotent=True
+    live, rehearsed = (
+        Tool(each, name="open_ticket", description="Open a ticket for a hand-off.", idempotent=True)
+        for each in (open_ticket, _no_ticket)
     )
 
     async def hand_off(state: State, config: RunnableConfig) -> Command[Any]:
         run, summary = run_of(state, config), state.get("hand_off") or ""
+        opener = rehearsed if isinstance(run, Rehearsal) else live
         # Outside the job's ledger: the model did not ask for it, and it is owed even after a cancel.
         aside = Run(run.request, run.vault)
         aside.scratch = run.scratch
@@ -38,3 +41,8 @@ def hand_off_node(open_ticket: Callable[[str], Any]) -> Node:
         return end(run, "handed_off", answer, offline=state.get("offline", False))
 
     return hand_off
+
+
+def _no_ticket(summary: str) -> str:
+    """A project's `open_ticket` may write to its own helpdesk."""
+    return "(not opened in a rehearsal)"
