@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, bindparam, or_, select
+from sqlalchemy import ColumnElement, Connection, bindparam, case, or_, select
 
 from deskhand.errors import ToolError
 from deskhand.records import orders, ticket_index
 from deskhand.records import tables as t
-from deskhand.records.access import reachable
+from deskhand.records.access import is_staff, reachable
 from deskhand.records.database import reading
 from deskhand.records.values import fold_id, local, storable
 
 PAGE_SIZE = 10
 HISTORY_SIZE = 20
+_PASSED_ON = "Passed to our staff"
 RECENT = 1000
 UNFINISHED = ("open", "in_progress")
 _ID = re.compile(r"(?P<prefix>tkt[- ]?)?(?P<number>[0-9]{1,9})")
@@ -34,8 +35,10 @@ class Ticket:
     @classmethod
     def of(cls, row: Any) -> "Ticket":
         opened_at = local(row.created_at)
+        # A hand-off's summary is written for staff, and may name a suspicion or a tool's fault.
+        subject = _PASSED_ON if row.kind == "hand_off" and not is_staff() else row.subject
         return cls(
-            f"TKT-{row.id}", row.subject, row.status, row.priority, row.customer_id, row.order_id, opened_at
+            f"TKT-{row.id}", subject, row.status, row.priority, row.customer_id, row.order_id, opened_at
         )
 
 
@@ -100,9 +103,10 @@ def _search(
 
 def _mentions(word: str) -> ColumnElement[bool]:
     ticket, history = t.tickets.c, t.ticket_history.c
-    fields = (ticket.subject, ticket.order_id, ticket.external_id)
+    subject = ticket.subject if is_staff() else case((ticket.kind == "hand_off", ""), else_=ticket.subject)
+    fields = (subject, ticket.order_id, ticket.external_id)
     said = select(history.id).where(
-        history.ticket_id == ticket.id, history.comment.icontains(word, autoescape=True)
+        history.ticket_id == ticket.id, history.comment.icontains(word, autoescape=True), *_readable()
     )
     # Not EXISTS, which PostgreSQL may answer by reading every ticket's history.
     return or_(
@@ -111,8 +115,12 @@ def _mentions(word: str) -> ColumnElement[bool]:
     )
 
 
+def _readable() -> list[ColumnElement[bool]]:
+    return [] if is_staff() else [t.ticket_history.c.action != "handed_off"]
+
+
 def _with_history(connection: Connection, ticket: Any, page: int) -> TicketPage:
-    wanted = [t.ticket_history.c.ticket_id == ticket.id]
+    wanted = [t.ticket_history.c.ticket_id == ticket.id, *_readable()]
     rows, next_page = _newest(connection, t.ticket_history, wanted, page, HISTORY_SIZE)
     history = [
         Change(local(r.created_at), _by(r, ticket), r.comment, r.status, r.priority) for r in reversed(rows)

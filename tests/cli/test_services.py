@@ -183,6 +183,13 @@ def test_init_overwrites_nothing():
     assert "already exists" in refusal("init", "desk")
 
 
+def test_init_keeps_a_metrics_file_that_was_drafted_first():
+    Path("tools").mkdir()
+    Path("tools/metrics.yaml").write_text("# mine")
+    deskhand("init", ".")
+    assert (Path("tools/metrics.yaml").read_text(), Path("tools/orders.py").exists()) == ("# mine", True)
+
+
 def test_celery_refuses_a_pool_that_cannot_work(project):
     command = [sys.executable, "-m", "celery", "-A", "workers", "worker", "--pool", "solo"]
-    assert "run on threads" in subprocess.run(command, capture_output=True, text=True, timeout=90).stderr
+    assert "have their own pool" in subprocess.run(command, capture_output=True, text=True, timeout=90).stderr

@@ -171,6 +171,13 @@ def test_a_hand_off_does_not_hide_in_an_ordinary_ticket():
     assert same_call(open_hand_off, "Help") == "TKT-2"
 
 
+def test_a_hand_offs_summary_is_for_staff():
+    ticket = ada(open_hand_off, "Suspected fraud")
+    assert "fraud" not in str([ada(find_tickets), ada(find_tickets, ticket)])
+    assert ada(find_tickets, "fraud").tickets == []
+    assert staff(find_tickets, "fraud").tickets[0].subject == "Suspected fraud"
+
+
 def test_a_customer_cannot_bury_a_hand_off():
     ada(open_hand_off, "A refund's outcome is unknown")
     assert "with our staff" in outcome(ada, update_ticket, "TKT-1", status="closed")
@@ -181,7 +188,7 @@ def test_a_customer_cannot_bury_a_hand_off():
 @settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(text=st.text(st.characters() | st.sampled_from("\0\ud800 \n%")), times=st.sampled_from([1, 5000]))
 def test_any_summary_is_stored_and_any_text_can_be_searched_for(text, times):
-    page = ada(find_tickets, ada(open_hand_off, text * times))
+    page = staff(find_tickets, ada(open_hand_off, text * times))
     assert 0 < len(page.tickets[0].subject) <= MAX_SUBJECT
     assert 0 < len(page.history[0].comment) <= MAX_COMMENT
-    assert ada(find_tickets, text).tickets
+    assert staff(find_tickets, text).tickets

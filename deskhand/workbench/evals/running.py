@@ -19,8 +19,8 @@ from deskhand.errors import ConfigError, InvalidInput, ModelError, suggest
 from deskhand.ledger import Entry, Request
 from deskhand.nodes.placeholders import KnownVault, invented
 from deskhand.nodes.rehearsal import Gateways, Staging
-from deskhand.nodes.rehearsed_hand_off import rehearsed_hand_off
 from deskhand.project import Project
+from deskhand.records.tickets import open_hand_off
 from deskhand.settings import settings
 from deskhand.tooling.run import Run
 from deskhand.tooling.tool import Tool
@@ -181,5 +181,5 @@ def _graph_of(project: Project) -> Any:
     graph.add_node("router", nodes.router_node(project))
     graph.add_node(_ASSISTANT, nodes.agent_node(project, project.agents[_ASSISTANT]))
     graph.add_node("tools", nodes.tools_node(project))
-    graph.add_node("hand_off", rehearsed_hand_off)
+    graph.add_node("hand_off", nodes.hand_off_node(open_hand_off))
     return graph.compile()
