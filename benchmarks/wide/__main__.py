@@ -3,7 +3,7 @@
 python -m benchmarks.wide [CASE ...]
 
 It starts a Redis that syncs every write, a worker, the API and a model that answers at once, and checks each result.
-A figure is the median of a few runs. The CLI's include its start. `million` runs only when it is named.
+A figure is the median of a few runs. The CLI's include its start. `million` takes minutes, and runs only if named.
 """
 
 import argparse

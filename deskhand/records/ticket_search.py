@@ -92,7 +92,7 @@ def _search(
 ) -> tuple[list[Any], int | None]:
     """The index lists every match, which is slow for a common word; but then the newest tickets fill the page."""
     id, wanted = t.tickets.c.id, [*scope, *map(_mentions, words)]
-    edge = select(id).where(*scope).order_by(id.desc()).offset(RECENT).limit(1)
+    edge = select(id).where(*scope).order_by(id.desc()).offset(RECENT * (1 + page // 10)).limit(1)
     if words and (older := connection.scalar(edge)):
         rows, next_page = _newest(connection, t.tickets, [id > older, *wanted], page, PAGE_SIZE)
         if next_page:
