@@ -49,7 +49,10 @@ def init() -> None:
     if done.path != place.FILE:
         print(f"{place.FILE} is yours, and is unchanged. Copy the entries that you want into it.")
         return
-    first = max(added["metrics"], key=lambda entry: ("time" in entry.body, bool(_MONEY.search(entry.name))))
+    first = max(
+        added["metrics"],
+        key=lambda entry: ("time" in entry.body, "sales" in entry.shorts, bool(_MONEY.search(entry.name))),
+    )
     print(
         plain(
             f"Next: deskhand metrics query {shlex.quote(first.name)}{' --by year' * ('time' in first.body)}"

@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Numeric,
     Select,
@@ -34,6 +35,8 @@ from deskhand.periods.period import DAY
 from deskhand.records.values import storable
 
 _SUGGESTED_FROM = 5000
+_TRUTHS = dict.fromkeys(("true", "t", "yes", "1", "是"), True)
+_TRUTHS |= dict.fromkeys(("false", "f", "no", "0", "否"), False)
 _FIRST_DAY, _LAST_DAY = date(1, 1, 10), date(9999, 12, 20)
 
 
@@ -114,6 +117,12 @@ class Sieve:
     def _equal(self, source: Source, column: Sql, dimension: Dimension, test: Test) -> Sql:
         stored = source.stored[column]
         kind = self._survey.contents(stored).kind
+        truths = [_TRUTHS.get(spelling(word)) for word in test.values]
+        # SQLite keeps 1 and 0, unless the team wrote text.
+        if isinstance(stored.type, Boolean) and None not in truths:
+            self.record(test, [str(truth).lower() for truth in truths])
+            spelt = [word for word, truth in _TRUTHS.items() if truth in truths]
+            return func.lower(as_text(column)).in_(spelt)
         if kind == "number":
             synonyms = meanings(dimension.values)
             test = test._replace(values=[synonyms.get(spelling(word), word) for word in test.values])

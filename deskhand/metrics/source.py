@@ -29,7 +29,7 @@ from deskhand.errors import ToolError
 from deskhand.metrics.expression import ColumnName, Sql, Untyped
 from deskhand.metrics.model import Metric, Model
 from deskhand.metrics.schema import Mismatch, Route, Schema, Step, column_of, is_unique
-from deskhand.metrics.survey import Survey, is_numeric, is_own, is_text
+from deskhand.metrics.survey import Survey, is_money, is_numeric, is_own, is_text
 from deskhand.metrics.times import Times
 
 
@@ -87,6 +87,8 @@ class Source:
     def exact(self, column: Sql) -> Sql:
         """The column as it must be read to add it up or compare it."""
         if not self._survey.on_sqlite:
+            if is_money(column):
+                return cast(column, Numeric)
             # PostgreSQL adds up `real` in single precision, which loses cents. Its text is what was stored.
             return cast(cast(column, Text), Numeric) if isinstance(column.type, REAL) else column
         stored: Any = self.stored.get(column, column)

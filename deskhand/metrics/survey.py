@@ -56,7 +56,12 @@ def is_text(column: Any) -> bool:
 
 
 def is_numeric(column: Any) -> bool:
-    return isinstance(column.type, Integer | Numeric | Float)
+    return isinstance(column.type, Integer | Numeric | Float) or is_money(column)
+
+
+def is_money(column: Any) -> bool:
+    """PostgreSQL's own type, which reads as text such as $1,200.50."""
+    return type(column.type).__name__ == "MONEY"
 
 
 class Survey:

@@ -118,3 +118,16 @@ def test_a_large_files_columns_are_looked_at_again_only_once_it_changes(tmp_path
     os.utime(tmp_path / "large.sqlite", (2, 2))
     with pytest.raises(ConfigError, match="text among its numbers"):
         measure("sum: price")
+
+
+def test_postgresqls_money_is_a_number(postgres_url, monkeypatch):
+    run(postgres_url, "CREATE TABLE bill (amount money); INSERT INTO bill VALUES (1200.5), (3), (NULL)")
+    configure(monkeypatch, analytics_url=postgres_url)
+    draft(FILE)
+    assert asking(FILE)("bill_amount_sum bill_amount_avg") == [(1203.5, 601.75)]
+    assert asking(FILE)("bill_count", bill_amount={">": "5"}) == [(1,)]
+
+
+def test_yes_and_no_are_said_alike_on_both_databases(ask):
+    assert ask("sale_count", paid="true") == ask("sale_count", paid="1") == [(2,)]
+    assert ask("sale_count", paid="No") == [(1,)]
