@@ -18,7 +18,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from deskhand.embedded.redis import bundled_binary
-from tests.support.scripted import call, plan
+from deskhand.testing.scripted import call, plan
 from tests.support.stack import Stack
 
 SIZES = (250_000, 1_000_000)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tests.support.scripted import call, plan
+from deskhand.testing.scripted import call, plan
 
 READS = ("look", "crunch")
 IDEMPOTENT = ("credit", "restock", "renewal")

@@ -6,7 +6,7 @@ import pytest
 
 from deskhand import Forbidden, NotFound
 from deskhand.store import credentials
-from tests.support.scripted import call, plan
+from deskhand.testing.scripted import call, plan
 
 PLACE = {"thread": "t", "user": "{user}"}
 ROLES = ["customer", "analyst"]

@@ -4,9 +4,9 @@ import json
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from prometheus_client.parser import text_string_to_metric_families
 
+from deskhand.testing.scripted import call, plan
 from tests.api.receiver import Receiver
 from tests.support.needs import wait_for
-from tests.support.scripted import call, plan
 
 
 def health(api):

@@ -9,7 +9,7 @@ from contextlib import suppress
 import aiohttp
 
 from deskhand.store import credentials
-from tests.support.scripted import call, plan
+from deskhand.testing.scripted import call, plan
 
 
 async def follow(session, url, opened):

@@ -5,10 +5,10 @@ from standardwebhooks import Webhook
 
 from deskhand import ConfigError
 from deskhand.settings import settings
+from deskhand.testing.scripted import call, plan
 from deskhand.worker.webhooks import Webhooks
 from tests.api.receiver import Receiver
 from tests.support.needs import wait_for
-from tests.support.scripted import call, plan
 
 SECRET = b64encode(b"s" * 32).decode()
 

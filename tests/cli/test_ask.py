@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from deskhand.settings import settings
+from deskhand.testing.scripted import KEY, ScriptedModel, call, plan
 from tests.support.commands import ask, deskhand, refusal
 from tests.support.needs import free_port, shared_data
-from tests.support.scripted import KEY, ScriptedModel, call, plan
 from tests.support.tau import load_tau_shop
 
 

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from deskhand.testing.scripted import call
+from deskhand.testing.wire import events, text_deltas
 from tests.console.visiting import button, place, row, say
-from tests.support.scripted import call, events, text_deltas
 
 
 def test_words_show_as_they_come_and_after_a_reload(visit, desk, tag):

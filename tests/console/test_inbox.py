@@ -4,9 +4,9 @@ import json
 
 from playwright.sync_api import expect
 
+from deskhand.testing.scripted import call
 from tests.console.visiting import button, place, poll, row, say
 from tests.support.needs import wait_for
-from tests.support.scripted import call
 
 
 def test_staff_edit_and_approve_a_refund_and_the_customer_sees_it_live(visit, desk):

@@ -2,8 +2,8 @@
 
 from playwright.sync_api import expect
 
+from deskhand.testing.scripted import call
 from tests.console.visiting import button, go, row
-from tests.support.scripted import call
 
 
 def test_a_customer_and_staff_work_on_a_ticket(visit, desk, tag):

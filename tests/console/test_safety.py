@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect
 
+from deskhand.testing.scripted import call
 from tests.console.visiting import button, go, place, row
-from tests.support.scripted import call
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from deskhand import Conflict, NotFound
+from deskhand.testing.scripted import call, plan, told
 from tests.support.needs import wait_for
-from tests.support.scripted import call, plan, told
 
 
 def waiting(desk, *turns, **options):

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from deskhand import Conflict, NotFound
+from deskhand.testing.scripted import call, plan, told
 from tests.support.needs import wait_for
-from tests.support.scripted import call, plan, told
 
 
 def statuses(result):

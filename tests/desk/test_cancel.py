@@ -3,8 +3,8 @@
 import pytest
 
 from deskhand import NotFound
+from deskhand.testing.scripted import call, plan
 from tests.support.needs import wait_for
-from tests.support.scripted import call, plan
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from deskhand.store.checkpoints import RedisSaver
 from deskhand.store.lease import claim
 from deskhand.store.link import AsyncLink
 from deskhand.store.submit import submit
-from tests.support.scripted import call, plan
+from deskhand.testing.scripted import call, plan
 
 
 @asynccontextmanager

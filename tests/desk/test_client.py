@@ -22,9 +22,9 @@ from deskhand import (
     Unauthorized,
     Unavailable,
 )
+from deskhand.testing.scripted import call, plan, told
 from tests.api.serving import api_of
 from tests.support.needs import free_port
-from tests.support.scripted import call, plan, told
 
 
 class Awaited:

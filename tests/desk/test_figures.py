@@ -1,6 +1,6 @@
 """An analytics answer's figures come from the database."""
 
-from tests.support.scripted import call, plan
+from deskhand.testing.scripted import call, plan
 
 QUERY = call("query_metrics", metrics=["orders"])
 

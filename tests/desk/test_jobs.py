@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from deskhand.results import Usage
+from deskhand.testing.scripted import call, plan, told
 from tests.support.needs import wait_for
-from tests.support.scripted import call, plan, told
 
 
 def test_a_tool_call_and_its_answer(desk, tag):

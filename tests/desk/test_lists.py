@@ -1,4 +1,4 @@
-from tests.support.scripted import call, plan
+from deskhand.testing.scripted import call, plan
 
 
 def test_each_approval_on_a_page_shows_what_its_own_user_typed(desk, tag):

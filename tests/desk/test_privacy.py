@@ -10,8 +10,8 @@ import redis
 
 from deskhand.settings import settings
 from deskhand.store import keys, packing
+from deskhand.testing.scripted import call, hidden, plan, told
 from tests.support.needs import wait_for
-from tests.support.scripted import call, hidden, plan, told
 
 RETURNED, TYPED = "415-555-2671", "212-555-0187"
 

@@ -3,8 +3,9 @@
 import json
 
 from deskhand.store import keys
+from deskhand.testing.scripted import call, hidden, plan, told
+from deskhand.testing.wire import call_deltas, events
 from tests.support.needs import wait_for
-from tests.support.scripted import call, call_deltas, events, hidden, plan, told
 
 
 def test_tokens_stream_and_a_cancelled_answer_keeps_what_was_shown(desk, tag):

@@ -1,8 +1,8 @@
 import pytest
 
 from deskhand import Conflict, NotFound
+from deskhand.testing.scripted import call, plan
 from tests.support.needs import wait_for
-from tests.support.scripted import call, plan
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
+from deskhand.testing.scripted import call, plan, told
 from tests.support.needs import wait_for
-from tests.support.scripted import call, plan, told
 
 
 def statuses(result):

@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 
 from deskhand import Busy, Client
+from deskhand.testing.scripted import call, plan, told
 from tests.support.needs import wait_for
 from tests.support.proxy import Proxy
-from tests.support.scripted import call, plan, told
 
 
 def test_workers_and_clients_ride_out_three_restarts(own_desk):

@@ -5,8 +5,8 @@ import pytest
 from deskhand import NotFound
 from deskhand.store import keys
 from deskhand.store.scripts import script
+from deskhand.testing.scripted import call, plan
 from tests.support.needs import wait_for
-from tests.support.scripted import call, plan
 
 
 def test_waiting_jobs_hold_no_slot_and_their_tasks_are_sent_once(own_desk):

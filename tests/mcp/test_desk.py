@@ -3,9 +3,9 @@
 import pytest
 
 from deskhand.embedded.redis import bundled_binary
+from deskhand.testing.scripted import call, plan
 from tests.mcp.support import TOOLS, Crm, configure
 from tests.support.needs import wait_for
-from tests.support.scripted import call, plan
 from tests.support.stack import Stack
 
 

@@ -9,7 +9,7 @@ from deskhand.agent import AgentOptions
 from deskhand.models.gateway import Gateway
 from deskhand.models.listener import Listener, listener
 from deskhand.settings import settings
-from tests.support.scripted import KEY, ScriptedModel
+from deskhand.testing.scripted import KEY, ScriptedModel
 
 
 def refund(order: str, amount: int):

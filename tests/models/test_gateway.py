@@ -14,8 +14,8 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from deskhand.errors import ConfigError, ModelError
 from deskhand.models import window
 from deskhand.models.faults import Filtered, Passing, TooLong
+from deskhand.testing.scripted import ScriptedModel, call
 from tests.support.needs import free_port
-from tests.support.scripted import ScriptedModel, call
 
 OVERFLOW = {"status": 400, "error": {"message": "This model's maximum context length is 4096 tokens."}}
 

@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage, ToolMessage
 from deskhand.errors import ModelError
 from deskhand.models.speech import Speech
 from deskhand.models.text_calls import calls_in
-from tests.support.scripted import events, text_deltas
+from deskhand.testing.wire import events, text_deltas
 
 ARGUMENTS = {"order": "Bo's", "amount": 5, "rush": True, "note": None}
 JSON, LITERAL = (spell({"name": "refund", "arguments": ARGUMENTS}) for spell in (json.dumps, repr))

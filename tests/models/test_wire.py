@@ -10,8 +10,9 @@ from deskhand.errors import ModelError
 from deskhand.models.faults import Filtered, Passing, Refused, TooLong, fault_in
 from deskhand.models.reply import Reply
 from deskhand.models.transport import Chunks
+from deskhand.testing.scripted import call
+from deskhand.testing.wire import call_deltas, events
 from tests.support.needs import shared_data
-from tests.support.scripted import call, call_deltas, events
 
 BERLIN = [("weather", {"latitude": "52.5200", "longitude": "13.4050"})]
 DICE = [("dice_roll", {})] * 3

@@ -6,8 +6,8 @@ from decimal import Decimal
 import pytest
 
 from deskhand.reports import two_periods
+from deskhand.testing.scripted import call, plan
 from tests.offline.shop import Thread, shipped
-from tests.support.scripted import call, plan
 
 
 @pytest.fixture(scope="module")

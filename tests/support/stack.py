@@ -12,8 +12,8 @@ from uuid import uuid4
 import redis
 
 from deskhand import Client, layout
+from deskhand.testing.scripted import KEY, ScriptedModel
 from tests.support.needs import free_port, wait_for
-from tests.support.scripted import KEY, ScriptedModel
 
 
 class RedisServer:
