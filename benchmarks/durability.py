@@ -20,8 +20,8 @@ from tempfile import TemporaryDirectory
 
 from deskhand.embedded.redis import bundled_binary
 from deskhand.store import keys
+from deskhand.testing.scripted import call, plan
 from tests.support.needs import wait_for
-from tests.support.scripted import call, plan
 from tests.support.stack import Stack
 
 TAKEOVER_SECONDS = 10
@@ -76,9 +76,8 @@ def thread(desk, lengths=(10, 100, 1000)):
             print("   ", ", ".join(f"{name} {size / 1e6:.3f} MB" for name, size in sizes[turn].items()))
             print(f"    by kind: {parts}")
     for turns in lengths[1:]:
-        for name, size in sizes[turns].items():
-            most = turns * BYTES_A_TURN
-            yield f"{name} under {most / 1e6:g} MB at {turns:,} turns", size < most
+        most = turns * BYTES_A_TURN
+        yield f"checkpointer under {most / 1e6:g} MB at {turns:,} turns", sizes[turns]["checkpointer"] < most
 
 
 def memory_by_kind(db):

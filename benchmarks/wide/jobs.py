@@ -3,7 +3,7 @@
 from uuid import uuid4
 
 from benchmarks.wide.desk import timed
-from tests.support.scripted import call, events, plan
+from deskhand.testing.scripted import call, events, plan
 
 SENTENCE = "Your order ORD-1001 left on 3 March and costs 59.90. 您的包裹已经发出，请耐心等待。\n"
 

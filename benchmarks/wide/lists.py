@@ -6,7 +6,7 @@ from benchmarks.wide.desk import timed
 from benchmarks.wide.jobs import submit
 from deskhand import Client
 from deskhand.store import keys
-from tests.support.scripted import call, plan
+from deskhand.testing.scripted import call, plan
 
 PAGE = 20
 KINDS = {

@@ -21,7 +21,7 @@ router = routing.router("Decisions")
 
 @router.get("/approvals", response_model=list[ApprovalRequest])
 async def list_approvals(
-    caller: Calling, limit: Limit = 1000, offset: Offset = 0, roles: Roles = None
+    caller: Calling, limit: Limit = 100, offset: Offset = 0, roles: Roles = None
 ) -> Response:
     """For staff: the calls that wait for a decision, oldest first."""
     caller.require("staff")
@@ -42,7 +42,7 @@ async def reject(approval_id: str, caller: Calling, body: Rejecting = Rejecting(
 
 @router.get("/unsettled", response_model=list[Call])
 async def list_unsettled(
-    caller: Calling, limit: Limit = 1000, offset: Offset = 0, roles: Roles = None
+    caller: Calling, limit: Limit = 100, offset: Offset = 0, roles: Roles = None
 ) -> Response:
     """For staff: the writes whose outcome nobody knows, oldest first."""
     caller.require("staff")

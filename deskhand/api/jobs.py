@@ -1,7 +1,6 @@
 """Routes: submitting and following jobs."""
 
 import time
-from contextlib import suppress
 from datetime import datetime
 from mimetypes import guess_type
 from typing import Annotated, Any
@@ -14,8 +13,7 @@ from deskhand.api.caller import Calling
 from deskhand.api.replies import as_json
 from deskhand.api.shapes import Accepted, FileInfo, JobResult, Limit, Roles, Submission, Wait
 from deskhand.api.streams import EVENTS, After, LastEventId, Streaming
-from deskhand.errors import WaitTimeout
-from deskhand.results import Status, Step
+from deskhand.results import AT_REST, Status, Step
 from deskhand.store import jobs, lists
 from deskhand.store.feed import JobFeed
 from deskhand.store.link import LONGEST_BLOCK
@@ -71,15 +69,13 @@ async def list_jobs(
 @router.get("/jobs/{job_id}", response_model=JobResult)
 async def get_job(job_id: str, caller: Calling, streams: Streaming, wait: Wait = None) -> Response:
     """The job as it stands, after waiting up to `wait` seconds for it to end or need a person."""
-    job, result, deadline = await caller.job(job_id), None, time.monotonic() + (wait or 0)
+    job, status, deadline = await caller.job(job_id), "", time.monotonic() + (wait or 0)
     with streams.holding(caller):
-        while not (result or streams.closing) and (left := deadline - time.monotonic()) > 0:
-            with suppress(WaitTimeout):
-                result = await streams.link.run(jobs.wait(job, min(left, LONGEST_BLOCK)))
-    result = caller.shown(result or await caller.run(jobs.result(job)))
-    return as_json(
-        vars(result) | {"files": [FileInfo(each.name, len(each.content)) for each in result.files]}
-    )
+        while status not in AT_REST and not streams.closing and (now := time.monotonic()) < deadline:
+            status = await streams.link.run(jobs.come_to_rest(job, min(deadline, now + LONGEST_BLOCK)))
+    result, names = await caller.run(jobs.outline(job))
+    files = map(FileInfo, names, await caller.run(jobs.sizes(job, names)))
+    return as_json(vars(caller.shown(result)) | {"files": list(files)})
 
 
 @router.get("/jobs/{job_id}/events", response_class=Response, responses=EVENTS)

@@ -20,7 +20,7 @@ router = routing.router("Threads")
 
 @router.get("/hand-offs", response_model=list[Thread])
 async def list_hand_offs(
-    caller: Calling, limit: Limit = 1000, offset: Offset = 0, roles: Roles = None
+    caller: Calling, limit: Limit = 100, offset: Offset = 0, roles: Roles = None
 ) -> Response:
     """For staff: the threads that are with a person or wait for one, oldest first."""
     caller.require("staff")

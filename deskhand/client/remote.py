@@ -70,6 +70,8 @@ def call(flow: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Exchange[Any
         for key, value in signature.bind(*args, **kwargs).arguments.items()
         if value is not None or signature.parameters[key].default is not None
     }
+    if "limit" in signature.parameters:
+        given.setdefault("limit", signature.parameters["limit"].default)
     if "key" in signature.parameters:  # A request whose reply is lost is sent again.
         given.setdefault("key", token_hex(16))
     path = path.format_map({key: quote(given.pop(key), safe="") for key in [*given] if f"{{{key}}}" in path})

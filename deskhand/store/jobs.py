@@ -39,14 +39,27 @@ def records(job_ids: Iterable[str]) -> Flow[list[JobRecord]]:
 
 def result(job: Handle) -> Flow[Result]:
     """The job as it stands now."""
-    fields, files = yield [("HGETALL", keys.job(job.id)), ("HGETALL", keys.files(job.id))]
+    found, names = yield from outline(job)
+    contents = (yield [("HGET", keys.files(job.id), name) for name in names]) if names else []
+    if None in contents:
+        raise gone(job.id)
+    return replace(found, files=list(map(File, names, contents)))
+
+
+def outline(job: Handle) -> Flow[tuple[Result, list[str]]]:
+    """The result without its files, and their names."""
+    fields, names = yield [("HGETALL", keys.job(job.id)), ("HKEYS", keys.files(job.id))]
     if not fields:
         raise gone(job.id)
-    named = sorted(zip(files[::2], files[1::2], strict=True))
     record = JobRecord(job.id, fields)
-    found = record.result([File(name.decode(), content) for name, content in named])
+    found = record.result([])
     vault = yield from vault_for(job.thread_id, found.answer)
-    return replace(found, answer=vault.reveal(found.answer), approvals=(yield from for_approver(record)))
+    found = replace(found, answer=vault.reveal(found.answer), approvals=(yield from for_approver(record)))
+    return found, sorted(name.decode() for name in names)
+
+
+def sizes(job: Handle, names: list[str]) -> Flow[list[int]]:
+    return (yield [("HSTRLEN", keys.files(job.id), name) for name in names]) if names else []
 
 
 def file(job_id: str, name: str) -> Flow[bytes]:
@@ -76,7 +89,16 @@ def for_approver(record: JobRecord) -> Flow[list[ApprovalRequest]]:
 
 def wait(job: Handle, timeout: float | None = None) -> Flow[Result]:
     """The result, once the job has ended or needs a person. Raises TimeoutError after `timeout` seconds."""
-    deadline, rests = deadline_in(timeout), keys.thread(job.thread_id, "rest")
+    deadline = deadline_in(timeout)
+    while (status := (yield from come_to_rest(job, deadline))) in AT_REST:
+        if (found := (yield from result(job))).status in AT_REST:  # It may have been woken since.
+            return found
+    raise not_yet(job.id, status, timeout)
+
+
+def come_to_rest(job: Handle, deadline: float) -> Flow[str]:
+    """The job's status once it has ended or needs a person, or else at the deadline."""
+    rests = keys.thread(job.thread_id, "rest")
     blocking: list[Command] = []
     while True:
         # The cursor is read before the status, so that no coming to rest is missed.
@@ -85,12 +107,10 @@ def wait(job: Handle, timeout: float | None = None) -> Flow[Result]:
             ("XREVRANGE", rests, "+", "-", "COUNT", 1),
             ("HGET", keys.job(job.id), "status"),
         ]
-        if status is None or status.decode() in AT_REST:
-            found = yield from result(job)
-            if found.status in AT_REST:
-                return found
-        if time.monotonic() >= deadline:
-            raise not_yet(job.id, status.decode(), timeout)
+        if status is None:
+            raise gone(job.id)
+        if status.decode() in AT_REST or time.monotonic() >= deadline:
+            return str(status.decode())
         blocking = [read_on(rests, newest[0][0] if newest else "0-0", 1, deadline)]
 
 

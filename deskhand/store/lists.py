@@ -7,7 +7,7 @@ from typing import Any, TypeVar, get_args
 from deskhand.codec import dumps
 from deskhand.errors import InvalidInput, suggest
 from deskhand.ledger import EVERY_ROLE, job_of
-from deskhand.results import ENDED, ApprovalRequest, Call, Result, Status, Thread
+from deskhand.results import ApprovalRequest, Call, Result, Status, Thread
 from deskhand.store import keys, threads
 from deskhand.store.checks import amount, name, role_names
 from deskhand.store.jobs import for_approver, gone, records
@@ -122,12 +122,12 @@ def _filters(status: str | None, user: str | None, tool: str | None, roles: list
     if status is not None:
         if name("status", status) not in get_args(Status):
             raise InvalidInput(f"There is no status {status!r}. {suggest(status, get_args(Status))}")
-        indexes.append(keys.jobs_by("status", status if status in ENDED else "open"))
+        indexes.append(keys.jobs_by("status", status))
     if user is not None:
         indexes.append(keys.jobs_by("user", keys.user_id(name("user", user))))
     if tool is not None:
         indexes.append(keys.jobs_by("tool", name("tool", tool)))
-    return dumps({"indexes": indexes, "roles": roles} | ({"status": status} if status else {}))
+    return dumps({"indexes": indexes, "roles": roles})
 
 
 def _ms(what: str, time: object) -> int:

@@ -5,6 +5,7 @@ import inspect
 import json
 import time
 from datetime import timedelta
+from random import Random
 
 import pytest
 
@@ -281,3 +282,22 @@ def test_state_from_a_later_release_is_left_alone(connect, redis_server):
     assert redis_server.db.set("dh:format", 2, get=True) == "1"
     with pytest.raises(ConfigError, match="format 2"):
         connect(redis_server.url).submit("hi")
+
+
+def test_pages_of_jobs_merge_the_sets_of_roles_that_the_reader_has(own_desk):
+    random, client = Random(8), own_desk.client
+    sets = [[f"r{n}"] for n in range(25)] + [["r0", "hidden"], []]
+    for _ in range(500):
+        client.submit(
+            "Hi", roles=random.choices(sets, [60, 60] + [1] * 23 + [20, 5])[0], user=random.choice("ab")
+        )
+    seen = [f"r{n}" for n in range(25)]
+    stored = {
+        job.job_id: own_desk.redis.db.hget(f"dh:job:{job.job_id}", "request") for job in client.jobs(500)
+    }
+    wanted = [id for id, request in stored.items() if "hidden" not in request]
+    assert [job.job_id for job in client.jobs(500, roles=seen)] == wanted
+    assert [job.job_id for job in client.jobs(50, roles=seen, before=wanted[200])] == wanted[201:251]
+    assert client.jobs(500, roles=["r2"], user="a") == [
+        job for job in client.jobs(500, roles=["r2"]) if job.user == "a"
+    ]

@@ -170,6 +170,7 @@ def test_forget_removes_one_person_from_redis_and_the_records(own_desk):
     assert (only, audit.text, desk.did("b")) == (kept, "Forget a user.", ["pay:1"])
     # What is left is the forgetting itself: a job, its thread, and their indexes.
     own = (audit.job_id, keys.thread_id(audit.user, audit.thread), keys.user_id(audit.user), "status:done")
+    own += ("jobs:roles:{}",)
     assert [key for key in set(db.scan_iter()) - before if not any(part in key for part in own)] == []
     assert "ada" not in json.loads(db.hget(f"dh:job:{audit.job_id}", "request")).values()
     assert desk.client.unsettled() == []

@@ -14,7 +14,8 @@
 -- dh:thread:T:rest          stream  for a few seconds after a job has come to rest; `wait` blocks on it
 -- dh:thread:T:checkpoints, :messages (lists), :writes (hash)   the graph's state
 -- dh:jobs, dh:approvals, dh:unsettled, dh:hand_offs, dh:idle, dh:timers, dh:workers   sorted sets, by time in ms
--- dh:jobs:user:DIGEST, dh:jobs:status:STATUS (or open), dh:jobs:tool:NAME            parts of dh:jobs
+-- dh:jobs:user:DIGEST, dh:jobs:status:STATUS, dh:jobs:tool:NAME   parts of dh:jobs
+-- dh:role_sets              set     each list of roles that jobs have, as JSON; dh:jobs:roles:JSON is its part of dh:jobs
 -- dh:room                   hash    worker -> the queues from which it could take more
 -- dh:outbox:TARGET          sorted set of webhooks (type, job, call, time), by when each is due
 -- dh:keys                   hash    an API key's digest -> its holder; dh:keys:DIGEST is the set of a user's
@@ -138,6 +139,13 @@ local function set_aside(thread, role, job, text)
   call('HSET', thread_key(thread), 'aside:' .. number, cjson.encode({role, job, text}))
 end
 
+local function set_status(job, status)
+  local before, created = unpack(call('HMGET', job_key(job), 'status', 'created'))
+  if before then call('ZREM', 'dh:jobs:status:' .. before, job) end
+  call('ZADD', 'dh:jobs:status:' .. status, created, job)
+  call('HSET', job_key(job), 'status', status)
+end
+
 local function withdraw_approvals(job)
   for id in words(call('HGET', job_key(job), 'approvals')) do call('ZREM', 'dh:approvals', id) end
   call('HDEL', job_key(job), 'approvals', 'confirmations', 'notice')
@@ -146,7 +154,7 @@ end
 local function resume(job)
   local thread, status = unpack(call('HMGET', job_key(job), 'thread_id', 'status'))
   if status == 'needs_approval' or status == 'waiting' then
-    call('HSET', job_key(job), 'status', 'queued')
+    set_status(job, 'queued')
     call('HDEL', job_key(job), 'answer')
   end
   wake(thread)
@@ -180,10 +188,9 @@ local function end_job(thread, job, status, answer, error)
   end
   if error ~= '' then call('HSET', job_key(job), 'error', error) end
   local last = emit(thread, job, 'ended', cjson.encode({status = status}))
-  call('HSET', job_key(job), 'status', status, 'last_event', last, 'ended', now)
+  call('HSET', job_key(job), 'last_event', last, 'ended', now)
   come_to_rest(thread, last)
-  call('ZREM', 'dh:jobs:status:open', job)
-  call('ZADD', 'dh:jobs:status:' .. status, created, job)
+  set_status(job, status)
   call('HINCRBY', 'dh:counts', 'open', -1)
   count_job(status, now - created)
   notify('job.ended', job)
@@ -203,7 +210,12 @@ end
 local function drop_thread(thread)
   local user = call('HGET', thread_key(thread), 'user')
   for _, job in ipairs(call('LRANGE', thread_key(thread, 'jobs'), 0, -1)) do
-    local key, status = unpack(call('HMGET', job_key(job), 'key', 'status'))
+    local key, status, request = unpack(call('HMGET', job_key(job), 'key', 'status', 'request'))
+    if request then
+      local roles = cjson.encode(cjson.decode(request).roles)
+      call('ZREM', 'dh:jobs:roles:' .. roles, job)
+      if call('EXISTS', 'dh:jobs:roles:' .. roles) == 0 then call('SREM', 'dh:role_sets', roles) end
+    end
     for _, field in ipairs(call('HKEYS', job_key(job))) do
       if string.find(field, '^tool:') then call('ZREM', 'dh:jobs:' .. field, job) end
     end

@@ -19,7 +19,7 @@ end
 
 local resumed = call('HSETNX', job_key(job), 'started', now) == 0
 if queue == 'jobs' then
-  call('HSET', job_key(job), 'status', 'running')
+  set_status(job, 'running')
   call('ZREM', 'dh:timers', job)
 end
 local secret = call('GET', 'dh:secret') or (call('SET', 'dh:secret', ARGV[4]) and ARGV[4])

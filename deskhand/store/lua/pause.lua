@@ -10,7 +10,7 @@ release(unit)
 if again then
   send(unit)
 elseif #ARGV == 6 then
-  call('HSET', job_key(job), 'status', 'waiting')
+  set_status(job, 'waiting')
   if delay ~= '0' then call('ZADD', 'dh:timers', now + delay, job) end
 else
   local approvals, confirmations, wanted = {}, {}, {}
@@ -24,7 +24,8 @@ else
   for id in words(call('HGET', job_key(job), 'approvals')) do
     if not wanted[id] then call('ZREM', 'dh:approvals', id) end
   end
-  call('HSET', job_key(job), 'status', 'needs_approval', 'answer', answer, 'notice', notice,
+  set_status(job, 'needs_approval')
+  call('HSET', job_key(job), 'answer', answer, 'notice', notice,
     'approvals', table.concat(approvals, ' '), 'confirmations', table.concat(confirmations, ' '))
   if call('HEXISTS', job_key(job), 'muted') == 1 then
     call('HDEL', job_key(job), 'answer')

@@ -1,26 +1,46 @@
 -- Read on through the jobs, newest first. ARGV: the filters as JSON, the time and id of the job to go on after,
 -- the earliest time, how many are wanted. Returns the time and id to go on after (nil at the end), then the jobs.
-local AT_ONCE = 2000
-local want, time, id, earliest, limit = cjson.decode(ARGV[1]), tonumber(ARGV[2]), ARGV[3], ARGV[4], tonumber(ARGV[5])
+local AT_ONCE, MOST_ROLE_SETS = 2000, 1000
+local want, after, earliest, limit = cjson.decode(ARGV[1]), {ARGV[3], tonumber(ARGV[2])}, ARGV[4], tonumber(ARGV[5])
 local indexes = {'dh:jobs', unpack(want.indexes)}
 table.sort(indexes, function(one, other) return call('ZCARD', one) < call('ZCARD', other) end)
-local roles = set_of(want.roles)
+local roles, sources = set_of(want.roles), {indexes[1]}
+
+-- A reader who may see few jobs goes through those alone.
+if not roles['*'] and call('SCARD', 'dh:role_sets') <= MOST_ROLE_SETS then
+  local parts, size = {}, 0
+  for _, role_set in ipairs(call('SMEMBERS', 'dh:role_sets')) do
+    local part = 'dh:jobs:roles:' .. role_set
+    for _, role in ipairs(cjson.decode(role_set)) do part = roles[role] and part end
+    if part then parts[#parts + 1], size = part, size + call('ZCARD', part) end
+  end
+  if size < call('ZCARD', indexes[1]) then sources = parts end
+end
+
+local function newer(one, other) return one[2] > other[2] or (one[2] == other[2] and one[1] > other[1]) end
 
 local function fits(job)
-  for i = 2, #indexes do
-    if indexes[i] ~= 'dh:jobs' and not call('ZSCORE', indexes[i], job) then return false end
+  for _, index in ipairs(indexes) do
+    if index ~= 'dh:jobs' and index ~= sources[1] and not call('ZSCORE', index, job) then return false end
   end
-  if want.status and call('HGET', job_key(job), 'status') ~= want.status then return false end
   return not job_beyond(roles, job)
 end
 
-local rows = call('ZREVRANGEBYSCORE', indexes[1], ARGV[2], earliest, 'WITHSCORES', 'LIMIT', 0, AT_ONCE)
+-- Past the edge, some source has jobs that were not read.
+local rows, edge, each = {}, nil, math.max(100, math.floor(AT_ONCE / math.max(#sources, 1)))
+for _, source in ipairs(sources) do
+  local read = call('ZREVRANGEBYSCORE', source, ARGV[2], earliest, 'WITHSCORES', 'LIMIT', 0, each)
+  for i = 1, #read, 2 do rows[#rows + 1] = {read[i], tonumber(read[i + 1])} end
+  if #read == 2 * each and (not edge or newer(rows[#rows], edge)) then edge = rows[#rows] end
+end
+if #sources > 1 then table.sort(rows, newer) end
+
 local found = {false, false}
-for i = 1, #rows, 2 do
-  if (tonumber(rows[i + 1]) < time or rows[i] < id) and fits(rows[i]) then
-    table.insert(found, rows[i])
+for _, row in ipairs(rows) do
+  if newer(after, row) and fits(row[1]) then
+    table.insert(found, row[1])
     if #found - 2 == limit then return found end
   end
+  if row == edge then return {edge[2], edge[1], unpack(found, 3)} end
 end
-if #rows == 2 * AT_ONCE then found[1], found[2] = rows[#rows], rows[#rows - 1] end
 return found

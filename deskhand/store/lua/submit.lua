@@ -68,7 +68,11 @@ call('HSET', thread_key(thread), 'user', user)
 call('SADD', 'dh:user:' .. user, thread)
 for each in pairs(roles) do call('HSET', thread_key(thread), 'role:' .. each, 1) end
 call('HSET', job_key(job), 'request', request, 'status', 'queued', 'created', now)
-for _, part in ipairs({'', ':user:' .. user, ':status:open'}) do call('ZADD', 'dh:jobs' .. part, now, job) end
+local role_set = cjson.encode(cjson.decode(ARGV[11]))
+call('SADD', 'dh:role_sets', role_set)
+for _, part in ipairs({'', ':user:' .. user, ':status:queued', ':roles:' .. role_set}) do
+  call('ZADD', 'dh:jobs' .. part, now, job)
+end
 call('ZREM', 'dh:idle', thread)
 call('HINCRBY', 'dh:counts', 'open', 1)
 call('RPUSH', inbox, job)
