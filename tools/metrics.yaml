@@ -3,7 +3,8 @@
 metrics:
   revenue:
     description: Price times quantity of all items ordered, by order date. Cancelled orders are left out; refunds are not taken off.
-    synonyms: [sales, sales data, sales figures, turnover, income, best selling, 销售额, 销售数据, 销售, 收入, 营收, 营业额, 业绩, 銷售額]
+    synonyms: [sales, sales data, sales figures, turnover, income, best selling, top selling, takings, did we make, have we made, we made, did we earn, we earned, money came in,
+      卖了多少钱, 赚了多少, 卖得最好, 卖得最差, 流水, 销售金额, 销售总额, 成交额, 销售额, 销售数据, 销售, 收入, 营收, 营业额, 业绩, 銷售額]
     table: deskhand_order_items
     sum: quantity * price_cents
     scale: 0.01
@@ -12,20 +13,20 @@ metrics:
     never_mix: currency
   orders:
     description: Number of orders placed, by order date. Cancelled orders count.
-    synonyms: [order count, order volume, 订单, 订单数, 订单量, 订单数量, 訂單]
+    synonyms: [order count, order volume, 多少单, 几单, 单量, 订单, 订单数, 订单量, 订单数量, 訂單]
     table: deskhand_orders
     count: id
     time: placed_at
   units:
     description: Number of items ordered, by order date. Cancelled orders are left out.
-    synonyms: [units sold, items sold, quantity, 销量, 销售量, 件数]
+    synonyms: [units sold, items sold, how many items, quantity, 多少件, 销售数量, 销量, 销售量, 件数]
     table: deskhand_order_items
     sum: quantity
     where: deskhand_orders.status <> 'cancelled'
     time: deskhand_orders.placed_at
   average_order_value:
     description: Mean total of an order, by order date. Cancelled orders are left out.
-    synonyms: [average order, aov, 客单价, 平均客单价, 平均订单金额]
+    synonyms: [average order, average order size, average basket, basket size, aov, 客单价, 平均客单价, 平均订单金额]
     table: deskhand_orders
     avg: total_cents
     scale: 0.01
@@ -35,7 +36,7 @@ metrics:
     never_mix: currency
   refunds:
     description: Money refunded, by refund date. Refunds of cancelled orders count.
-    synonyms: [refund, refunded, refund amount, 退款, 退款额, 退款金额, 退款总额]
+    synonyms: [refund, refunded, refund amount, 退了多少钱, 退款, 退款额, 退款金额, 退款总额]
     table: deskhand_refunds
     sum: amount_cents
     scale: 0.01
@@ -43,7 +44,7 @@ metrics:
     never_mix: currency
   refund_count:
     description: Number of refunds, by refund date. Refunds of cancelled orders count.
-    synonyms: [number of refunds, how many refunds, 退款数, 退款笔数, 退款数量]
+    synonyms: [number of refunds, how many refunds, 多少笔退款, 几笔退款, 退款单量, 退款数, 退款笔数, 退款数量]
     table: deskhand_refunds
     count: id
     time: created_at
@@ -62,28 +63,28 @@ metrics:
     through: deskhand_orders
   backlog:
     description: Number of tickets that are open or in progress now. It has no history, so it takes no period.
-    synonyms: [ticket backlog, unresolved tickets, 积压, 积压工单, 工单积压, 未解决工单]
+    synonyms: [ticket backlog, unresolved tickets, 积压, 积压工单, 积压的工单, 积压了多少工单, 工单积压, 未解决工单]
     table: deskhand_tickets
     count: id
     where: status in ('open', 'in_progress')
     through: deskhand_orders
   hours_to_first_reply:
     description: Mean hours from opening a ticket to the first reply by staff, by opening date. Tickets with no reply yet are left out.
-    synonyms: [time to first reply, first reply time, first response time, response time, 首次响应时间, 首次回复时间, 响应时间]
+    synonyms: [time to first reply, first reply time, first response time, response time, first reply, first response, reply time, 首次响应时间, 首次回复时间, 响应时间]
     table: deskhand_tickets
     avg: hours_between(created_at, first_reply_at)
     round: 2
     time: created_at
   hours_to_resolution:
     description: Mean hours from opening a ticket to resolving or closing it, by the date of that. Unresolved tickets are left out.
-    synonyms: [time to resolution, resolution time, time to resolve, 解决时间, 解决时长, 处理时长]
+    synonyms: [time to resolution, resolution time, time to resolve, take to resolve, 解决时间, 解决时长, 处理时长]
     table: deskhand_tickets
     avg: hours_between(created_at, resolved_at)
     round: 2
     time: resolved_at
   hand_offs:
     description: Number of tickets opened by passing a conversation to staff, by opening date.
-    synonyms: [handoffs, escalations, 转人工, 转人工数]
+    synonyms: [handoffs, escalations, escalated, 转人工, 转人工数]
     table: deskhand_tickets
     count: id
     where: kind = 'hand_off'

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
+from deskhand.models.asides import ASIDE
 from deskhand.models.terms import is_content, spaced, stem, terms
 
 FITS = 0.2
@@ -17,6 +18,7 @@ SURE = 0.45
 _READ = 1000  # characters from each end of a long message: the request is at the start or the end
 _SENTENCES = 60
 _ID = 0.12  # what an id of a tool's own kind adds
+_OTHER_ID = 0.8  # what is left of a score when the only id is of another tool's kind
 _NEAREST = 0.4  # the nearest phrase's part of a score; the rest is the words' votes
 _HALF_VOTE = 0.7  # the uses that earn a word half a vote
 _SHORT = 2.5  # words in a phrase that is short enough for each to count as a whole use
@@ -68,6 +70,10 @@ class Classifier:
 
     def __init__(self, tools: Sequence[Described]) -> None:
         self._size = len(tools)
+        # An id of another kind speaks against these. A plain look-up may be wanted all the same.
+        self._wary = {
+            n for n, tool in enumerate(tools) if family(tool) or not getattr(tool, "read_only", False)
+        }
         # Tool n has two labels: 2n for its own text and 2n + 1 for its counterexamples.
         phrases = []
         self._id_users: defaultdict[str, set[int]] = defaultdict(set)
@@ -83,11 +89,18 @@ class Classifier:
             for term in found:
                 uses[term][label] += use
 
+        # A word that a family shares is no commoner for it.
+        families = [family(tool) or n for n, tool in enumerate(tools)]
+        heads = [families.index(each) for each in families]
         self._rarity: dict[str, float] = {}
         self._votes: dict[str, list[tuple[int, float]]] = {}
         for term, counts in uses.items():
             strengths = {label: count / (count + _HALF_VOTE) for label, count in counts.items()}
-            total, top = sum(strengths.values()), max(strengths.values())
+            shared: dict[int, float] = {}
+            for label, strength in strengths.items():
+                head = 2 * heads[label // 2] + label % 2
+                shared[head] = max(strength, shared.get(head, 0.0))
+            total, top = sum(shared.values()), max(shared.values())
             self._rarity[term] = 1 / (1 + math.log(total / top))
             self._votes[term] = [(label, s * (s / top) ** 0.5) for label, s in strengths.items()]
 
@@ -104,7 +117,7 @@ class Classifier:
 
     def scores(self, text: str) -> list[Score]:
         """A score for each tool, in the order given."""
-        text = ends(text)
+        text = ASIDE.sub(" ", ends(text))
         whole = terms(text, self._spell)
         by_id = {n for prefix in _id_prefixes(text) for n in self._id_users.get(prefix, ())}
         best = self._score(whole, {2 * n for n in by_id})
@@ -122,6 +135,8 @@ class Classifier:
             best[2 * n] = _ID + (1 - _ID) * best.get(2 * n, 0.0)
             if 2 * n + 1 in best:
                 best[2 * n + 1] = _ID + (1 - _ID) * best[2 * n + 1]
+        for n in self._wary - by_id if by_id else ():
+            best[2 * n] = _OTHER_ID * best.get(2 * n, 0.0)
         return [Score(best.get(2 * n, 0.0), best.get(2 * n + 1, 0.0)) for n in range(self._size)]
 
     def _score(self, found: Mapping[str, float], on_subject: set[int]) -> dict[int, float]:
@@ -133,7 +148,8 @@ class Classifier:
                 votes[label] += share * share * vote
             for position, weight in self._phrases.get(term, ()):
                 likeness[position] += share * weight
-            if any(map(is_content, term.split())):
+            # One Chinese character is part of too many words: 闪退 is no 退款.
+            if (len(term) > 1 or len(found) == 1) and any(map(is_content, term.split())):
                 on_subject.update(label for label, _ in self._votes.get(term, ()))
         nearest: defaultdict[int, float] = defaultdict(float)
         for position, value in likeness.items():
@@ -163,6 +179,22 @@ class Classifier:
             if known := self._misspelt.get(variant):
                 return [known]
         return [root]
+
+
+def family(tool: Described) -> list[Any]:
+    """The choices that a read requires. Tools with the same ones, such as a query and a chart, are a family."""
+    schemas = tool.parameters.get("properties", {})
+    required = [schemas.get(name, {}) for name in tool.parameters.get("required", ())]
+    choices = [
+        _choices(schema) or _choices(schema.get("items"))
+        for schema in required
+        if isinstance(schema, Mapping)
+    ]
+    return choices if getattr(tool, "read_only", False) and all(choices) else []
+
+
+def _choices(schema: Any) -> Any:
+    return isinstance(schema, Mapping) and schema.get("enum")
 
 
 def ends(text: str) -> str:

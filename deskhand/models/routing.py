@@ -37,7 +37,9 @@ class Router:
                 scores[name] = max(scores[name], score.fit, 0.7 * score.against)
         best = max(scores, key=scores.__getitem__)
         if current is None or current not in scores:
-            return best if scores[best] >= FITS else allowed[0]
+            # A wordy message fits nothing well, but may still be far nearer to one agent.
+            floor = min(FITS, FITS / 2 + scores[allowed[0]])
+            return best if scores[best] >= floor else allowed[0]
         floor, lead = 0.3, 1.25
         if asking or FOLLOW_UP.match(normal(text[:100])):
             floor, lead = SURE, 2.0

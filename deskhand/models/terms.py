@@ -100,7 +100,7 @@ def terms(text: str, spell: Callable[[str], list[str]] = lambda word: [stem(word
 
 
 def _parts(text: str) -> Iterator[tuple[str, str]]:
-    for clause in _CLAUSE_END.split(text):
+    for clause in map(str.strip, _CLAUSE_END.split(text)):
         if not (refusal := REFUSAL.search(clause)):
             yield "", clause
             continue

@@ -28,6 +28,11 @@ def where(calls):
         ("how many tickets were opened this week", {"period": "this week"}),
         ("top 3 products by revenue", {"top": "3"}),
         ("哪个地区是销售额最高的", None),
+        ("top three products by revenue", {"top": "3"}),
+        ("销售额前五的产品", {"top": "5"}),
+        ("revenue region wise", None),
+        ("Hi team! Could you grab revenue for last month? Cheers!", {"period": "last month"}),
+        ("老板想知道上个月的营收，麻烦拉一下", {"period": "上个月"}),
     ],
 )
 def test_a_named_filter_is_applied(analyst, text, expected):
@@ -45,11 +50,35 @@ def test_a_named_filter_is_applied(analyst, text, expected):
         ("revenue not in region North", "not"),
         ("revenue region != North", "!= North"),
         ("sales over 500", "500"),
+        ("revenue for my slides on Europe", "Europe"),
+        ("revenue in nice", "nice"),
+        ("revenue for Best Buy", "Best Buy"),
+        ("revenue by region product mix", "mix"),
+        ("top twenty products by revenue", "twenty"),
+        ("拉一下拉萨的销售额", "拉萨"),
     ],
 )
 def test_no_figure_ignores_a_condition(analyst, text, words):
     assert analyst.say(text) == []
     assert f"“{words}”" in analyst.answer
+
+
+def test_a_purpose_sets_nothing_and_is_owned_up_to(analyst):
+    assert analyst.say("revenue for the weekly meeting") == [("query_metrics", {"metrics": ["revenue"]})]
+    assert "did not use “for the weekly meeting”" in analyst.answer
+
+
+@pytest.mark.parametrize(
+    ("text", "tool"),
+    [
+        ("辛苦给下上季度的客单价", "query_metrics"),
+        ("revenue last month for my report", "query_metrics"),
+        ("revenue by region last month as a chart", "draw_chart"),
+        ("本季度退款同比", "compare_periods"),
+    ],
+)
+def test_the_words_beside_the_values_choose_among_reads_of_one_subject(analyst, text, tool):
+    assert [name for name, _ in analyst.say(text)] == [tool]
 
 
 def test_unplaced_words_are_placed_one_by_one_and_kept_for_follow_ups(analyst):

@@ -32,6 +32,14 @@ def test_a_ticket_is_changed_in_either_language(desk, text, change):
         ("I don't know what to do to be refunded", "request_refund"),
         ("refund what I paid", "request_refund"),
         ("I haven't received it and want a refund", "request_refund"),
+        ("it stopped working, terrible quality, full refund", "request_refund"),
+        ("收到就是坏的，质量有问题，给我退了吧", "request_refund"),
+        ("坏了，退款", "request_refund"),
+        ("I want to complain, my refund never came", "create_support_ticket"),
+        ("my refund never arrived", "check_order_status"),
+        ("it is broken, no refund, please fix it", "create_support_ticket"),
+        ("before I ask for a refund I'd like to know where it is", "check_order_status"),
+        ("钱退回来没有", "check_order_status"),
         ("where is my refund?", "check_order_status"),
         ("I asked for a refund. Any news?", "check_order_status"),
         ("about my refund,has it been paid?", "check_order_status"),
@@ -48,3 +56,17 @@ def test_a_question_about_a_refund_is_no_request_for_one(desk, text, tool):
 @pytest.mark.parametrize("text", ["show tickets for ORD-1001", "查一下ORD-1001的工单"])
 def test_tickets_are_found_by_their_order(desk, text):
     assert desk.say(text) == [("find_tickets", {"query": "ORD-1001"})]
+
+
+@pytest.mark.parametrize(
+    "phone", ["call me on 415-555-0132", "07700 900123", "+1 202 555 0143", "电话13812345678"]
+)
+def test_a_phone_number_is_neither_a_sum_nor_an_order(desk, phone):
+    assert desk.say(f"I want a refund, {phone}") == []
+    [(name, arguments)] = desk.say("ORD-1001")
+    assert (name, arguments["order_id"], arguments.get("amount")) == ("request_refund", "ORD-1001", None)
+
+
+def test_an_id_among_unknown_words_is_looked_up(desk):
+    assert desk.say("ORD-1001 whereabouts, matey") == [("check_order_status", {"order_id": "ORD-1001"})]
+    assert "not applied" in desk.answer

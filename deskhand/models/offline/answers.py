@@ -6,6 +6,8 @@ from typing import Any
 
 from langchain_core.messages import ToolMessage
 
+from deskhand.models.asides import PURPOSE
+from deskhand.models.classifier import ends
 from deskhand.models.offline.filling import Form
 from deskhand.models.offline.filters import is_negated
 from deskhand.models.offline.history import Turn
@@ -35,7 +37,7 @@ def cannot_place(unplaced: Sequence[str], form: Form, slot: Slot, say: Wording) 
     names = list(dict.fromkeys(form.keys(slot).values()))
     value = "…" if is_negated(unplaced[0]) else unplaced[0]
     text = say.cannot_place.format(
-        words=", ".join(f"“{escape(words)}”" for words in unplaced),
+        words=_quoted(unplaced),
         example=escape(f"{names[0] if names else 'name'}={value}"),
     )
     return f"{text} {say.filter_names.format(names=inline(names, say))}" if names else text
@@ -50,6 +52,9 @@ def outcome(turn: Turn, forms: Mapping[str, Form], say: Wording) -> str:
     """Each result under the arguments that gave it, so that a misread request is plain to see."""
     arguments = {call["id"]: call["args"] for call in turn.calls}
     parts = []
+    filters = any(forms[call["name"]].filter for call in turn.calls if call["name"] in forms)
+    if filters and (purposes := PURPOSE.findall(ends(turn.text))):
+        parts.append(say.unused.format(words=_quoted(purposes)))
     for reply in turn.replies:
         form = forms.get(reply.name or "")
         slots = form.slots if form else {}
@@ -77,6 +82,10 @@ def _result(reply: ToolMessage, say: Wording, *, reads: bool) -> str:
     if isinstance(result, dict) and result.keys() == {"result", "notes"}:
         result = result["result"]
     return render(result, say)
+
+
+def _quoted(phrases: Iterable[str]) -> str:
+    return ", ".join(f"“{escape(words)}”" for words in phrases)
 
 
 def _first_sentence(text: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from deskhand.models.asides import PURPOSE
 from deskhand.models.offline.reading import Reading, Span
 from deskhand.models.offline.slots import Slot, Values
 from deskhand.models.terms import content, words
@@ -23,6 +24,8 @@ class Choices:
     def find(self, reading: Reading, *, in_story: bool) -> Values:
         """`in_story` says that the message is passed on whole, so "the battery is low" sets no priority."""
         found = []
+        # "For the weekly meeting" asks for no weeks.
+        purposes = [match.span() for match in reading.free(PURPOSE)] if self._slots else []
         named = content(reading.text) if in_story else set()
         for pattern, slot, value in self._spellings:
             if in_story and not (slot.required or slot.cues & named):
@@ -32,6 +35,8 @@ class Choices:
             pointers = {other.label.partition(" ")[0] for other in rivals} - {slot.label.partition(" ")[0]}
             for match in reading.free(pattern):
                 span = match.span()
+                if any(start <= span[0] < end for start, end in purposes):
+                    continue
                 if slot.required and self._is_breakdown(reading, span):
                     continue
                 if not reading.is_denied(span) and pointers.isdisjoint(words(reading.before(span))[-1:]):
@@ -60,7 +65,7 @@ class Choices:
 def _inflected(spelling: str) -> re.Pattern[str]:
     """A choice as people write it: "monthly" for month, "close" for closed, "countries" for country."""
     if not spelling.isascii():
-        return re.compile(re.escape(spelling), re.IGNORECASE)
+        return re.compile(rf"{re.escape(spelling)}(?!(?<=数)据)", re.IGNORECASE)
     root, endings = spelling, ""
     if len(spelling) > 2:
         root = re.sub(r"(?<=...)(?:ed|e|ies|(?<!s)s)$|(?<=..)y$", "", spelling)

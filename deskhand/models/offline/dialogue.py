@@ -8,10 +8,12 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage
 
 from deskhand.language import plain_answer
-from deskhand.models.classifier import SURE, Described
+from deskhand.models.asides import ASIDE
+from deskhand.models.classifier import SURE, Described, ends
 from deskhand.models.offline import answers
+from deskhand.models.offline.filler import FILLER, PHRASES
 from deskhand.models.offline.filling import Filled, Form
-from deskhand.models.offline.filters import FILLER, is_negated
+from deskhand.models.offline.filters import is_negated
 from deskhand.models.offline.history import Turn, in_chinese, recent_turns
 from deskhand.models.offline.ids import TOKEN
 from deskhand.models.offline.picking import Picker
@@ -60,6 +62,7 @@ class Dialogue:
         if _GREETING.fullmatch(turn.text.strip()):
             return AIMessage(answers.abilities(say.greeting, self._listed, say))
         form, score = self._pick(turn.text)
+        form = self._by_verb(ends(turn.text), form)
         memo = earlier[0].memo if earlier else {}
         if memo.get("tool") in self._forms and memo.get("asking") in self._forms[memo["tool"]].slots:
             step = self._answer(turn.text, memo, form, score, say)
@@ -78,6 +81,18 @@ class Dialogue:
             text = BASELINE.sub(" compare growth ", text)
         picked = self._picker.pick(text)
         return (self._listed[picked[0]], picked[1]) if picked else (None, 0.0)
+
+    def _by_verb(self, text: str, form: Form | None) -> Form | None:
+        """Of a family, the tool that the words beside the values ask for; failing that, the first."""
+        if not (form and form.family):
+            return form
+        first, *others = (other for other in self._listed if other.family == form.family)
+        rest = first.fill(BASELINE.sub(" compare growth ", text)).rest if others else ""
+        rest = PHRASES.sub(" ", ASIDE.sub(" ", rest))
+        said = content(rest) - first.own_words
+        meant = [other for other in others if said & other.own_words]
+        asked = self._pick(rest)[0] if meant else None
+        return next((other for other in meant if other is asked), form if form in meant else first)
 
     def _answer(
         self, text: str, memo: dict[str, Any], picked: Form | None, score: float, say: Wording
@@ -169,15 +184,18 @@ class Dialogue:
         return Request(form, values, second_request or self._says_more(form, filled), filled.unplaced)
 
     def _look_up(self, text: str, picked: Form | None) -> Request | None:
-        """A message of ids alone asks to see them."""
-        if len(text) > 200 or not TOKEN.search(text) or content(TOKEN.sub(" ", text)):
+        """A message of ids alone asks to see them. So does one whose other words tell nothing."""
+        if len(text) > 200 or not TOKEN.search(text):
+            return None
+        alone = not content(TOKEN.sub(" ", text))
+        if not alone and (picked or self._picker.is_ruled_out(text)):
             return None
         reads = [(form, slot) for form in self._listed if form.reads for slot in form.slots.values()]
         takers = [(form, slot) for form, slot in reads if slot.kind == "id" or slot.prefix]
         takers.sort(key=lambda taker: (not taker[1].required, taker[0] is not picked))
-        for guess, (form, slot) in product((False, True), takers):
+        for guess, (form, slot) in product((False, True) if alone else (False,), takers):
             if ids := form.ids(slot, Reading(text), guess=guess):
-                return Request(form, {slot.name: ids})
+                return Request(form, {slot.name: ids}, partial=not alone)
         return None
 
     def _says_more(self, form: Form, filled: Filled) -> bool:

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from deskhand.models.classifier import Described
+from deskhand.models.classifier import Described, family
 from deskhand.models.offline.choices import Choices
-from deskhand.models.offline.filters import FILLER, find_pairs, find_ranking, leftovers
+from deskhand.models.offline.filler import FILLER
+from deskhand.models.offline.filters import find_pairs, find_ranking, leftovers
 from deskhand.models.offline.ids import find_ids
 from deskhand.models.offline.names import find_names
 from deskhand.models.offline.reading import Reading
@@ -64,6 +65,7 @@ class Form:
         self.reads: bool = getattr(tool, "read_only", False)
         objects = (slot for slot in self.slots.values() if slot.kind == "object" and not slot.required)
         self.filter = next((slot for slot in objects if self.reads or slot.name in _FILTERS), None)
+        self.family = family(tool)
         self._id_kinds = id_kinds
 
     @cached_property

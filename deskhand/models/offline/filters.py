@@ -4,39 +4,35 @@ import re
 from collections.abc import Mapping, Set
 from typing import Any
 
+from deskhand.models.asides import ASIDE
+from deskhand.models.offline.filler import CHAT, PHRASES
 from deskhand.models.offline.reading import JOINED, NUMBER, Reading, Span, number
 from deskhand.models.offline.slots import Slot
-from deskhand.models.terms import content, is_content, stem
-
-FILLER = content(
-    """
-    instead ones data numbers figures stats statistics total overall altogether sum count amount value volume
-    breakdown break broken down split group grouped per across compare comparison versus vs trend time far
-    ever list display pull fetch run calculate need quick report summary overview made earn bring brought take
-    took receive place sell sold generate come came create raise issue business company shop store
-    top best most highest largest biggest worst least lowest rank ranking popular every right
-    数据查询统计分组换成改成总共合汇多少各每对比较趋势情况排名行最好前列出显示算来说告诉麻烦目今止到为卖赚钱
-    """
-)
-"""Words that ask for figures, and narrow nothing."""
+from deskhand.models.terms import content, is_content, stem, words
 
 _HAN = r"\u3400-\u9fff"
 _QUOTED = r'["“「][^"“”「」\n]{1,200}["”」]'
 _WORD = rf"[^\W{_HAN}]+(?:[-./&@'][^\W{_HAN}]+){{0,8}}"
-_PIECE = re.compile(rf"{_QUOTED}|[<>!]=?|[{_HAN}]|{_WORD}")
+_PIECE = re.compile(rf"{_QUOTED}|[<>]=?|!=|[{_HAN}]|{_WORD}")
 _VALUE = rf"(?P<value>{_QUOTED}|-?{_WORD}|(?:(?![的和与或及])[{_HAN}]){{1,40}})"
-# These narrow nothing, though their stems do: "open tickets", 高优先级.
-_LOOKALIKES = re.compile(r"\bopened\b|最[高低]", re.IGNORECASE)
 _NEGATION = re.compile(
-    r"\b(?:not|no|non|without|other|except|exclud\w+)\b|n't|[不非未没除!<>]", re.IGNORECASE
+    r"\b(?:not|no|non|without|other|except|exclud\w+)\b|n't|[不非未没除<>]|!=", re.IGNORECASE
 )
 _GROUPS = re.compile(r"(?:\b(?:by|per|each|every|which|what) |[按各每哪]个?)$", re.IGNORECASE)
 _COUNTS_ROWS = re.compile(r"(?:\b(?:top|best)|前) ?$", re.IGNORECASE)
+_NUMERALS = {
+    word: str(n)
+    for spelt in (words("one two three four five six seven eight nine ten"), "一二三四五六七八九十")
+    for n, word in enumerate(spelt, 1)
+}
+_COUNT = rf"(\d{{1,4}}|(?:{'|'.join(_NUMERALS)})(?![a-z一二三四五六七八九十百]))"
 _HOW_MANY = re.compile(
-    r"(?:\b(?:top|best|bottom|worst) |前|(?<=最[好高多差低少]的))(\d{1,4})(?![.,]?\d| ?(?:%|percent))[名个]?"
-    r"|\b(\d{1,4}) (?=best|worst|highest|lowest|largest|biggest|smallest|most|least)",
+    rf"(?:\b(?:top|best|bottom|worst) |前|(?<=最[好高多差低少]的)){_COUNT}"
+    r"(?![.,]?\d| ?(?:%|percent)|个?[天周月季年])[名个]?"
+    rf"|\b{_COUNT} (?=best|worst|highest|lowest|largest|biggest|smallest|most|least)",
     re.IGNORECASE,
 )
+_NARROWS = re.compile(r"\b(?:in|for|from|at|of|with|where|only) (?:the )?$", re.IGNORECASE)
 _FROM_BELOW = re.compile(
     r"\b(?:bottom|worst|lowest|(?<!at )least|smallest|fewest)\b|最[差低少]", re.IGNORECASE
 )
@@ -55,7 +51,8 @@ def find_ranking(slot: Slot, reading: Reading) -> dict[str, Any]:
     below, count = (next(reading.free(pattern), None) for pattern in (_FROM_BELOW, _HOW_MANY))
     for match in filter(None, (below, count)):
         reading.take(match.span())
-    return ({"sort": "asc"} if below else {}) | ({"top": count[1] or count[2]} if count else {})
+    top = (count[1] or count[2]).lower() if count else ""
+    return ({"sort": "asc"} if below else {}) | ({"top": _NUMERALS.get(top, top)} if top else {})
 
 
 def find_pairs(
@@ -99,6 +96,10 @@ def find_pairs(
         start = (run[0] - len(reading.before(run)) if leads else run[1]) + named.start("key")
         span = (start, start + len(named["key"]))
         unclear = _GROUPS.search(reading.before(span)) or reading.is_denied(min(span, run))
+        unclear = unclear or bool(_COUNTS_ROWS.search(reading.before(run)))
+        # What merely follows a name is seldom its value: "region figures", 地区占比.
+        if leads and not reading.text[span[1] : run[0]].strip() and reading.text[run[0]].isalpha():
+            unclear = unclear or not (reading.text[run[0]].isupper() or _NARROWS.search(reading.before(span)))
         if reading.is_free(run) and reading.is_free(span) and not unclear:
             add(names.get(named["key"].lower(), named["key"]), span, run, runs)
     return {name: _typed(slot, name, values) for name, values in pairs.items()}
@@ -107,17 +108,19 @@ def find_pairs(
 def leftovers(reading: Reading, known: Set[str]) -> list[Span]:
     """Runs of words that no value holds and that are not `known`: each may be a condition."""
     runs: list[Span] = []
-    harmless = {match.end() for match in reading.free(_LOOKALIKES)}
+    harmless = {
+        at for each in (ASIDE, PHRASES) for match in reading.free(each) for at in range(*match.span())
+    }
     telling = {at for match in reading.free(_NO_TOTAL) for at in range(*match.span())}
     for piece in reading.free(_PIECE):
         start, end = piece.span()
         word = piece[0].lower().replace("'", "")
         is_code = piece[0].isupper() and piece[0] != "I" and not reading.text.isupper()
-        says = (
-            (is_content(word) or word.isdigit() or is_code)
-            and stem(word) not in known
-            and end not in harmless
-        )
+        may_name = word in CHAT or (piece[0].istitle() and is_content(word))
+        is_name = may_name and _NARROWS.search(reading.before(piece.span()))
+        if not is_name and (word in CHAT or {start, end - 1} <= harmless):
+            continue
+        says = is_name or ((is_content(word) or word.isdigit() or is_code) and stem(word) not in known)
         if not (says or start in telling or _NEGATION.search(piece[0])) or (
             word.isdigit()
             and _COUNTS_ROWS.search(reading.before(piece.span()))

@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 
 from deskhand.models.classifier import FITS, SURE, Classifier, Described, Score, Subject, ends
-from deskhand.models.offline.questions import is_question, without_questions
-from deskhand.models.terms import content, spaced
+from deskhand.models.offline.questions import is_question, wishes, without_questions
+from deskhand.models.terms import REFUSAL, content, normal, spaced, terms
 
 _ASKED_ABOUT = 0.4  # what is left of a write's score when the message only asks about it
 _UNASKED = 0.75  # and of what a tool's questions say, when the message does not look like one
+_ALIKE = 0.35  # the score from which a message is plainly like a counterexample
 _LOOKS_UP = {"get", "find", "list", "search", "fetch", "query", "lookup", "calculate", "convert", "estimate"}
 
 
@@ -18,6 +19,7 @@ class Picker:
         phrases = (text for n in self._writes for text in (spaced(tools[n].name), *tools[n].examples))
         self._subjects = content("\n".join(phrases))
         self._names = [content(spaced(tool.name)) for tool in tools]
+        self._verbs = {word for n in self._writes for word in self._names[n]}
         self._any = Classifier(tools)
         # Without the questions, so that "where is my refund?" does not make "refund" a word of look-ups.
         self._wishes = Classifier(
@@ -37,7 +39,7 @@ class Picker:
         """The position of the tool that fits best and its score, or None when nothing fits."""
         text = ends(text)
         scores = self._any.scores(text)
-        wish = without_questions(text, self._subjects)
+        wish = without_questions(text, self._subjects, self._verbs)
         wished = self._wishes.scores(text if wish is None else wish)
         said = content(text)
         named = {n for n, name in enumerate(self._names) if name and name <= said}
@@ -47,11 +49,31 @@ class Picker:
         else:
             doubted = [Score(_ASKED_ABOUT * fit, against) for fit, against in scores]
             fitting |= {n: doubted[n].fit for n in _fitting(doubted, named) & self._writes}
+        found = terms(text)
+        refused = {word for word in self._verbs if f"!{word}" in found and word not in found}
         for n in _fitting(wished, named) & self._writes:
+            if refused & self._names[n]:
+                continue
             # A question that was not seen for one may still be among the counterexamples.
             if wish is not None or wished[n].fit > _UNASKED * scores[n].against:
                 fitting[n] = wished[n].fit
-        return max(sorted(fitting.items()), key=lambda pair: pair[1], default=None)
+        best = max(sorted(fitting.items()), key=lambda pair: pair[1], default=None)
+        if best and best[0] in self._writes:
+            # "It came broken, please refund it": what is asked for counts for more than the story.
+            asked = self._wishes.scores(wishes(text if wish is None else wish, self._verbs))
+            n = max(sorted(self._writes), key=lambda n: asked[n].fit)
+            if asked[n].fit > max(SURE, asked[n].against):
+                return n, best[1]
+        return best
+
+    def is_ruled_out(self, text: str) -> bool:
+        """Whether a message that is no question turns something down, or is like a counterexample."""
+        if without_questions(text, self._subjects) is not None:
+            return False
+        scores = self._any.scores(text)
+        return bool(REFUSAL.search(normal(text))) or any(
+            against > max(_ALIKE, fit) for fit, against in scores
+        )
 
     def _statements(self, phrases: Sequence[str]) -> list[str]:
         return [text for text in phrases if without_questions(text, self._subjects) is None]

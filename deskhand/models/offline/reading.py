@@ -25,7 +25,12 @@ _MONEY_AFTER = re.compile(
 )
 _DENIED = re.compile(
     r"(?:\b(?:not|no|non|never|without|except|excluding|exclude|other than)|n't)[ -](?:\w+ )?$"
-    r"|(?:[不非未没别]|除了|排除).{0,2}$",
+    r"|(?:不(?!同)|[非未没别]|除了|排除).{0,2}$",
+    re.IGNORECASE | re.ASCII,
+)
+_PHONE = re.compile(
+    r"(?:(?:\b(?:phone|mobile|cell|tel|whatsapp|(?:call|text|ring|reach) me)\b|电话|手机|微信)[^\d,.;]{0,15}"
+    r"|(?<![\w#-])(?=[+(0]|\d+[ -]\d{3}))(\+?\(?\d(?:[ ()-]{0,2}\d){6,14})(?![\w]|\.\d)",
     re.IGNORECASE | re.ASCII,
 )
 _NEARBY = 40
@@ -78,6 +83,10 @@ class Reading:
 
     def is_money(self, span: Span) -> bool:
         return bool(_MONEY_BEFORE.search(self.before(span)) or _MONEY_AFTER.match(self.after(span)))
+
+    def is_phone(self, span: Span) -> bool:
+        near = _PHONE.finditer(self.text, max(0, span[0] - _NEARBY), span[1] + _NEARBY)
+        return any(match.start(1) <= span[0] and span[1] <= match.end(1) for match in near)
 
     def is_denied(self, span: Span) -> bool:
         return _DENIED.search(self.before(span)) is not None

@@ -14,6 +14,8 @@ from deskhand.models.offline.slots import Kind, Slot, Values
 from deskhand.models.terms import content, is_content, stem, words
 
 _PART = re.compile(r"\bhalf\b|\bpartial|\d ?%|一半|部分", re.IGNORECASE)
+_LONG = re.compile(r"\d{10,}")
+_LABELS = re.compile(r"\b(?:size|day|model|version|ext)\.? $", re.IGNORECASE)
 _WORD = re.compile(r"[A-Za-z]+")
 _READ_FOR_PERIODS = 4000
 _COUNTS = {"limit", "top", "count", "max", "n"}
@@ -92,6 +94,7 @@ def find_numbers(slots: Sequence[Slot], reading: Reading, asked: str | None) -> 
             values.setdefault(meant[0].name, []).append(number(reading.take(span)))
         elif not reading.after(span).startswith("%"):
             loose.append(span)
+    loose = [span for span in loose if asked or not reading.is_phone(span)]
     waiting = [
         slot
         for slot in slots
@@ -100,10 +103,18 @@ def find_numbers(slots: Sequence[Slot], reading: Reading, asked: str | None) -> 
     if len(loose) == len(waiting) or (len(waiting) == 1 and waiting[0].many):
         values |= in_turn(waiting, [number(reading.take(span)) for span in loose])
     # Leaving out a sum that could not be read would mean the whole sum.
-    unplaced = any(reading.is_free(span) and not _is_counted(reading, span) for span in loose)
+    unplaced = any(
+        reading.is_free(span) and not (_is_counted(reading, span) or _is_label(reading, span))
+        for span in loose
+    )
     if unplaced or CURRENCY.search(reading.text) or _PART.search(reading.text):
         values |= {slot.name: [] for slot in slots if slot.is_money and slot.name not in values}
     return values
+
+
+def _is_label(reading: Reading, span: Span) -> bool:
+    """Whether a number names something and measures nothing, as an account number or "size 9" does."""
+    return bool(_LONG.fullmatch(reading.text, *span) or _LABELS.search(reading.before(span)))
 
 
 def _is_counted(reading: Reading, span: Span) -> bool:

@@ -20,6 +20,7 @@ class Wording(NamedTuple):
     cannot_place: str
     filter_names: str
     partial: str
+    unused: str
     failed: str
     declined: str
     rejected: str
@@ -50,6 +51,7 @@ ENGLISH = Wording(
     'or say "ignore that" to go on without.',
     filter_names="The names are: {names}.",
     partial="I used only the arguments shown. Anything else that you asked for was not applied.",
+    unused="I did not use {words} as a filter.",
     failed="That did not go through: {error}",
     declined="All right, I have not done it.",
     rejected="Our staff did not approve this. {reason}",
@@ -79,6 +81,7 @@ CHINESE = Wording(
     cannot_place="我不确定{words}指什么，所以没有查询。如需筛选，请写成 {example} 这样的形式；不需要筛选请说“忽略”。",
     filter_names="可用的名称：{names}。",
     partial="我只用了列出的参数，您消息中的其他条件或请求没有处理。",
+    unused="我没有把{words}当作筛选条件。",
     failed="未能完成：{error}",
     declined="好的，未执行此操作。",
     rejected="工作人员未批准此操作。{reason}",
