@@ -171,6 +171,7 @@ PHRASES: dict[str, list[str]] = {
         "给我退了吧",
         "买错了，能退吗",
         "赶紧退钱",
+        "退钱",
         "把货款退回来",
     ],
     "create_support_ticket": [

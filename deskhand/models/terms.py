@@ -40,7 +40,7 @@ _DOUBLED = re.compile(r"(?<=..)([^s])\1$")
 
 REFUSAL = re.compile(
     r"\b(?:(?:don'?t|do not|didn'?t|did not|no longer|never) (?:\w+ly |even )?(?:want|wanna|need|wish|ask)"
-    r"|no need|not (?:asking|looking|interested|needed|necessary|wanted|required)|rather not"
+    r"|no need|not (?:after an?|asking|looking|interested|needed|necessary|wanted|required)|rather not"
     r"|^ ?(?:please |pls )?(?:don'?t|do not|never)\b(?! (?:know|understand|have|see|got|received?|arrived)\b)"
     r"|^ ?no(?= [a-z]+(?: please| thanks)? ?$))"
     r"|(?<![要想用])不(?:想|要|用|需要|必)|无需|(?<![特分区类级性个识告差])别(?![的人])",

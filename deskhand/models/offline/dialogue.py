@@ -37,6 +37,7 @@ _ANOTHER = re.compile(r"\b(?:other|another|different|second|new|all)\b|另|别�
 _ALL = re.compile(r"^(?:the )?(?:all|whole|full|everything|ignore)\b|^全[部额退]|^忽略", re.IGNORECASE)
 _NEXT_REQUEST = re.compile(r"[.?!;]\s|[。？！；]|\b(?:and|also|then)\b|然后|顺便|并且", re.IGNORECASE)
 _CONDITION = re.compile(r"\d|\b(?:not|no|other than)\b|n't|[不非未没除]", re.IGNORECASE)
+_COMPARES = re.compile(rf"{BASELINE.pattern}|\b(?:up or down|(?:go|gone|went) (?:up|down))\b", BASELINE.flags)
 _GREETING = re.compile(
     r"(?:hi|hello|hey|help|good \w+|what can you do|你好|您好|在吗|你能做什么)\W*", re.IGNORECASE
 )
@@ -78,7 +79,7 @@ class Dialogue:
     def _pick(self, text: str) -> tuple[Form | None, float]:
         # "Year over year" asks for a comparison, though none of its words does.
         if any(form.compares for form in self._listed):
-            text = BASELINE.sub(" compare growth ", text)
+            text = _COMPARES.sub(" compare growth ", text)
         picked = self._picker.pick(text)
         return (self._listed[picked[0]], picked[1]) if picked else (None, 0.0)
 
@@ -87,12 +88,12 @@ class Dialogue:
         if not (form and form.family):
             return form
         first, *others = (other for other in self._listed if other.family == form.family)
-        rest = first.fill(BASELINE.sub(" compare growth ", text)).rest if others else ""
+        rest = first.fill(_COMPARES.sub(" compare growth ", text)).rest if others else ""
         rest = PHRASES.sub(" ", ASIDE.sub(" ", rest))
         said = content(rest) - first.own_words
         meant = [other for other in others if said & other.own_words]
-        asked = self._pick(rest)[0] if meant else None
-        return next((other for other in meant if other is asked), form if form in meant else first)
+        asked, _ = self._pick(rest)
+        return asked if asked in meant else form if form in meant else first
 
     def _answer(
         self, text: str, memo: dict[str, Any], picked: Form | None, score: float, say: Wording

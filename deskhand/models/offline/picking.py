@@ -9,6 +9,7 @@ from deskhand.models.terms import REFUSAL, content, normal, spaced, terms
 
 _ASKED_ABOUT = 0.4  # what is left of a write's score when the message only asks about it
 _UNASKED = 0.75  # and of what a tool's questions say, when the message does not look like one
+_WORTH_A_WRITE = 0.26  # an id and a stray word reach FITS
 _ALIKE = 0.35  # the score from which a message is plainly like a counterexample
 _LOOKS_UP = {"get", "find", "list", "search", "fetch", "query", "lookup", "calculate", "convert", "estimate"}
 
@@ -52,7 +53,7 @@ class Picker:
         found = terms(text)
         refused = {word for word in self._verbs if f"!{word}" in found and word not in found}
         for n in _fitting(wished, named) & self._writes:
-            if refused & self._names[n]:
+            if wished[n].fit < _WORTH_A_WRITE or refused & self._names[n]:
                 continue
             # A question that was not seen for one may still be among the counterexamples.
             if wish is not None or wished[n].fit > _UNASKED * scores[n].against:

@@ -83,7 +83,9 @@ def is_question(clause: str, subjects: Container[str]) -> bool:
 
 def _is_curt(said: list[str], names: Container[str]) -> bool:
     # A name is English, so in Chinese it is any lone word that does not tell what happened, as 坏了 does.
-    return len(said) == 2 and (stem(said[1]) in names or not (said[1].isascii() or said[1] in "了差"))
+    return len(said) == 2 and (
+        stem(said[1]) in names or not (said[1].isascii() or said[1] in "了差" or said[0] == "不")
+    )
 
 
 def _recalls(clause: str, names: Container[str]) -> bool:
