@@ -1,8 +1,9 @@
 """`eval`."""
 
 import logging
+import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -53,8 +54,11 @@ def evaluate(
         for place, case in cases:
             runner.check(place, case)
         for target in filter(None, [save, junit]):
-            if target.resolve() in map(Path.resolve, files):
-                raise InvalidInput(f"{target} holds the cases; write the report to another file.")
+            # In `eval --save evals/*.yaml`, the shell makes the first file of cases the target.
+            if target.suffix.lower() in reader.SUFFIXES or target.resolve() in map(Path.resolve, files):
+                raise InvalidInput(
+                    f"{target} is for cases; write the report to a .json or .xml file of its own."
+                )
             _write(target, "", "a")  # Found out now, and not after the model has been paid.
         with Progress(*columns, console=aside, transient=True, disable=not aside.is_terminal) as bar:
             task = bar.add_task("Running", total=len(cases) * repeats)
@@ -81,18 +85,17 @@ def rehearsing() -> Iterator[tuple["Project", Any]]:
     from deskhand.tooling.tool import Tool
 
     root = layout.own() or layout.carried()
-    loaded = load_project(root), load_graph(root)
     log, causes = logging.getLogger("deskhand"), Cause()
     seen: dict[str, logging.LogRecord] = {}
-    causes.addFilter(
-        lambda record: seen.setdefault(record.getMessage(), record) is record
-    )  # Not once a case.
-    log.addHandler(causes)
-    was_guarded, Tool.guarded = Tool.guarded, True
+    # Each cause once, and not once a case.
+    causes.addFilter(lambda record: seen.setdefault(record.getMessage(), record) is record)
     try:
-        yield loaded
+        with redirect_stdout(sys.stderr):  # A tool's `print` would break `--json`.
+            loaded = load_project(root), load_graph(root)
+            log.addHandler(causes)
+            Tool.guarded = True  # For good: a thread that a tool has started may outlive the run.
+            yield loaded
     finally:
-        Tool.guarded = was_guarded
         log.removeHandler(causes)
 
 

@@ -36,7 +36,7 @@ _QUIET = {
 def require_extra() -> None:
     if not (find_spec("langgraph_api") and find_spec("langgraph_runtime_inmem")):
         raise ConfigError(
-            "Studio needs the extra `studio`; install Deskhand with it, as in `pip install '.[studio]'`."
+            "Studio needs the extra `studio`; run `pip install '.[studio]'` in Deskhand's clone."
         )
 
 

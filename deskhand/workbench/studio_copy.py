@@ -65,4 +65,9 @@ def _turn_of(message: AnyMessage) -> int | None:
 
 
 def _plain(messages: Sequence[AnyMessage]) -> list[dict[str, Any]]:
-    return [each.model_dump(exclude_none=True) | {"content": masked(each.content)} for each in messages]
+    plain: list[dict[str, Any]] = [
+        each.model_dump(exclude_none=True) | {"content": masked(each.content)} for each in messages
+    ]
+    for call in (call for each in plain for call in each.get("tool_calls", ())):
+        call["args"] = masked(call["args"])
+    return plain

@@ -27,7 +27,15 @@ class Line:
 
 def masked(value: T) -> T:
     """For what leaves the desk: a user's id may be an address, and a tool's `unmasked` fields are as it gave them."""
-    return cast(T, mask_json(value, drop_secrets=False))
+    whole = mask_json(value, drop_secrets=False)
+    return cast(T, _with_values(whole, mask_json(whole)))
+
+
+def _with_values(whole: Any, strict: Any) -> Any:
+    """Only the strict masking finds a phone that is a number, but it also drops a field such as `page_token`."""
+    if isinstance(strict, dict):
+        return {key: _with_values(each, strict.get(key, each)) for key, each in whole.items()}
+    return list(map(_with_values, whole, strict)) if isinstance(strict, list) else strict
 
 
 def masked_steps(steps: Sequence[Step]) -> list[Step]:

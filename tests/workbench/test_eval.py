@@ -171,6 +171,15 @@ def test_a_bad_file_is_refused_in_a_sentence(text, complaint, tmp_path):
     assert complaint in str(refused.value)
 
 
+@pytest.mark.parametrize("option", ["--save", "--junit"])
+def test_a_report_never_replaces_cases(option, tmp_path):
+    for name in ("a.yaml", "b.yaml"):
+        (tmp_path / name).write_text("- {input: Hi, tools: []}")
+    with pytest.raises(InvalidInput, match=r"a\.yaml is for cases"):
+        app(["eval", option, "a.yaml", "b.yaml"], standalone_mode=False)
+    assert len(reader.read(tmp_path / "a.yaml")) == 1
+
+
 def test_yaml_keeps_what_only_looks_like_a_value(tmp_path):
     path = tmp_path / "cases.yaml"
     path.write_text("- {input: no, answer: [007, 12:30, 2026-03-01, 1.50], data: {a: 1.50, b: '1', c: null}}")

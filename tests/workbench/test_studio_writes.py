@@ -8,7 +8,7 @@ import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from deskhand import Tool, acting_as
+from deskhand import acting_as
 from deskhand.masking import mask
 from deskhand.nodes import Caller
 from deskhand.nodes.placeholders import KnownVault, invented
@@ -23,7 +23,6 @@ from tests.support.needs import ROOT
 @pytest.fixture
 def graph(monkeypatch):
     monkeypatch.setattr(stage, "staging", Staging(real=frozenset({"request_refund"})))
-    monkeypatch.setattr(Tool, "guarded", False)
     database._scratch_folder.cache_clear()
     yield load_graph(ROOT).copy({"checkpointer": InMemorySaver()})
     database._scratch_folder.cache_clear()

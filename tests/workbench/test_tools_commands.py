@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from deskhand import ConfigError, InvalidInput, NotFound, Tool, layout
+from deskhand import ConfigError, InvalidInput, NotFound, layout
 from deskhand.cli import app
 from deskhand.project import load_project
 from deskhand.records import database
@@ -35,7 +35,6 @@ ORDER = '{"order_id": "ORD-1001"}'
 
 @pytest.fixture(autouse=True)
 def as_in_a_new_process(monkeypatch):
-    monkeypatch.setattr(Tool, "guarded", False)
     monkeypatch.setattr(log, "handlers", [])
     yield
     database.close()

@@ -1,5 +1,6 @@
 """`trace` and `replay` on a worker's jobs, and the walk-through in docs/debugging.md."""
 
+import atexit
 import json
 import re
 import sys
@@ -9,12 +10,13 @@ from io import StringIO
 import pytest
 import yaml
 
-from deskhand import NotFound, layout
+from deskhand import DeskhandError, NotFound, layout
 from deskhand.cli import app
 from deskhand.project import load_project
 from deskhand.testing.desk import Desk
 from deskhand.testing.sandbox import Sandbox
 from deskhand.testing.scripted import call, plan
+from deskhand.workbench import recorded, studio_copy
 from tests.support.needs import ROOT
 from tests.support.projects import other_project
 
@@ -22,6 +24,7 @@ PAGE = (ROOT / "docs/debugging.md").read_text()
 VAGUE, CLEAR = "month: The month.", re.search(r"`(month: The month as .*?)`", PAGE)[1]
 PHONE, EMAIL = "+1 415 555 2671", "ada.park@example.org"
 PAYMENTS = '''
+import atexit
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated
@@ -65,6 +68,20 @@ def peek(in_pool: bool) -> str:
 
 
 @tool(read_only=True)
+def tip_later() -> str:
+    """A read that prints, and leaves a write for when the process ends, as a pool's thread may."""
+    print("Tipping soon")
+    atexit.register(tip)
+    return "soon"
+
+
+@tool(read_only=True, unmasked=["mobile"])
+def find_caller(phone: int, page_token: str) -> dict:
+    """Find who has a number."""
+    return {"mobile": phone}
+
+
+@tool(read_only=True)
 def give_up() -> None:
     """Give up."""
     raise HandOff("Stuck.")
@@ -81,7 +98,7 @@ def project(tmp_path_factory):
     layout.copy_out(root)
     (root / "tools/payments.py").write_text(PAYMENTS)
     (root / "tools/signups.py").write_text(block("python"))
-    listed = "tools: [count_signups, pay_out, settle_up, peek, give_up, "
+    listed = "tools: [count_signups, pay_out, settle_up, peek, tip_later, find_caller, give_up, "
     edit(root / "agents/front_desk.md", "tools: [", listed)
     edit(root / "graphs/desk.py", "deskhand.records.tickets import ", "tools.payments import post as ")
     return root
@@ -230,6 +247,32 @@ def test_no_new_write_is_made_however_the_model_comes_at_it(desk, project):
         .result["refunded"]
         is None
     )
+
+
+def test_a_write_that_a_read_leaves_behind_is_refused_and_its_print_stays_out_of_the_json(
+    desk, project, monkeypatch
+):
+    job, left = desk.ask("Hello", user="ada"), []
+    desk.model.script(call("tip_later"), "Done.")
+    with monkeypatch.context() as patch:
+        patch.setattr(atexit, "register", lambda func, *_, **__: left.append(func) or func)
+        assert calls(replay(job)["now"])[0]["result"] == "soon"
+    with pytest.raises(DeskhandError, match="outside its job"):
+        next(each for each in left if each.__name__ == "tip")()
+    assert (project / "posted").read_text() == ""
+
+
+def test_a_phone_that_is_a_number_is_masked_too(desk, project):
+    turns = call("find_caller", phone=13812345678, page_token="p2"), "Found."
+    desk.model.script(*turns, *turns)
+    job = desk.ask("Who called?", user="ada")
+    shown = [
+        deskhand("trace", job.job_id),
+        deskhand("replay", job.job_id, "--save", "number.yaml"),
+        (project / "number.yaml").read_text(),
+        json.dumps(studio_copy._plain(recorded.read(job.job_id).messages)),
+    ]
+    assert [("13812345678" in text, "p2" in text) for text in shown] == [(False, True)] * 4
 
 
 def test_a_rejection_and_an_unknown_outcome_replay_as_they_went(desk, project):

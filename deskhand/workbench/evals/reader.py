@@ -15,6 +15,7 @@ from deskhand.workbench.evals.cases import Case, Expected, Function, Said
 
 MAX_BYTES = 64 * 2**20
 _LINES = (".jsonl", ".ndjson")
+SUFFIXES = (".yaml", ".yml", *_LINES)
 _JSON_SCALAR = re.compile(r"true|false|null|-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]{1,3})?")
 _TYPED = {"arguments", "result", "fails", "data", "parameters"}
 _PARTS: dict[object, Any] = {"tools": Expected, "conversation": Said, "functions": Function}
