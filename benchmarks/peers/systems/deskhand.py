@@ -13,7 +13,7 @@ from deskhand.store import keys
 class Deskhand(System):
     @staticmethod
     def candidates(cores, crowd):
-        sizes = [(1, 1000), (cores, 1000 // cores), (cores, 200)] if crowd else [(1, 64), (cores, 64)]
+        sizes = [(1, 1000), (cores, 1000 // cores), (cores, 256)] if crowd else [(1, 256), (cores, 256)]
         return [{"workers": workers, "concurrency": each} for workers, each in sizes]
 
     @asynccontextmanager
