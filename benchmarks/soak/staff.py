@@ -1,6 +1,9 @@
 """The people: they decide on approvals as the seed says, and settle unknown writes by the outside record."""
 
 import time
+from contextlib import suppress
+
+from deskhand import NotFound
 
 SETTLE_AFTER_SECONDS = 4
 """Long enough for a frozen worker's write to land, and for later jobs to find the tool closed."""
@@ -37,4 +40,6 @@ class Staff:
         tries = [
             each for part in ("", ".charge", ".credit") for each in self._record.attempts.get(tag + part, ())
         ]
-        self._client.settle(call.id, by="sam", happened=any(each.effects for each in tries))
+        # With no fence, a thawed worker may have overwritten the outcome. The audit tells what came of that.
+        with suppress(NotFound):
+            self._client.settle(call.id, by="sam", happened=any(each.effects for each in tries))

@@ -92,6 +92,7 @@ class Frame:
         """Refuse further inner calls, and see that those under way have their outcome recorded."""
         if not self.over.done():
             self.over.set_result(None)
+        self.context.on_progress = None
         if self._inner:
             await asyncio.wait(self._inner)
 

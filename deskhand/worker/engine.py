@@ -9,6 +9,7 @@ import socket
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -40,6 +41,8 @@ SUSPECT_CRASHES = 2
 MAX_CRASHES = 4
 MAX_ABANDONED = 32
 _ANY = 2**31
+_COLLECT_EVERY = 400
+"""Each run of a graph leaves a cycle behind. Python would let thousands pile up among its old objects."""
 
 
 class Engine:
@@ -53,6 +56,7 @@ class Engine:
         self._link = SharedLink(redis_url(), patience=math.inf)
         self._webhooks, self._spans = Webhooks(self._link), Spans() if settings().otel else None
         self._held: dict[Lease, asyncio.Task[None]] = {}
+        self._runs = count(1)
         self._suspects: set[str] = set()
         self._alone = {queue: asyncio.Lock() for queue in slots.queues}
         self._loop = uvloop.new_event_loop()
@@ -109,6 +113,8 @@ class Engine:
             log.warning("Lost the lease on job %s; another worker goes on with it", claimed.lease.job_id)
         finally:
             del self._held[claimed.lease]
+            if next(self._runs) % _COLLECT_EVERY == 0:
+                gc.collect()
 
     async def _run(self, claimed: Claim) -> None:
         run = LeasedRun(claimed, self._project.expand(claimed.job.request.roles))

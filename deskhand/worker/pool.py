@@ -28,9 +28,9 @@ class Pool(thread.TaskPool):  # type: ignore[misc]
         running = self.app.tasks[TASK].run(*request["args"])
         self._running.add(running)
 
-        def end(_: object) -> None:
-            self._running.discard(running)
-            if not running.cancelled() and (error := running.exception()):
+        def end(ended: Future[None]) -> None:
+            self._running.discard(ended)
+            if not ended.cancelled() and (error := ended.exception()):
                 log.error("The work on %s failed, and will be sent again", *request["args"], exc_info=error)
             # Only now is it acknowledged, so the worker never takes more than its concurrency.
             options["callback"]((0, None, time.monotonic() - began))

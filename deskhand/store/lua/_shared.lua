@@ -117,7 +117,7 @@ end
 -- Wake those who wait for a result. On the events, every token would wake them.
 local function come_to_rest(thread, event)
   call('XADD', thread_key(thread, 'rest'), 'MAXLEN', 1, event, '', '')
-  call('PEXPIRE', thread_key(thread, 'rest'), 5000)
+  call('PEXPIRE', thread_key(thread, 'rest'), 2000)
 end
 
 -- Put a webhook in the outbox of each address that wants it, in the same step as what it tells of.
