@@ -28,7 +28,18 @@ def install(pins: Path) -> None:
         venv.create(VENV, with_pip=True, symlinks=True)
         constraints = str(ROOT / "requirements-dev.txt")
         subprocess.run([PYTHON, "-m", "pip", "install", "-qq", "-c", constraints, "uv"], check=True)
-    uv = [PYTHON, "-m", "uv", "pip", "install", "-q", "--compile-bytecode", "--python", PYTHON]
+    uv = [
+        PYTHON,
+        "-m",
+        "uv",
+        "pip",
+        "install",
+        "-q",
+        "--system-certs",
+        "--compile-bytecode",
+        "--python",
+        PYTHON,
+    ]
     subprocess.run([*uv, "-r", pins.name, "-e", "."], check=True, cwd=ROOT)
     stamp.write_bytes(wanted)
 

@@ -3,6 +3,7 @@
 import logging
 import sys
 import traceback
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -97,18 +98,19 @@ def call(
     from deskhand.workbench.calling import call_tool, tool_named
 
     given, extra = _object(arguments, "The arguments"), _object(data, "--data")
-    project = load_project(_root())
-    Tool.guarded = True
     log.addHandler(Cause())
-    called = call_tool(
-        tool_named(project, name),
-        given,
-        user=OWNER if user is None else user,
-        roles=project.expand(frozenset(role or [EVERY_ROLE if user is None else "customer"])),
-        approve=approve or (None if as_json else _ask),
-        data=extra,
-        scratch=scratch,
-    )
+    with redirect_stdout(sys.stderr):  # What a tool prints is not part of its result.
+        project = load_project(_root())
+        Tool.guarded = True
+        called = call_tool(
+            tool_named(project, name),
+            given,
+            user=OWNER if user is None else user,
+            roles=project.expand(frozenset(role or [EVERY_ROLE if user is None else "customer"])),
+            approve=approve or (None if as_json else _ask),
+            data=extra,
+            scratch=scratch,
+        )
     _show(called, as_json)
     if called.status != "ok":
         raise typer.Exit(1)

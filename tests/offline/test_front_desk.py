@@ -63,6 +63,7 @@ def test_tickets_are_found_by_their_order(desk, text):
 )
 def test_a_phone_number_is_neither_a_sum_nor_an_order(desk, phone):
     assert desk.say(f"I want a refund, {phone}") == []
+    assert desk.say(phone) == []  # Nor when the order's number has just been asked for.
     [(name, arguments)] = desk.say("ORD-1001")
     assert (name, arguments["order_id"], arguments.get("amount")) == ("request_refund", "ORD-1001", None)
 

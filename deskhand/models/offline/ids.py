@@ -38,7 +38,7 @@ def find_ids(slot: Slot, reading: Reading, others: Sequence[Slot], *, guess: boo
             found[span] = token
             ends.add(span[1])
         elif any(reading.announced(span, other.cues) for other in others) or (
-            not asked and ((slot.prefix and _PREFIXED.fullmatch(token)) or reading.is_phone(span))
+            reading.is_phone(span) or (not asked and slot.prefix and _PREFIXED.fullmatch(token))
         ):
             continue
         elif token.startswith("#") or (digits >= 3 and not token.isdigit()):
