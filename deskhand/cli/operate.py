@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -43,7 +44,7 @@ def up(port: Port = None) -> None:
         note("Sign in to the console, as the owner, with this link. It works once:")
         print(f"{server.url}/signin?token={token}", flush=True)
 
-    _work(None, None, invite, server.stop)
+    _work(None, None, 1, invite, server.stop)
 
 
 def serve(
@@ -72,21 +73,27 @@ def serve(
 def worker(
     queue: Annotated[Literal["jobs", "tools"] | None, typer.Option(help="Take only this queue.")] = None,
     concurrency: Annotated[
-        int | None, typer.Option(min=2, help="How many jobs and slow tools at once.")
+        int | None, typer.Option(min=2, help="How many jobs and slow tools at once, in each process.")
     ] = None,
+    processes: Annotated[int, typer.Option(min=1, help="Each uses about one core.")] = 1,
 ) -> None:
-    """Run one worker process, for jobs and slow tools. SIGTERM lets it finish what it holds."""
-    _work(queue, concurrency, lambda: None, lambda: None)
+    """Run a worker, for jobs and slow tools. SIGTERM lets it finish what it holds."""
+    _work(queue, concurrency, processes, lambda: None, lambda: None)
 
 
 def _work(
-    queue: str | None, concurrency: int | None, on_ready: Callable[[], None], on_end: Callable[[], None]
+    queue: str | None,
+    concurrency: int | None,
+    processes: int,
+    on_ready: Callable[[], None],
+    on_end: Callable[[], None],
 ) -> None:
     from deskhand.cli.output import note
     from deskhand.embedded import redis
     from deskhand.embedded.worker import enlisted
     from deskhand.settings import settings
     from deskhand.store.address import redis_url, shown
+    from deskhand.worker.processes import run_several
     from deskhand.worker.serve import serve
 
     configured = settings().redis_url
@@ -97,18 +104,24 @@ def _work(
         )
     root = layout.own() or layout.carried()
 
-    def ready() -> None:
+    def work(then: Callable[[], None]) -> None:
+        serve(root, partial(ready, then), [queue] if queue else None, concurrency=concurrency)
+
+    def ready(then: Callable[[], None]) -> None:
         note(f"Deskhand is ready. Project: {layout.own() or 'the built-in one'}", "green")
         note(f"Redis: {shown(redis_url()) if configured else f'embedded, in {settings().home}'}")
         note(f"Model: {settings().model or 'offline (set DESKHAND_MODEL for a real one)'}")
-        on_ready()
+        then()
 
     with ExitStack() as stack:
         stack.enter_context(redis.running())
         if not configured:
             stack.enter_context(enlisted(resident=queue is None))
         stack.callback(on_end)
-        serve(root, ready, [queue] if queue else None, concurrency=concurrency)
+        if processes == 1:
+            work(on_ready)
+        else:
+            run_several(processes, work)
 
 
 def migrate() -> None:

@@ -2,6 +2,7 @@
 
 import atexit
 import logging
+import multiprocessing
 import os
 import signal
 import sys
@@ -100,5 +101,6 @@ def _broker_url(url: str) -> str:
 @cache
 def _restart() -> None:
     log.error("Too many tool calls hang; this worker will finish its jobs and restart")
-    atexit.register(os.execv, sys.executable, [sys.executable, *sys.orig_argv[1:]])
+    if not multiprocessing.parent_process():  # Or that one starts another.
+        atexit.register(os.execv, sys.executable, [sys.executable, *sys.orig_argv[1:]])
     os.kill(os.getpid(), signal.SIGTERM)

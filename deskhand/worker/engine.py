@@ -41,7 +41,7 @@ SUSPECT_CRASHES = 2
 MAX_CRASHES = 4
 MAX_ABANDONED = 32
 _ANY = 2**31
-_COLLECT_EVERY = 400
+_COLLECT_EVERY = 300
 """Each run of a graph leaves a cycle behind. Python would let thousands pile up among its old objects."""
 
 
@@ -67,7 +67,7 @@ class Engine:
             asyncio.run_coroutine_threadsafe(upkeep, self._loop)
         Tool.guarded = True
         gc.freeze()
-        gc.set_threshold(20_000)  # A job makes more objects than the default, and frees nearly all of them.
+        gc.set_threshold(300_000)  # Or each job in flight would be searched for cycles again and again.
 
     def start(self, unit: str) -> Future[None]:
         """Run the unit until it ends or waits. Celery's consumer calls this."""
@@ -76,6 +76,8 @@ class Engine:
     def stop(self) -> None:
         """Sign off. What a cold shutdown leaves unfinished goes on elsewhere, when its lease ends."""
         self._await(self._stop())
+        if self._spans:
+            self._spans.flush()
 
     async def _stop(self) -> None:
         for task in asyncio.all_tasks() - {asyncio.current_task()}:

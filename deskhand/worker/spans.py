@@ -32,7 +32,7 @@ class Spans:
         named = Resource.create({"service.name": "deskhand"}).merge(OTELResourceDetector().detect())
         provider = TracerProvider(resource=named)
         provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
-        self._tracer = provider.get_tracer("deskhand")
+        self._tracer, self.flush = provider.get_tracer("deskhand"), provider.force_flush
 
     def export(self, job: JobRecord) -> None:
         *steps, answer = steps_of(job)

@@ -37,7 +37,7 @@ async def run_job(graph: Any, run: LeasedRun, *, resumed: bool) -> bool:
     )
     configurable = {"thread_id": run.thread_id, CONFIG_KEY_CHECKPOINTER: saver, RUN: run}
     try:
-        state = await _invoke(
+        output = await _invoke(
             graph, run, {"configurable": configurable, "recursion_limit": _MAX_STEPS}, resumed
         )
     except LeaseLost:
@@ -50,7 +50,8 @@ async def run_job(graph: Any, run: LeasedRun, *, resumed: bool) -> bool:
         return True
 
     saver.stage_writes()
-    if interrupts := state.get("__interrupt__"):
+    state, interrupts = output.value, output.interrupts
+    if interrupts:
         wait = interrupts[0].value
         approvals = (
             part
@@ -104,14 +105,15 @@ def _may_wait(job_id: str, values: dict[str, Any]) -> bool:
 
 
 async def _invoke(graph: Any, run: LeasedRun, config: dict[str, Any], resumed: bool) -> Any:
+    invoke = partial(graph.ainvoke, config=config, durability="sync", version="v2")
     if resumed:
         saved = await config["configurable"][CONFIG_KEY_CHECKPOINTER].aget_tuple(config)
         if saved and saved.checkpoint["channel_values"].get("job") == run.request.job_id:
-            state = await graph.ainvoke(None, config, durability="sync")
+            output = await invoke(None)
             # With neither, a deploy has removed the next node, and the job goes back to the router.
-            if state.get("status") or state.get("__interrupt__"):
-                return state
-    return await graph.ainvoke({"messages": []}, config, durability="sync")
+            if output.interrupts or (output.value or {}).get("status"):
+                return output
+    return await invoke({"messages": []})
 
 
 def _event(approval: dict[str, str]) -> str:

@@ -1,5 +1,6 @@
 """Workers that are killed, frozen, stopped or poisoned. Real processes, real signals."""
 
+import os
 import signal
 import subprocess
 
@@ -186,3 +187,42 @@ def test_a_deploy_that_removes_a_tool_or_an_agent_leaves_waiting_jobs_answerable
         assert "There is no tool" in told(job.wait(timeout=30))[0]
     assert "No agent called 'front_desk'" in refund.wait(timeout=30).error
     assert (statuses(refund.result()), desk.did("t")) == (["error"], [])
+
+
+def test_processes_are_replaced_drain_together_and_end_with_their_parent(own_desk, tag):
+    desk, db = own_desk, own_desk.redis.db
+
+    def pids():
+        return {int(name.rpartition(":")[2]) for name in db.zrange("dh:workers", 0, -1)}
+
+    parent = desk.start_worker("--processes", "2", wait=False)
+    wait_for(lambda: len(pids()) == 2, timeout=90)
+    assert desk.run("Anyone?").status == "done"
+    first = pids()
+    job = desk.submit(plan(call("pay", tag=tag, gated=True)))
+    ((_, _, busy),) = wait_for(lambda: desk.effects(tag))
+    (idle,) = first - {busy}
+    os.kill(idle, signal.SIGKILL)
+    wait_for(lambda: pids() - first, timeout=90)
+    parent.terminate()
+    desk.open_gate(tag)
+    assert (job.wait(timeout=30).status, parent.wait(30)) == ("done", 143)
+    db.delete("dh:workers")
+
+    parent = desk.start_worker("--processes", "2", wait=False)
+    wait_for(lambda: len(pids()) == 2, timeout=90)
+    assert desk.run("Anyone?").status == "done"
+    children = ",".join(map(str, pids()))
+    parent.kill()
+    states = ["ps", "-o", "stat=", "-p", children]
+    wait_for(
+        lambda: all(
+            each[0] == "Z" for each in subprocess.run(states, capture_output=True, text=True).stdout.split()
+        )
+    )
+
+
+def test_processes_that_cannot_start_are_not_started_again(own_desk):
+    (own_desk.project / "tools" / "broken.py").write_text("1 / 0")
+    assert own_desk.start_worker("--processes", "2", wait=False).wait(60) == 1
+    assert "tools/broken.py, line 1: ZeroDivisionError" in own_desk.log()

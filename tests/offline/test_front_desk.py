@@ -63,9 +63,14 @@ def test_tickets_are_found_by_their_order(desk, text):
 )
 def test_a_phone_number_is_neither_a_sum_nor_an_order(desk, phone):
     assert desk.say(f"I want a refund, {phone}") == []
-    assert desk.say(phone) == []  # Nor when the order's number has just been asked for.
     [(name, arguments)] = desk.say("ORD-1001")
     assert (name, arguments["order_id"], arguments.get("amount")) == ("request_refund", "ORD-1001", None)
+
+
+def test_a_phone_number_is_no_order_even_when_one_was_asked_for(desk):
+    assert desk.say("where are my orders") == []
+    calls = desk.say("My kettle is broken, open a ticket, call me on +1 415 555 2671")
+    assert "check_order_status" not in [name for name, _ in calls]
 
 
 def test_an_id_among_unknown_words_is_looked_up(desk):

@@ -13,7 +13,7 @@ from deskhand.store import keys
 class Deskhand(System):
     @staticmethod
     def candidates(cores, crowd):
-        sizes = [(1, 1000), (cores, 1000 // cores), (cores, 256)] if crowd else [(1, 256), (cores, 256)]
+        sizes = [(1, 1000), (cores, 1000 // cores), (cores, 300)] if crowd else [(1, 256), (cores, 256)]
         return [{"workers": workers, "concurrency": each} for workers, each in sizes]
 
     @asynccontextmanager
@@ -24,9 +24,11 @@ class Deskhand(System):
             sample.unlink()
         shutil.copy(Path(__file__).parents[1] / "apps" / "deskhand_tools.py", project / "tools")
         processes.environment |= {"DESKHAND_REDIS_URL": self.redis.url, "DESKHAND_MODEL": "mock"}
-        for _ in range(workers):
-            command = (sys.executable, "-m", "deskhand", "worker", "--concurrency", concurrency)
-            processes.start("workers", *command, cwd=project)
+        command = (sys.executable, "-m", "deskhand")
+        processes.run(*command, "migrate")
+        processes.start(
+            "workers", *command, "worker", "--processes", workers, "--concurrency", concurrency, cwd=project
+        )
         processes.wait_until(lambda: self.redis.db.zcard(keys.WORKERS) == workers)
         async with AsyncClient(self.redis.url) as self._client:
             yield

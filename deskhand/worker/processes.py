@@ -1,0 +1,58 @@
+"""Several workers under one command. They are forked after the libraries have loaded, and so share their memory."""
+
+import gc
+import logging
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from importlib import import_module
+from multiprocessing.connection import wait
+from typing import Any
+
+log = logging.getLogger("deskhand.worker")
+
+Work = Callable[[Callable[[], None]], None]
+"""Runs one worker, and calls what it is given once that is ready."""
+
+
+def run_several(count: int, work: Work) -> None:
+    """Until a signal comes. One that ends is replaced, unless it never got ready: then all stop."""
+    # Not the project, whose modules may open connections or start threads as they load.
+    for module in ("deskhand.worker.engine", "deskhand.models.provider", "celery.apps.worker"):
+        import_module(module)
+    gc.freeze()
+    forking = multiprocessing.get_context("fork")
+    running: dict[Any, Any] = {}
+    try:
+        while True:
+            while len(running) < count:
+                ready = forking.Event()
+                child = forking.Process(target=_child, args=(work, ready))
+                running[child] = ready
+                child.start()
+            ended = wait([child.sentinel for child in running])
+            for child in [child for child in running if child.sentinel in ended]:
+                child.join()
+                if not running.pop(child).is_set():
+                    sys.exit(1)  # It has said why.
+                log.warning("Worker %s ended with status %s; starting another", child.pid, child.exitcode)
+    finally:
+        started = [child for child in running if child.pid]
+        for child in started:
+            child.terminate()
+        for child in started:
+            child.join()
+
+
+def _child(work: Work, ready: Any) -> None:
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    work(ready.set)
+
+
+def _stop_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)
