@@ -123,6 +123,7 @@ def backlog(desk, jobs=20_000):
     done = sum(job.result().status == "done" for job in queued)
     print(f"  {done:,} of {jobs:,} jobs done {seconds:.0f} s after the worker began: {jobs / seconds:.0f}/s")
     print(f"  {tasks:,} Celery tasks sent, {len(desk.model.requests):,} model calls")
+    print(f"  Redis holds {db.info('memory')['used_memory'] / jobs / 1000:.1f} kB a job")
     yield "every job done", done == jobs
     yield "under 1% of tasks repeated", tasks < jobs * 1.01
 

@@ -52,7 +52,9 @@ class Redis:
     def stored_bytes(self):
         sizes = self.db.pipeline(transaction=False)
         for key in set(self.db.scan_iter(count=1000)):
-            sizes.memory_usage(key, samples=0)
+            # Deskhand's wake-up keys last 2 s, and those of earlier jobs would count against this thread's growth.
+            if not os.fsdecode(key).endswith(":rest"):
+                sizes.memory_usage(key, samples=0)
         return sum(filter(None, sizes.execute()))
 
 

@@ -26,7 +26,9 @@ class Postgres:
         (folder / "password").write_text(PASSWORD)
         (folder / "password").chmod(0o644)
         initdb = "-D data -U desk --pwfile=password -A password -E UTF8 --no-locale --no-sync"
-        subprocess.run([programs / "initdb", *initdb.split()], cwd=folder, check=True, **owner)
+        subprocess.run(
+            [programs / "initdb", *initdb.split()], cwd=folder, check=True, stdout=subprocess.DEVNULL, **owner
+        )
         # A zone far from UTC shows up any time that is read or written without one.
         options = f"-D data -h 127.0.0.1 -p {self.port} -c unix_socket_directories= -F -c timezone=Asia/Tokyo"
         self.log = folder / "log"
