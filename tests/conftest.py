@@ -27,3 +27,18 @@ def own_home(tmp_path, monkeypatch):
     settings.cache_clear()
     yield
     settings.cache_clear()
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--every-server", action="store_true", help="run the slow tests of workers on Valkey too"
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    """These kill and start workers, whichever the server. The soak and the faults of Redis always run on both."""
+    if not config.getoption("--every-server"):
+        slow = ("test_crashes.py", "test_waiting.py")
+        twins = {item for item in items if item.path.name in slow and "valkey" in item.name}
+        config.hook.pytest_deselected(items=list(twins))
+        items[:] = [item for item in items if item not in twins]

@@ -1,4 +1,4 @@
-"""Fixtures that need a Redis. Every test that uses one runs on Redis and on Valkey."""
+"""Fixtures that need a Redis. A test that uses one is made for Redis and for Valkey."""
 
 import shutil
 from uuid import uuid4
