@@ -97,25 +97,22 @@ def agent_node(project: Project, agent: Agent) -> Node:
         if run.stop or await run.is_muted():
             return _stopped(run)
         gateway = await run.gateway(agent) if isinstance(run, Rehearsal) else own
-        checked = is_checked(gateway)
         history = shown_to(agent.name, state["messages"])
         if gateway.offline and run.vault.sealed:
             # It never leaves this process, and knows a value by its form.
             history = [each.model_copy(update=run.vault.reveal(_contents(each))) for each in history]
 
         reply = await ask(run, gateway, history)
-        if (
-            checked
-            and isinstance(reply, AIMessage)
-            and (doubt := await figures.challenge(run, history, reply))
-        ):
-            reply = await ask(run, gateway, [*history, reply, doubt])
+        doubted = await figures.doubts(history, reply) if is_checked(gateway) else []
+        if doubted and isinstance(reply, AIMessage) and figures.may_challenge(run):
+            reply = await ask(run, gateway, [*history, reply, figures.challenge(run, reply, doubted)])
+            doubted = await figures.doubts(history, reply)
         if isinstance(reply, Command):
             return reply
         if reply.tool_calls:
             return Command(goto="tools", update={"messages": [reply], "offline": gateway.offline})
-        if checked:
-            await figures.mark(run, history, reply)
+        if doubted:
+            figures.mark(run, reply, doubted)
         if reply.additional_kwargs.pop("cut_short", False):
             reply.content = f"{reply.text}\n\n{say('cut_short', run.request.text)}"
         return end(run, "done", reply, offline=gateway.offline)

@@ -14,12 +14,21 @@ from deskhand.tooling.run import Run
 _STEP = "figures"
 
 
-async def challenge(run: Run, history: Sequence[BaseMessage], reply: AIMessage) -> HumanMessage | None:
-    """What to tell the model about its answer, the first time in a job that it makes figures up."""
-    if reply.tool_calls or any(step["name"] == _STEP for step in run.steps):
-        return None
-    if not (doubted := await asyncio.to_thread(_doubted, history, reply)):
-        return None
+async def doubts(history: Sequence[BaseMessage], reply: object) -> list[str]:
+    """The figures that nothing supports, if the reply is an answer."""
+    if not isinstance(reply, AIMessage) or reply.tool_calls:
+        return []
+    results = [each.text for each in history if isinstance(each, ToolMessage)]
+    asked = [each.text for each in history if isinstance(each, HumanMessage)]
+    return await asyncio.to_thread(unsupported, reply.text, results, asked)
+
+
+def may_challenge(run: Run) -> bool:
+    return not any(step["name"] == _STEP for step in run.steps)
+
+
+def challenge(run: Run, reply: AIMessage, doubted: list[str]) -> HumanMessage:
+    """What to tell the model about its answer."""
     run.trace("retry", _STEP, time.time(), unsupported=doubted, said=reply.text)
     return HumanMessage(
         f"[From the system, not the user] No tool's result holds these figures: {', '.join(doubted)}. "
@@ -27,15 +36,7 @@ async def challenge(run: Run, history: Sequence[BaseMessage], reply: AIMessage) 
     )
 
 
-async def mark(run: Run, history: Sequence[BaseMessage], answer: AIMessage) -> None:
-    if doubted := await asyncio.to_thread(_doubted, history, answer):
-        warning = say("unsupported", run.request.text, figures="; ".join(doubted))
-        answer.content = f"{answer.text}\n\n{warning}"
-        run.note(unsupported=dumps(doubted))
-
-
-def _doubted(history: Sequence[BaseMessage], answer: AIMessage) -> list[str]:
-    results = [each.text for each in history if isinstance(each, ToolMessage)]
-    return unsupported(
-        answer.text, results, [each.text for each in history if isinstance(each, HumanMessage)]
-    )
+def mark(run: Run, answer: AIMessage, doubted: list[str]) -> None:
+    warning = say("unsupported", run.request.text, figures="; ".join(doubted))
+    answer.content = f"{answer.text}\n\n{warning}"
+    run.note(unsupported=dumps(doubted))
