@@ -33,14 +33,14 @@ def find(job_id: str) -> Flow[Handle]:
 def records(job_ids: Iterable[str]) -> Flow[list[JobRecord]]:
     """Those of the jobs that still exist."""
     ids = list(job_ids)
-    replies = (yield [("HGETALL", keys.job(id)) for id in ids]) if ids else []
+    replies = yield [("HGETALL", keys.job(id)) for id in ids]
     return [JobRecord(id, reply) for id, reply in zip(ids, replies, strict=True) if reply]
 
 
 def result(job: Handle) -> Flow[Result]:
     """The job as it stands now."""
     found, names = yield from outline(job)
-    contents = (yield [("HGET", keys.files(job.id), name) for name in names]) if names else []
+    contents = yield [("HGET", keys.files(job.id), name) for name in names]
     if None in contents:
         raise gone(job.id)
     return replace(found, files=list(map(File, names, contents)))
@@ -52,14 +52,14 @@ def outline(job: Handle) -> Flow[tuple[Result, list[str]]]:
     if not fields:
         raise gone(job.id)
     record = JobRecord(job.id, fields)
-    found = record.result([])
+    found = record.result()
     vault = yield from vault_for(job.thread_id, found.answer)
     found = replace(found, answer=vault.reveal(found.answer), approvals=(yield from for_approver(record)))
     return found, sorted(name.decode() for name in names)
 
 
 def sizes(job: Handle, names: list[str]) -> Flow[list[int]]:
-    return (yield [("HSTRLEN", keys.files(job.id), name) for name in names]) if names else []
+    return (yield [("HSTRLEN", keys.files(job.id), name) for name in names])
 
 
 def file(job_id: str, name: str) -> Flow[bytes]:

@@ -2,7 +2,7 @@
 
 A flow is a generator that yields a batch of commands and is sent their raw replies. It does no I/O, so
 one flow serves `Link` and `AsyncLink` alike. Every batch must be safe to send twice: when a connection
-breaks, nobody knows whether Redis got it.
+breaks, nobody knows whether Redis got it. An empty batch costs no round trip.
 """
 
 import asyncio
@@ -66,13 +66,14 @@ class _Policy:
                     f"{keys.FORMAT_VERSION}; install the release that wrote it, or a later one."
                 )
             self._reached = True
+        patience = self._patience if patience is None else patience
         replies: Any = None
         while True:
             try:
                 batch = flow.send(replies)
             except StopIteration as end:
                 return end.value  # type: ignore[no-any-return]
-            replies = yield from self._deliver(batch, self._patience if patience is None else patience)
+            replies = (yield from self._deliver(batch, patience)) if batch else []
 
     def _deliver(self, batch: list[Command], patience: float) -> Steps[list[Any]]:
         give_up = time.monotonic() + patience

@@ -46,7 +46,7 @@ def jobs(
             )
         ]
         place, found = (time, id), found + more
-    return [record.result([]) for record in (yield from records(id.decode() for id in found))]
+    return [record.result() for record in (yield from records(id.decode() for id in found))]
 
 
 def approvals(

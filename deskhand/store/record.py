@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from deskhand.codec import encode
 from deskhand.ledger import Decision, Entry, Request
-from deskhand.results import ApprovalRequest, Call, File, Result, Status, Usage
+from deskhand.results import ApprovalRequest, Call, Result, Status, Usage
 
 _ENTRY_DEFAULTS = {field.name: field.default for field in fields(Entry)}
 _COUNTED = ("requests", "input_tokens", "output_tokens")
@@ -92,7 +92,8 @@ class JobRecord:
             )
         return Call(entry.id, entry.parent, entry.name, entry.arguments, status, result, error)
 
-    def result(self, files: list[File]) -> Result:
+    def result(self) -> Result:
+        """Without its files, which are under another key."""
         row, request, steps = self.row, self.request, self.steps()
         return Result(
             job_id=request.job_id,
@@ -107,7 +108,7 @@ class JobRecord:
             error=row.get("error"),
             calls=[self.call(entry) for entry in self.entries.values() if entry.finished],
             approvals=self.approvals(),
-            files=files,
+            files=[],
             usage=Usage(*(sum(step["data"].get(name, 0) for step in steps) for name in _COUNTED)),
             unsupported=json.loads(row.get("unsupported", "[]")),
         )

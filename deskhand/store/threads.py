@@ -43,7 +43,7 @@ def described(thread_ids: Iterable[str]) -> Flow[list[Thread]]:
             ("ZSCORE", keys.HAND_OFFS, id),
         )
     ]
-    replies = (yield reads) if reads else []
+    replies = yield reads
     rows: list[Any] = [
         (pairs(replies[at]), *replies[at + 1 : at + 3]) for at in range(0, len(replies), 3) if replies[at + 1]
     ]
@@ -73,7 +73,7 @@ def messages(thread: str, *, user: str = ANONYMOUS) -> Flow[list[Message]]:
     thread_id = id_of(thread, user)
     (ids,) = yield [("LRANGE", keys.thread(thread_id, "jobs"), 0, -1)]
     ids = [id.decode() for id in ids]
-    rows = (yield [("HMGET", keys.job(id), *_FIELDS) for id in ids]) if ids else []
+    rows = yield [("HMGET", keys.job(id), *_FIELDS) for id in ids]
     said: list[Message] = []
     late: list[tuple[list[int], Message]] = []
     for id, row in zip(ids, rows, strict=True):
