@@ -29,6 +29,11 @@ def own() -> Path | None:
     return Path.cwd().resolve() if Path(MARKER).is_file() else None
 
 
+def root() -> Path:
+    """The project that commands run on."""
+    return own() or carried()
+
+
 def copy_out(target: Path) -> None:
     """Start a project from the carried one. No file of the user's is overwritten."""
     # `metrics init` may have come first.

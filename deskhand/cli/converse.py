@@ -56,13 +56,18 @@ def chat(thread: Thread = None, user: User = None, role: Roles = None) -> None:
                 note(str(refusal), "red")
 
 
+def caller(user: str | None, roles: list[str] | None) -> tuple[str, list[str]]:
+    """With no options the machine's owner, who has every role. `--user` alone means a customer."""
+    return OWNER if user is None else user, roles or [EVERY_ROLE if user is None else "customer"]
+
+
 def _send(
     desk: "Desk", text: str, thread: str | None, user: str | None, roles: list[str] | None, *, as_json: bool
 ) -> "Result":
     from deskhand.cli.follow import follow, stop
 
-    roles = roles or [EVERY_ROLE if user is None else "customer"]
-    job = desk.client.submit(text, thread=thread, user=OWNER if user is None else user, roles=roles)
+    user, roles = caller(user, roles)
+    job = desk.client.submit(text, thread=thread, user=user, roles=roles)
     try:
         return follow(desk, job, as_json=as_json, is_staff=not {EVERY_ROLE, "staff"}.isdisjoint(roles))
     except (KeyboardInterrupt, SystemExit):

@@ -103,7 +103,7 @@ def studio(
         from deskhand.project import load_graph, load_project
         from deskhand.workbench.studio_copy import staged
 
-        root = layout.own() or layout.carried()
+        root = layout.root()
         project = load_project(root)
         load_graph(root)  # Here a fault in it is one sentence, and in the server a page of log.
         for name in sorted(set(run or ()) - project.tools.keys()):

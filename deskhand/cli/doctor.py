@@ -49,7 +49,7 @@ def doctor() -> None:
 def _project() -> str:
     from deskhand.project import load_project
 
-    project = load_project(layout.own() or layout.carried())
+    project = load_project(layout.root())
     if faults := {str(remote.fault) for remote in project.remotes if remote.fault}:
         raise Unavailable(" ".join(sorted(faults)))
     return f"{layout.own() or 'built-in'}: {len(project.tools)} tools; agents {', '.join(project.agents)}"
@@ -59,7 +59,7 @@ def _model() -> str:
     from deskhand.models.gateway import OFFLINE, Gateway
     from deskhand.project import load_project
 
-    agents = load_project(layout.own() or layout.carried()).agents.values()
+    agents = load_project(layout.root()).agents.values()
     models = sorted({Gateway(agent.options).model for agent in agents})
     hint = (
         "set DESKHAND_MODEL and OPENAI_API_KEY for a real one"
@@ -72,7 +72,7 @@ def _model() -> str:
 def _graph() -> str:
     from deskhand.project import load_graph
 
-    return ", ".join(name for name in load_graph(layout.own() or layout.carried()).nodes if name[0] != "_")
+    return ", ".join(name for name in load_graph(layout.root()).nodes if name[0] != "_")
 
 
 def _redis(link: "Link") -> str:

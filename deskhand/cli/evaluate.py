@@ -84,7 +84,7 @@ def rehearsing() -> Iterator[tuple["Project", Any]]:
     from deskhand.project import load_graph, load_project
     from deskhand.tooling.tool import Tool
 
-    root = layout.own() or layout.carried()
+    root = layout.root()
     log, causes = logging.getLogger("deskhand"), Cause()
     seen: dict[str, logging.LogRecord] = {}
     # Each cause once, and not once a case.

@@ -102,7 +102,7 @@ def _work(
         raise ConfigError(
             "There is no langgraph.json here; start workers in your project (`deskhand init DIR` makes one)."
         )
-    root = layout.own() or layout.carried()
+    root = layout.root()
 
     def work(then: Callable[[], None]) -> None:
         serve(root, partial(ready, then), [queue] if queue else None, concurrency=concurrency)

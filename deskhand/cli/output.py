@@ -66,10 +66,7 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 def print_result(result: Result, *, as_json: bool) -> None:
     """Show it, and save its files in the current folder."""
     if as_json:
-        saved = [
-            {"name": file.name, "size": len(file.content), "path": str(save(file))} for file in result.files
-        ]
-        print_json(vars(result) | {"files": saved})
+        print_json(vars(result) | {"files": save_all(result.files)})
         return
     if result.model != "offline":  # Its answer is the query and the table.
         for call in result.calls:
@@ -84,7 +81,7 @@ def print_result(result: Result, *, as_json: bool) -> None:
         text = _ESCAPE.sub(r"\1", result.answer) if result.model == "offline" else result.answer
         print(plain(text), flush=True)
     for file in result.files:
-        note(f"Saved {save(file)}", "green")
+        note(f"Saved {_save(file)}", "green")
     if result.error or result.status == "cancelled":
         note(result.error or "The job was cancelled.", "red")
 
@@ -112,7 +109,12 @@ def _print_evidence(call: Call) -> None:
     out.print()
 
 
-def save(file: File) -> Path:
+def save_all(files: Iterable[File]) -> list[dict[str, Any]]:
+    """Save them, and say where, as `--json` shows it."""
+    return [{"name": file.name, "size": len(file.content), "path": str(_save(file))} for file in files]
+
+
+def _save(file: File) -> Path:
     """Under a name that is not taken."""
     path = wanted = Path(Path(file.name).name).absolute()
     for number in count(2):

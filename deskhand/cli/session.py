@@ -45,7 +45,7 @@ def working() -> Iterator[Desk]:
         if settings().redis_url:
             _require_worker()
         elif stack.enter_context(enlisted(resident=False)):
-            worker = desk.worker = ChildWorker(layout.own() or layout.carried())
+            worker = desk.worker = ChildWorker(layout.root())
             stack.push(lambda error, *_: worker.stop(hurry=error is not None))
             from deskhand.records import database
 

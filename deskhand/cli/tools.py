@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from deskhand import layout
-from deskhand.cli.converse import OWNER, AsJson
+from deskhand.cli.converse import AsJson, caller
 from deskhand.errors import InvalidInput
-from deskhand.ledger import EVERY_ROLE
 
 if TYPE_CHECKING:
     from deskhand.tooling.tool import Approval
@@ -35,7 +34,7 @@ def list_tools(
 
     if as_json and markdown:
         raise InvalidInput("Choose one of --json and --markdown.")
-    project = load_project(_root())
+    project = load_project(layout.root())
     tools = [tool_named(project, name) for name in names or project.tools]
     if as_json:
         from deskhand.models.gateway import on_the_wire
@@ -60,7 +59,7 @@ def check(
     from deskhand.cli.output import out, plain, print_json
     from deskhand.workbench import lint
 
-    findings = lint.check(_root(), ignore or ())
+    findings = lint.check(layout.root(), ignore or ())
     errors = sum(each.level == "error" for each in findings)
     if as_json:
         print_json(findings)
@@ -98,15 +97,16 @@ def call(
     from deskhand.workbench.calling import call_tool, tool_named
 
     given, extra = _object(arguments, "The arguments"), _object(data, "--data")
+    user, roles = caller(user, role)
     log.addHandler(Cause())
     with redirect_stdout(sys.stderr):  # What a tool prints is not part of its result.
-        project = load_project(_root())
+        project = load_project(layout.root())
         Tool.guarded = True
         called = call_tool(
             tool_named(project, name),
             given,
-            user=OWNER if user is None else user,
-            roles=project.expand(frozenset(role or [EVERY_ROLE if user is None else "customer"])),
+            user=user,
+            roles=project.expand(frozenset(roles)),
             approve=approve or (None if as_json else _ask),
             data=extra,
             scratch=scratch,
@@ -117,9 +117,9 @@ def call(
 
 
 def _show(called: "Called", as_json: bool) -> None:
-    from deskhand.cli.output import note, print_json, save
+    from deskhand.cli.output import note, print_json, save_all
 
-    saved = [{"name": each.name, "size": len(each.content), "path": str(save(each))} for each in called.files]
+    saved = save_all(called.files)
     if as_json:
         print_json(vars(called) | {"files": saved})
         return
@@ -161,13 +161,11 @@ class Cause(logging.Handler):
         if record.exc_info and (error := record.exc_info[1]):
             text += f": {type(error).__name__}: {error}"
             frames = traceback.extract_tb(error.__traceback__)
-            if own := [each for each in frames if Path(each.filename).is_relative_to(_root() / "tools")]:
-                text += f" ({Path(own[-1].filename).relative_to(_root())}, line {own[-1].lineno})"
+            if own := [
+                each for each in frames if Path(each.filename).is_relative_to(layout.root() / "tools")
+            ]:
+                text += f" ({Path(own[-1].filename).relative_to(layout.root())}, line {own[-1].lineno})"
         note(mask(text))
-
-
-def _root() -> Path:
-    return layout.own() or layout.carried()
 
 
 def _object(text: str, what: str) -> dict[str, Any]:

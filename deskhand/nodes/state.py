@@ -16,6 +16,8 @@ from deskhand.tooling.run import Run
 
 RUN = "__deskhand_run"
 """Where in `config["configurable"]` a worker puts its run."""
+MAX_STEPS = 100_000
+"""The graph's recursion limit. It is far off: `max_calls` ends a loop first, and with a hand-off."""
 
 
 class Chat(TypedDict):

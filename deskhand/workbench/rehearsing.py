@@ -15,15 +15,12 @@ from deskhand.ledger import Decision, Entry, Request
 from deskhand.nodes.placeholders import KnownVault
 from deskhand.nodes.rehearsal import Rehearsal, Staging
 from deskhand.nodes.sentences import unlabelled
-from deskhand.nodes.state import RUN
+from deskhand.nodes.state import MAX_STEPS, RUN
 from deskhand.results import Step
 from deskhand.store.record import JobRecord
 from deskhand.store.trace import steps_of
 
 log = logging.getLogger("deskhand.workbench")
-
-_MAX_STEPS = 100_000
-"""Far off: `max_calls` ends a loop first."""
 
 
 class Unattended(Rehearsal):
@@ -87,7 +84,7 @@ class _InMemory(JobRecord):
 async def play(graph: Any, run: Unattended, before: Sequence[AnyMessage], agent: str | None) -> Played:
     """One job, on a thread with these messages, in which this agent spoke last."""
     began, request = time.time(), run.request
-    config: dict[str, Any] = {"configurable": {RUN: run}, "recursion_limit": _MAX_STEPS}
+    config: dict[str, Any] = {"configurable": {RUN: run}, "recursion_limit": MAX_STEPS}
     options = {}
     if agent:  # The graph's input is messages alone, so the rest has to come from a checkpoint.
         config["configurable"] |= {"thread_id": request.job_id, CONFIG_KEY_CHECKPOINTER: InMemorySaver()}

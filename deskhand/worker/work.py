@@ -9,7 +9,7 @@ from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 
 from deskhand.codec import dumps
 from deskhand.nodes.agent import CANCEL_NOTE
-from deskhand.nodes.state import RUN
+from deskhand.nodes.state import MAX_STEPS, RUN
 from deskhand.project import Project
 from deskhand.records.forgetting import forget
 from deskhand.store import keys
@@ -21,8 +21,6 @@ from deskhand.worker.leased_run import LeasedRun
 
 log = logging.getLogger("deskhand.worker")
 
-_MAX_STEPS = 100_000
-"""Far off: `max_calls` ends a loop first, and with a hand-off."""
 _recent = RecentLogs()
 
 
@@ -38,7 +36,7 @@ async def run_job(graph: Any, run: LeasedRun, *, resumed: bool) -> bool:
     configurable = {"thread_id": run.thread_id, CONFIG_KEY_CHECKPOINTER: saver, RUN: run}
     try:
         output = await _invoke(
-            graph, run, {"configurable": configurable, "recursion_limit": _MAX_STEPS}, resumed
+            graph, run, {"configurable": configurable, "recursion_limit": MAX_STEPS}, resumed
         )
     except LeaseLost:
         raise
