@@ -8,7 +8,6 @@ With no case named, it loads a CSV file into both databases, at a quarter of the
 import argparse
 import csv
 import os
-import shutil
 import subprocess
 import tempfile
 import time
@@ -21,9 +20,8 @@ import sqlalchemy as sa
 import xlsxwriter
 
 from deskhand.records import drivers
+from tests.support import postgres
 from tests.support.commands import COMMAND
-from tests.support.needs import wait_for
-from tests.support.postgres import Postgres
 
 HEADER = ["ID", "Created", "Customer", "Subject", "Status", "Quantity", "Amount", "Discount"]
 
@@ -82,14 +80,6 @@ def measure(case, path, count, url):
     )
 
 
-def start_postgres(stack):
-    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-    server = Postgres(Path(initdb).resolve().parent, Path(stack.enter_context(tempfile.TemporaryDirectory())))
-    stack.callback(server.stop)
-    wait_for(server.is_up)
-    return server.url("postgres")
-
-
 def main():
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("cases", nargs="*", default=["sqlite", "postgresql"])
@@ -98,7 +88,7 @@ def main():
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         for case in arguments.cases:
-            server = start_postgres(stack) if case == "postgresql" else None
+            server = stack.enter_context(postgres.running()).url("postgres") if case == "postgresql" else None
             for count in (arguments.rows // 4, arguments.rows):
                 path = folder / f"{count}.{'xlsx' if case == 'xlsx' else 'csv'}"
                 if not path.exists():

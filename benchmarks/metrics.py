@@ -12,7 +12,7 @@ import shutil
 import sqlite3
 import sys
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,8 +21,7 @@ import psycopg
 from deskhand.settings import settings
 from tests.metrics import chinook
 from tests.metrics.support import asking
-from tests.support.needs import wait_for
-from tests.support.postgres import Postgres
+from tests.support import postgres
 from tools.analytics import MAX_ROWS
 
 RUNS = 4
@@ -119,20 +118,8 @@ def spider(url, path):
     print(f"  Spider on Chinook: {right} of {asked} ({right / asked:.0%}) give the gold rows; wrong: {wrong}")
 
 
-@contextmanager
-def postgres():
-    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-    with TemporaryDirectory() as folder:
-        server = Postgres(Path(initdb).resolve().parent, Path(folder))
-        try:
-            wait_for(server.is_up)
-            yield server
-        finally:
-            server.stop()
-
-
 def main(rows=1_000_000):
-    with TemporaryDirectory() as name, postgres() as server:
+    with TemporaryDirectory() as name, postgres.running() as server:
         folder = Path(name)
         path = folder / "sales.sqlite"
         print(f"SQLite {sqlite3.sqlite_version}, {rows:,} rows")

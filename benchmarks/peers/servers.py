@@ -15,6 +15,7 @@ from psycopg import sql
 
 from benchmarks.peers.processes import Failed
 from deskhand.embedded.redis import server_binary
+from tests.support import postgres
 from tests.support.needs import free_port
 
 
@@ -60,10 +61,9 @@ class Redis:
 
 class Postgres:
     def __init__(self, processes):
-        initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-        if not initdb:
+        if not (programs := postgres.programs()):
             raise Failed("The peers need PostgreSQL; install it, or run with `--systems deskhand`.")
-        programs, port, password = Path(initdb).resolve().parent, free_port(), token_hex()
+        port, password = free_port(), token_hex()
         folder = processes.folder / "postgres"
         folder.mkdir(mode=0o700)
         (folder / "password").write_text(password)

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
@@ -70,19 +71,30 @@ def use_database(monkeypatch, url):
     settings.cache_clear()
 
 
-@pytest.fixture(scope="session")
-def postgres():
+def programs():
+    """The folder of PostgreSQL's programs, if it is installed."""
     initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    if not initdb:
-        missing("PostgreSQL's initdb is not installed")
+    return initdb and Path(initdb).resolve().parent
+
+
+@contextmanager
+def running():
     # Not under pytest's own folder, which the server's user may not enter.
     with tempfile.TemporaryDirectory(prefix="deskhand-postgres-") as folder:
-        server = Postgres(Path(initdb).resolve().parent, Path(folder))
+        server = Postgres(programs(), Path(folder))
         try:
             wait_for(server.is_up)
             yield server
         finally:
             server.stop()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not programs():
+        missing("PostgreSQL's initdb is not installed")
+    with running() as server:
+        yield server
 
 
 @pytest.fixture
