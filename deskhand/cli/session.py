@@ -45,8 +45,9 @@ def working() -> Iterator[Desk]:
         if settings().redis_url:
             _require_worker()
         elif stack.enter_context(enlisted(resident=False)):
-            worker = desk.worker = ChildWorker(layout.root())
-            stack.push(lambda error, *_: worker.stop(hurry=error is not None))
+            with redis.uninterrupted():
+                worker = desk.worker = ChildWorker(layout.root())
+                stack.push(lambda error, *_: worker.stop(hurry=error is not None))
             from deskhand.records import database
 
             database.engine()  # Migrated and seeded here, while the worker is busy with its imports.

@@ -74,7 +74,7 @@ def _start() -> None:
     command = [server_binary(), *(word for name, value in options.items() for word in (f"--{name}", value))]
     # The server inherits the lock, which therefore says whether it is alive. Its own session keeps Ctrl-C
     # from reaching it before the jobs have stopped.
-    with _uninterrupted(), locks.lock("redis") as alive, (folder / "server.log").open("wb") as log:
+    with uninterrupted(), locks.lock("redis") as alive, (folder / "server.log").open("wb") as log:
         server = subprocess.Popen(
             command, stdin=alive, stdout=log, stderr=log, cwd=folder, umask=0o077, start_new_session=True
         )
@@ -96,7 +96,7 @@ def _wait_until_ready() -> None:
 
 
 def _stop_if_unused() -> None:
-    with _uninterrupted(), locks.lock("gate"):
+    with uninterrupted(), locks.lock("gate"):
         if locks.holder("users") is None and (pid := locks.holder("redis")):
             with contextlib.suppress(ProcessLookupError):
                 os.kill(int(pid), signal.SIGTERM)
@@ -104,8 +104,8 @@ def _stop_if_unused() -> None:
 
 
 @contextlib.contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold signals back for a moment, so that Ctrl-C cannot leave a server that nobody knows of."""
+def uninterrupted() -> Iterator[None]:
+    """Hold signals back for a moment, so that Ctrl-C cannot leave a process that nobody knows of."""
     caught: list[int] = []
     before = {
         number: signal.signal(number, lambda number, _: caught.append(number)) for number in STOP_SIGNALS

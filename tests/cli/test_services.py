@@ -13,8 +13,10 @@ import pytest
 import redis
 
 from deskhand import Client
+from deskhand.cli.session import working
 from deskhand.embedded import locks
 from deskhand.embedded import redis as embedded
+from deskhand.embedded.worker import ChildWorker
 from deskhand.settings import settings
 from deskhand.store.address import embedded_socket, redis_url
 from tests.support.commands import ask, deskhand, refusal, start
@@ -89,6 +91,20 @@ def test_ctrl_c_during_the_start_leaves_nothing():
         wait_for(lambda: embedded_socket(settings().home).exists(), timeout=90)
         os.killpg(command.pid, signal.SIGINT)
         assert "Traceback" not in command.communicate(timeout=60)[1]
+
+
+def test_ctrl_c_just_as_the_worker_is_spawned_leaves_no_worker(monkeypatch):
+    spawn, spawned = ChildWorker._start, []
+
+    def interrupted(worker):
+        spawn(worker)
+        spawned.append(worker._process)
+        signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(ChildWorker, "_start", interrupted)
+    with pytest.raises(KeyboardInterrupt), working():
+        pass
+    assert spawned[0].poll() is not None
 
 
 def test_even_a_killed_command_leaves_nothing():
