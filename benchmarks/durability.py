@@ -19,7 +19,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from deskhand.embedded.redis import bundled_binary
-from deskhand.store import keys
+from deskhand.engine import keys
 from deskhand.testing.scripted import call, plan
 from tests.support.needs import wait_for
 from tests.support.stack import Stack

@@ -11,8 +11,8 @@ import time
 import timeit
 from pathlib import Path
 
-from deskhand.masking import MaskedStream, mask, mask_json
-from tests.masking.samples import HOSTILE, lines, masked_in_conversations, masked_in_shop, score
+from deskhand.privacy import MaskedStream, mask, mask_json
+from tests.privacy.samples import HOSTILE, lines, masked_in_conversations, masked_in_shop, score
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 CONVERSATIONS = DATA / "tau" / "trajectories_gemini-3-flash_retail.jsonl"

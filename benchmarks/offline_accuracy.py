@@ -12,9 +12,9 @@ from pathlib import Path
 
 from langchain_core.messages import HumanMessage
 
-from deskhand.ledger import EVERY_ROLE
-from deskhand.models.offline import OfflineModel
+from deskhand.llm.offline import OfflineModel
 from deskhand.project import load_project
+from deskhand.toolcalls.ledger import EVERY_ROLE
 
 ROOT = Path(__file__).resolve().parents[1]
 BITEXT = ROOT.parent / "shared" / "data" / "questions" / "bitext.jsonl"

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from deskhand.agent import Agent
     from deskhand.client import AsyncClient, AsyncJob, Client, Job
     from deskhand.results import Event, Result
-    from deskhand.tooling.context import acting_as, context
-    from deskhand.tooling.tool import Approval, Tool, tool
+    from deskhand.toolcalls.context import acting_as, context
+    from deskhand.toolcalls.tool import Approval, Tool, tool
 
 __all__ = [
     "Agent",
@@ -57,8 +57,8 @@ _LAZY = {
     "agent": ("Agent",),
     "client": ("AsyncClient", "AsyncJob", "Client", "Job"),
     "results": ("Event", "Result"),
-    "tooling.context": ("acting_as", "context"),
-    "tooling.tool": ("Approval", "Tool", "tool"),
+    "toolcalls.context": ("acting_as", "context"),
+    "toolcalls.tool": ("Approval", "Tool", "tool"),
 }
 
 if not TYPE_CHECKING:

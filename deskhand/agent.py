@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from deskhand.codec import wire_name
 from deskhand.errors import ConfigError, suggest
-from deskhand.tooling.tool import AnyTool, Tool
+from deskhand.toolcalls.tool import AnyTool, Tool
 
 TRANSFER = "transfer_to_"
 _RESERVED = {"router", "tools", "approval", "hand_off"}

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 from deskhand.codec import dumps
-from deskhand.masking import mask
+from deskhand.privacy import mask
 from deskhand.settings import settings
 
 job_id: ContextVar[str | None] = ContextVar("deskhand_job_id", default=None)

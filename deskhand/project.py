@@ -17,10 +17,10 @@ from dotenv import load_dotenv
 from deskhand.agent import TRANSFER, Agent, read_agent
 from deskhand.errors import ConfigError, DeskhandError
 from deskhand.layout import MARKER
-from deskhand.ledger import EVERY_ROLE
+from deskhand.llm.routing import Router
 from deskhand.mcp import config as mcp
-from deskhand.models.routing import Router
-from deskhand.tooling.tool import AnyTool, Tool
+from deskhand.toolcalls.ledger import EVERY_ROLE
+from deskhand.toolcalls.tool import AnyTool, Tool
 
 if TYPE_CHECKING:
     from deskhand.mcp.tools import Remote

@@ -11,10 +11,10 @@ import pytest
 from fastapi.testclient import TestClient
 
 from deskhand import layout
+from deskhand.devtools import lint
 from deskhand.testing import call
 from deskhand.testing.desk import Desk
 from deskhand.testing.sandbox import Sandbox
-from deskhand.workbench import lint
 from tests.support.needs import ROOT
 from tests.support.projects import other_project
 from tests.support.services import services

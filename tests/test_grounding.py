@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from deskhand.grounding import unsupported
+from deskhand.reports.grounding import unsupported
 
 ABOUT = {"start": "2026-01-01", "end": "2026-03-31", "timezone": "UTC"}
 REGIONS = {

@@ -5,7 +5,7 @@ import signal
 import time
 from collections import Counter
 
-from deskhand.store import keys
+from deskhand.engine import keys
 
 LEASE_SECONDS = 5
 

@@ -14,7 +14,7 @@ from benchmarks.soak.fleet import Fleet
 from benchmarks.soak.record import Record
 from benchmarks.soak.staff import Staff
 from benchmarks.soak.stored import read_threads
-from deskhand.store import keys
+from deskhand.engine import keys
 from tests.support.stack import Stack
 
 TICK_SECONDS = 0.03
@@ -54,7 +54,7 @@ def soak(binary, folder, scale, *, fencing=True):
 def _unfence(project):
     """Workers start in the project's folder, so they import this copy of the library."""
     library = shutil.copytree(Path(deskhand.__file__).parent, project / "deskhand")
-    shared = library / "store" / "lua" / "_shared.lua"
+    shared = library / "engine" / "lua" / "_shared.lua"
     if _FENCE not in shared.read_text():
         raise RuntimeError("holds() in _shared.lua has changed; mend _FENCE in the soak to match it.")
     shared.write_text(shared.read_text().replace(_FENCE, "return true"))

@@ -5,11 +5,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from benchmarks.soak.workload import Order
-from deskhand.store import jobs, keys
-from deskhand.store.checkpoints import RedisSaver
-from deskhand.store.lease import Lease
-from deskhand.store.link import AsyncLink, replies_to
-from deskhand.store.record import JobRecord
+from deskhand.engine import jobs, keys
+from deskhand.engine.checkpoints import RedisSaver
+from deskhand.engine.connection import AsyncConnection, replies_to
+from deskhand.engine.lease import Lease
+from deskhand.engine.record import JobRecord
 
 
 @dataclass
@@ -30,20 +30,20 @@ def read_threads(url, orders):
         by_thread[order.user, order.thread].append(order)
 
     async def read_all():
-        link = AsyncLink(url)
+        connection = AsyncConnection(url)
         try:
-            return [await _read(link, *place, each) for place, each in by_thread.items()]
+            return [await _read(connection, *place, each) for place, each in by_thread.items()]
         finally:
-            await link.close()
+            await connection.close()
 
     return asyncio.run(read_all())
 
 
-async def _read(link, user, name, orders):
+async def _read(connection, user, name, orders):
     id = keys.thread_id(user, name)
-    found = await link.run(jobs.records(order.job_id for order in orders))
-    (stream,) = await link.run(replies_to(("XRANGE", keys.thread(id, "events"), "-", "+")))
-    saver = RedisSaver(Lease(link, unit="", token="", job_id=""))  # Reading needs no lease.
+    found = await connection.run(jobs.records(order.job_id for order in orders))
+    (stream,) = await connection.run(replies_to(("XRANGE", keys.thread(id, "events"), "-", "+")))
+    saver = RedisSaver(Lease(connection, unit="", token="", job_id=""))  # Reading needs no lease.
     saved = await saver.aget_tuple({"configurable": {"thread_id": id}})
     return Thread(
         name,

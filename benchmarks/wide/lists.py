@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from benchmarks.wide.desk import timed
 from benchmarks.wide.jobs import submit
 from deskhand import Client
-from deskhand.store import keys
+from deskhand.engine import keys
 from deskhand.testing.scripted import call, plan
 
 PAGE = 20

@@ -9,16 +9,17 @@ from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from deskhand.api import decisions, jobs, monitoring, sessions, threads, tickets
+from deskhand.api import monitoring, sessions
 from deskhand.api.console import pages
 from deskhand.api.gate import Gate
 from deskhand.api.replies import handle
 from deskhand.api.streams import Streams
+from deskhand.api.v1 import decisions, jobs, threads, tickets
+from deskhand.engine.address import redis_url
+from deskhand.engine.connection import AsyncConnection, SharedConnection
 from deskhand.errors import DeskhandError
-from deskhand.store.address import redis_url
-from deskhand.store.link import AsyncLink, SharedLink
 
-_PATIENCE = 5
+_RETRY_TIMEOUT = 5
 
 
 class _Api(FastAPI):
@@ -29,13 +30,16 @@ class _Api(FastAPI):
 
 
 def create_app() -> FastAPI:
-    link, streams = SharedLink(redis_url(), _PATIENCE), Streams(AsyncLink(redis_url(), _PATIENCE))
+    connection, streams = (
+        SharedConnection(redis_url(), _RETRY_TIMEOUT),
+        Streams(AsyncConnection(redis_url(), _RETRY_TIMEOUT)),
+    )
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         yield
-        await link.close()
-        await streams.link.close()
+        await connection.close()
+        await streams.connection.close()
 
     app = _Api(
         title="Deskhand",
@@ -48,9 +52,9 @@ def create_app() -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    app.state.link, app.state.streams = link, streams
+    app.state.connection, app.state.streams = connection, streams
     for part in (jobs, decisions, threads, tickets, monitoring, sessions, pages):
         app.include_router(part.router)
     app.include_router(sessions.browser)
-    app.add_middleware(Gate, link)
+    app.add_middleware(Gate, connection)
     return app

@@ -6,13 +6,13 @@ from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Request
 
+from deskhand.engine import jobs, threads
+from deskhand.engine.checks import name, role_names
+from deskhand.engine.connection import AsyncConnection, Flow
+from deskhand.engine.credentials import Holder
 from deskhand.errors import Forbidden
-from deskhand.ledger import EVERY_ROLE
 from deskhand.results import ApprovalRequest, Result, Thread
-from deskhand.store import jobs, threads
-from deskhand.store.checks import name, role_names
-from deskhand.store.credentials import Holder
-from deskhand.store.link import AsyncLink, Flow
+from deskhand.toolcalls.ledger import EVERY_ROLE
 
 T = TypeVar("T")
 
@@ -20,13 +20,13 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Caller:
     holder: Holder
-    link: AsyncLink
+    connection: AsyncConnection
     """Shared by all requests, so it must carry no blocking read."""
     verify: Callable[[], Flow[Holder | None]]
     """Looks the credential up again."""
 
     async def run(self, flow: Flow[T]) -> T:
-        return await self.link.run(flow)
+        return await self.connection.run(flow)
 
     def has(self, *roles: str) -> bool:
         """Whether it has any of them."""

@@ -12,11 +12,11 @@ from deskhand.api import sessions
 from deskhand.api.caller import Caller
 from deskhand.api.console.pages import sign_in_page
 from deskhand.api.replies import failure
+from deskhand.engine import credentials
+from deskhand.engine.connection import AsyncConnection, Flow
+from deskhand.engine.credentials import Holder
 from deskhand.errors import DeskhandError, Forbidden, RateLimited, TooLarge, Unauthorized
 from deskhand.settings import settings
-from deskhand.store import credentials
-from deskhand.store.credentials import Holder
-from deskhand.store.link import AsyncLink, Flow
 
 OPEN = frozenset({"/healthz", "/signin"})
 MAX_BODY_BYTES = 4 * 2**20
@@ -31,9 +31,9 @@ _HEADERS = {
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, link: AsyncLink) -> None:
+    def __init__(self, app: ASGIApp, connection: AsyncConnection) -> None:
         self._app = RequestBodyLimitMiddleware(app, MAX_BODY_BYTES)  # For a body of no stated length.
-        self._link = link
+        self._connection = connection
         self._full_at: dict[str, float] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -56,10 +56,10 @@ class Gate:
 
     async def _admit(self, request: HTTPConnection) -> Caller:
         verify = _verifier(request)
-        if not (holder := await self._link.run(verify())):
+        if not (holder := await self._connection.run(verify())):
             raise Unauthorized("The key or session is unknown, revoked or expired; get a new one.")
         self._count(holder)
-        return Caller(holder, self._link, verify)
+        return Caller(holder, self._connection, verify)
 
     def _count(self, holder: Holder) -> None:
         """A bucket of one minute's requests, kept as the time at which it is full again."""

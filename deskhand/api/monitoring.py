@@ -13,9 +13,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from deskhand.api import routing
 from deskhand.api.caller import Calling
 from deskhand.api.replies import as_json
+from deskhand.engine import fleet, stats
+from deskhand.engine.fleet import Fleet
 from deskhand.errors import DeskhandError
-from deskhand.store import fleet, stats
-from deskhand.store.fleet import Fleet
 
 router = routing.router("Monitoring", prefix="")
 
@@ -39,7 +39,7 @@ class Health:
 async def health(request: Request) -> Response:
     """503 if Redis is away, or a queue has no worker or only stalled ones. It needs no key."""
     try:
-        faults = (await request.app.state.link.run(fleet.survey(), patience=0)).faults()
+        faults = (await request.app.state.connection.run(fleet.survey(), retry_timeout=0)).faults()
     except DeskhandError:
         faults = ["Redis cannot be used; `deskhand doctor` says why."]
     return as_json(Health(not faults, faults), 503 if faults else 200)

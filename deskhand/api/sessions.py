@@ -10,11 +10,11 @@ from deskhand.api import routing
 from deskhand.api.caller import Calling
 from deskhand.api.console.pages import sign_in_page
 from deskhand.api.replies import as_json
-from deskhand.api.shapes import Me
+from deskhand.api.v1.shapes import Me
 from deskhand.codec import digest
+from deskhand.engine import credentials
+from deskhand.engine.credentials import Holder
 from deskhand.errors import Forbidden
-from deskhand.store import credentials
-from deskhand.store.credentials import Holder
 
 browser = APIRouter(include_in_schema=False)
 router = routing.router("Keys")
@@ -33,7 +33,7 @@ async def me(caller: Calling) -> Response:
 
 @browser.get("/signin")
 async def follow_link(request: Request, token: str = "") -> Response:
-    holder = await request.app.state.link.run(credentials.spend("link", token)) if token else None
+    holder = await request.app.state.connection.run(credentials.spend("link", token)) if token else None
     if holder:
         return await _begin(request, holder)
     return sign_in_page("That link has been used, or has expired." if token else "")
@@ -46,7 +46,7 @@ async def enter_key(request: Request) -> Response:
     if not (site == "same-origin" if site else origin.partition("://")[2] == request.headers.get("host")):
         raise Forbidden("Sign in on the console's own page.")
     key = parse_qs((await request.body())[:1000].decode(errors="replace")).get("key", [""])[0]
-    holder = await request.app.state.link.run(credentials.holder_of_key(key.strip()))
+    holder = await request.app.state.connection.run(credentials.holder_of_key(key.strip()))
     return await _begin(request, holder) if holder else sign_in_page("That key is unknown or revoked.")
 
 
@@ -59,7 +59,7 @@ async def sign_out(request: Request, caller: Calling) -> Response:
 
 
 async def _begin(request: Request, holder: Holder) -> Response:
-    token = await request.app.state.link.run(credentials.issue("session", holder))
+    token = await request.app.state.connection.run(credentials.issue("session", holder))
     response = RedirectResponse("./", 303)
     secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
     response.set_cookie(

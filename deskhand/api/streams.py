@@ -11,10 +11,10 @@ from fastapi.responses import StreamingResponse
 
 from deskhand.api.caller import Caller
 from deskhand.codec import to_wire
+from deskhand.engine.connection import AsyncConnection
+from deskhand.engine.feed import Feed
 from deskhand.errors import DeskhandError, RateLimited
 from deskhand.results import Event
-from deskhand.store.feed import Feed
-from deskhand.store.link import AsyncLink
 
 MAX_OPEN_A_KEY = 1500
 MAX_OPEN = 4000
@@ -30,8 +30,8 @@ EVENTS: Any = {
 
 
 class Streams:
-    def __init__(self, link: AsyncLink) -> None:
-        self.link = link
+    def __init__(self, connection: AsyncConnection) -> None:
+        self.connection = connection
         self.closing = False
         """Set when the server stops. Readers then reconnect, and go on from their last event."""
         self._open: Counter[str] = Counter()
@@ -70,7 +70,7 @@ class Streams:
         # The status has been sent, so an error can only end the stream. The reader learns of it on reconnecting.
         with suppress(DeskhandError), self.holding(caller):
             while not (feed.ended or self.closing):
-                events = await self.link.run(feed.read())
+                events = await self.connection.run(feed.read())
                 if not events and time.monotonic() - sent < _QUIET_SECONDS:
                     continue
                 if not await caller.run(caller.verify()):

@@ -7,7 +7,7 @@ from uuid import uuid4
 import typer
 
 from deskhand.errors import Busy, InvalidInput
-from deskhand.ledger import EVERY_ROLE
+from deskhand.toolcalls.ledger import EVERY_ROLE
 
 if TYPE_CHECKING:
     from deskhand.cli.session import Desk

@@ -15,8 +15,8 @@ from deskhand.results import Step
 if TYPE_CHECKING:
     from rich.tree import Tree
 
-    from deskhand.workbench.recorded import Recorded
-    from deskhand.workbench.tracing import Line
+    from deskhand.devtools.recorded import Recorded
+    from deskhand.devtools.tracing import Line
 
 JobId = Annotated[str, typer.Argument(metavar="JOB", help="As `deskhand jobs` lists it.")]
 Full = Annotated[bool, typer.Option("--full", help="Do not cut long arguments and results.")]
@@ -26,7 +26,7 @@ def trace(job: JobId, full: Full = False, as_json: AsJson = False) -> None:
     """Show what a job did, step by step, with times and tokens."""
     from deskhand.cli.output import print_json
     from deskhand.cli.session import reading
-    from deskhand.workbench.tracing import masked_steps
+    from deskhand.devtools.tracing import masked_steps
 
     with reading() as client:
         steps = masked_steps(client.job(job).trace())
@@ -52,10 +52,10 @@ def replay(
     import asyncio
 
     from deskhand.cli.output import note, out, plain, print_json
-    from deskhand.store.trace import steps_of
-    from deskhand.workbench import replaying
-    from deskhand.workbench.evals import reader, saving
-    from deskhand.workbench.tracing import masked_steps, shown
+    from deskhand.devtools import replaying
+    from deskhand.devtools.evals import reader, saving
+    from deskhand.devtools.tracing import masked_steps, shown
+    from deskhand.engine.trace import steps_of
 
     recorded = _recorded(job)
     with rehearsing() as (project, graph):
@@ -90,7 +90,7 @@ def studio(
     ] = None,
 ) -> None:
     """Serve the graph to LangGraph Studio, on a sample shop and with no write."""
-    from deskhand.workbench import studio as server
+    from deskhand.devtools import studio as server
 
     server.require_extra()
     if job and run:
@@ -98,17 +98,17 @@ def studio(
     port = server.claim(port)
     recorded = _recorded(job) if job else None
     with server.cut_off():
-        from deskhand.nodes.rehearsal import Staging
+        from deskhand.devtools.studio_copy import staged
+        from deskhand.nodes.dry_run import DryRunOptions
         from deskhand.nodes.studio import stage
         from deskhand.project import load_graph, load_project
-        from deskhand.workbench.studio_copy import staged
 
         root = layout.root()
         project = load_project(root)
         load_graph(root)  # Here a fault in it is one sentence, and in the server a page of log.
         for name in sorted(set(run or ()) - project.tools.keys()):
             raise InvalidInput(f"There is no tool {name!r}. {suggest(name, project.tools)}")
-        stage.staging = Staging(real=frozenset(run or ()))
+        stage.staging = DryRunOptions(real=frozenset(run or ()))
         writes = f"No write is made but {', '.join(run)}" if run else "No write is made"
         server.serve(
             root,
@@ -119,8 +119,8 @@ def studio(
 
 
 def _recorded(job: str) -> "Recorded":
+    from deskhand.devtools import recorded
     from deskhand.embedded import redis
-    from deskhand.workbench import recorded
 
     with redis.running():
         return recorded.read(job)
@@ -131,7 +131,7 @@ def _print_tree(title: str, steps: Sequence[Step], full: bool) -> None:
     from rich.tree import Tree
 
     from deskhand.cli.output import out, plain
-    from deskhand.workbench import tracing
+    from deskhand.devtools import tracing
 
     tree = Tree(
         Text.assemble((plain(title), "bold"), (f"  {tracing.totals(steps)}", "dim")), guide_style="dim"
@@ -144,7 +144,7 @@ def _grow(tree: "Tree", lines: Sequence["Line"]) -> None:
     from rich.text import Text
 
     from deskhand.cli.output import plain
-    from deskhand.workbench.tracing import shown
+    from deskhand.devtools.tracing import shown
 
     for line in lines:
         text = Text(f"{line.kind} ", overflow="fold")

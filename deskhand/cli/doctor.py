@@ -10,16 +10,16 @@ from deskhand import layout
 from deskhand.errors import ConfigError, DeskhandError, Unavailable
 
 if TYPE_CHECKING:
-    from deskhand.store.link import Link
+    from deskhand.engine.connection import Connection
 
 
 def doctor() -> None:
     """Check the project, the model's settings, the database, Redis and the workers."""
     from deskhand.cli.output import out, plain
     from deskhand.embedded import redis
+    from deskhand.engine.address import redis_url
+    from deskhand.engine.connection import Connection
     from deskhand.records import database
-    from deskhand.store.address import redis_url
-    from deskhand.store.link import Link
 
     def check(name: str, test: Callable[[], str]) -> bool:
         try:
@@ -35,12 +35,17 @@ def doctor() -> None:
 
     with ExitStack() as stack:
         stack.enter_context(redis.running())
-        link = stack.enter_context(closing(Link(redis_url())))
+        connection = stack.enter_context(closing(Connection(redis_url())))
         passed = [
             check("project", _project) and check("model", _model) and check("graph", _graph),
             check("database", database.describe),
-            check("redis", lambda: _redis(link))
-            and all([check("storage", lambda: _storage(link)), check("workers", lambda: _workers(link))]),
+            check("redis", lambda: _redis(connection))
+            and all(
+                [
+                    check("storage", lambda: _storage(connection)),
+                    check("workers", lambda: _workers(connection)),
+                ]
+            ),
         ]
     if not all(passed):
         raise typer.Exit(1)
@@ -56,7 +61,7 @@ def _project() -> str:
 
 
 def _model() -> str:
-    from deskhand.models.gateway import OFFLINE, Gateway
+    from deskhand.llm.gateway import OFFLINE, Gateway
     from deskhand.project import load_project
 
     agents = load_project(layout.root()).agents.values()
@@ -75,11 +80,11 @@ def _graph() -> str:
     return ", ".join(name for name in load_graph(layout.root()).nodes if name[0] != "_")
 
 
-def _redis(link: "Link") -> str:
-    from deskhand.store import fleet
-    from deskhand.store.address import is_embedded, shown
+def _redis(connection: "Connection") -> str:
+    from deskhand.engine import fleet
+    from deskhand.engine.address import is_embedded, shown
 
-    info = link.run(fleet.server_info())
+    info = connection.run(fleet.server_info())
     if [int(part) for part in info["redis_version"].split(".")[:2]] < [6, 2]:
         raise ConfigError(f"Redis {info['redis_version']} is too old; use 6.2 or later, or Valkey.")
     if info.get("cluster_enabled") == "1":
@@ -87,15 +92,15 @@ def _redis(link: "Link") -> str:
     server = (
         f"Valkey {info['valkey_version']}" if "valkey_version" in info else f"Redis {info['redis_version']}"
     )
-    return f"{server}, {'embedded' if is_embedded(link.url) else shown(link.url)}"
+    return f"{server}, {'embedded' if is_embedded(connection.url) else shown(connection.url)}"
 
 
-def _storage(link: "Link") -> str:
-    from deskhand.store import fleet
+def _storage(connection: "Connection") -> str:
+    from deskhand.engine import fleet
 
-    info, sync = link.run(fleet.server_info()), None
+    info, sync = connection.run(fleet.server_info()), None
     with suppress(Unavailable):
-        sync = link.run(fleet.sync_policy())
+        sync = connection.run(fleet.sync_policy())
     faults = []
     if info.get("maxmemory_policy") != "noeviction":
         faults.append("Redis may evict jobs; set `maxmemory-policy noeviction`.")
@@ -109,12 +114,12 @@ def _storage(link: "Link") -> str:
     return f"{synced}, no eviction, {info['used_memory_human']} used"
 
 
-def _workers(link: "Link") -> str:
-    from deskhand.store import fleet
-    from deskhand.store.address import is_embedded
+def _workers(connection: "Connection") -> str:
+    from deskhand.engine import fleet
+    from deskhand.engine.address import is_embedded
 
-    found = link.run(fleet.survey())
-    if is_embedded(link.url) and not found.workers:
+    found = connection.run(fleet.survey())
+    if is_embedded(connection.url) and not found.workers:
         return "none running; `ask` and `chat` start their own"
     if faults := found.faults():
         raise Unavailable(" ".join(faults))

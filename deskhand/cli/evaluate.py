@@ -15,8 +15,8 @@ from deskhand.cli.tools import Cause
 from deskhand.errors import InvalidInput
 
 if TYPE_CHECKING:
+    from deskhand.devtools.evals.report import Report, Share
     from deskhand.project import Project
-    from deskhand.workbench.evals.report import Report, Share
 
 Model = Annotated[str | None, typer.Option(help="Ask this model, in place of each agent's own.")]
 _LISTED = 20
@@ -41,10 +41,10 @@ def evaluate(
 
     from rich.progress import MofNCompleteColumn, Progress
 
-    from deskhand.cli.output import aside, print_json
-    from deskhand.workbench.evals import reader, report
-    from deskhand.workbench.evals.junit import to_junit
-    from deskhand.workbench.evals.running import Runner
+    from deskhand.cli.output import print_json, stderr
+    from deskhand.devtools.evals import reader, report
+    from deskhand.devtools.evals.junit import to_junit
+    from deskhand.devtools.evals.running import Runner
 
     cases = [case for file in files for case in reader.read(file)]
     earlier = compare and report.saved(compare)
@@ -60,7 +60,7 @@ def evaluate(
                     f"{target} is for cases; write the report to a .json or .xml file of its own."
                 )
             _write(target, "", "a")  # Found out now, and not after the model has been paid.
-        with Progress(*columns, console=aside, transient=True, disable=not aside.is_terminal) as bar:
+        with Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal) as bar:
             task = bar.add_task("Running", total=len(cases) * repeats)
             tried = asyncio.run(runner.run(cases, repeats, concurrency, lambda: bar.advance(task)))
 
@@ -82,7 +82,7 @@ def evaluate(
 def rehearsing() -> Iterator[tuple["Project", Any]]:
     """The project and its graph, guarded as in a worker, and with the causes that a worker would only log."""
     from deskhand.project import load_graph, load_project
-    from deskhand.tooling.tool import Tool
+    from deskhand.toolcalls.tool import Tool
 
     root = layout.root()
     log, causes = logging.getLogger("deskhand"), Cause()
@@ -101,7 +101,7 @@ def rehearsing() -> Iterator[tuple["Project", Any]]:
 
 def _show(found: "Report") -> None:
     from deskhand.cli.output import out, plain
-    from deskhand.workbench.tracing import duration
+    from deskhand.devtools.tracing import duration
 
     def say(text: str, style: str = "") -> None:
         out.print(plain(text), style=style, soft_wrap=True)

@@ -6,7 +6,7 @@ import sys
 
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
-from deskhand.cli.output import aside, note, plain, print_result
+from deskhand.cli.output import note, plain, print_result, stderr
 from deskhand.cli.session import Desk
 from deskhand.client import Job
 from deskhand.embedded.worker import log_path
@@ -23,12 +23,12 @@ def follow(desk: Desk, job: Job, *, as_json: bool = False, is_staff: bool = Fals
     while True:
         result, after = _watch(desk, job, after, quiet=as_json)
         mine = [each for each in result.approvals if is_staff or each.approver == "user"]
-        if as_json or not mine or not (sys.stdin.isatty() and aside.is_terminal):
+        if as_json or not mine or not (sys.stdin.isatty() and stderr.is_terminal):
             break
         note(
             f"{'Approve as staff' if mine[0].approver == 'staff' else 'Confirm'}: {mine[0].summary}", "yellow"
         )
-        agrees = plain_answer(aside.input("Go ahead? yes, no, or Enter for later: "))
+        agrees = plain_answer(stderr.input("Go ahead? yes, no, or Enter for later: "))
         if agrees is None:
             break
         (desk.client.approve if agrees else desk.client.reject)(mine[0].id, by=getpass.getuser())
@@ -42,7 +42,7 @@ def follow(desk: Desk, job: Job, *, as_json: bool = False, is_staff: bool = Fals
 def _watch(desk: Desk, job: Job, after: str | None, *, quiet: bool) -> tuple[Result, str | None]:
     columns = (SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn())
     with Progress(
-        *columns, console=aside, transient=True, disable=quiet or not aside.is_terminal
+        *columns, console=stderr, transient=True, disable=quiet or not stderr.is_terminal
     ) as progress:
         line, warned = progress.add_task("thinking", total=None), False
         while True:

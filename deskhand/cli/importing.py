@@ -61,11 +61,11 @@ def import_file(
             "--column, --status and --priority are for --tickets; leave them out with --table."
         )
     from deskhand.cli.output import note, plain, print_table
+    from deskhand.importing.helpdesk_export import Mappings
+    from deskhand.importing.options import Options
+    from deskhand.importing.tables import import_table
+    from deskhand.importing.tickets import import_tickets
     from deskhand.settings import settings
-    from deskhand.sheets.export import Mappings
-    from deskhand.sheets.options import Options
-    from deskhand.sheets.tables import import_table
-    from deskhand.sheets.tickets import import_tickets
 
     # Rows hold no cycles, and looking for some every few hundred rows takes a third of the time.
     gc.set_threshold(200_000)
@@ -118,8 +118,8 @@ def _zone(name: str) -> ZoneInfo:
 def _progress_bar() -> Iterator[Callable[[str, float], None]]:
     from rich.progress import Progress
 
-    from deskhand.cli.output import aside
+    from deskhand.cli.output import stderr
 
-    with Progress(console=aside, transient=True, disable=not aside.is_terminal) as bar:
+    with Progress(console=stderr, transient=True, disable=not stderr.is_terminal) as bar:
         task = bar.add_task("Opening", total=None)
         yield lambda step, share: bar.update(task, description=step, total=1, completed=share)

@@ -20,7 +20,7 @@ def add(
 ) -> None:
     """Print a new key. It is stored hashed, so it cannot be shown again."""
     from deskhand.cli.session import run
-    from deskhand.store import credentials
+    from deskhand.engine import credentials
 
     print(run(credentials.add_key(name, role or (), service=service)))
 
@@ -30,8 +30,8 @@ def list_keys() -> None:
     """List the keys by their ids."""
     from deskhand.cli.output import print_table
     from deskhand.cli.session import run
+    from deskhand.engine import credentials
     from deskhand.settings import settings
-    from deskhand.store import credentials
 
     rows = [
         (
@@ -56,7 +56,7 @@ def revoke(
     """Revoke a key at once, and the console sessions that it opened."""
     from deskhand.cli.output import plain
     from deskhand.cli.session import run
-    from deskhand.store import credentials
+    from deskhand.engine import credentials
 
     for each in run(credentials.revoke(which)):
         print(plain(f"Revoked {each.id} ({each.user})."))

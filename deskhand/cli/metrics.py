@@ -64,8 +64,8 @@ def init() -> None:
 def list_(as_json: Json = False) -> None:
     """List the metrics and dimensions."""
     from deskhand.cli.output import out, print_json, print_table
-    from deskhand.ledger import EVERY_ROLE
     from deskhand.metrics import Metrics, in_force
+    from deskhand.toolcalls.ledger import EVERY_ROLE
 
     described = Metrics(in_force()).describe([EVERY_ROLE])
     if as_json:
@@ -97,8 +97,8 @@ def query(
 ) -> None:
     """Get figures straight from the metrics file, with every role."""
     from deskhand.cli.output import note, print_json, print_table
-    from deskhand.ledger import EVERY_ROLE
     from deskhand.metrics import Metrics, in_force
+    from deskhand.toolcalls.ledger import EVERY_ROLE
 
     filters = _filters(where or []) | {
         "period": period,
@@ -154,7 +154,7 @@ def _filters(terms: list[str]) -> dict[str, Any]:
 
 def _in_json(value: Any) -> Any:
     """A decimal is a JSON number, unless it has more digits than a reader of JSON would keep."""
-    from deskhand.tooling.values import as_json
+    from deskhand.toolcalls.serializing import as_json
 
     is_safe = isinstance(value, Decimal) and value.is_finite() and Decimal(str(float(value))) == value
     return float(value) if is_safe else as_json(value)

@@ -12,7 +12,7 @@ import typer
 from deskhand import layout
 from deskhand.cli.converse import OWNER
 from deskhand.errors import ConfigError
-from deskhand.ledger import EVERY_ROLE
+from deskhand.toolcalls.ledger import EVERY_ROLE
 
 _LOOPBACK = "127.0.0.1"
 Port = Annotated[
@@ -36,7 +36,7 @@ def up(port: Port = None) -> None:
     def invite() -> None:
         from deskhand.cli.output import note
         from deskhand.cli.session import run
-        from deskhand.store import credentials
+        from deskhand.engine import credentials
 
         server.start()
         token = run(credentials.issue("link", credentials.Holder(OWNER, [EVERY_ROLE])))
@@ -56,8 +56,8 @@ def serve(
     from deskhand.cli.output import note
     from deskhand.cli.session import run
     from deskhand.embedded import redis
+    from deskhand.engine import credentials
     from deskhand.logs import set_up_logs
-    from deskhand.store import credentials
 
     server = Server(host, DEFAULT_PORT if port is None else port)
     with redis.running():
@@ -91,8 +91,8 @@ def _work(
     from deskhand.cli.output import note
     from deskhand.embedded import redis
     from deskhand.embedded.worker import enlisted
+    from deskhand.engine.address import redis_url, shown
     from deskhand.settings import settings
-    from deskhand.store.address import redis_url, shown
     from deskhand.worker.processes import run_several
     from deskhand.worker.serve import serve
 

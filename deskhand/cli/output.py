@@ -19,7 +19,7 @@ from deskhand.results import Call, File, Result
 
 # In a pipe a row stays on one line.
 out = Console(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else 10_000)
-aside = Console(highlight=False, markup=False, emoji=False, stderr=True, soft_wrap=True)
+stderr = Console(highlight=False, markup=False, emoji=False, stderr=True, soft_wrap=True)
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
@@ -34,7 +34,7 @@ def plain(text: object) -> str:
 
 def note(text: str, style: str = "dim") -> None:
     """For the person at the terminal, not for a program that reads the output."""
-    aside.print(plain(text), style=style)
+    stderr.print(plain(text), style=style)
 
 
 def print_json(value: Any) -> None:

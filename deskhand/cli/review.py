@@ -10,8 +10,8 @@ import typer
 
 from deskhand.cli.converse import AsJson
 from deskhand.errors import InvalidInput
-from deskhand.ledger import job_of
 from deskhand.results import Status
+from deskhand.toolcalls.ledger import job_of
 
 if TYPE_CHECKING:
     from deskhand.client import Client

@@ -9,11 +9,11 @@ from deskhand import layout
 from deskhand.client import Client
 from deskhand.embedded import redis
 from deskhand.embedded.worker import ChildWorker, enlisted
+from deskhand.engine import fleet, keys
+from deskhand.engine.address import redis_url, shown
+from deskhand.engine.connection import Connection, Flow
 from deskhand.errors import Unavailable
 from deskhand.settings import settings
-from deskhand.store import fleet, keys
-from deskhand.store.address import redis_url, shown
-from deskhand.store.link import Flow, Link
 
 T = TypeVar("T")
 
@@ -64,10 +64,10 @@ def _require_worker() -> None:
 
 def run(flow: Flow[T]) -> T:
     """One of the store's flows that clients do not have."""
-    with redis.running(), closing(Link(redis_url())) as link:
-        return link.run(flow)
+    with redis.running(), closing(Connection(redis_url())) as connection:
+        return connection.run(flow)
 
 
 def _survey() -> fleet.Fleet:
-    with closing(Link(redis_url())) as link:
-        return link.run(fleet.survey())
+    with closing(Connection(redis_url())) as connection:
+        return connection.run(fleet.survey())

@@ -14,8 +14,8 @@ from deskhand.cli.converse import AsJson, caller
 from deskhand.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from deskhand.tooling.tool import Approval
-    from deskhand.workbench.calling import Called
+    from deskhand.devtools.calling import Called
+    from deskhand.toolcalls.tool import Approval
 
 app = typer.Typer(help="See, lint and run tools with no model.", no_args_is_help=True)
 
@@ -28,16 +28,16 @@ def list_tools(
 ) -> None:
     """List the project's tools."""
     from deskhand.cli.output import plain, print_json, print_table
+    from deskhand.devtools import listing
+    from deskhand.devtools.calling import tool_named
     from deskhand.project import load_project
-    from deskhand.workbench import listing
-    from deskhand.workbench.calling import tool_named
 
     if as_json and markdown:
         raise InvalidInput("Choose one of --json and --markdown.")
     project = load_project(layout.root())
     tools = [tool_named(project, name) for name in names or project.tools]
     if as_json:
-        from deskhand.models.gateway import on_the_wire
+        from deskhand.llm.gateway import on_the_wire
 
         print_json([on_the_wire(tool) for tool in tools])
     elif markdown:
@@ -57,7 +57,7 @@ def check(
 ) -> None:
     """Lint the tools and agents. An error makes the exit code 1."""
     from deskhand.cli.output import out, plain, print_json
-    from deskhand.workbench import lint
+    from deskhand.devtools import lint
 
     findings = lint.check(layout.root(), ignore or ())
     errors = sum(each.level == "error" for each in findings)
@@ -91,10 +91,10 @@ def call(
     as_json: AsJson = False,
 ) -> None:
     """Run one tool as a job would, and print what the model would be told. Its effects are real."""
+    from deskhand.devtools.calling import call_tool, tool_named
     from deskhand.project import load_project
-    from deskhand.tooling.tool import Tool
-    from deskhand.tooling.values import log
-    from deskhand.workbench.calling import call_tool, tool_named
+    from deskhand.toolcalls.serializing import log
+    from deskhand.toolcalls.tool import Tool
 
     given, extra = _object(arguments, "The arguments"), _object(data, "--data")
     user, roles = caller(user, role)
@@ -141,13 +141,13 @@ def _show(called: "Called", as_json: bool) -> None:
 
 
 def _ask(approval: "Approval") -> bool | None:
-    from deskhand.cli.output import aside, note
+    from deskhand.cli.output import note, stderr
     from deskhand.language import plain_answer
 
-    if not (sys.stdin.isatty() and aside.is_terminal):
+    if not (sys.stdin.isatty() and stderr.is_terminal):
         return None
     note(f"Approve as {approval.approver}: {approval.summary}", "yellow")
-    return plain_answer(aside.input("Go ahead? yes or no: "))
+    return plain_answer(stderr.input("Go ahead? yes or no: "))
 
 
 class Cause(logging.Handler):
@@ -155,7 +155,7 @@ class Cause(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         from deskhand.cli.output import note
-        from deskhand.masking import mask
+        from deskhand.privacy import mask
 
         text = record.getMessage()
         if record.exc_info and (error := record.exc_info[1]):
@@ -169,7 +169,7 @@ class Cause(logging.Handler):
 
 
 def _object(text: str, what: str) -> dict[str, Any]:
-    from deskhand.models.reply import strict_object
+    from deskhand.llm.reply import strict_object
 
     if (found := strict_object(text)) is None:
         raise InvalidInput(

@@ -5,11 +5,11 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from deskhand.client.connect import connect
 from deskhand.client.methods import described_by
+from deskhand.engine import decisions, jobs, lists, threads
+from deskhand.engine.connection import Flow
+from deskhand.engine.submit import forget, submit
+from deskhand.engine.trace import trace
 from deskhand.results import Event, Result, Step
-from deskhand.store import decisions, jobs, lists, threads
-from deskhand.store.link import Flow
-from deskhand.store.submit import forget, submit
-from deskhand.store.trace import trace
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -59,7 +59,7 @@ class AsyncClient:
     """`Client`, with every method awaited. It belongs to one event loop."""
 
     def __init__(self, url: str | None = None, *, api_key: str | None = None) -> None:
-        self._link, self._flows = connect(url, api_key, awaited=True)
+        self._connection, self._flows = connect(url, api_key, awaited=True)
 
     submit = _job_method(submit)
     job = _job_method(jobs.find)
@@ -83,7 +83,7 @@ class AsyncClient:
         return self._read(self._flows.thread_feed(thread, user, after, timeout), timeout)
 
     async def close(self) -> None:
-        await self._link.close()
+        await self._connection.close()
 
     async def __aenter__(self) -> Self:
         return self
@@ -92,12 +92,12 @@ class AsyncClient:
         await self.close()
 
     async def _run(
-        self, flow: Callable[P, Flow[T]], patience: float | None, /, *args: P.args, **kwargs: P.kwargs
+        self, flow: Callable[P, Flow[T]], retry_timeout: float | None, /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        result: T = await self._link.run(self._flows.call(flow, *args, **kwargs), patience)
+        result: T = await self._connection.run(self._flows.call(flow, *args, **kwargs), retry_timeout)
         return result
 
-    async def _read(self, feed: Any, patience: float | None) -> AsyncIterator[Event]:
+    async def _read(self, feed: Any, retry_timeout: float | None) -> AsyncIterator[Event]:
         while not feed.ended:
-            for event in await self._link.run(feed.read(), patience):
+            for event in await self._connection.run(feed.read(), retry_timeout):
                 yield event

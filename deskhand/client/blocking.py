@@ -5,11 +5,11 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from deskhand.client.connect import connect
 from deskhand.client.methods import described_by
+from deskhand.engine import decisions, jobs, lists, threads
+from deskhand.engine.connection import Flow
+from deskhand.engine.submit import forget, submit
+from deskhand.engine.trace import trace
 from deskhand.results import Event, Result, Step
-from deskhand.store import decisions, jobs, lists, threads
-from deskhand.store.link import Flow
-from deskhand.store.submit import forget, submit
-from deskhand.store.trace import trace
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -65,7 +65,7 @@ class Client:
     """
 
     def __init__(self, url: str | None = None, *, api_key: str | None = None) -> None:
-        self._link, self._flows = connect(url, api_key, awaited=False)
+        self._connection, self._flows = connect(url, api_key, awaited=False)
 
     submit = _job_method(submit)
     job = _job_method(jobs.find)
@@ -90,7 +90,7 @@ class Client:
         return self._read(self._flows.thread_feed(thread, user, after, timeout), timeout)
 
     def close(self) -> None:
-        self._link.close()
+        self._connection.close()
 
     def __enter__(self) -> Self:
         return self
@@ -99,11 +99,11 @@ class Client:
         self.close()
 
     def _run(
-        self, flow: Callable[P, Flow[T]], patience: float | None, /, *args: P.args, **kwargs: P.kwargs
+        self, flow: Callable[P, Flow[T]], retry_timeout: float | None, /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        result: T = self._link.run(self._flows.call(flow, *args, **kwargs), patience)
+        result: T = self._connection.run(self._flows.call(flow, *args, **kwargs), retry_timeout)
         return result
 
-    def _read(self, feed: Any, patience: float | None) -> Iterator[Event]:
+    def _read(self, feed: Any, retry_timeout: float | None) -> Iterator[Event]:
         while not feed.ended:
-            yield from self._link.run(feed.read(), patience)
+            yield from self._connection.run(feed.read(), retry_timeout)

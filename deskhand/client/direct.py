@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from deskhand.store import threads
-from deskhand.store.feed import Feed, JobFeed
+from deskhand.engine import threads
+from deskhand.engine.feed import Feed, JobFeed
 
 job_feed = JobFeed
 

@@ -7,13 +7,13 @@ from functools import cached_property
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from deskhand.client.remote import Exchange, Request
+from deskhand.client.remote import Exchange, HttpRequest
+from deskhand.engine.address import shown
 from deskhand.errors import ConfigError, DeskhandError, Unavailable, WaitTimeout
 from deskhand.steps import Steps, drive, drive_async
-from deskhand.store.address import shown
 
 T = TypeVar("T")
-_PATIENCE = 30
+_RETRY_TIMEOUT = 30
 _TIMEOUT = 30
 _PAUSE = 0.25
 
@@ -33,16 +33,18 @@ class _Policy:
         self._headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
         self._reached = False
 
-    def _steps(self, flow: Exchange[T], patience: float | None) -> Steps[T]:
+    def _steps(self, flow: Exchange[T], retry_timeout: float | None) -> Steps[T]:
         body: Any = None
         while True:
             try:
                 request = flow.send(body)
             except StopIteration as end:
                 return end.value  # type: ignore[no-any-return]
-            body = yield from self._deliver(request, _PATIENCE if patience is None else patience)
+            body = yield from self._deliver(
+                request, _RETRY_TIMEOUT if retry_timeout is None else retry_timeout
+            )
 
-    def _deliver(self, request: Request, patience: float) -> Steps[bytes]:
+    def _deliver(self, request: HttpRequest, retry_timeout: float) -> Steps[bytes]:
         failing_since = None
         while True:
             reply = yield request
@@ -55,12 +57,12 @@ class _Policy:
             else:
                 error = self._error(*reply)
                 self._reached |= error.code == "rate_limited"
-            # No patience before the first answer: a wrong address should fail at once.
+            # No retries before the first answer: a wrong address should fail at once.
             if error.code not in ("unavailable", "rate_limited") or not self._reached:
                 raise error
             failing_since = failing_since or time.monotonic()
-            if time.monotonic() - failing_since >= patience:
-                raise WaitTimeout(str(error)) if patience < _PATIENCE else error
+            if time.monotonic() - failing_since >= retry_timeout:
+                raise WaitTimeout(str(error)) if retry_timeout < _RETRY_TIMEOUT else error
             yield _PAUSE
 
     def _error(self, status: int, body: bytes) -> DeskhandError:
@@ -79,7 +81,7 @@ def _kinds(kind: type[DeskhandError]) -> Iterator[type[DeskhandError]]:
         yield from _kinds(each)
 
 
-class HttpLink(_Policy):
+class HttpConnection(_Policy):
     def __init__(self, url: str, api_key: str | None) -> None:
         import urllib3
 
@@ -87,38 +89,38 @@ class HttpLink(_Policy):
         self._pool = urllib3.PoolManager(maxsize=1000, retries=False, headers=self._headers)
         self._faults = (urllib3.exceptions.HTTPError,)
 
-    def run(self, flow: Exchange[T], patience: float | None = None) -> T:
-        return drive(self._steps(flow, patience), self._exchange, self._faults)
+    def run(self, flow: Exchange[T], retry_timeout: float | None = None) -> T:
+        return drive(self._steps(flow, retry_timeout), self._exchange, self._faults)
 
     def close(self) -> None:
         self._pool.connection_from_url(self._url).close()
         self._pool.clear()
 
-    def _exchange(self, request: Request) -> tuple[int, bytes]:
+    def _exchange(self, request: HttpRequest) -> tuple[int, bytes]:
         url, timeout = f"{self._url}/v1{request.target}", request.wait + _TIMEOUT
         response = self._pool.urlopen(request.method, url, False, body=request.body, timeout=timeout)
         return response.status, response.data
 
 
-class AsyncHttpLink(_Policy):
+class AsyncHttpConnection(_Policy):
     @cached_property
     def _session(self) -> Any:
         import aiohttp
 
         return aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), headers=self._headers)
 
-    async def run(self, flow: Exchange[T], patience: float | None = None) -> T:
+    async def run(self, flow: Exchange[T], retry_timeout: float | None = None) -> T:
         import aiohttp
 
         return await drive_async(
-            self._steps(flow, patience), self._exchange, (aiohttp.ClientError, TimeoutError)
+            self._steps(flow, retry_timeout), self._exchange, (aiohttp.ClientError, TimeoutError)
         )
 
     async def close(self) -> None:
         if session := vars(self).pop("_session", None):
             await session.close()
 
-    async def _exchange(self, request: Request) -> tuple[int, bytes]:
+    async def _exchange(self, request: HttpRequest) -> tuple[int, bytes]:
         import aiohttp
 
         url, timeout = (

@@ -14,13 +14,13 @@ from urllib.parse import quote, urlencode
 from pydantic import TypeAdapter
 
 from deskhand.codec import dumps
+from deskhand.engine import decisions, jobs, lists, threads
+from deskhand.engine.checks import amount, json_object, name, role_names, sentence
+from deskhand.engine.feed import event_id, timed_out
+from deskhand.engine.jobs import Handle
+from deskhand.engine.submit import forget, submit
+from deskhand.engine.trace import trace
 from deskhand.results import AT_REST, Event, Result
-from deskhand.store import decisions, jobs, lists, threads
-from deskhand.store.checks import amount, json_object, name, role_names, sentence
-from deskhand.store.feed import event_id, timed_out
-from deskhand.store.jobs import Handle
-from deskhand.store.submit import forget, submit
-from deskhand.store.trace import trace
 
 T = TypeVar("T")
 LONGEST_WAIT = 20.0
@@ -28,7 +28,7 @@ LONGEST_WAIT = 20.0
 
 
 @dataclass(frozen=True)
-class Request:
+class HttpRequest:
     method: str
     target: str
     body: bytes | None = None
@@ -36,7 +36,7 @@ class Request:
     """How long the server may take before it answers."""
 
 
-Exchange = Generator[Request, bytes, T]
+Exchange = Generator[HttpRequest, bytes, T]
 
 _ROUTES: dict[Callable[..., Any], str] = {
     submit: "POST /jobs",
@@ -77,9 +77,11 @@ def call(flow: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Exchange[Any
     path = path.format_map({key: quote(given.pop(key), safe="") for key in [*given] if f"{{{key}}}" in path})
     if method == "GET":
         query = {key: "" if value == [] else value for key, value in given.items()}
-        body = yield Request(method, f"{path}?{urlencode(query, doseq=True)}")
+        body = yield HttpRequest(method, f"{path}?{urlencode(query, doseq=True)}")
     else:
-        body = yield Request(method, path, dumps(given).encode() if given else None, 60 * (flow is forget))
+        body = yield HttpRequest(
+            method, path, dumps(given).encode() if given else None, 60 * (flow is forget)
+        )
     if flow in (submit, jobs.find):
         job = json.loads(body)
         return Handle(job["job_id"], "", job["thread"], job.get("after", ""))
@@ -113,11 +115,11 @@ def _reader(flow: Callable[..., Any]) -> TypeAdapter[Any]:
 
 
 def _result(job: Handle, wait: float = 0) -> Exchange[Result]:
-    found = json.loads((yield Request("GET", f"/jobs/{job.id}?wait={wait:.3f}", wait=wait)))
+    found = json.loads((yield HttpRequest("GET", f"/jobs/{job.id}?wait={wait:.3f}", wait=wait)))
     if wait and found["status"] not in AT_REST:
         found["files"] = []
     for file in found["files"]:
-        file["content"] = yield Request("GET", f"/jobs/{job.id}/files/{quote(file['name'], safe='')}")
+        file["content"] = yield HttpRequest("GET", f"/jobs/{job.id}/files/{quote(file['name'], safe='')}")
     result: Result = _reader(jobs.result).validate_python(found)
     return result
 
@@ -145,7 +147,7 @@ class Feed:
     def read(self) -> Exchange[list[Event]]:
         wait = _next_wait(self._deadline)
         query = self._query | {"wait": f"{wait:.3f}"} | ({"after": self._cursor} if self._cursor else {})
-        body = yield Request("GET", f"{self._path}?{urlencode(query)}", wait=wait)
+        body = yield HttpRequest("GET", f"{self._path}?{urlencode(query)}", wait=wait)
         events = list(self._parse(body.split(b"\n")))
         self.ended = not body or (not self._query and any(event.type == "ended" for event in events))
         if body and not events and time.monotonic() >= self._deadline:

@@ -14,9 +14,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from deskhand.embedded import locks
+from deskhand.engine.address import embedded_socket
 from deskhand.errors import Unavailable
 from deskhand.settings import settings
-from deskhand.store.address import embedded_socket
 
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 

@@ -53,17 +53,17 @@ class Server:
         _submit(self._close()).result()
 
     async def call(
-        self, tool: str, arguments: dict[str, Any], *, write: bool, patience: float, **options: Any
+        self, tool: str, arguments: dict[str, Any], *, write: bool, retry_timeout: float, **options: Any
     ) -> types.CallToolResult:
-        """Raises `NotSent` if the server is not reached within `patience` seconds."""
+        """Raises `NotSent` if the server is not reached within `retry_timeout` seconds."""
 
         async def send() -> types.CallToolResult:
             try:
-                async with asyncio.timeout(patience):
+                async with asyncio.timeout(retry_timeout):
                     # Otherwise a server that died while idle would look like one that died during the write.
                     connection = await self._reach(ask=write)
             except TimeoutError:
-                raise NotSent(f"no answer in {patience:g} s") from None
+                raise NotSent(f"no answer in {retry_timeout:g} s") from None
             return await connection.call(tool, arguments, **options)
 
         # A server that has forgotten our session did not run the call, and a new session may.

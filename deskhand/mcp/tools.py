@@ -18,8 +18,8 @@ from deskhand.errors import ConfigError, ToolError, suggest
 from deskhand.mcp.config import FILE
 from deskhand.mcp.connection import NotSent, reason
 from deskhand.mcp.server import Server
-from deskhand.tooling.context import context
-from deskhand.tooling.tool import AnyTool, Tool
+from deskhand.toolcalls.context import context
+from deskhand.toolcalls.tool import AnyTool, Tool
 
 log = logging.getLogger("deskhand.mcp")
 
@@ -87,7 +87,8 @@ class Remote:
                 self._name,
                 arguments,
                 write=write,
-                patience=self.tool.timeout / 2,  # The deadline itself would make an unsent write unknown.
+                retry_timeout=self.tool.timeout
+                / 2,  # The deadline itself would make an unsent write unknown.
                 progress_callback=report,
                 meta={"deskhand/idempotency_key": caller.idempotency_key},
             )

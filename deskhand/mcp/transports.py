@@ -13,10 +13,10 @@ import httpx2
 from mcp import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from deskhand.masking import mask
 from deskhand.mcp import tether
 from deskhand.mcp.config import ServerConfig
-from deskhand.tooling.values import MAX_RESULT_BYTES
+from deskhand.privacy import mask
+from deskhand.toolcalls.serializing import MAX_RESULT_BYTES
 
 log = logging.getLogger("deskhand.mcp")
 

@@ -32,7 +32,7 @@ from deskhand.metrics.survey import Survey, is_text
 from deskhand.metrics.times import Calendar
 from deskhand.periods import Period
 from deskhand.periods.period import DAY
-from deskhand.records.values import storable
+from deskhand.records.column_types import storable
 
 _SUGGESTED_FROM = 5000
 _TRUTHS = dict.fromkeys(("true", "t", "yes", "1", "是"), True)

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
 
-from deskhand.ledger import EVERY_ROLE
 from deskhand.metrics.expression import ColumnName, Expression, parse, parse_column
+from deskhand.toolcalls.ledger import EVERY_ROLE
 
 AGGREGATES = ("sum", "count", "count_distinct", "avg", "min", "max")
 TIME_UNITS = {

@@ -12,7 +12,7 @@ from deskhand import periods
 from deskhand.errors import InvalidInput, ToolError
 from deskhand.metrics.model import TIME_UNITS, Model, spelling
 from deskhand.metrics.names import meanings, name_of
-from deskhand.tooling.context import current
+from deskhand.toolcalls.context import current
 
 Condition = str | list[str] | dict[str, str | list[str]] | None
 Filters = Mapping[str, Condition]

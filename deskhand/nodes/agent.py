@@ -16,19 +16,19 @@ from langgraph.types import Command, interrupt
 
 from deskhand.agent import TRANSFER, Agent
 from deskhand.errors import ModelError
-from deskhand.models.classifier import Described
-from deskhand.models.faults import Passing
-from deskhand.models.gateway import Gateway
-from deskhand.models.listener import listener
+from deskhand.llm.classifier import Described
+from deskhand.llm.faults import TransientModelError
+from deskhand.llm.gateway import Gateway
+from deskhand.llm.listener import listener
+from deskhand.llm.tokens import TokenEmitter
 from deskhand.nodes import figures
+from deskhand.nodes.dry_run import DryRun
 from deskhand.nodes.history import shown_to
-from deskhand.nodes.rehearsal import Rehearsal
 from deskhand.nodes.sentences import say
-from deskhand.nodes.speaker import Speaker
 from deskhand.nodes.state import Node, State, end, run_of
 from deskhand.project import Project
 from deskhand.settings import settings
-from deskhand.tooling.run import CANCELLED, Run
+from deskhand.toolcalls.run import CANCELLED, Run
 
 T = TypeVar("T")
 
@@ -73,30 +73,30 @@ def agent_node(project: Project, agent: Agent) -> Node:
 
     async def ask(run: Run, gateway: Gateway, history: list[BaseMessage]) -> AIMessage | Command[Any]:
         """The model's reply, or where the job goes without one."""
-        began, speaker = time.time(), Speaker(run, live=not is_checked(gateway))
+        began, emitter = time.time(), TokenEmitter(run.emit, run.vault, live=not is_checked(gateway))
         try:
             answered = await _unless_stopped(
-                run, speaker, gateway.ask(_prompt(agent, run.now or began), history, offered(run, gateway))
+                run, emitter, gateway.ask(_prompt(agent, run.now or began), history, offered(run, gateway))
             )
         except ModelError as fault:
             error, wait = run.vault.redact(str(fault)), _seconds_to_wait(run, fault)
             kind = "model" if wait is None else "retry"
-            run.trace(kind, gateway.model, began, agent=agent.name, error=error, **speaker.usage)
+            run.trace(kind, gateway.model, began, agent=agent.name, error=error, **emitter.usage)
             return end(run, "failed", error) if wait is None else await _try_later(run, agent, wait)
         reply, model = answered or (AIMessage(""), gateway.model)
         reply = reply.model_copy(update={"name": agent.name, **_hidden(run, reply)})
         said = {"said": reply.text} if reply.tool_calls and reply.text else {}
         calls = [call["name"] for call in reply.tool_calls]
-        run.trace("model", model, began, agent=agent.name, calls=calls, **said, **speaker.usage)
+        run.trace("model", model, began, agent=agent.name, calls=calls, **said, **emitter.usage)
         run.note(agent=agent.name, model=model)
         run.note_retries(0)
-        return reply if answered and not await run.is_muted() else _stopped(run, speaker.said)
+        return reply if answered and not await run.is_muted() else _stopped(run, emitter.said)
 
     async def think(state: State, config: RunnableConfig) -> Command[Any]:
         run = run_of(state, config)
         if run.stop or await run.is_muted():
             return _stopped(run)
-        gateway = await run.gateway(agent) if isinstance(run, Rehearsal) else own
+        gateway = await run.gateway(agent) if isinstance(run, DryRun) else own
         history = shown_to(agent.name, state["messages"])
         if gateway.offline and run.vault.sealed:
             # It never leaves this process, and knows a value by its form.
@@ -120,21 +120,21 @@ def agent_node(project: Project, agent: Agent) -> Node:
     return think
 
 
-async def _unless_stopped(run: Run, speaker: Speaker, ask: Coroutine[Any, Any, T]) -> T | None:
+async def _unless_stopped(run: Run, emitter: TokenEmitter, ask: Coroutine[Any, Any, T]) -> T | None:
     variables = copy_context()
-    variables.run(listener.set, speaker)
+    variables.run(listener.set, emitter)
     asking = asyncio.create_task(ask, context=variables)
     ends: list[asyncio.Future[Any]] = [asking, run.stopped]
     try:
         await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
     finally:
         cut_off = asking.cancel()
-        speaker.close(whole=not (cut_off or asking.exception()))
+        emitter.close(whole=not (cut_off or asking.exception()))
     return None if cut_off else asking.result()
 
 
 def _seconds_to_wait(run: Run, fault: ModelError) -> float | None:
-    if not isinstance(fault, Passing) or run.retries >= MAX_RETRIES or fault.after > LONGEST_WAIT:
+    if not isinstance(fault, TransientModelError) or run.retries >= MAX_RETRIES or fault.after > LONGEST_WAIT:
         return None
     # With jitter, so that the jobs of one outage do not all come back together.
     return max(fault.after, random.uniform(0.25, 0.75) * (1 << run.retries))
@@ -142,7 +142,7 @@ def _seconds_to_wait(run: Run, fault: ModelError) -> float | None:
 
 async def _try_later(run: Run, agent: Agent, seconds: float) -> Command[Any]:
     run.note_retries(run.retries + 1)
-    if not isinstance(run, Rehearsal):
+    if not isinstance(run, DryRun):
         interrupt({"retry_in_ms": math.ceil(1000 * seconds)})
     await asyncio.sleep(seconds)
     return Command(goto=agent.name)

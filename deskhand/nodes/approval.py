@@ -6,11 +6,11 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command, interrupt
 
 from deskhand.language import plain_answer
-from deskhand.ledger import Decision
 from deskhand.nodes.sentences import labelled, say
 from deskhand.nodes.state import State, run_of
 from deskhand.nodes.studio import DECISIONS
-from deskhand.tooling.run import Run
+from deskhand.toolcalls.ledger import Decision
+from deskhand.toolcalls.run import Run
 
 
 async def approval_node(state: State, config: RunnableConfig) -> Command[Any]:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
 from deskhand.codec import dumps
-from deskhand.grounding import unsupported
 from deskhand.nodes.sentences import say
-from deskhand.tooling.run import Run
+from deskhand.reports.grounding import unsupported
+from deskhand.toolcalls.run import Run
 
 _STEP = "figures"
 

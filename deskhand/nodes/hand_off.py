@@ -6,13 +6,13 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command
 
-from deskhand.ledger import Entry, call_id
-from deskhand.nodes.rehearsal import Rehearsal
+from deskhand.nodes.dry_run import DryRun
 from deskhand.nodes.sentences import say
 from deskhand.nodes.state import Node, State, end, run_of
-from deskhand.tooling.execute import execute
-from deskhand.tooling.run import Run
-from deskhand.tooling.tool import Tool
+from deskhand.toolcalls.execute import execute
+from deskhand.toolcalls.ledger import Entry, call_id
+from deskhand.toolcalls.run import Run
+from deskhand.toolcalls.tool import Tool
 
 
 def hand_off_node(open_ticket: Callable[[str], Any]) -> Node:
@@ -24,7 +24,7 @@ def hand_off_node(open_ticket: Callable[[str], Any]) -> Node:
 
     async def hand_off(state: State, config: RunnableConfig) -> Command[Any]:
         run, summary = run_of(state, config), state.get("hand_off") or ""
-        opener = rehearsed if isinstance(run, Rehearsal) else live
+        opener = rehearsed if isinstance(run, DryRun) else live
         # Outside the job's ledger: the model did not ask for it, and it is owed even after a cancel.
         aside = Run(run.request, run.vault)
         aside.scratch = run.scratch

@@ -8,7 +8,7 @@ from stdnum import iban, luhn
 from stdnum.cn import ric
 
 from deskhand.codec import dumps
-from deskhand.store.vault import PLACEHOLDER, Vault, new_key
+from deskhand.privacy.vault import PLACEHOLDER, Vault, new_key
 
 
 class KnownVault(Vault):

@@ -12,7 +12,7 @@ from typing_extensions import TypedDict  # Before Python 3.12, pydantic makes no
 from deskhand.nodes.sentences import labelled
 from deskhand.nodes.studio import Caller as Caller
 from deskhand.nodes.studio import stage
-from deskhand.tooling.run import Run
+from deskhand.toolcalls.run import Run
 
 RUN = "__deskhand_run"
 """Where in `config["configurable"]` a worker puts its run."""

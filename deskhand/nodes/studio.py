@@ -9,11 +9,11 @@ from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 from pydantic import Field
 
 from deskhand.codec import digest
-from deskhand.ledger import Decision, Request
+from deskhand.nodes.dry_run import DryRun, DryRunOptions, from_record
 from deskhand.nodes.history import this_job
 from deskhand.nodes.placeholders import KnownVault, invented
-from deskhand.nodes.rehearsal import Rehearsal, Staging, from_record
-from deskhand.tooling.tool import Tool
+from deskhand.toolcalls.ledger import Decision, JobRequest
+from deskhand.toolcalls.tool import Tool
 
 DECISIONS = "decisions"
 """Where a model's message holds the answers to its approvals, so that they are checkpointed and fork with it."""
@@ -34,16 +34,16 @@ class Caller:
 class Stage:
     """What `deskhand studio` may set before the server starts."""
 
-    request: Request = field(
-        default_factory=lambda: Request("", "", "ada", frozenset({"customer", "analyst"}), "")
+    request: JobRequest = field(
+        default_factory=lambda: JobRequest("", "", "ada", frozenset({"customer", "analyst"}), "")
     )
-    staging: Staging = field(default_factory=Staging)
+    staging: DryRunOptions = field(default_factory=DryRunOptions)
     recorded: list[dict[str, Any]] = field(default_factory=list)
     """The arguments of a copied job's calls, which may hold placeholders that no message does."""
     _vaults: dict[tuple[str, str], KnownVault] = field(default_factory=dict)
-    _branches: dict[str, Rehearsal] = field(default_factory=dict)
+    _branches: dict[str, DryRun] = field(default_factory=dict)
 
-    def run_for(self, thread: str, caller: Caller, messages: Sequence[AnyMessage]) -> Rehearsal:
+    def run_for(self, thread: str, caller: Caller, messages: Sequence[AnyMessage]) -> DryRun:
         """Each turn of the model and each decision has its own copy of the ledger so far.
 
         So a fork that changes one of them starts from what came before it, and one that changes nothing finds
@@ -57,7 +57,7 @@ class Stage:
         staging = replace(self.staging, model=caller.model or self.staging.model)
         if user != self.request.user:  # The record would show one customer's order to another.
             staging = replace(staging, answers=from_record(()))
-        run = Rehearsal(replace(self.request, user=user, roles=roles, thread=thread), vault, staging)
+        run = DryRun(replace(self.request, user=user, roles=roles, thread=thread), vault, staging)
         key = digest(thread, user, sorted(roles))
         for turn in _turns(messages, vault):
             key = digest(key, turn)
@@ -67,8 +67,8 @@ class Stage:
         run.staging = staging
         return run
 
-    def _branch(self, run: Rehearsal, turn: dict[str, Any]) -> Rehearsal:
-        branch = Rehearsal(run.request, run.vault, run.staging)
+    def _branch(self, run: DryRun, turn: dict[str, Any]) -> DryRun:
+        branch = DryRun(run.request, run.vault, run.staging)
         branch.state = run.state
         if "text" in turn:
             agent = self.request.agent if turn["job_id"] == self.request.job_id else None

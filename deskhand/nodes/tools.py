@@ -8,14 +8,14 @@ from langgraph.types import Command, interrupt
 
 from deskhand.agent import TRANSFER
 from deskhand.codec import dumps
-from deskhand.ledger import Entry, call_id
-from deskhand.models.window import clip
+from deskhand.llm.window import clip
 from deskhand.nodes.history import this_job
 from deskhand.nodes.limits import calls_in, keeps_failing, too_many
 from deskhand.nodes.state import Node, State, run_of
 from deskhand.project import Project
-from deskhand.tooling.run import Run
-from deskhand.tooling.turn import Turn
+from deskhand.toolcalls.ledger import Entry, call_id
+from deskhand.toolcalls.run import Run
+from deskhand.toolcalls.turn import Turn
 
 
 def tools_node(project: Project) -> Node:

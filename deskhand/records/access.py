@@ -2,7 +2,7 @@
 
 from sqlalchemy import ColumnElement, Table, true
 
-from deskhand.tooling.context import context
+from deskhand.toolcalls.context import context
 
 
 def is_staff() -> bool:

@@ -16,7 +16,7 @@ from deskhand.errors import ConfigError
 from deskhand.records import drivers, sample, schema
 from deskhand.records.tables import REVISION
 from deskhand.settings import settings
-from deskhand.tooling.context import current
+from deskhand.toolcalls.context import current
 
 _engines: dict[URL, Engine] = {}
 # Also keeps Alembic, whose state is global, to one thread at a time.

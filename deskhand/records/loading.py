@@ -11,8 +11,8 @@ from sqlalchemy import Connection, Table, delete, select
 from deskhand.errors import InvalidInput
 from deskhand.records import drivers, sample
 from deskhand.records import tables as t
+from deskhand.records.column_types import fold_id, to_cents
 from deskhand.records.database import writing
-from deskhand.records.values import fold_id, to_cents
 
 BATCH = 500
 Id = Annotated[

@@ -10,8 +10,8 @@ from sqlalchemy import Connection, select
 from deskhand.errors import ToolError
 from deskhand.records import tables as t
 from deskhand.records.access import reachable
+from deskhand.records.column_types import fold_id, from_cents, local, storable
 from deskhand.records.database import reading
-from deskhand.records.values import fold_id, from_cents, local, storable
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from sqlalchemy import Connection, select
 from deskhand.errors import ToolError
 from deskhand.records import drivers, orders
 from deskhand.records import tables as t
+from deskhand.records.column_types import from_cents, to_cents
 from deskhand.records.database import reading, writing
-from deskhand.records.values import from_cents, to_cents
-from deskhand.tooling.context import context
+from deskhand.toolcalls.context import context
 
 # An order on its way would still arrive after its refund, so it must be cancelled first.
 REFUNDABLE = ("delivered", "cancelled")

@@ -17,7 +17,7 @@ from sqlalchemy import (
     false,
 )
 
-from deskhand.records.values import FreeText, TsVector, UtcTime, fold_id
+from deskhand.records.column_types import FreeText, TsVector, UtcTime, fold_id
 
 REVISION = "0001"
 VERSION_TABLE = "deskhand_version"

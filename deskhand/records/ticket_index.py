@@ -14,7 +14,7 @@ from sqlalchemy import ColumnElement, Connection, Select, any_, column, func, se
 
 from deskhand.records import drivers
 from deskhand.records import tables as t
-from deskhand.records.values import storable
+from deskhand.records.column_types import storable
 
 MAX_TERMS = 10_000
 _FTS = "deskhand_ticket_fts"

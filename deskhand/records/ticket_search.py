@@ -11,8 +11,8 @@ from deskhand.errors import ToolError
 from deskhand.records import orders, ticket_index
 from deskhand.records import tables as t
 from deskhand.records.access import is_staff, reachable
+from deskhand.records.column_types import fold_id, local, storable
 from deskhand.records.database import reading
-from deskhand.records.values import fold_id, local, storable
 
 PAGE_SIZE = 10
 HISTORY_SIZE = 20

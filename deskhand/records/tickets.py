@@ -10,10 +10,10 @@ from deskhand.errors import ToolError
 from deskhand.records import orders, ticket_index
 from deskhand.records import tables as t
 from deskhand.records.access import is_staff
+from deskhand.records.column_types import clip
 from deskhand.records.database import reading, writing
 from deskhand.records.ticket_search import UNFINISHED, Ticket, locate
-from deskhand.records.values import clip
-from deskhand.tooling.context import context
+from deskhand.toolcalls.context import context
 
 MAX_SUBJECT = 120
 MAX_COMMENT = 4000

@@ -10,7 +10,7 @@ from deskhand.codec import digest
 from deskhand.errors import ToolError
 from deskhand.metrics import Answer
 from deskhand.reports.rows import Row
-from deskhand.tooling.context import MAX_FILE_BYTES
+from deskhand.toolcalls.context import MAX_FILE_BYTES
 
 Progress = Callable[[float, str], None]
 

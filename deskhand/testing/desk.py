@@ -9,9 +9,9 @@ from redis import Redis
 from deskhand.client import Client
 from deskhand.embedded import redis
 from deskhand.embedded.worker import ChildWorker, log_path
+from deskhand.engine import keys
+from deskhand.engine.address import redis_url
 from deskhand.results import Result
-from deskhand.store import keys
-from deskhand.store.address import redis_url
 from deskhand.testing.sandbox import Sandbox
 from deskhand.testing.scripted import KEY, ScriptedModel
 

@@ -9,9 +9,9 @@ import pytest
 from deskhand.layout import MARKER
 
 if TYPE_CHECKING:
+    from deskhand.devtools.calling import Called
     from deskhand.testing.desk import Desk
     from deskhand.testing.sandbox import Sandbox
-    from deskhand.workbench.calling import Called
 
 _DESK = pytest.StashKey["Desk"]()
 

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+from deskhand.devtools.calling import Called, call_tool, tool_named
+from deskhand.engine.address import embedded_socket
 from deskhand.errors import ConfigError
 from deskhand.project import load_project
 from deskhand.records import database
 from deskhand.settings import Settings, settings
-from deskhand.store.address import embedded_socket
-from deskhand.tooling.tool import AnyTool
-from deskhand.workbench.calling import Called, call_tool, tool_named
+from deskhand.toolcalls.tool import AnyTool
 
 _CONFIGURED = ("DESKHAND_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_", "OTEL_", "CELERY_")
 _ALWAYS_SCRATCH = {"DESKHAND_HOME", "DESKHAND_REDIS_URL", "DESKHAND_DATABASE_URL"}

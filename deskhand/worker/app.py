@@ -15,10 +15,10 @@ from celery import Celery, bootsteps, signals
 from celery.concurrency import thread
 from kombu.transport.redis import Channel
 
+from deskhand.engine import keys
+from deskhand.engine.address import redis_url
 from deskhand.errors import ConfigError, DeskhandError
 from deskhand.settings import settings
-from deskhand.store import keys
-from deskhand.store.address import redis_url
 from deskhand.worker.pool import TASK, Pool
 from deskhand.worker.slots import Slots
 
@@ -57,9 +57,9 @@ def create_app(root: Path) -> Any:
         },
     )
 
-    class StartEngine(bootsteps.Step):  # type: ignore[misc]
+    class StartRunner(bootsteps.Step):  # type: ignore[misc]
         def create(self, worker: Any) -> None:
-            from deskhand.worker.engine import Engine  # `celery inspect` should not wait for LangGraph.
+            from deskhand.worker.runner import Runner  # `celery inspect` should not wait for LangGraph.
 
             # The sweeper does this. Kombu would also try when Redis has gone, and leave a dump in /tmp.
             Channel.do_restore = False
@@ -69,20 +69,20 @@ def create_app(root: Path) -> Any:
                         "Deskhand's workers have their own pool; leave out Celery's --pool option."
                     )
                 app.slots = Slots(worker, list(app.amqp.queues.consume_from))
-                app.engine = Engine(root, app.slots, _restart)
+                app.runner = Runner(root, app.slots, _restart)
             except DeskhandError as error:
                 sys.exit(str(error))
             # Not a step's `stop`, which may come before the pool has drained and the leases are let go.
-            signals.worker_shutdown.connect(lambda **_: app.engine.stop(), weak=False)
+            signals.worker_shutdown.connect(lambda **_: app.runner.stop(), weak=False)
 
     @app.task(name=TASK, shared=False)  # type: ignore[untyped-decorator]
     def work(unit: str) -> Future[None]:
-        running: Future[None] = app.engine.start(unit)
+        running: Future[None] = app.runner.start(unit)
         app.slots.occupy(unit, running)
         return running
 
     signals.worker_init.connect(_take_threads_as_ours)
-    app.steps["worker"].add(StartEngine)
+    app.steps["worker"].add(StartRunner)
     return app
 
 

@@ -21,7 +21,7 @@ Work = Callable[[Callable[[], None]], None]
 def run_several(count: int, work: Work) -> None:
     """Until a signal comes. One that ends is replaced, unless it never got ready: then all stop."""
     # Not the project, whose modules may open connections or start threads as they load.
-    for module in ("deskhand.worker.engine", "deskhand.models.provider", "celery.apps.worker"):
+    for module in ("deskhand.worker.runner", "deskhand.llm.provider", "celery.apps.worker"):
         import_module(module)
     gc.freeze()
     forking = multiprocessing.get_context("fork")

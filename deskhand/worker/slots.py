@@ -4,8 +4,8 @@ from collections.abc import Collection
 from concurrent.futures import Future
 from typing import Any
 
+from deskhand.engine.keys import TOOL_QUEUE
 from deskhand.settings import settings
-from deskhand.store.keys import TOOL_QUEUE
 
 
 class Slots:

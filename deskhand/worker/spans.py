@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from deskhand.engine.record import JobRecord
+from deskhand.engine.trace import steps_of
 from deskhand.errors import ConfigError
 from deskhand.results import Step
-from deskhand.store.record import JobRecord
-from deskhand.store.trace import steps_of
 
 # Never text, arguments or results: a collector is no place for customers' data.
 _ATTRIBUTES = {

@@ -10,10 +10,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from deskhand.codec import digest, to_wire
+from deskhand.engine import outbox
+from deskhand.engine.connection import AsyncConnection
 from deskhand.errors import ConfigError, DeskhandError, suggest
 from deskhand.settings import settings
-from deskhand.store import outbox
-from deskhand.store.link import AsyncLink
 
 log = logging.getLogger("deskhand.webhooks")
 
@@ -26,8 +26,8 @@ _GIVE_UP_AFTER = 3 * 86400
 class Webhooks:
     """The addresses come from the settings alone: no request, model or tool can name one."""
 
-    def __init__(self, link: AsyncLink) -> None:
-        config, self._link = settings(), link
+    def __init__(self, connection: AsyncConnection) -> None:
+        config, self._connection = settings(), connection
         self._urls = {digest(url)[:12]: _checked(url) for url in _listed(config.webhook_urls)}
         types = _listed(config.webhook_events) or outbox.TYPES
         for type in set(types).difference(outbox.TYPES):
@@ -48,41 +48,41 @@ class Webhooks:
 
     async def _serve(self, session: Any, target: str) -> None:
         while True:
-            letters: list[outbox.Letter] = []
+            deliveries: list[outbox.WebhookDelivery] = []
             try:
-                letters = await self._link.run(outbox.take(target, _AT_ONCE, _TIMEOUT + 5))
-                await asyncio.gather(*(self._send(session, target, letter) for letter in letters))
+                deliveries = await self._connection.run(outbox.take(target, _AT_ONCE, _TIMEOUT + 5))
+                await asyncio.gather(*(self._send(session, target, delivery) for delivery in deliveries))
             except DeskhandError as error:
                 log.error("Could not work on the outbox: %s", error)
-            if not letters:
+            if not deliveries:
                 await asyncio.sleep(0.25)
 
-    async def _send(self, session: Any, target: str, letter: outbox.Letter) -> None:
-        fault = letter.body and await self._post(session, self._urls[target], letter)
+    async def _send(self, session: Any, target: str, delivery: outbox.WebhookDelivery) -> None:
+        fault = delivery.body and await self._post(session, self._urls[target], delivery)
         if fault:
             # Only the host: the path of a chat service's address is its secret.
-            host, last = urlsplit(self._urls[target]).hostname, letter.age > _GIVE_UP_AFTER
+            host, last = urlsplit(self._urls[target]).hostname, delivery.age > _GIVE_UP_AFTER
             then = "it is given up" if last else "it will be sent again"
             log.log(
                 logging.ERROR if last else logging.WARNING,
                 "%s did not take %s (%s); %s",
                 host,
-                letter.name,
+                delivery.name,
                 fault,
                 then,
             )
             if not last:  # Waiting as long again as it has waited doubles the pause each time.
-                return await self._link.run(
-                    outbox.put_off(target, letter, min(max(letter.age, 1), _LONGEST_PAUSE))
+                return await self._connection.run(
+                    outbox.put_off(target, delivery, min(max(delivery.age, 1), _LONGEST_PAUSE))
                 )
-        await self._link.run(outbox.done(target, letter))
+        await self._connection.run(outbox.done(target, delivery))
 
-    async def _post(self, session: Any, url: str, letter: outbox.Letter) -> str | None:
-        body, now = to_wire(letter.body), str(int(time.time()))
-        signature = hmac.digest(self._key, f"{letter.id}.{now}.".encode() + body, "sha256")
+    async def _post(self, session: Any, url: str, delivery: outbox.WebhookDelivery) -> str | None:
+        body, now = to_wire(delivery.body), str(int(time.time()))
+        signature = hmac.digest(self._key, f"{delivery.id}.{now}.".encode() + body, "sha256")
         headers = {
             "content-type": "application/json",
-            "webhook-id": letter.id,
+            "webhook-id": delivery.id,
             "webhook-timestamp": now,
             "webhook-signature": f"v1,{b64encode(signature).decode()}",
         }

@@ -8,16 +8,16 @@ from typing import Any
 from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 
 from deskhand.codec import dumps
+from deskhand.engine import keys
+from deskhand.engine.checkpoints import RedisSaver
+from deskhand.engine.lease import LeaseLost
+from deskhand.engine.leased_run import LeasedRun
+from deskhand.engine.message_log import MessageLog, RecentLogs
 from deskhand.nodes.agent import CANCEL_NOTE
 from deskhand.nodes.state import MAX_STEPS, RUN
 from deskhand.project import Project
 from deskhand.records.forgetting import forget
-from deskhand.store import keys
-from deskhand.store.checkpoints import RedisSaver
-from deskhand.store.lease import LeaseLost
-from deskhand.store.message_log import MessageLog, RecentLogs
-from deskhand.tooling.turn import Turn
-from deskhand.worker.leased_run import LeasedRun
+from deskhand.toolcalls.turn import Turn
 
 log = logging.getLogger("deskhand.worker")
 

@@ -8,8 +8,8 @@ from contextlib import closing, suppress
 import httpx
 
 from deskhand import Client
-from deskhand.store import credentials
-from deskhand.store.link import Link
+from deskhand.engine import credentials
+from deskhand.engine.connection import Connection
 from tests.support.needs import free_port, wait_for
 
 
@@ -42,7 +42,7 @@ class Api:
         self.stop()
 
     def store(self, flow):
-        with closing(Link(self.desk.redis.url)) as link:
+        with closing(Connection(self.desk.redis.url)) as link:
             return link.run(flow)
 
     def key(self, user, *roles, service=False):

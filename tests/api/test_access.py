@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from deskhand import Forbidden, NotFound
-from deskhand.store import credentials
+from deskhand.engine import credentials
 from deskhand.testing.scripted import call, plan
 
 PLACE = {"thread": "t", "user": "{user}"}

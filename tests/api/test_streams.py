@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import aiohttp
 
-from deskhand.store import credentials
+from deskhand.engine import credentials
 from deskhand.testing.scripted import call, plan
 
 

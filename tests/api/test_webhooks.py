@@ -60,4 +60,4 @@ def test_a_setting_that_cannot_work_is_refused(monkeypatch, environment, why):
         monkeypatch.setenv(f"DESKHAND_WEBHOOK_{name}", value)
     settings.cache_clear()
     with pytest.raises(ConfigError, match=why):
-        Webhooks(link=None)
+        Webhooks(connection=None)

@@ -17,8 +17,8 @@ from deskhand.cli.session import working
 from deskhand.embedded import locks
 from deskhand.embedded import redis as embedded
 from deskhand.embedded.worker import ChildWorker
+from deskhand.engine.address import embedded_socket, redis_url
 from deskhand.settings import settings
-from deskhand.store.address import embedded_socket, redis_url
 from tests.support.commands import ask, deskhand, refusal, start
 from tests.support.needs import wait_for
 

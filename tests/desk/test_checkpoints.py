@@ -5,22 +5,22 @@ from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.checkpoint.conformance import checkpointer_test, validate
 from langgraph.graph import START, MessagesState, StateGraph
 
-from deskhand.store import keys
-from deskhand.store.checkpoints import RedisSaver
-from deskhand.store.lease import claim
-from deskhand.store.link import AsyncLink
-from deskhand.store.submit import submit
+from deskhand.engine import keys
+from deskhand.engine.checkpoints import RedisSaver
+from deskhand.engine.connection import AsyncConnection
+from deskhand.engine.lease import claim
+from deskhand.engine.submit import submit
 from deskhand.testing.scripted import call, plan
 
 
 @asynccontextmanager
 async def leased(server):
-    link = AsyncLink(server.url)
-    job = await link.run(submit("hold a lease"))
+    connection = AsyncConnection(server.url)
+    job = await connection.run(submit("hold a lease"))
     try:
-        yield (await claim(link, f"jobs:{job.thread_id}", 0)).lease
+        yield (await claim(connection, f"jobs:{job.thread_id}", 0)).lease
     finally:
-        await link.close()
+        await connection.close()
 
 
 def test_langgraphs_conformance_suite(redis_server):

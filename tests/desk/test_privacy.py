@@ -8,8 +8,8 @@ from contextlib import closing
 
 import redis
 
+from deskhand.engine import keys, packing
 from deskhand.settings import settings
-from deskhand.store import keys, packing
 from deskhand.testing.scripted import call, hidden, plan, told
 from tests.support.needs import wait_for
 

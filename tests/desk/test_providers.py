@@ -2,7 +2,7 @@
 
 import json
 
-from deskhand.store import keys
+from deskhand.engine import keys
 from deskhand.testing.scripted import call, hidden, plan, told
 from deskhand.testing.wire import call_deltas, events
 from tests.support.needs import wait_for

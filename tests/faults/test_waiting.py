@@ -3,8 +3,8 @@
 import pytest
 
 from deskhand import NotFound
-from deskhand.store import keys
-from deskhand.store.scripts import script
+from deskhand.engine import keys
+from deskhand.engine.scripts import script
 from deskhand.testing.scripted import call, plan
 from tests.support.needs import wait_for
 

@@ -12,7 +12,7 @@ import pytest
 from mcp import Client
 
 from deskhand import ToolError, acting_as
-from deskhand.masking import mask_json
+from deskhand.privacy import mask_json
 from deskhand.project import load_project
 from tests.mcp.support import TOOLS, Crm, configure
 from tests.support.needs import free_port, wait_for

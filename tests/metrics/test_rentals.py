@@ -9,8 +9,8 @@ import pytest
 from deskhand import ConfigError, ToolError
 from deskhand.metrics import Metrics, survey
 from deskhand.metrics.draft import draft
+from tests.llm.offline.shop import Thread, choices, spec
 from tests.metrics.support import asking, configure, run
-from tests.offline.shop import Thread, choices, spec
 
 FILE = Path("tools/metrics.yaml")
 TABLES = """

@@ -17,7 +17,7 @@ from deskhand import ConfigError, Unavailable, acting_as
 from deskhand.records import database as records
 from deskhand.records import sample
 from deskhand.records import tables as t
-from deskhand.records.values import UtcTime
+from deskhand.records.column_types import UtcTime
 from deskhand.settings import settings
 from tests.support.needs import ROOT, free_port
 from tests.support.postgres import PASSWORD, use_database

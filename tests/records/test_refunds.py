@@ -7,8 +7,8 @@ from sqlalchemy.exc import IntegrityError
 
 from deskhand import Approval, ToolError
 from deskhand.records import tables as t
+from deskhand.records.column_types import from_cents, to_cents
 from deskhand.records.loading import load_shop
-from deskhand.records.values import from_cents, to_cents
 from tests.records.helpers import ada, caller, order, outcome, race, rows, staff
 from tools.orders import request_refund
 

@@ -7,8 +7,8 @@ from deskhand.records import database as records
 from deskhand.records import tables as t
 from deskhand.records import ticket_index, ticket_search, tickets
 from deskhand.records.forgetting import forget
+from tests.importing.test_tickets import TWO, load
 from tests.records.helpers import ada, bo, rows, staff
-from tests.sheets.test_tickets import TWO, load
 from tests.support.postgres import PASSWORD, use_database
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from deskhand.reports import two_periods
 from deskhand.testing.scripted import call, plan
-from tests.offline.shop import Thread, shipped
+from tests.llm.offline.shop import Thread, shipped
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ import pytest
 
 from deskhand import DeskhandError
 from deskhand.cli.output import print_result
-from deskhand.models.offline.markdown import escape
+from deskhand.llm.offline.markdown import escape
 from deskhand.results import Call, File, Result, Usage
 
 FOUND = {

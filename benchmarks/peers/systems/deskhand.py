@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.peers.systems.base import System
 from deskhand import AsyncClient, layout
-from deskhand.store import keys
+from deskhand.engine import keys
 
 
 class Deskhand(System):

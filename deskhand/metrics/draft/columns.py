@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from sqlalchemy import Boolean, Column, Date, DateTime, Enum, String, Table, Uuid
 
-from deskhand.masking import mask
-from deskhand.masking.fields import field_named
 from deskhand.metrics.survey import Survey
+from deskhand.privacy import mask
+from deskhand.privacy.fields import field_named
 
 _SAMPLED = 50
 _PROSE = 120

@@ -1,0 +1,119 @@
+"""Routes: submitting and following jobs."""
+
+import time
+from datetime import datetime
+from mimetypes import guess_type
+from typing import Annotated, Any
+from urllib.parse import quote
+
+from fastapi import Query, Response
+
+from deskhand.api import routing
+from deskhand.api.caller import Calling
+from deskhand.api.replies import as_json
+from deskhand.api.streams import EVENTS, After, LastEventId, Streaming
+from deskhand.api.v1.shapes import Accepted, FileInfo, JobResult, Limit, Roles, Submission, Wait
+from deskhand.engine import jobs, lists
+from deskhand.engine.connection import LONGEST_BLOCK
+from deskhand.engine.feed import JobFeed
+from deskhand.engine.submit import submit
+from deskhand.engine.trace import trace
+from deskhand.results import AT_REST, Status, Step
+
+router = routing.router("Jobs")
+
+
+@router.post("/jobs", status_code=202, response_model=Accepted)
+async def submit_job(body: Submission, caller: Calling) -> Response:
+    """Send a message. The key gives `user` and `roles`; a service key may name others."""
+    holder, user = caller.holder, caller.as_user("user", body.given)
+    if body.roles is not None:
+        roles = caller.within(body.roles, holder.roles)
+    else:
+        roles = caller.within(["customer"], holder.roles) if holder.service else holder.roles
+    options: dict[str, Any] = body.given | {"user": user, "roles": roles}
+    job = await caller.run(submit(**options))
+    return as_json(Accepted(job.id, job.thread, job.cursor), 202)
+
+
+@router.get("/jobs", response_model=list[JobResult])
+async def list_jobs(
+    caller: Calling,
+    limit: Limit = 20,
+    status: Status | None = None,
+    user: str | None = None,
+    tool: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    before: Annotated[str | None, Query(description="The last job id of the previous page.")] = None,
+    roles: Roles = None,
+) -> Response:
+    """The newest jobs that the key may see."""
+    if not caller.acts_for_others:
+        user = caller.as_user("user", {} if user is None else {"user": user})
+    if before is not None:
+        await caller.job(before)
+    page = lists.jobs(
+        limit,
+        status=status,
+        user=user,
+        tool=tool,
+        since=since,
+        until=until,
+        before=before,
+        roles=caller.listing(roles),
+    )
+    return as_json([caller.shown(each) for each in await caller.run(page)])
+
+
+@router.get("/jobs/{job_id}", response_model=JobResult)
+async def get_job(job_id: str, caller: Calling, streams: Streaming, wait: Wait = None) -> Response:
+    """The job as it stands, after waiting up to `wait` seconds for it to end or need a person."""
+    job, status, deadline = await caller.job(job_id), "", time.monotonic() + (wait or 0)
+    with streams.holding(caller):
+        while status not in AT_REST and not streams.closing and (now := time.monotonic()) < deadline:
+            status = await streams.connection.run(jobs.come_to_rest(job, min(deadline, now + LONGEST_BLOCK)))
+    result, names = await caller.run(jobs.outline(job))
+    files = map(FileInfo, names, await caller.run(jobs.sizes(job, names)))
+    return as_json(vars(caller.shown(result)) | {"files": list(files)})
+
+
+@router.get("/jobs/{job_id}/events", response_class=Response, responses=EVENTS)
+async def job_events(
+    job_id: str,
+    caller: Calling,
+    streams: Streaming,
+    after: After = None,
+    last_event_id: LastEventId = None,
+    wait: Wait = None,
+) -> Response:
+    """Server-sent events until the job ends. With `wait`, only the first that come within that time."""
+    feed = JobFeed(await caller.job(job_id), last_event_id or after, wait)
+    return await streams.respond(caller, feed, once=wait is not None)
+
+
+@router.get("/jobs/{job_id}/files/{name}", response_class=Response, responses={200: {"content": {"*/*": {}}}})
+async def get_file(job_id: str, name: str, caller: Calling, streams: Streaming) -> Response:
+    """A file that one of the job's tools attached."""
+    content = await streams.connection.run(jobs.file((await caller.job(job_id)).id, name))
+    # Only ever a download or an image, so that a tool's file cannot run as a page of ours.
+    kind = guess_type(name)[0] or ""
+    return Response(
+        content,
+        headers={"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"},
+        media_type=kind if kind.startswith("image/") else "application/octet-stream",
+    )
+
+
+@router.get("/jobs/{job_id}/trace", response_model=list[Step])
+async def job_trace(job_id: str, caller: Calling) -> Response:
+    """Each step with its times and tokens. Not for customers."""
+    job = await caller.job(job_id)
+    caller.require("staff", "analyst")
+    return as_json(await caller.run(trace(job)))
+
+
+@router.post("/jobs/{job_id}/cancel", response_model=bool)
+async def cancel_job(job_id: str, caller: Calling) -> Response:
+    """Stop the job; false if it had already ended."""
+    return as_json(await caller.run(jobs.cancel(await caller.job(job_id))))

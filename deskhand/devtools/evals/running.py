@@ -1,0 +1,187 @@
+"""Running cases side by side, each through the graph and the model gateway."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, time
+from pathlib import Path
+from secrets import token_hex
+from typing import Any
+
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
+from langgraph.graph import START, StateGraph
+
+from deskhand import nodes
+from deskhand.agent import Agent
+from deskhand.codec import digest
+from deskhand.devtools.dry_run import Played, Unattended, play
+from deskhand.devtools.evals.cases import Case
+from deskhand.devtools.evals.judging import Verdict, is_meant, judge
+from deskhand.devtools.tracing import masked, shown
+from deskhand.errors import ConfigError, InvalidInput, ModelError, suggest
+from deskhand.nodes.dry_run import DryRunOptions, Gateways
+from deskhand.nodes.placeholders import KnownVault, invented
+from deskhand.project import Project
+from deskhand.records.tickets import open_hand_off
+from deskhand.settings import settings
+from deskhand.toolcalls.ledger import Entry, JobRequest
+from deskhand.toolcalls.run import Run
+from deskhand.toolcalls.tool import Tool
+
+GIVE_UP_AFTER = 5
+"""Failures of the model with no run that got past it. They speak of the settings, and not of the cases."""
+_ASSISTANT = "assistant"
+
+
+@dataclass(frozen=True)
+class Trial:
+    verdict: Verdict
+    ms: float
+    usage: Counter[str]
+    models: set[str]
+
+
+@dataclass(frozen=True)
+class Tried:
+    place: str
+    case: Case
+    trials: list[Trial]
+
+    @property
+    def name(self) -> str:
+        return shown(masked(self.case.name or self.case.messages[-1].content))
+
+    @property
+    def key(self) -> str:
+        """The same in a later run, wherever in its file the case then stands and whatever it then expects."""
+        asked = masked(
+            self.case.model_dump(include={"input", "conversation", "user", "roles", "to", "functions"})
+        )
+        return digest(self.case.name, asked)[:16]
+
+
+@dataclass(frozen=True)
+class Runner:
+    project: Project
+    graph: Any
+    model: str | None = None
+    live_reads: bool = False
+
+    def check(self, place: str, case: Case) -> None:
+        """Refuse a case that no model could pass, before any is paid for."""
+        try:
+            project = self.project if case.functions is None else _project_of(case)
+        except ConfigError as error:
+            raise InvalidInput(f"{place}: {error}") from None
+        tools = {*project.tools, *(name for agent in project.agents.values() for name in agent.tools)}
+        for kind, known, names in (
+            ("agent", set(project.agents), filter(None, [case.agent, case.to])),
+            ("tool", tools, [*case.never, *(each.name for each in case.tools or ())]),
+        ):
+            for name in sorted(set(names) - known):
+                raise InvalidInput(f"{place}: There is no {kind} {name!r}. {suggest(name, known)}")
+        allowed = [each.name for each in project.agents_for(project.expand(frozenset(case.roles)))]
+        if not allowed or not {case.agent, case.to} <= {*allowed, None}:
+            raise InvalidInput(f"{place}: Its agent is not open to {', '.join(case.roles)}; give it `roles`.")
+
+    async def run(
+        self, cases: Sequence[tuple[str, Case]], repeats: int, concurrency: int, on_trial: Callable[[], None]
+    ) -> list[Tried]:
+        tried = [Tried(place, case, []) for place, case in cases]
+        queue, gateways = (each for _ in range(repeats) for each in tried), Gateways()
+        model_failed: Counter[bool] = Counter()
+
+        async def work() -> None:
+            for each in queue:
+                trial = await self._trial(each.case, gateways)
+                each.trials.append(trial)
+                on_trial()
+                model_failed[trial.verdict.failed == "model"] += 1
+                if model_failed[True] >= GIVE_UP_AFTER and not model_failed[False]:
+                    raise ModelError(f"The first {GIVE_UP_AFTER} runs all failed. {trial.verdict.why}")
+
+        workers = [asyncio.create_task(work()) for _ in range(concurrency)]
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            for worker in workers:
+                worker.cancel()
+            await asyncio.wait(workers)
+            await gateways.close()
+        return tried
+
+    async def _trial(self, case: Case, shared: Gateways) -> Trial:
+        if case.functions is None:
+            turns = await self._converse(case, self.graph, shared)
+        else:
+            own = Gateways()
+            try:
+                turns = await self._converse(case, _graph_of(_project_of(case)), own)
+            finally:
+                await own.close()
+        steps = [step for turn in turns for step in turn.run.steps if "agent" in step["data"]]
+        counted = ("requests", "input_tokens", "output_tokens")
+        usage = Counter({name: sum(step["data"].get(name, 0) for step in steps) for name in counted})
+        last = turns[-1]
+        return Trial(
+            judge(case, last), 1000 * (last.ended - last.began), usage, {step["name"] for step in steps}
+        )
+
+    async def _converse(self, case: Case, graph: Any, gateways: Gateways) -> list[Played]:
+        """A user's message is run unless the case itself gives the reply."""
+        vault = KnownVault(case.user)
+        vault.learn(invented(case.model_dump(mode="json")))
+        roles = self.project.expand(frozenset(case.roles))
+        request = JobRequest("", "", case.user, roles, token_hex(6), case.to, dict(case.data))
+        now = datetime.combine(case.today, time(12), settings().timezone).timestamp() if case.today else None
+        staging = DryRunOptions(
+            lambda run, call: _answer(case, run, call), self.model, now, gateways=gateways
+        )
+        thread: list[AnyMessage] = []
+        turns: list[Played] = []
+        messages = case.messages
+        for said, following in zip(messages, [*messages[1:], None], strict=True):
+            text = vault.hide(said.content)
+            if said.role == "assistant" or (following and following.role == "assistant"):
+                thread.append(HumanMessage(text) if said.role == "user" else AIMessage(text))
+                continue
+            asked = replace(request, job_id=token_hex(10), text=text)
+            run = Unattended(asked, vault, staging, live_reads=self.live_reads)
+            run.state = turns[-1].run.state if turns else {}
+            turns.append(await play(graph, run, thread, turns[-1].agent if turns else None))
+            thread = list(turns[-1].messages)
+            if turns[-1].status == "failed":
+                break
+        return turns
+
+
+def _answer(case: Case, run: Run, call: Entry) -> Entry | None:
+    """The case's own answer to a call. Where several fit, they are given in their order."""
+    fitting = [each for each in case.tools or () if each.is_answered and is_meant(each, call, run.vault)]
+    if not fitting:
+        return None
+    earlier = [each for each in run.entries.values() if each.parent is None and each.order < call.order]
+    given = fitting[min(len(fitting) - 1, sum(is_meant(fitting[0], each, run.vault) for each in earlier))]
+    return replace(call, status="error" if given.error else "ok", result=given.result, error=given.error)
+
+
+def _project_of(case: Case) -> Project:
+    """One agent with no prompt of its own. Its tools count as writes, so none runs, and none is a free look-up."""
+    tools = [Tool(_never_called, **each.model_dump()) for each in case.functions or ()]
+    agent = Agent(_ASSISTANT, "", tools, description="Answers with the case's own functions.")
+    return Project(Path(), dict(agent.tools), {agent.name: agent})
+
+
+def _never_called(**arguments: Any) -> None:
+    raise NotImplementedError
+
+
+def _graph_of(project: Project) -> Any:
+    graph = StateGraph(nodes.State, input_schema=nodes.Chat)
+    graph.add_edge(START, "router")
+    graph.add_node("router", nodes.router_node(project))
+    graph.add_node(_ASSISTANT, nodes.agent_node(project, project.agents[_ASSISTANT]))
+    graph.add_node("tools", nodes.tools_node(project))
+    graph.add_node("hand_off", nodes.hand_off_node(open_hand_off))
+    return graph.compile()

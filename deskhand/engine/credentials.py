@@ -1,0 +1,124 @@
+"""API keys, sign-in links and browser sessions. Redis holds only their digests."""
+
+import json
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from secrets import token_urlsafe
+
+from deskhand.codec import dumps
+from deskhand.engine import keys
+from deskhand.engine.checks import name, role_names
+from deskhand.engine.connection import Flow
+from deskhand.engine.record import pairs
+from deskhand.errors import Conflict, NotFound
+from deskhand.toolcalls.ledger import EVERY_ROLE
+
+SESSION_SECONDS = 12 * 3600
+_ID_LENGTH = 10
+
+
+@dataclass(frozen=True)
+class Holder:
+    """Whom a credential names. A `service` may act for any user, within its roles."""
+
+    user: str
+    roles: list[str]
+    service: bool = False
+    created: float = 0
+    key: str = ""
+    """The digest of the API key behind it, if there is one."""
+
+    @property
+    def id(self) -> str:
+        return self.key[:_ID_LENGTH]
+
+
+def add_key(user: str, roles: Iterable[str] = (), *, service: bool = False) -> Flow[str]:
+    """A new key. With no roles it is a customer's, or a service's that may name any."""
+    key = f"dh_{token_urlsafe(32)}"
+    held = role_names(roles) or [EVERY_ROLE if service else "customer"]
+    holder = Holder(name("name", user), held, service, time.time(), _digest(key))
+    yield [
+        ("SET", keys.FORMAT, keys.FORMAT_VERSION, "NX"),
+        ("SADD", keys.api_keys_of(user), holder.key),
+        ("HSET", keys.API_KEYS, holder.key, dumps(vars(holder))),
+    ]
+    return key
+
+
+def list_keys() -> Flow[list[Holder]]:
+    (reply,) = yield [("HGETALL", keys.API_KEYS)]
+    return sorted(map(_holder, pairs(reply).values()), key=lambda holder: holder.created)
+
+
+def revoke(which: str) -> Flow[list[Holder]]:
+    """Revoke a key, given as itself or by its id, or every key of a name. Their sessions end with them."""
+    every = yield from list_keys()
+    exact = [each for each in every if which == each.id or _digest(which) == each.key]
+    named = [each for each in every if which == each.user]
+    if exact and named:
+        raise Conflict(
+            f"{which!r} is both a name and a key's id; give the other key's id, or the key itself."
+        )
+    if not (found := exact or named):
+        raise NotFound("No key has that id or name; `deskhand keys list` shows them.")
+    yield [
+        command
+        for each in found
+        for command in (("HDEL", keys.API_KEYS, each.key), ("SREM", keys.api_keys_of(each.user), each.key))
+    ]
+    return found
+
+
+def roles_of(user: str) -> Flow[set[str]]:
+    """Every role that a person's threads have used, or that their keys give."""
+    threads, digests = yield [("SMEMBERS", keys.threads_of(user)), ("SMEMBERS", keys.api_keys_of(user))]
+    stored, *fields = yield [
+        ("HMGET", keys.API_KEYS, "", *digests),
+        *(("HKEYS", keys.thread(id.decode())) for id in threads),
+    ]
+    used = {name[5:].decode() for names in fields for name in names if name.startswith(b"role:")}
+    return used.union(*(each.roles for each in map(_holder, filter(None, stored)) if not each.service))
+
+
+def holder_of_key(key: str) -> Flow[Holder | None]:
+    return (yield from _key_holder(_digest(key)))
+
+
+def issue(kind: str, holder: Holder) -> Flow[str]:
+    """The token of a new `link` or `session`."""
+    token = token_urlsafe(32)
+    yield [("SET", _place(kind, token), dumps(vars(replace(holder, created=0))), "EX", SESSION_SECONDS)]
+    return token
+
+
+def holder_of_session(token: str) -> Flow[Holder | None]:
+    (stored,) = yield [("GET", _place("session", token))]
+    holder = _holder(stored) if stored else None
+    return (yield from _key_holder(holder.key)) if holder and holder.key else holder
+
+
+def spend(kind: str, token: str) -> Flow[Holder | None]:
+    """Use a link up, or end a session."""
+    (stored,) = yield [("GETDEL", _place(kind, token))]
+    return _holder(stored) if stored else None
+
+
+def _key_holder(digest: str) -> Flow[Holder | None]:
+    (stored,) = yield [("HGET", keys.API_KEYS, digest)]
+    return _holder(stored) if stored else None
+
+
+def _holder(stored: str | bytes) -> Holder:
+    return Holder(**json.loads(stored))
+
+
+def _place(kind: str, token: str) -> str:
+    return f"dh:{kind}:{_digest(token)}"
+
+
+def _digest(secret: str) -> str:
+    # A secret of 256 random bits cannot be guessed, so a slow hash would add nothing.
+    return sha256(secret.encode(errors="replace")).hexdigest()

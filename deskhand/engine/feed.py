@@ -1,0 +1,77 @@
+"""Reading the events of a job or of a thread as they happen."""
+
+import json
+import re
+import time
+
+from deskhand.engine import keys
+from deskhand.engine.connection import Flow
+from deskhand.engine.jobs import Handle, deadline_in, gone, read_on
+from deskhand.errors import InvalidInput, WaitTimeout
+from deskhand.results import Event
+
+
+def event_id(after: object) -> str:
+    if not isinstance(after, str) or not re.fullmatch(r"[0-9]{1,18}-[0-9]{1,18}", after):
+        raise InvalidInput(f"{after!r} is not an event's id; pass the `id` of the last event you saw.")
+    return after
+
+
+class Feed:
+    """A thread's events, a batch at a time. With no cursor it starts from now."""
+
+    def __init__(self, thread_id: str, after: str | None, timeout: float | None) -> None:
+        self._stream, self._deadline = keys.thread(thread_id, "events"), deadline_in(timeout)
+        self.cursor = None if after is None else event_id(after)
+        self.ended = False
+
+    def check(self) -> Flow[None]:
+        """Find where to start, and whether anything is left to come."""
+        if self.cursor is None:
+            (newest,) = yield [("XREVRANGE", self._stream, "+", "-", "COUNT", 1)]
+            self.cursor = newest[0][0].decode() if newest else "0-0"
+
+    def read(self) -> Flow[list[Event]]:
+        yield from self.check()
+        if self.ended:
+            return []
+        (reply,) = yield [read_on(self._stream, str(self.cursor), 500, self._deadline)]
+        events = []
+        for id, (_, job, _, type, _, data) in reply[0][1] if reply else ():
+            self.cursor = id.decode()
+            events.append(Event(id.decode(), type.decode(), json.loads(data), job.decode()))
+        events = self._own(events)
+        if not events and time.monotonic() >= self._deadline:
+            raise timed_out(self.cursor)
+        return events
+
+    def _own(self, events: list[Event]) -> list[Event]:
+        return events
+
+
+class JobFeed(Feed):
+    """One job's events, from its first until it has ended."""
+
+    def __init__(self, job: Handle, after: str | None, timeout: float | None) -> None:
+        super().__init__(job.thread_id, job.cursor if after is None else after, timeout)
+        self._job, self._quiet = job, True
+
+    def check(self) -> Flow[None]:
+        if self._quiet:
+            ((status, last),) = yield [("HMGET", keys.job(self._job.id), "status", "last_event")]
+            if status is None:
+                raise gone(self._job.id)
+            self.ended = bool(last) and position(last.decode()) <= position(str(self.cursor))
+
+    def _own(self, events: list[Event]) -> list[Event]:
+        own = [event for event in events if event.job_id == self._job.id]
+        self._quiet, self.ended = not own, any(event.type == "ended" for event in own)
+        return own
+
+
+def position(event_id: str) -> list[int]:
+    return [int(part) for part in event_id.split("-")]
+
+
+def timed_out(cursor: str | None) -> WaitTimeout:
+    return WaitTimeout(f"The time ran out before the events did; read on with `after={cursor!r}`.")

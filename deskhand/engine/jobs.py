@@ -1,0 +1,141 @@
+"""Finding, following and cancelling jobs."""
+
+import json
+import math
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from deskhand.engine import keys
+from deskhand.engine.checks import amount, name
+from deskhand.engine.connection import LONGEST_BLOCK, Flow
+from deskhand.engine.record import JobRecord
+from deskhand.engine.scripts import Command, script
+from deskhand.engine.vaults import vault_for
+from deskhand.errors import NotFound, WaitTimeout
+from deskhand.results import AT_REST, ENDED, ApprovalRequest, File, Result
+
+
+@dataclass(frozen=True)
+class Handle:
+    id: str
+    thread_id: str
+    thread: str
+    cursor: str
+    """The last event of the thread before this job's."""
+
+
+def find(job_id: str) -> Flow[Handle]:
+    """The job with this id."""
+    return (yield from asker(job_id))[0]
+
+
+def records(job_ids: Iterable[str]) -> Flow[list[JobRecord]]:
+    """Those of the jobs that still exist."""
+    ids = list(job_ids)
+    replies = yield [("HGETALL", keys.job(id)) for id in ids]
+    return [JobRecord(id, reply) for id, reply in zip(ids, replies, strict=True) if reply]
+
+
+def result(job: Handle) -> Flow[Result]:
+    """The job as it stands now."""
+    found, names = yield from outline(job)
+    contents = yield [("HGET", keys.files(job.id), name) for name in names]
+    if None in contents:
+        raise gone(job.id)
+    return replace(found, files=list(map(File, names, contents)))
+
+
+def outline(job: Handle) -> Flow[tuple[Result, list[str]]]:
+    """The result without its files, and their names."""
+    fields, names = yield [("HGETALL", keys.job(job.id)), ("HKEYS", keys.files(job.id))]
+    if not fields:
+        raise gone(job.id)
+    record = JobRecord(job.id, fields)
+    found = record.result()
+    vault = yield from vault_for(job.thread_id, found.answer)
+    found = replace(found, answer=vault.reveal(found.answer), approvals=(yield from for_approver(record)))
+    return found, sorted(name.decode() for name in names)
+
+
+def sizes(job: Handle, names: list[str]) -> Flow[list[int]]:
+    return (yield [("HSTRLEN", keys.files(job.id), name) for name in names])
+
+
+def file(job_id: str, name: str) -> Flow[bytes]:
+    (content,) = yield [("HGET", keys.files(job_id), name)]
+    if content is None:
+        raise NotFound(f"Job {job_id} has no file {name!r}; its result lists those that it has.")
+    return bytes(content)
+
+
+def asker(job_id: str) -> Flow[tuple[Handle, str, list[str]]]:
+    """The job with this id, and the user and roles that it was submitted with."""
+    ((request, *fields),) = yield [
+        ("HMGET", keys.job(name("job id", job_id)), "request", "thread_id", "thread", "cursor")
+    ]
+    if request is None:
+        raise gone(job_id)
+    asked = json.loads(request)
+    return Handle(job_id, *(field.decode() for field in fields)), asked["user"], asked["roles"]
+
+
+def for_approver(record: JobRecord) -> Flow[list[ApprovalRequest]]:
+    """The job's approvals, with the values that their calls would really get."""
+    waiting = [vars(each) for each in record.approvals()]
+    vault = yield from vault_for(record.thread_id, waiting)
+    return [ApprovalRequest(**each) for each in vault.reveal(waiting)]
+
+
+def wait(job: Handle, timeout: float | None = None) -> Flow[Result]:
+    """The result, once the job has ended or needs a person. Raises TimeoutError after `timeout` seconds."""
+    deadline = deadline_in(timeout)
+    while (status := (yield from come_to_rest(job, deadline))) in AT_REST:
+        if (found := (yield from result(job))).status in AT_REST:  # It may have been woken since.
+            return found
+    raise not_yet(job.id, status, timeout)
+
+
+def come_to_rest(job: Handle, deadline: float) -> Flow[str]:
+    """The job's status once it has ended or needs a person, or else at the deadline."""
+    rests = keys.thread(job.thread_id, "rest")
+    blocking: list[Command] = []
+    while True:
+        # The cursor is read before the status, so that no coming to rest is missed.
+        *_, newest, status = yield [
+            *blocking,
+            ("XREVRANGE", rests, "+", "-", "COUNT", 1),
+            ("HGET", keys.job(job.id), "status"),
+        ]
+        if status is None:
+            raise gone(job.id)
+        if status.decode() in AT_REST or time.monotonic() >= deadline:
+            return str(status.decode())
+        blocking = [read_on(rests, newest[0][0] if newest else "0-0", 1, deadline)]
+
+
+def cancel(job: Handle) -> Flow[bool]:
+    """Stop the job; False if it had already ended. A write that is under way is left to finish."""
+    (status,) = yield [script("cancel", job.id)]
+    if status is None:
+        raise gone(job.id)
+    return status.decode() not in ENDED
+
+
+def read_on(stream: str, cursor: str, count: int, deadline: float) -> Command:
+    # BLOCK 0 would mean for ever.
+    block = max(1, int(1000 * min(LONGEST_BLOCK, deadline - time.monotonic())))
+    return ("XREAD", "COUNT", count, "BLOCK", block, "STREAMS", stream, cursor)
+
+
+def deadline_in(timeout: float | None) -> float:
+    return math.inf if timeout is None else time.monotonic() + amount("timeout", timeout, 0)
+
+
+def not_yet(job_id: str, status: str, timeout: float | None) -> WaitTimeout:
+    hint = "see that a worker is running" if status == "queued" else "wait again or cancel it"
+    return WaitTimeout(f"Job {job_id} is still {status} after {timeout} s; {hint}.")
+
+
+def gone(job_id: str) -> NotFound:
+    return NotFound(f"There is no job {job_id!r}; check the id, or it has passed its retention time.")

@@ -1,0 +1,134 @@
+"""A worker's hold on a thread or a slow call. Every write checks it, in the same step, on Redis."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+from uuid import uuid4
+
+from deskhand.engine.connection import AsyncConnection, Flow, replies_to
+from deskhand.engine.record import JobRecord, pairs
+from deskhand.engine.scripts import Command, script
+from deskhand.privacy.vault import new_key
+
+_GATHER_SECONDS = 0.02
+
+
+class LeaseLost(Exception):
+    """Another worker may have the unit now. Nothing more can be written."""
+
+
+class Lease:
+    def __init__(self, connection: AsyncConnection, unit: str, token: str, job_id: str) -> None:
+        self.connection, self.unit, self.token, self.job_id = connection, unit, token, job_id
+        self.on_news: Callable[[str], None] = lambda news: None
+        self._staged: list[Command] = []
+        self._fields: dict[str, dict[str, str | bytes | int]] = {}
+        self._batches = 0
+        self._turn = asyncio.Lock()
+        self._soon: asyncio.TimerHandle | None = None
+        self._lost = False
+
+    def stage(self, *command: str | bytes | int | float) -> None:
+        """Add a command to the next commit."""
+        self._staged.append(command)
+
+    def stage_field(self, key: str, field: str, value: str | bytes | int) -> None:
+        """Set a hash's field in the next commit. Those of one hash go as one command."""
+        self._fields.setdefault(key, {})[field] = value
+
+    async def commit(self) -> None:
+        """Make all that is staged durable, in one step."""
+        async with self._turn:
+            if batch := self._batch():
+                self.heard(await self._fenced(batch))
+
+    def commit_soon(self) -> None:
+        """For events: they wait a moment, because most can share a sync to disk with the next checkpoint."""
+        if self._soon is None:
+            self._soon = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._commit_now)
+
+    async def change(self, name: str, *arguments: str | bytes | int) -> Any:
+        """Commit, then run one of the scripts that need the lease."""
+        async with self._turn:
+            return await self._fenced([*self._batch(), self._script(name, *arguments)])
+
+    def heard(self, news: bytes) -> None:
+        self.on_news(news.decode())
+
+    def _batch(self) -> list[Command]:
+        if self._soon:
+            self._soon.cancel()
+            self._soon = None
+        staged, fields, self._staged, self._fields = self._staged, self._fields, [], {}
+        words: list[Any] = []
+        for key, values in fields.items():
+            pairs = [part for pair in values.items() for part in pair]
+            # Lua can pass only some thousands of words to a command.
+            staged += (("HSET", key, *pairs[at : at + 1000]) for at in range(0, len(pairs), 1000))
+        for command in staged:
+            words += (len(command), *command)
+        self._batches += bool(staged)
+        return [self._script("write", self._batches, *words)] if staged or self._lost else []
+
+    def _script(self, name: str, *arguments: str | bytes | int | float) -> Command:
+        return script(name, self.unit, self.token, self.job_id, *arguments)
+
+    async def _fenced(self, batch: list[Command]) -> Any:
+        if self._lost:
+            raise LeaseLost(self.unit)
+        reply = None
+        try:
+            *_, reply = await self.connection.run(replies_to(*batch))
+        finally:
+            # After a batch that may not have been stored, a later one would leave a gap.
+            self._lost |= reply is None
+        if reply is None:
+            raise LeaseLost(self.unit)
+        return reply
+
+    def _commit_now(self) -> None:
+        self._soon, self._committing = None, asyncio.create_task(self.commit())
+        self._committing.add_done_callback(
+            lambda task: task.cancelled() or task.exception()
+        )  # The next raises it.
+
+
+class Suspect(Exception):
+    """The unit has crashed more often than the claim allows."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    lease: Lease
+    job: JobRecord
+    thread: dict[str, str]
+    crashes: int
+    """How many workers have died or stalled while they held this unit."""
+    resumed: bool
+    vault_key: bytes
+    history: str | None
+    """Names the thread's checkpoints, if it has any. A thread that is dropped and begun again has another."""
+
+
+async def claim(connection: AsyncConnection, unit: str, most_crashes: int) -> Claim | None:
+    """Take the unit, unless it is done or another worker holds it."""
+    token = uuid4().hex
+    (reply,) = await connection.run(replies_to(script("claim", unit, token, most_crashes, new_key())))
+    if reply is None:
+        return None
+    if reply == 0:
+        raise Suspect(unit)
+    job_id, crashes, resumed, job, thread, vault_key, history = reply
+    lease = Lease(connection, unit, token, job_id.decode())
+    record, history = JobRecord(lease.job_id, job), history and history.decode()
+    return Claim(lease, record, pairs(thread), crashes, bool(resumed), vault_key, history)
+
+
+def renew(worker: str, room: Sequence[str], leases: Sequence[Lease]) -> Flow[list[Lease]]:
+    """Extend the leases, and return those that are lost."""
+    held = (part for each in leases for part in (each.unit, each.token, each.job_id))
+    (replies,) = yield [script("renew", worker, " ".join(room), *held)]
+    for lease, reply in zip(leases, replies, strict=True):
+        lease.heard(reply or b"")
+    return [lease for lease, reply in zip(leases, replies, strict=True) if reply is None]

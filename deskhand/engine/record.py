@@ -1,0 +1,114 @@
+"""A job's hash in Redis, read as plain types."""
+
+import json
+from dataclasses import MISSING, fields
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any, cast
+
+from deskhand.codec import encode
+from deskhand.results import ApprovalRequest, Call, Result, Status, Usage
+from deskhand.toolcalls.ledger import Decision, Entry, JobRequest
+
+_ENTRY_DEFAULTS = {field.name: field.default for field in fields(Entry)}
+_COUNTED = ("requests", "input_tokens", "output_tokens")
+
+
+def pairs(reply: list[bytes]) -> dict[str, str]:
+    """The flat reply of HGETALL as a dict."""
+    return {name.decode(): value.decode() for name, value in zip(reply[::2], reply[1::2], strict=True)}
+
+
+def prefixed(row: dict[str, str], prefix: str) -> dict[str, str]:
+    return {name.removeprefix(prefix): value for name, value in row.items() if name.startswith(prefix)}
+
+
+def encode_entry(entry: Entry) -> bytes:
+    return encode(
+        {key: value for key, value in vars(entry).items() if value is not _ENTRY_DEFAULTS.get(key, MISSING)}
+    )
+
+
+def encode_step(step: dict[str, Any], created_ms: int) -> bytes:
+    times = (round(1000 * step[name] - created_ms, 1) for name in ("began", "ended"))
+    return encode([step["kind"], step["name"], step["after"], step["data"], *times])
+
+
+def _step(stored: str, created_ms: int) -> dict[str, Any]:
+    kind, name, after, data, *times = json.loads(stored)
+    began, ended = ((created_ms + ms) / 1000 for ms in times)
+    return {"kind": kind, "name": name, "after": after, "data": data, "began": began, "ended": ended}
+
+
+class JobRecord:
+    def __init__(self, job_id: str, reply: list[bytes]) -> None:
+        self.row = row = pairs(reply)
+        asked = json.loads(row["request"])
+        self.request = JobRequest(
+            job_id, row["text"], thread=row["thread"], **asked | {"roles": frozenset(asked["roles"])}
+        )
+        self.thread_id = row["thread_id"]
+        self.decisions = {id: Decision(**json.loads(each)) for id, each in prefixed(row, "decision:").items()}
+        self.notes = [row[f"note:{number + 1}"] for number in range(int(row.get("notes", 0)))]
+
+    @cached_property
+    def entries(self) -> dict[str, Entry]:
+        entries = (Entry(**json.loads(entry)) for entry in prefixed(self.row, "call:").values())
+        return {entry.id: entry for entry in sorted(entries, key=lambda entry: entry.order)}
+
+    def steps(self) -> list[dict[str, Any]]:
+        stored = prefixed(self.row, "step:")
+        return [_step(stored[str(number + 1)], int(self.row["created"])) for number in range(len(stored))]
+
+    def approvals(self) -> list[ApprovalRequest]:
+        waiting = (
+            self.entries[id] for id in self.row.get("approvals", "").split() if id not in self.decisions
+        )
+        return [
+            ApprovalRequest(
+                id=entry.id,
+                tool=entry.name,
+                arguments=entry.arguments,
+                summary=entry.summary or "",
+                user=self.request.user,
+                thread=self.request.thread,
+                approver=entry.approver or "staff",
+                job_id=self.request.job_id,
+                notes=self.notes,
+                omitted=entry.omitted or {},
+            )
+            for entry in waiting
+        ]
+
+    def call(self, entry: Entry) -> Call:
+        status: Any = entry.status
+        result, error = entry.result, entry.error
+        if late := self.row.get(f"late:{entry.id}"):
+            result = json.loads(late) if status == "unknown" else result
+        if settled := self.row.get(f"settled:{entry.id}"):
+            verdict = json.loads(settled)
+            status, error = (
+                ("ok", None) if verdict["happened"] else ("error", f"Not done, says {verdict['by']}.")
+            )
+        return Call(entry.id, entry.parent, entry.name, entry.arguments, status, result, error)
+
+    def result(self) -> Result:
+        """Without its files, which are under another key."""
+        row, request, steps = self.row, self.request, self.steps()
+        return Result(
+            job_id=request.job_id,
+            thread=request.thread,
+            user=request.user,
+            text=request.text,
+            created=datetime.fromtimestamp(int(row["created"]) / 1000, UTC),
+            status=cast(Status, row["status"]),
+            answer=row.get("answer"),
+            agent=row.get("agent"),
+            model=row.get("model"),
+            error=row.get("error"),
+            calls=[self.call(entry) for entry in self.entries.values() if entry.finished],
+            approvals=self.approvals(),
+            files=[],
+            usage=Usage(*(sum(step["data"].get(name, 0) for step in steps) for name in _COUNTED)),
+            unsupported=json.loads(row.get("unsupported", "[]")),
+        )

@@ -1,0 +1,131 @@
+"""A thread's conversation, and a person taking it over from the agent."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import UTC, datetime
+from secrets import token_hex
+from typing import Any
+
+from deskhand.engine import keys
+from deskhand.engine.checks import name, sentence
+from deskhand.engine.connection import Flow
+from deskhand.engine.feed import position
+from deskhand.engine.jobs import records
+from deskhand.engine.record import pairs, prefixed
+from deskhand.engine.scripts import Command, script
+from deskhand.engine.vaults import hidden, vault_for
+from deskhand.errors import Conflict, InvalidInput, NotFound
+from deskhand.results import Message, Thread
+
+ANONYMOUS = "anonymous"
+_FIELDS = ("text", "answer", "follows", "question", "by", "last_event")
+
+
+def id_of(thread: str, user: str) -> str:
+    return keys.thread_id(name("user", user), name("thread", thread))
+
+
+def find(thread: str, *, user: str = ANONYMOUS) -> Flow[Thread]:
+    """Whether a thread is with a person, and why."""
+    for found in (yield from described([id_of(thread, user)])):
+        return found
+    raise missing(thread, user)
+
+
+def described(thread_ids: Iterable[str]) -> Flow[list[Thread]]:
+    """Those of the threads that still exist."""
+    reads: list[Command] = [
+        command
+        for id in thread_ids
+        for command in (
+            ("HGETALL", keys.thread(id)),
+            ("LINDEX", keys.thread(id, "jobs"), 0),
+            ("ZSCORE", keys.HAND_OFFS, id),
+        )
+    ]
+    replies = yield reads
+    rows: list[Any] = [
+        (pairs(replies[at]), *replies[at + 1 : at + 3]) for at in range(0, len(replies), 3) if replies[at + 1]
+    ]
+    wanted: dict[str, Any] = {
+        row.get("hand_off") or first.decode(): (row, since) for row, first, since in rows
+    }
+    found = []
+    for job in (yield from records(wanted)):
+        row, since = wanted[job.request.job_id]
+        reason = job.row if "hand_off" in row else {}
+        found.append(
+            Thread(
+                user=job.request.user,
+                thread=job.request.thread,
+                roles=sorted(prefixed(row, "role:")),
+                since=since and datetime.fromtimestamp(float(since) / 1000, UTC),
+                holder=row.get("holder"),
+                summary=reason.get("hand_off"),
+                ticket=reason.get("ticket"),
+            )
+        )
+    return found
+
+
+def messages(thread: str, *, user: str = ANONYMOUS) -> Flow[list[Message]]:
+    """What the user, the desk and staff have said on a thread, in order."""
+    thread_id = id_of(thread, user)
+    (ids,) = yield [("LRANGE", keys.thread(thread_id, "jobs"), 0, -1)]
+    ids = [id.decode() for id in ids]
+    rows = yield [("HMGET", keys.job(id), *_FIELDS) for id in ids]
+    said: list[Message] = []
+    late: list[tuple[list[int], Message]] = []
+    for id, row in zip(ids, rows, strict=True):
+        text, answer, follows, question, by, ended = (field and field.decode() for field in row)
+        if follows:
+            said += [Message("assistant", question, follows), Message("user", text, follows)]
+        elif text:
+            # An answer that waited for approval comes after what was said meanwhile.
+            while late and not (ended and position(ended) < late[-1][0]):
+                said.append(late.pop()[1])
+            said.append(Message("staff" if by else "user", text, id))
+            if answer:
+                late.append((position(ended or "0-0"), Message("assistant", answer, id)))
+    said += (message for _, message in reversed(late))
+    vault = yield from vault_for(thread_id, [message.text for message in said])
+    return [replace(message, text=vault.reveal(message.text)) for message in said]
+
+
+def take_over(thread: str, *, user: str = ANONYMOUS, by: str = "") -> Flow[None]:
+    """Hold a thread: the agent says nothing until `release`. Approvals that wait for staff still stand."""
+    yield from _hold("take_over", thread, user, by)
+
+
+def reply(
+    thread: str, text: str, *, user: str = ANONYMOUS, by: str = "", key: str | None = None
+) -> Flow[None]:
+    """Write to the user on a thread that you hold. The same `key` sends it once."""
+    if not sentence("text", text).strip():
+        raise InvalidInput("The text is empty; write your reply.")
+    id = token_hex(10)
+    once = keys.submit_key(id_of(thread, user), "reply", id if key is None else name("key", key))
+    text, sealed = yield from hidden(user, text)
+    yield from _hold("reply", thread, user, by, id, text, once, *sealed)
+
+
+def release(thread: str, *, user: str = ANONYMOUS, by: str = "") -> Flow[None]:
+    """Give a thread back to the agent, which learns what was said, and take it off the list of hand-offs."""
+    yield from _hold("release", thread, user, by)
+
+
+def missing(thread: str, user: str) -> NotFound:
+    return NotFound(f"The user {user!r} has no thread {thread!r}; check both names.")
+
+
+def _hold(action: str, thread: str, user: str, by: str, *more: str) -> Flow[None]:
+    (answer,) = yield [script("hold", action, id_of(thread, user), name("`by`", by), *more)]
+    match [part.decode() for part in answer]:
+        case ["no_thread"]:
+            raise missing(thread, user)
+        case ["held", holder]:
+            raise Conflict(f"{holder} holds this thread; release it first.")
+        case ["not_held"]:
+            raise Conflict("Nobody holds this thread; take it over first.")
+        case ["conflict"]:
+            raise Conflict("This key was already used for another text; give each reply a key of its own.")

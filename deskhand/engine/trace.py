@@ -1,0 +1,59 @@
+"""A job's record as a tree of timed steps."""
+
+from collections import defaultdict
+from typing import Any
+
+from deskhand.engine.connection import Flow
+from deskhand.engine.jobs import Handle, gone, records
+from deskhand.engine.record import JobRecord
+from deskhand.results import Step
+from deskhand.toolcalls.ledger import Entry
+
+
+def trace(job: Handle) -> Flow[list[Step]]:
+    """What the job has done so far, in order, with personal data masked."""
+    for record in (yield from records([job.id])):
+        return steps_of(record)
+    raise gone(job.id)
+
+
+def steps_of(job: JobRecord) -> list[Step]:
+    row, request = job.row, job.request
+    start = int(row["created"]) / 1000
+    made_by: defaultdict[str | None, list[Entry]] = defaultdict(list)
+    for entry in job.entries.values():
+        made_by[entry.parent].append(entry)
+
+    def step(kind: Any, name: str, began: float | None, ended: float | None, data: dict[str, Any]) -> Step:
+        return Step(kind, name, _ms(start, began), _ms(began, ended), data)
+
+    def approval(entry: Entry) -> Step:
+        decision, decided = job.decisions.get(entry.id), int(row.get(f"decided:{entry.id}", 0)) / 1000
+        data = {"summary": entry.summary, "verdict": None} | (vars(decision) if decision else {})
+        return step("approval", str(entry.approver), entry.opened, decided or None, data)
+
+    def call(entry: Entry) -> Step:
+        extras = {
+            key: value for key in ("asked", "retries", "slow", "write") if (value := getattr(entry, key))
+        }
+        data = {key: value for key, value in vars(job.call(entry)).items() if key not in ("name", "parent")}
+        made = step("call", entry.name, entry.began or entry.ended, entry.ended, data | extras)
+        made.steps.extend([*([approval(entry)] if entry.approver else []), *map(call, made_by[entry.id])])
+        return made
+
+    # By the ledger's order and not by time: the clocks of two workers may differ.
+    placed = [(each.pop("after"), step(**each)) for each in job.steps()]
+    placed += [(entry.order + 0.5, call(entry)) for entry in made_by[None]]
+    asked = {"text": request.text, "thread": request.thread, "roles": sorted(request.roles)}
+    steps = [
+        Step("input", request.user, 0, None, asked),
+        *(each for _, each in sorted(placed, key=lambda at: at[0])),
+    ]
+    if "ended" in row:
+        said = {"text": row.get("answer"), "error": row.get("error")}
+        steps.append(step("answer", row["status"], int(row["ended"]) / 1000, None, said))
+    return steps
+
+
+def _ms(began: float | None, ended: float | None) -> float | None:
+    return None if began is None or ended is None else max(0.0, round(1000 * (ended - began), 1))

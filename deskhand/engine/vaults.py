@@ -1,0 +1,39 @@
+"""A thread's vault in Redis, for clients: hide what they send, and reveal what they read."""
+
+from typing import Any, TypeVar
+
+from deskhand.engine import keys
+from deskhand.engine.connection import Flow
+from deskhand.privacy import mask_json
+from deskhand.privacy.vault import Vault, new_key, placeholders_in
+
+T = TypeVar("T")
+
+FIELD = "vault:"
+
+
+def hidden(user: str, value: T) -> Flow[tuple[T, list[str]]]:
+    """For a client: the value with placeholders, and the fields and values to add to its thread."""
+    if mask_json(value, drop_secrets=False) == value:
+        return value, []
+    _, shared_key = yield [("SET", keys.SECRET, new_key(), "NX"), ("GET", keys.SECRET)]
+    vault = Vault(user, shared_key)
+    return vault.hide(value), [
+        part for name, sealed in vault.sealed.items() for part in (FIELD + name, sealed)
+    ]
+
+
+def vault_for(thread_id: str, value: Any) -> Flow[Vault]:
+    """For a client: a vault that can reveal what is in this value."""
+    names = placeholders_in(value)
+    if not names:
+        return Vault("", b"")
+    shared_key, found = yield [
+        ("GET", keys.SECRET),
+        ("HMGET", keys.thread(thread_id), *(FIELD + name for name in names)),
+    ]
+    return Vault(
+        "",
+        shared_key or b"",
+        {name: sealed.decode() for name, sealed in zip(names, found, strict=True) if sealed},
+    )

@@ -1,0 +1,84 @@
+"""Finding the column names under titles and export details."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Protocol
+
+from deskhand.importing.names import column_names
+from deskhand.importing.options import Options, quoted, refusal
+from deskhand.importing.traits import is_value
+
+MAX_COLUMNS = 1000
+_SAMPLE = 50
+_PERIOD = re.compile(r"(?:19|20)\d\d")
+Row = tuple[int, list[str]]
+
+
+class Source(Protocol):
+    name: str
+    is_grid: bool
+    uses_point: bool
+    share_read: float
+
+    def rows(self) -> Iterator[Row]: ...
+
+
+@dataclass
+class Header:
+    source: Source
+    row: int
+    cells: list[str]
+    names: list[str]
+    rows_above: int
+    has_rows: bool
+    # Some programs leave off the empty cells at the end of a row.
+    ragged: bool
+    doubtful: str | None
+
+    def place(self, row: int) -> str:
+        return f"row {row} of the tab {quoted(self.source.name)}" if self.source.name else f"row {row}"
+
+
+def find(source: Source, options: Options) -> Header | None:
+    rows = (
+        (number, [cell.strip() for cell in row])
+        for number, row in source.rows()
+        if number >= (options.header_row or 0) and any(map(str.strip, row))
+    )
+    if not (sample := list(islice(rows, _SAMPLE))):
+        return None
+    at = 0 if options.header_row else _position(sample)
+    number, cells = sample[at]
+    while not (source.is_grid or cells[-1]):
+        cells.pop()
+    if len(cells) > MAX_COLUMNS:
+        raise refusal(f"The file has over {MAX_COLUMNS:,} columns", "remove those that you do not need")
+    below = [row for _, row in sample[at + 1 :]]
+    values = (cell for cell in cells if is_value(cell) and not _PERIOD.fullmatch(cell))
+    return Header(
+        source,
+        number,
+        cells,
+        column_names(cells),
+        rows_above=at,
+        has_rows=bool(below),
+        ragged=sum(1 < len(row) < len(cells) for row in below) > 1,
+        doubtful=None if options.header_row else next(values, None),
+    )
+
+
+def _position(sample: list[Row]) -> int:
+    """The first row of some width, unless a wider row of words follows that stands apart or above figures."""
+    widths = [sum(map(bool, row)) for _, row in sample]
+    is_words = [not any(is_value(cell) and not _PERIOD.fullmatch(cell) for cell in row) for _, row in sample]
+    # Not the widest, which may be one row with unquoted commas.
+    full = sorted(widths)[-2] if len(widths) > 2 else max(widths)
+    first = next(at for at, width in enumerate(widths) if 2 * width > full)
+    wider = next((at for at in range(first + 1, len(sample) - 1) if widths[at] > widths[first]), None)
+    if wider and is_words[wider]:
+        stands_apart = sample[wider][0] > sample[wider - 1][0] + 1
+        if stands_apart or not any(is_words[wider + 1 : wider + 4]):
+            return wider
+    return first

@@ -1,0 +1,98 @@
+"""What a provider's refusal means: wait, shorten, repair, or give up and say why."""
+
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from deskhand.errors import ModelError
+
+_TOO_LONG = re.compile(
+    r"context[ _](length|window|size)|too many tokens|maximum number of tokens|range of input length"
+    r"|token count.*exceeds|max_model_len|maximum model length"
+    r"|\b(prompt|input|messages?|request|conversation|context|tokens?|length)( \(.{1,20}\))?( is| are| was)?"
+    r" too long|too long for (\w+ ){0,2}model",
+    re.IGNORECASE,
+)
+_FILTERED = ("content_filter", "content_policy", "data_inspection_failed", "content exists risk")
+
+
+class TransientModelError(ModelError):
+    """It may work later. `after` is the wait that the provider asked for."""
+
+    def __init__(self, message: str, after: float = 0) -> None:
+        super().__init__(message)
+        self.after = after
+
+
+class TooLong(ModelError):
+    """The request does not fit the model's context window."""
+
+
+class Garbled(ModelError):
+    """The reply is unusable. The message tells the model what to change."""
+
+
+class Filtered(ModelError):
+    def __init__(self, message: str = "") -> None:
+        super().__init__(
+            message or "The provider's content filter blocked this; put the request differently."
+        )
+
+
+class Refused(ModelError):
+    """The request itself is at fault, and `said` is why."""
+
+    def __init__(self, message: str, said: str = "") -> None:
+        super().__init__(message)
+        self.said = said
+
+
+def fault_in(status: int, body: Any, headers: Mapping[str, str], key_setting: str) -> ModelError:
+    """The error for a failed reply, or for an error inside one of status 200."""
+    body = body[0] if isinstance(body, list) and body else body
+    error = body.get("error", body) if isinstance(body, dict) else body
+    details = error if isinstance(error, dict) else {"message": error}
+    said = " ".join(str(details.get("message") or details.get("detail") or "no reason given").split())[:400]
+    about = f"{details.get('code')} {details.get('type')} {said}".lower()
+    if status == 200:
+        codes = (str(details.get(name)) for name in ("status_code", "status", "code"))
+        status = next((int(code) for code in codes if re.fullmatch("[45][0-9][0-9]", code)), 0)
+        status = status or (400 if "invalid_request" in about else 500)
+
+    # The provider's own words are left out here, because they may quote the key.
+    if status == 401 or "api key not valid" in about:
+        return ModelError(f"The model's provider refused the key; set {key_setting} to a valid one.")
+    if status == 402 or "insufficient_quota" in about:
+        return ModelError(f"The account behind {key_setting} is out of credit; top it up.")
+    if "tool_use_failed" in about:
+        return Garbled(f"Your tool call was refused: {said}. Send it again, as its schema says.")
+    if any(word in about for word in _FILTERED):
+        return Filtered()
+    if status == 429:
+        return TransientModelError(
+            f"The model's provider is over its rate limit ({said}); try later.", _wait(headers)
+        )
+    if status == 413 or _TOO_LONG.search(about):
+        return TooLong("The request is too long for the model's context window; send a shorter message.")
+    if status in (408, 409) or status >= 500:
+        return TransientModelError(
+            f"The model's provider failed with HTTP {status} ({said}); try later.", _wait(headers)
+        )
+    advice = (
+        "the model's name and base URL" if status in (403, 404) or status < 400 else "the agent's settings"
+    )
+    return Refused(
+        f"The model's provider answered HTTP {status} ({said}); check {advice}.", f"{said} {details}"
+    )
+
+
+def _wait(headers: Mapping[str, str]) -> float:
+    value = headers.get("retry-after", "").strip()
+    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", value):
+        return float(value)
+    with suppress(ValueError):
+        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
+    return 0.0

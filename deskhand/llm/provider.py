@@ -1,0 +1,196 @@
+"""`ChatOpenAI`, with our own reading of what comes back.
+
+Its own reader mends cut arguments, merges calls that share an index and drops reasoning fields. It still builds
+the request, and LangChain's callbacks and tracing work as for any chat model.
+"""
+
+import random
+import re
+import string
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.runnables.config import var_child_runnable_config
+from langchain_openai import ChatOpenAI
+from langchain_openai.chat_models.base import _convert_message_to_dict
+
+from deskhand.codec import dumps, wire_name
+from deskhand.errors import ModelError
+from deskhand.llm import text_calls
+from deskhand.llm.faults import Filtered, Garbled, Refused, TransientModelError
+from deskhand.llm.listener import listener
+from deskhand.llm.memo import PerMessage
+from deskhand.llm.reasoning import ReasoningFilter
+from deskhand.llm.reply import REASONING_TEXT, RawCall, Reply, arguments_of
+from deskhand.llm.transport import Transport
+from deskhand.privacy import mask
+
+_ID_CHARACTERS = string.ascii_letters + string.digits
+# Only a first guess, so that a new worker shows no thinking either. The replies put it right.
+_STARTS_THINKING = re.compile(r"\br1\b|qwq|think", re.IGNORECASE)
+_UNREADABLE = "Not run: the arguments were cut off, or are not one JSON object. Send the whole call again."
+_UNNAMED = 'Not run: the call could not be read. Send it as {"name": "…", "arguments": {…}}.'
+
+
+class Provider(ChatOpenAI):
+    """One model at one server. Its `async_client` is a `Transport`.
+
+    A reply's `additional_kwargs` hold `faults` (why a call must not run, by its id) and `carry` (what this
+    model wants back with the message).
+    """
+
+    calls_as_text: bool = False
+
+    @cached_property
+    def _quirks(self) -> set[str]:
+        return {"starts_thinking"} if _STARTS_THINKING.search(self.model_name) else set()
+
+    @cached_property
+    def _settings(self) -> dict[str, Any]:
+        return self._get_request_payload([])
+
+    @cached_property
+    def _wire_form(self) -> PerMessage[dict[str, Any]]:
+        return PerMessage(self._convert)
+
+    async def reply(self, messages: list[BaseMessage], options: dict[str, Any]) -> AIMessage:
+        """`ainvoke`, but without LangChain's bookkeeping when no tracer or Studio is there to be told."""
+        callbacks = (var_child_runnable_config.get() or {}).get("callbacks")
+        if getattr(callbacks, "handlers", callbacks):
+            return await self.ainvoke(messages, **options)
+        return await self._reply(messages, options)
+
+    async def _agenerate(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: Any = None,
+        **options: Any,
+    ) -> ChatResult:
+        return ChatResult(generations=[ChatGeneration(message=await self._reply(messages, options))])
+
+    async def _reply(self, messages: list[BaseMessage], options: dict[str, Any]) -> AIMessage:
+        while True:
+            known = set(self._quirks)
+            try:
+                return await self._exchange(messages, self._payload(messages, options))
+            except Refused as refusal:
+                # Servers disagree on these two fields. One that objects is spoken to in its own way from then on.
+                named = {
+                    field for field in ("stream_options", "max_completion_tokens") if field in refusal.said
+                }
+                if named <= known:
+                    raise
+                self._quirks.update(named)
+
+    def _convert(self, message: BaseMessage) -> dict[str, Any]:
+        sent = _convert_message_to_dict(message)
+        sent.pop("name", None)
+        carry = message.additional_kwargs.get("carry")
+        if carry and carry["model"] == self.model_name:
+            sent |= carry["message"]
+            for call in sent.get("tool_calls", ()):
+                call |= carry["calls"].get(call["id"], {})
+        return sent
+
+    def _payload(self, messages: list[BaseMessage], options: dict[str, Any]) -> dict[str, Any]:
+        payload: dict[str, Any] = (
+            self._settings | options | {"messages": list(map(self._wire_form, messages))}
+        )
+        if self.calls_as_text:
+            payload["messages"] = text_calls.as_text(payload["messages"])
+            payload.pop("parallel_tool_calls", None)
+            if tools := "\n".join(dumps(tool["function"]) for tool in payload.pop("tools", ())):
+                system = payload["messages"][0]
+                system["content"] = f"{text_calls.INSTRUCTIONS.format(tools=tools)}\n\n{system['content']}"
+        # Most servers know only the older name, and ignore the newer without a word.
+        if "max_completion_tokens" in payload and "max_completion_tokens" not in self._quirks:
+            payload["max_tokens"] = payload.pop("max_completion_tokens")
+        extra = payload.pop("extra_body", {})
+        payload |= {"stream": True} | extra
+        if payload["stream"] and "stream_options" not in self._quirks:
+            payload.setdefault("stream_options", {"include_usage": True})
+        return payload
+
+    async def _exchange(self, messages: list[BaseMessage], payload: dict[str, Any]) -> AIMessage:
+        transport: Transport = self.async_client
+        hearer = listener.get()
+        hearer.begin()
+        guess = "starts_thinking" in self._quirks
+        visible = ReasoningFilter(hearer.hear, starts_thinking=guess)
+        reply = Reply(visible.add, transport.endpoint.key_setting)
+        try:
+            ended = await transport.post(payload, reply.add)
+            hearer.count(
+                int(reply.usage.get("prompt_tokens") or 0), int(reply.usage.get("completion_tokens") or 0)
+            )
+        except (TypeError, AttributeError, LookupError, ValueError):
+            raise ModelError("The model's reply is not a chat completion; check its base URL.") from None
+        _require_finished(reply, ended)
+
+        cut = reply.finish == "length"
+        text = visible.close(
+            lambda tag: any(tag in words for words in _others_words(messages)),
+            is_answer=not (cut or reply.calls) or any(reply.reasoning.values()),
+        )
+        if visible.starts_thinking != guess:
+            (self._quirks.discard if guess else self._quirks.add)("starts_thinking")
+        text, written = text_calls.calls_in(text, _others_words(messages))
+        if visible.misheard:
+            hearer.begin()
+            hearer.hear(text)
+        calls = reply.calls or written
+        if not (text or calls):
+            if cut:
+                raise ModelError(
+                    "The model used up its tokens before it answered; raise the agent's `max_tokens`."
+                )
+            raise Garbled("Your reply was empty. Answer the user, or call a tool.")
+        return self._message(text, calls, reply, messages)
+
+    def _message(self, text: str, raw: list[RawCall], reply: Reply, history: list[BaseMessage]) -> AIMessage:
+        taken = {vars(each).get("tool_call_id") for each in history} if raw else set()
+        calls, faults, signatures = [], {}, {}
+        cut = reply.finish == "length"
+        # In a text that was cut off, even a whole call may be a draft in thinking that never ended.
+        read = [None for _ in raw] if cut and not reply.calls else arguments_of(raw, cut=cut)
+        for call, arguments in zip(raw, read, strict=True):
+            # Nine letters and digits: the only form that every provider accepts.
+            id = call.id if call.id and call.id not in taken else "".join(random.choices(_ID_CHARACTERS, k=9))
+            taken.add(id)
+            name = wire_name(call.name) or "unnamed"
+            calls.append(ToolCall(id=id, name=name, args=arguments or {}))
+            if arguments is None or not call.name:
+                faults[id] = _UNREADABLE if call.name else _UNNAMED
+            if call.signatures:
+                signatures[id] = call.signatures
+
+        thoughts = {
+            name: mask(value) if name in REASONING_TEXT else value for name, value in reply.reasoning.items()
+        }
+        carry = (thoughts or signatures) and {
+            "model": self.model_name,
+            "message": thoughts,
+            "calls": signatures,
+        }
+        kept = {"faults": faults, "carry": carry, "cut_short": cut and not calls}
+        return AIMessage(
+            text, tool_calls=calls, additional_kwargs={key: value for key, value in kept.items() if value}
+        )
+
+
+def _require_finished(reply: Reply, ended: bool) -> None:
+    # A proxy may mark the end of a stream that broke, so a call needs the model's own word or whole arguments.
+    if not reply.finish and not (ended and all(call.text for call in reply.calls)):
+        raise TransientModelError("The model's reply broke off; try later.")
+    if reply.finish == "content_filter":
+        raise Filtered
+    if reply.finish not in (None, "stop", "length"):
+        raise TransientModelError(f"The model's reply broke off ({reply.finish:.60}); try later.")
+
+
+def _others_words(messages: list[BaseMessage]) -> Iterator[str]:
+    return (str(each.content) for each in messages if isinstance(each, HumanMessage | ToolMessage))

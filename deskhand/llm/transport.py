@@ -1,0 +1,170 @@
+"""HTTP to an OpenAI-compatible server: one request, and its reply as JSON chunks."""
+
+import asyncio
+import json
+import ssl
+from codecs import BOM_UTF8
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+import certifi
+from yarl import URL
+
+from deskhand.codec import encode
+from deskhand.errors import ConfigError, ModelError
+from deskhand.llm.faults import TransientModelError, fault_in
+
+MAX_REPLY_BYTES = 64 * 2**20
+_WHOLE_REPLY_TIMEOUTS = 10
+_decode = json.JSONDecoder().decode
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    base_url: str
+    key: str | None = field(repr=False)
+    url_setting: str = "OPENAI_BASE_URL"
+    key_setting: str = "OPENAI_API_KEY"
+
+
+class Chunks:
+    """Reads a body, however it is cut into pieces: server-sent events, or one JSON document."""
+
+    def __init__(self, on_chunk: Callable[[Any], None]) -> None:
+        self._on_chunk = on_chunk
+        self._unread = bytearray()
+        self._data = b""
+        self._streamed = False
+        self.done = False
+        """Whether the server has said that this is all."""
+
+    def feed(self, piece: bytes) -> None:
+        self._unread += piece
+        if not self._streamed:
+            if self._unread.startswith(BOM_UTF8):
+                del self._unread[: len(BOM_UTF8)]
+            self._streamed = (
+                self._unread[:256].lstrip().startswith((b":", b"data:", b"event:", b"id:", b"retry:"))
+            )
+        if self._streamed and b"\n" in piece:
+            *lines, self._unread = self._unread.split(b"\n")
+            for line in lines:
+                self._line(line)
+
+    def close(self) -> None:
+        if self._streamed:
+            self._line(self._unread)
+        elif (whole := _parsed(self._unread)) is not None:
+            self._on_chunk(whole)
+            self.done = True
+        elif bytes(self._unread.lstrip()[:1]) not in (b"", b"{", b"d"):
+            raise ModelError(
+                "The reply is not JSON; check that the model's base URL is an API, as in `…/v1`."
+            )
+
+    def _line(self, line: bytearray) -> None:
+        if line.startswith(b"data:") and not self.done:
+            data = line[5:].strip()
+            if self._data and data.startswith(b"{") and b"{" not in self._data and b"}" not in self._data:
+                self._data = b""  # It was a heartbeat, such as `keep-alive`.
+            # An event may span lines. One that never parses swallows the rest, so the reply counts as cut.
+            self._data += data
+            if self._data == b"[DONE]":
+                self.done = True
+            elif len(self._data) and (chunk := _parsed(self._data)) is not None:
+                self._data = b""
+                self._on_chunk(chunk)
+
+
+class Transport:
+    def __init__(self, endpoint: Endpoint, timeout: float) -> None:
+        self.endpoint, self._silence = endpoint, timeout
+        try:
+            base = URL(endpoint.base_url.strip())
+        except ValueError:
+            base = URL()
+        if base.scheme not in ("http", "https") or not base.host:
+            raise ConfigError(
+                f"{endpoint.url_setting} is not a URL; write it as in http://127.0.0.1:8000/v1."
+            )
+        if endpoint.key and not (endpoint.key.isascii() and endpoint.key.isprintable()):
+            raise ConfigError(f"{endpoint.key_setting} holds characters that no key has; copy it again.")
+        path = f"{base.path.rstrip('/').removesuffix('/chat/completions')}/chat/completions"
+        self._url = base.with_path(path, keep_query=True)
+        self._headers = {"Content-Type": "application/json"}
+        if endpoint.key and not base.user:
+            self._headers["Authorization"] = f"Bearer {endpoint.key}"
+        # Looked up once: aiohttp's `trust_env` would go through a thread on every request.
+        self._proxy = None if proxy_bypass(base.host) else getproxies().get(base.scheme)
+        self._tls = _tls() if base.scheme == "https" else None
+        self._sessions: dict[asyncio.AbstractEventLoop, aiohttp.ClientSession] = {}
+
+    async def post(self, payload: dict[str, Any], on_chunk: Callable[[Any], None]) -> bool:
+        """Pass on each chunk of the reply, and say whether the server marked its end."""
+        chunks, size, setting = Chunks(on_chunk), 0, self.endpoint.url_setting
+        try:
+            async with self._session().post(
+                self._url, data=encode(payload), proxy=self._proxy, allow_redirects=False
+            ) as response:
+                if response.status != 200:
+                    body = await response.read()
+                    said = _parsed(body) or body[:200].decode(errors="replace")
+                    raise fault_in(response.status, said, response.headers, self.endpoint.key_setting)
+                with suppress(aiohttp.ClientPayloadError):  # Whether enough came is for the reader to judge.
+                    while not chunks.done and (piece := await response.content.readany()):
+                        if (size := size + len(piece)) > MAX_REPLY_BYTES:
+                            raise ModelError("The model's reply has no end; set `max_tokens` for the agent.")
+                        chunks.feed(piece)
+                if chunks.done and not response.content.at_eof():
+                    # The connection can be used again only if its body is read to the end.
+                    with suppress(TimeoutError, aiohttp.ClientError):
+                        await asyncio.wait_for(response.content.read(), 0.05)
+        except aiohttp.ClientSSLError:
+            raise ModelError(
+                f"The TLS certificate at {setting} is not trusted; name its CA in SSL_CERT_FILE."
+            ) from None
+        except TimeoutError:
+            raise TransientModelError(
+                f"The model was silent for {self._silence:g} s; try later, or raise DESKHAND_MODEL_TIMEOUT."
+            ) from None
+        except aiohttp.ClientError:
+            raise TransientModelError(
+                f"The model's server cannot be reached; check the network and {setting}."
+            ) from None
+        chunks.close()
+        return chunks.done
+
+    async def close(self) -> None:
+        if session := self._sessions.pop(asyncio.get_running_loop(), None):
+            await session.close()
+
+    def _session(self) -> aiohttp.ClientSession:
+        loop = asyncio.get_running_loop()
+        if loop not in self._sessions:
+            self._sessions[loop] = aiohttp.ClientSession(
+                headers=self._headers,
+                connector=aiohttp.TCPConnector(limit=0, ssl=self._tls or True),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                timeout=aiohttp.ClientTimeout(
+                    total=_WHOLE_REPLY_TIMEOUTS * self._silence, sock_connect=10, sock_read=self._silence
+                ),
+            )
+        return self._sessions[loop]
+
+
+def _tls() -> ssl.SSLContext:
+    """The system's authorities, and certifi's, since Python on macOS comes with none."""
+    context = ssl.create_default_context()
+    context.load_verify_locations(certifi.where())
+    return context
+
+
+def _parsed(text: bytes | bytearray) -> Any:
+    try:
+        return _decode(text.decode())
+    except (ValueError, RecursionError):
+        return None

@@ -1,5 +1,0 @@
-"""A chat model with no language model in it, so that Deskhand works with no key."""
-
-from deskhand.models.offline.model import OfflineModel
-
-__all__ = ["OfflineModel"]

@@ -1,0 +1,192 @@
+"""Masks running text."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from deskhand.privacy.labels import KEEP, NO_LABEL, SOME_ID, WINDOW, Label, label_before
+from deskhand.privacy.lazy import pattern
+from deskhand.privacy.numbers import GAP, find_number
+from deskhand.privacy.shapes import END, SPELLING, is_iban
+
+Replace = Callable[[str, str], str]
+"""Given the kind (PHONE, EMAIL, CARD, IBAN, ID or SSN) and the exact text found, what stands in its place."""
+
+_LETTER = "A-Za-zÀ-ÖØ-öø-ɏΑ-ωЀ-ӿ"
+MAILBOX = rf"{_LETTER}0-9_.%+'\-"
+
+# One character for one, so that a position in the folded text is the same in the original.
+_PLAIN = {
+    **{chr(ord(plain) + 0xFEE0): plain for plain in map(chr, range(0x21, 0x7F))},
+    **dict.fromkeys("\u00a0\u2007\u2009\u202f\u3000", " "),
+    **dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-"),
+}
+_WIDE = pattern(f"[{''.join(_PLAIN)}]")
+_DIGIT_OR_AT = pattern("[0-9@０-９＠]")
+
+_DOMAIN = pattern(rf"@(?![1-4]x\.(?:png|jpe?g|webp))(?:[{_LETTER}0-9-]{{1,63}}+\.){{1,6}}[{_LETTER}]{{2,24}}")
+_MAILBOX_REVERSED = pattern(rf"[{MAILBOX}]{{0,63}}[{_LETTER}0-9_]")
+_ESCAPE = pattern(r"\\(?:[nrt]|u[0-9a-f]{4})")  # in JSON text, these letters are not part of a word
+
+# It begins with a set of characters, which lets the engine skip prose at full speed.
+_START = pattern(
+    r"[0-9+(\[](?:"
+    r"(?<=\[)(?P<placeholder>PHONE|EMAIL|CARD|IBAN|ID|SSN)(?:_[a-z0-9]{8})?\]"
+    r"|(?<=[A-Za-z]{2}\d)(?<![A-Za-z0-9].{3})(?P<iban>)(?=\d(?:[ -]?[A-Za-z0-9]){11})"
+    rf"|(?:(?<=\+)|(?<=\()(?=\+|\d{{1,5}}\)))(?=[+ ]?\(?\d(?:{GAP}?\d){{6}})"
+    rf"|(?<=\d)(?:(?<!\d.)(?<!\d[-.].)|(?<=\\u[0-9a-f]{{4}}.))(?=(?:{GAP}?\d){{6}})"
+    # In a row of figures, only a telling spelling is worth a closer look.
+    rf"(?<!\d{{4}} \d{{4}} (?=\d{{4}} \d{{4}} ).)(?:(?<!\d[ /:].)|(?<=(?=(?:{SPELLING})(?:[xX]|{END})).))"
+    r")",
+    re.ASCII,
+)
+_LOOKS_BACK = 10  # the most that _START does
+_IBAN = pattern(r"[A-Za-z]{2}[0-9]{2}(?:[ -]?[A-Za-z0-9]){11,31}")
+_IBAN_GROUP = pattern(r"[A-Za-z0-9]+")
+_IBAN_AS_PRINTED = pattern(r"[A-Z]{2}[0-9]{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[0-9]{1,3})?(?![A-Za-z0-9])")
+_IBAN_LABEL = pattern(r"(?i:iban)(?:\W| is| number|[号是为]){1,5}\Z")
+_DIGITS = pattern(r"[0-9]{7,40}")
+_IN_LIST = pattern(r"""(?:[\s,;/、"'\\]|or|and|或者?|和)*+""")
+
+
+def redact(kind: str, found: str) -> str:
+    """`[PHONE]`, `[EMAIL]` and so on."""
+    return f"[{kind}]"
+
+
+def mask(text: str, replace: Replace = redact) -> str:
+    """The text with its phones, e-mail addresses, cards, IBANs, Chinese ID numbers and SSNs replaced."""
+    return mask_labelled(text, replace, NO_LABEL)
+
+
+def mask_labelled(text: str, replace: Replace, label: Label) -> str:
+    """The same for a text that stands under a label, such as the name of its field."""
+    if not _DIGIT_OR_AT.search(text):
+        return text
+    plain = fold(text)
+    if "@" not in plain and not _START.search(plain):
+        return text
+    return Scanner(replace, label).advance(text, plain, len(text))[0]
+
+
+def fold(text: str) -> str:
+    """Full-width characters, and the many dashes and spaces, as ASCII."""
+    return text if text.isascii() else _WIDE.sub(lambda wide: _PLAIN[wide[0]], text)
+
+
+class Scanner:
+    """Masks a text from left to right, in one step or several.
+
+    It never looks back past something masked, and takes a placeholder as it took the data. So a second pass
+    sees what the first saw, and changes nothing.
+    """
+
+    def __init__(self, replace: Replace, label: Label = NO_LABEL) -> None:
+        self._replace = replace
+        self._seen = ""  # the end of the text already given out
+        self._floor = -WINDOW  # where the last masked thing ended
+        # The numbers of a list share a label. Here are the last one's label, end, and length if that counts.
+        self._listed = (label, 0, 0)
+
+    def advance(self, text: str, plain: str, limit: int) -> tuple[str, int]:
+        """Mask what starts before `limit`; `plain` is `text` folded. Gives the output and the length used."""
+        offset = len(self._seen)
+        plain = self._seen + plain
+        parts: list[str] = []
+        used = 0
+        for kind, start, end in self._find(plain, offset, offset + limit):
+            found = text[start - offset : end - offset]
+            parts += text[used : start - offset], self._replace(kind, found) if kind else found
+            used = end - offset
+        parts.append(text[used:limit])
+        used = max(used, limit)
+        dropped = max(0, offset + used - WINDOW)
+        self._seen = plain[dropped : offset + used]
+        self._floor -= dropped
+        label, end, length = self._listed
+        self._listed = (label, end - dropped, length)
+        return "".join(parts), used
+
+    def _find(self, text: str, position: int, limit: int) -> Iterator[tuple[str, int, int]]:
+        # Addresses come first, since 13812345678@qq.com is not a phone.
+        for start, end in _addresses(text, position):
+            yield from self._find_between(text, position, start, limit)
+            if start >= limit:
+                return
+            self._passed("EMAIL", end, NO_LABEL)
+            yield "EMAIL", start, end
+            position = end
+        yield from self._find_between(text, position, len(text), limit)
+
+    def _find_between(
+        self, text: str, position: int, stop: int, limit: int
+    ) -> Iterator[tuple[str, int, int]]:
+        while candidate := self._next(text, position, stop):
+            match, shift = candidate
+            start = match.start() + shift - 2 * (match.lastgroup == "iban")
+            if start >= limit:
+                return
+            before = text[max(self._floor, start - WINDOW, 0) : start]
+            label = NO_LABEL if match.lastgroup == "iban" else self._label(text, start, stop, before)
+            if match["placeholder"]:
+                found: tuple[str, int] | None = match["placeholder"], match.end() + shift
+            elif match.lastgroup == "iban":
+                found = _iban(text, start, stop, before) if start >= position else None
+            else:
+                found = find_number(text, start, stop, before, label)
+            position = found[1] if found else match.end() + shift
+            if found:
+                self._passed(*found, label)
+                yield "" if match["placeholder"] else found[0], start, position
+
+    def _next(self, text: str, position: int, stop: int) -> tuple[re.Match[str], int] | None:
+        """The next candidate, and what to add to its positions."""
+        floor = self._floor
+        if position < floor + _LOOKS_BACK:
+            # Searched in a copy, so that what was just masked is out of sight.
+            match = _START.search(text[floor : min(floor + 120, stop)], position - floor)
+            if match and match.start() < _LOOKS_BACK:
+                return match, floor
+            position = floor + _LOOKS_BACK
+        match = _START.search(text, position, stop)
+        return (match, 0) if match else None
+
+    def _passed(self, kind: str, end: int, label: Label) -> None:
+        self._floor = end
+        self._listed = (label if label == Label(kind, firm=True) else NO_LABEL, end, 0)
+
+    def _label(self, text: str, start: int, stop: int, before: str) -> Label:
+        digits = _DIGITS.match(text, start, stop)
+        length = len(digits[0]) if digits else -1
+        label, end, like = self._listed
+        # "Order 6469567736, 13812345678" is no list of orders: those would be of one length.
+        if not (
+            label.kind
+            and 0 <= start - end <= 16
+            and like in (0, length)
+            and _IN_LIST.fullmatch(text, end, start)
+        ):
+            label = label_before(before)
+        if digits and label.kind in (KEEP, SOME_ID):
+            self._listed = (label, digits.end(), length)
+        return label
+
+
+def _addresses(text: str, position: int) -> Iterator[tuple[int, int]]:
+    # From the @ outwards: looking for the mailbox first would try every word.
+    for domain in _DOMAIN.finditer(text, position):
+        at = domain.start()
+        if mailbox := _MAILBOX_REVERSED.match(text[max(position, at - 64) : at][::-1]):
+            start = at - mailbox.end()
+            if start and (escape := _ESCAPE.match(text, start - 1, at - 1)):
+                start = escape.end()
+            position = domain.end()
+            yield start, position
+
+
+def _iban(text: str, start: int, stop: int, before: str) -> tuple[str, int] | None:
+    if run := _IBAN.match(text, start, stop):
+        for group in _IBAN_GROUP.finditer(text, start + 14, run.end()):
+            if is_iban(text[start : group.end()]):
+                return "IBAN", group.end()
+    mistyped = _IBAN_LABEL.search(before) and _IBAN_AS_PRINTED.match(text, start, stop)
+    return ("IBAN", mistyped.end()) if mistyped else None

@@ -1,0 +1,135 @@
+"""Placeholders for personal data that must come back: the one place where the values themselves are kept.
+
+A value is stored with its thread, encrypted. The key is DESKHAND_SECRET_KEY, or else one that is kept in Redis.
+"""
+
+import hmac
+import os
+import re
+from base64 import b32encode, b64decode, b64encode
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from functools import cached_property, partial
+from hashlib import sha256
+from secrets import token_hex
+from typing import Any, TypeVar, cast
+
+from deskhand.codec import dumps
+from deskhand.privacy.json_masking import mask_json
+from deskhand.privacy.text import Replace, redact
+
+T = TypeVar("T")
+
+KINDS = "PHONE|EMAIL|CARD|IBAN|ID|SSN"
+PLACEHOLDER = re.compile(rf"\[({KINDS})_[a-z0-9]{{8}}\]")
+# Models drop the brackets, write Chinese ones, and change the case.
+_AS_WRITTEN = re.compile(
+    rf"[\[【［]?({KINDS})_([a-z0-9]{{8}})(?![a-z0-9])[\]】］]?", re.IGNORECASE | re.ASCII
+)
+
+
+class Vault:
+    def __init__(
+        self,
+        user: str,
+        shared_key: bytes,
+        sealed: Mapping[str, str] | None = None,
+        on_new: Callable[[str, str], None] | None = None,
+    ) -> None:
+        self._user, self._shared_key, self._on_new = user, shared_key, on_new
+        self.sealed = dict(sealed or {})
+
+    def placeholder(self, kind: str, value: str) -> str:
+        """The same for the same value and user, so a model can tell that two mentions are one."""
+        mark = hmac.digest(self._keys[0], dumps([self._user, value]).encode(), "sha256")
+        name = f"[{kind}_{b32encode(mark[:5]).decode().lower()}]"
+        if name not in self.sealed:
+            self.sealed[name], self._values[name] = self.seal(value), value
+            if self._on_new:
+                self._on_new(name, self.sealed[name])
+        return name
+
+    def hide(self, value: T) -> T:
+        """With placeholders, which `reveal` turns back."""
+        masked = mask_json(value, self.placeholder, drop_secrets=False)
+        return cast(T, self._known_too(masked, self.placeholder, ()))
+
+    def redact(self, value: Any, unmasked: Collection[str] = ()) -> Any:
+        """Masked for good."""
+        return self._known_too(mask_json(value, unmasked=unmasked), redact, unmasked)
+
+    def reveal(self, value: T) -> T:
+        """A placeholder that this vault cannot open stays as it is."""
+        if not self.sealed:
+            return value
+        restore = partial(_AS_WRITTEN.sub, lambda found: self._values.get(_name(found), found[0]))
+        return cast(T, _each_string(value, restore))
+
+    def seal(self, text: str) -> str:
+        nonce = os.urandom(12)
+        return b64encode(nonce + _cipher(self._keys[0]).encrypt(nonce, text.encode(), None)).decode()
+
+    def open(self, sealed: str) -> str | None:
+        from cryptography.exceptions import InvalidTag
+
+        box = b64decode(sealed)
+        for key in self._keys:
+            with suppress(InvalidTag):
+                return str(_cipher(key).decrypt(box[:12], box[12:], None).decode())
+        return None
+
+    @cached_property
+    def _keys(self) -> list[bytes]:
+        from deskhand.settings import settings  # Slow to import, and most messages hold nothing personal.
+
+        secret = settings().secret_key
+        own = [secret.get_secret_value().encode()] if secret else []
+        return [sha256(key).digest() for key in (*own, self._shared_key)]
+
+    @cached_property
+    def _values(self) -> dict[str, str]:
+        return {name: value for name, sealed in self.sealed.copy().items() if (value := self.open(sealed))}
+
+    def _known_too(self, value: Any, replace: Replace, unmasked: Collection[str]) -> Any:
+        """A tool may echo a number without the words that showed it to be a phone's."""
+        if not self.sealed or not self._values:
+            return value
+        # A copy, because a tool's thread comes here when it logs.
+        kinds = {known: name[1:].partition("_")[0] for name, known in self._values.copy().items()}
+        choices = "|".join(map(re.escape, sorted(kinds, key=len, reverse=True)))
+        pattern = re.compile(f"(?<![0-9A-Za-z])(?:{choices})(?![0-9A-Za-z])")
+        return _each_string(
+            value, lambda text: pattern.sub(lambda hit: replace(kinds[hit[0]], hit[0]), text), unmasked
+        )
+
+
+def placeholders_in(value: Any) -> list[str]:
+    text = dumps(value)
+    return list(set(map(_name, _AS_WRITTEN.finditer(text)))) if "_" in text else []
+
+
+def new_key() -> str:
+    return token_hex(32)
+
+
+def _name(found: re.Match[str]) -> str:
+    return f"[{found[1].upper()}_{found[2].lower()}]"
+
+
+def _cipher(key: bytes) -> Any:
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+    return AESGCM(key)
+
+
+def _each_string(value: Any, change: Callable[[str], str], but: Collection[str] = ()) -> Any:
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, list):
+        return [_each_string(each, change, but) for each in value]
+    if isinstance(value, dict):
+        return {
+            change(key): each if key in but else _each_string(each, change, but)
+            for key, each in value.items()
+        }
+    return value

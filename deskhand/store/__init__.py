@@ -1,1 +1,0 @@
-"""Workflow state in Redis. Each operation is a flow (see `link`), so sync and async callers share it."""

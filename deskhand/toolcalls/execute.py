@@ -1,0 +1,205 @@
+"""The second half of the call path: ledger, run with a deadline, record. Inner calls take it too."""
+
+import asyncio
+import inspect
+import json
+import logging
+import time
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import ValidationError
+
+from deskhand.errors import DeskhandError, HandOff, ToolError
+from deskhand.toolcalls.attempt import Attempt, Outcome
+from deskhand.toolcalls.frame import Frame
+from deskhand.toolcalls.ledger import Entry
+from deskhand.toolcalls.outcomes import NOT_RUN, conclude, finish, permit, refuses
+from deskhand.toolcalls.run import Run
+from deskhand.toolcalls.serializing import as_json, fingerprint
+from deskhand.toolcalls.tool import AnyTool, Approval
+
+log = logging.getLogger("deskhand.tools")
+
+_BACKOFF_SECONDS = 0.1
+
+
+async def execute(
+    run: Run, entry: Entry, tool: AnyTool, arguments: dict[str, Any], parent: Frame | None = None
+) -> Outcome:
+    """Run an admitted call and finish its entry. The outcome is what a composite's code gets."""
+    before = entry.status
+    if before == "running" and (run.stop or not tool.idempotent):
+        return finish(run, entry, "unknown")
+    if not _barred(run, entry):
+        entry.began = entry.began or time.time()
+        run.emit("call", id=entry.id, parent=entry.parent, name=entry.name, status="running")
+        if entry.write:
+            entry.status, entry.started = "running", entry.started or time.time()
+            run.record(entry)
+            await run.sync()
+    if before != "running" and (why := _barred(run, entry)):
+        entry.status = before
+        return finish(run, entry, "rejected", why)
+
+    attempts: list[Attempt] = []
+    stored = False
+    try:
+        frame, outcome = await _try(run, entry, tool, arguments, parent, attempts)
+        if entry.write and outcome and refuses(outcome) and (before == "running" or len(attempts) > 1):
+            outcome = Outcome(
+                error=RuntimeError()
+            )  # It speaks for this attempt only, not for the one cut off.
+        concluded = conclude(frame, outcome, tool)
+        if entry.write:
+            await run.sync()
+        stored = outcome is not None
+        return concluded
+    finally:
+        if entry.write and attempts and not stored:  # Its deadline passed, or the lease was lost.
+            attempts[-1].ended.add_done_callback(lambda ended: _keep_late(run, entry, ended.result()))
+
+
+def _barred(run: Run, entry: Entry) -> str | None:
+    """A person may have taken over in order to stop this very write, or to make it by hand."""
+    if run.stop:
+        return NOT_RUN
+    unwanted = run.muted and entry.write and entry.parent is None and entry.approver != "staff"
+    return "Not run: a person has taken over." if unwanted else None
+
+
+async def _try(
+    run: Run,
+    entry: Entry,
+    tool: AnyTool,
+    arguments: dict[str, Any],
+    parent: Frame | None,
+    attempts: list[Attempt],
+) -> tuple[Frame, Outcome | None]:
+    """Run the function, again where that is safe, and give what came of the last of its `attempts`."""
+
+    def begin() -> Frame:
+        frame = Frame(run, entry, parent, _call_inner, may_write=entry.write)
+        attempts.append(frame.start(tool.func, arguments, tool.is_async))
+        return frame
+
+    frame = begin()
+    retries = tool.retries if tool.read_only or tool.idempotent else 0
+    for retry in range(retries + 1):
+        outcome = await frame.wait(attempts[-1], tool.timeout)
+        if outcome and isinstance(outcome.error, ToolError | HandOff | None):
+            break
+        error = outcome.error if outcome else None
+        log.error(
+            "%s (call %s) %s", tool.name, entry.id, "failed" if error else "was given up", exc_info=error
+        )
+        unwanted = (run.stop and not entry.write) or (parent and parent.over.done())
+        if retry == retries or unwanted:
+            break
+        await asyncio.sleep(_BACKOFF_SECONDS * 2 ** min(retry, 6))
+        # A write that still runs, or that has succeeded late, is waited for and not started again.
+        ended = attempts[-1].ended
+        if not entry.write or (ended.done() and ended.result().error):
+            await frame.close()
+            if frame.inner_unknown:
+                break
+            frame = begin()
+            entry.retries += 1
+    await frame.close()
+    return frame, outcome
+
+
+def _keep_late(run: Run, entry: Entry, outcome: Outcome) -> None:
+    if outcome.error is None:
+        run.record_late(entry, run.vault.redact(as_json(outcome.value)))
+
+
+async def approval_for(
+    run: Run, entry: Entry, tool: AnyTool, arguments: dict[str, Any], parent: Frame | None = None
+) -> Approval | None:
+    """The approval that this call needs. Raises what the tool's approval function means to."""
+    if not callable(tool.approval):
+        return tool.approval and Approval(tool.approval, describe(entry))
+    frame = Frame(run, entry, parent, _call_inner, may_write=False)
+    attempt = frame.start(
+        tool.approval, _taken_by(tool.approval, arguments), inspect.iscoroutinefunction(tool.approval)
+    )
+    outcome = await frame.wait(attempt, tool.timeout) or Outcome(error=TimeoutError())
+    await frame.close()
+    if isinstance(outcome.error, ToolError | HandOff):
+        raise outcome.error
+    if outcome.error is None and isinstance(outcome.value, Approval | None):
+        return outcome.value
+    log.error(
+        "The approval function of %s gave neither an Approval nor None", tool.name, exc_info=outcome.error
+    )
+    raise ToolError(f"{tool.name} was not run: the check before it failed.")
+
+
+def describe(entry: Entry) -> str:
+    arguments = ", ".join(f"{name}={value!r}" for name, value in entry.arguments.items())
+    return f"{entry.name}({arguments})"
+
+
+def _taken_by(func: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:
+    parameters = inspect.signature(func).parameters
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        return arguments
+    return {name: value for name, value in arguments.items() if name in parameters}
+
+
+async def _call_inner(frame: Frame, tool: AnyTool, given: dict[str, Any]) -> Outcome:
+    """A call from a composite's code. It cannot wait for a person, and a slow tool runs inline."""
+    run = frame.run
+    id = frame.inner_id(fingerprint(tool.name, given))
+    entry = run.entries.get(id)
+    if (
+        not tool.read_only
+        and not frame.not_yet_repeated.pop(id, None)
+        and tool.name in frame.not_yet_repeated.values()
+    ):
+        # This may be the earlier write again, with an argument that differs from run to run.
+        frame.inner_unknown = True
+        return Outcome(
+            error=DeskhandError(f"{tool.name} was not run: an earlier attempt called it differently.")
+        )
+    if entry and entry.write and entry.status == "ok":
+        return _replayed(run, entry, tool)
+    if entry is None or entry.status not in ("running", "unknown"):
+        entry = Entry(
+            id,
+            tool.name,
+            run.vault.redact(as_json(given)),
+            len(run.entries),
+            parent=frame.entry.id,
+            write=not tool.read_only,
+        )
+    try:
+        if entry.status == "unknown":
+            raise DeskhandError(entry.error)
+        if entry.write and not frame.may_write:
+            raise ToolError(f"{tool.name} was not run: it has effects, and {frame.entry.name} may only read.")
+        arguments = await permit(run, entry, tool, given)
+        if entry.status != "running":
+            needed = await approval_for(run, entry, tool, arguments, frame)
+            if needed and needed.approver != frame.approver:
+                raise ToolError(f"{tool.name} was not run: it needs the approval of the {needed.approver}.")
+    except ToolError as refusal:
+        outcome = finish(run, entry, "error", str(refusal))
+    except DeskhandError as error:
+        outcome = Outcome(error=error)
+    else:
+        outcome = await execute(run, entry, tool, arguments, frame)
+    frame.inner_unknown |= entry.status == "unknown"
+    return outcome
+
+
+def _replayed(run: Run, entry: Entry, tool: AnyTool) -> Outcome:
+    if entry.hand_off:
+        return Outcome(error=HandOff(run.vault.reveal(entry.hand_off)))
+    opened = entry.sealed and run.vault.open(entry.sealed)
+    result = json.loads(opened) if opened else entry.result
+    try:
+        return Outcome(tool.signature.revive(result))
+    except ValidationError:
+        return Outcome(result)

@@ -1,0 +1,50 @@
+"""Finds a tool's arguments on their way into a shell, `eval` or the text of an SQL statement.
+
+A model writes the arguments, and whoever talks to the model can steer it. The search reads the function's
+source, and that of the helpers in its module. It catches mistakes, and is no sandbox.
+"""
+
+import inspect
+import linecache
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any
+
+from deskhand.toolcalls.injection import marks
+from deskhand.toolcalls.injection.arguments import harmless, is_word
+from deskhand.toolcalls.injection.flow import Flow, Found
+from deskhand.toolcalls.injection.module import WAIVER, Module
+from deskhand.toolcalls.injection.sinks import MENTION, REMEDIES
+
+
+def injection_in(func: Callable[..., Any], schema: Mapping[str, Any]) -> str | None:
+    """What is wrong and how to mend it, to follow the tool's name. None also where there is no source."""
+    func = inspect.unwrap(func.__func__ if inspect.ismethod(func) else func)
+    if not inspect.isfunction(func):
+        return None
+    code = func.__code__
+    module = _read("".join(linecache.getlines(code.co_filename, func.__globals__)))
+    if module is None or (node := module.at(code.co_firstlineno, code.co_name)) is None:
+        return None
+    given = {name: marks.of_argument(name) for name in inspect.signature(func).parameters if name != "self"}
+    rules = schema.get("properties", {})
+    given |= {name: marks.as_word(held) for name, held in given.items() if is_word(rules.get(name))}
+    try:
+        Flow(module, given | dict.fromkeys(harmless(func, schema), marks.CLEAN), {}).run(node)
+    except Found as found:
+        where, remedy = REMEDIES[found.danger]
+        return (
+            f"passes {found.argument!r} to {where} on line {found.line}. {remedy} "
+            f"If you have checked that it is safe, end that line with `{WAIVER}`."
+        )
+    except RecursionError:  # An expression of hundreds of terms is no reason to refuse a tool.
+        pass
+    return None
+
+
+@lru_cache(maxsize=32)
+def _read(source: str) -> Module | None:
+    try:
+        return Module(source) if MENTION.search(source) else None
+    except SyntaxError:  # The file has changed since it was imported.
+        return None

@@ -1,0 +1,108 @@
+"""How a call ends: the checks that refuse it, and what its function's outcome means for the ledger."""
+
+import time
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from deskhand.codec import dumps
+from deskhand.errors import DeskhandError, HandOff, ToolError
+from deskhand.toolcalls.attempt import Outcome
+from deskhand.toolcalls.frame import Frame
+from deskhand.toolcalls.ledger import Entry
+from deskhand.toolcalls.run import Run
+from deskhand.toolcalls.serializing import as_json
+from deskhand.toolcalls.tool import AnyTool
+from deskhand.toolcalls.unrevealed import unrevealed
+
+NOT_RUN = "Not run: the job was stopped."
+
+
+def revealed(run: Run, entry: Entry) -> dict[str, Any]:
+    """A model's arguments with the real values. A tool must never act on a placeholder."""
+    arguments = run.vault.reveal(entry.arguments)
+    if found := unrevealed(arguments):
+        raise ToolError(
+            f"Not run: {found} stands for a value that is not known here. Use an id, or ask the user."
+        )
+    return arguments
+
+
+async def permit(run: Run, entry: Entry, tool: AnyTool, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The function's keywords, if the caller may make this call; else a ToolError."""
+    if not tool.allows(run.request.roles):
+        raise ToolError(
+            f"{tool.name} needs one of these roles, which the user lacks: {', '.join(sorted(tool.roles))}."
+        )
+    arguments = tool.signature.validate(given)
+    if entry.write and entry.status != "running" and await run.is_closed(tool.name):
+        raise ToolError(
+            f"{tool.name} is closed to this user until staff have checked an earlier call. Do not retry."
+        )
+    return arguments
+
+
+def finish(
+    run: Run, entry: Entry, status: Literal["ok", "error", "rejected", "unknown"], error: str | None = None
+) -> Outcome:
+    """End a call without running it. If it is a write that was cut off, it may have happened all the same."""
+    if entry.status == "running":
+        return _close(run, entry, "unknown", f"{entry.name} was cut off, and may or may not have happened.")
+    return _close(run, entry, status, error)
+
+
+def refuses(outcome: Outcome) -> str | None:
+    """The tool's own word that nothing happened."""
+    if isinstance(outcome.error, ToolError):
+        return str(outcome.error) or "The tool refused."
+    said = isinstance(outcome.value, Mapping) and outcome.value.get("error")
+    return str(said) if said else None
+
+
+def conclude(frame: Frame, outcome: Outcome | None, tool: AnyTool) -> Outcome:
+    """End a call by what its function did; None means that it was given up."""
+    run, entry = frame.run, frame.entry
+    if frame.inner_unknown:
+        return _close(run, entry, "unknown", f"A step of {entry.name} may or may not have happened.")
+    if outcome is None or not isinstance(outcome.error, ToolError | HandOff | None):
+        what = "failed" if outcome else f"did not finish within {tool.timeout:g} s"
+        if entry.write:
+            return _close(run, entry, "unknown", f"{entry.name} {what}, and may or may not have happened.")
+        if run.stop and not outcome:
+            return _close(run, entry, "rejected", NOT_RUN)
+        closed = _close(run, entry, "error", f"{entry.name} {what}.")
+        return outcome or closed
+
+    if refusal := refuses(outcome):
+        _close(run, entry, "error", refusal)
+    else:
+        result = as_json(outcome.value)
+        entry.result = run.vault.redact(result, tool.unmasked)
+        if entry.parent and entry.write and entry.result != result:
+            entry.sealed = run.vault.seal(dumps(result))
+        entry.hand_off = run.vault.hide(str(outcome.error) or entry.name) if outcome.error else None
+        frame.keep_changes()
+        _close(run, entry, "ok", None)
+    return Outcome(error=DeskhandError(entry.error)) if entry.status == "unknown" else outcome
+
+
+def _close(
+    run: Run, entry: Entry, status: Literal["ok", "error", "rejected", "unknown"], error: str | None
+) -> Outcome:
+    entry.status, entry.error, entry.ended = status, run.vault.redact(error), time.time()
+    if entry.parent is None and entry.write:
+        _account_for_steps(run, entry)
+    run.record(entry)
+    run.emit("call", id=entry.id, parent=entry.parent, name=entry.name, status=entry.status)
+    return Outcome(error=(DeskhandError if entry.status == "unknown" else ToolError)(entry.error))
+
+
+def _account_for_steps(run: Run, entry: Entry) -> None:
+    """A composite's outcome must not hide the writes inside it, those from before a crash included."""
+    steps = [each for each in run.entries.values() if each.write and each.id.startswith(entry.scope)]
+    for step in steps:
+        if step.status == "running":
+            finish(run, step, "unknown")
+    if entry.status != "unknown" and any(step.status == "unknown" for step in steps):
+        entry.status, entry.error = "unknown", f"A step of {entry.name} may or may not have happened."
+    if entry.status != "ok" and (done := [step.name for step in steps if step.status == "ok"]):
+        entry.error = f"{entry.error} These steps did happen: {', '.join(done)}."

@@ -1,0 +1,172 @@
+"""Declaring a tool: `@tool` on a typed function, or `Tool(...)` around any callable."""
+
+import copy
+import inspect
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import update_wrapper
+from types import MethodType
+from typing import (
+    Any,
+    ClassVar,
+    Generic,
+    Literal,
+    ParamSpec,
+    Self,
+    TypedDict,
+    TypeVar,
+    Unpack,
+    cast,
+    overload,
+)
+
+from deskhand.errors import DeclarationError, DeskhandError, suggest
+from deskhand.toolcalls.injection import injection_in
+from deskhand.toolcalls.signature import Signature
+
+P = ParamSpec("P")
+R = TypeVar("R")
+Approver = Literal["staff", "user"]
+NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
+
+
+@dataclass(frozen=True)
+class Approval:
+    """Who must agree before a call runs, and the sentence that they decide on."""
+
+    approver: Approver
+    summary: str
+
+    def __post_init__(self) -> None:
+        if self.approver not in ("staff", "user"):
+            raise DeclarationError(f"An approval is given by 'staff' or 'user', not by {self.approver!r}.")
+
+
+class Options(TypedDict, total=False):
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+    required: Sequence[str]
+    read_only: bool
+    idempotent: bool
+    slow: bool
+    approval: Approver | Callable[..., Any] | None
+    roles: Collection[str] | None
+    timeout: float
+    retries: int
+    examples: Sequence[str]
+    counterexamples: Sequence[str]
+    unmasked: Collection[str]
+
+
+inner_call: ContextVar[Callable[["AnyTool", dict[str, Any]], Any]] = ContextVar("deskhand_inner_call")
+"""Set while a tool runs in a job: it takes the tools which that tool calls through the call path."""
+
+
+class Tool(Generic[P, R]):
+    """A function that agents may call. Outside a job it stays a plain function."""
+
+    guarded: ClassVar[bool] = False
+    """True in a worker, where a call that has lost its context must not skip the guards."""
+
+    def __init__(self, func: Callable[P, R], **options: Unpack[Options]) -> None:
+        self.name: str = options.get("name") or getattr(func, "__name__", "")
+        if not callable(func):
+            raise DeclarationError(f"A tool needs a function, not {func!r}. Pass options by name: `name=…`.")
+        for option in options.keys() - Options.__annotations__.keys():
+            raise self._fault(f"has no option {option!r}. {suggest(option, Options.__annotations__)}")
+        update_wrapper(self, func, updated=())
+        self.func: Callable[..., Any] = func
+        self.is_async = inspect.iscoroutinefunction(func)
+        self.signature = Signature(self.name, func, options.get("parameters"), options.get("required"))
+        self.parameters = self.signature.schema
+        self.description = options.get("description") or self.signature.description
+        self.read_only = options.get("read_only", False)
+        self.idempotent = options.get("idempotent", False)
+        self.slow = options.get("slow", False)
+        self.approval = options.get("approval")
+        self.timeout = options.get("timeout", 900 if self.slow else 30)
+        self.retries = options.get("retries", 2)
+        self.roles = frozenset(self._strings("roles", options.get("roles")))
+        if options.get("roles") is not None and not self.roles:
+            raise self._fault("has an empty `roles`. List who may call it, or leave it out to let anyone.")
+        self.examples = self._strings("examples", options.get("examples"))
+        self.counterexamples = self._strings("counterexamples", options.get("counterexamples"))
+        self.unmasked = frozenset(self._strings("unmasked", options.get("unmasked")))
+        self._check()
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        if call := inner_call.get(None):
+            return cast(R, call(self, self.signature.by_name(args, kwargs)))
+        if Tool.guarded:
+            raise DeskhandError(
+                f"{self.name} was called outside its job, where roles and approvals cannot be checked. "
+                "In a thread of your own, run it with `contextvars.copy_context().run`."
+            )
+        return cast(R, self.func(*args, **kwargs))
+
+    def __get__(self, instance: object, owner: type | None = None) -> Self:
+        if instance is None or not self.signature.is_method:
+            return self
+        bound = copy.copy(self)
+        bound.func = MethodType(self.func, instance)
+        if callable(self.approval) and "self" in inspect.signature(self.approval).parameters:
+            bound.approval = MethodType(self.approval, instance)
+        return bound
+
+    def __repr__(self) -> str:
+        return f"<Tool {self.name}>"
+
+    def allows(self, roles: Collection[str]) -> bool:
+        return not self.roles or not self.roles.isdisjoint(roles)
+
+    def _strings(self, option: str, values: Collection[str] | None) -> tuple[str, ...]:
+        if values is None:
+            return ()
+        if isinstance(values, str) or not isinstance(values, Collection):
+            raise self._fault(f"needs a list for `{option}`, as in `{option}=[{values!r}]`.")
+        if not all(isinstance(value, str) for value in values):
+            raise self._fault(f"needs strings in `{option}`.")
+        return tuple(values)
+
+    def _check(self) -> None:
+        if not NAME.fullmatch(self.name):
+            raise self._fault("needs a `name=` of 1 to 64 letters, digits, `_`, `-` or `.`.")
+        if not self.description:
+            raise self._fault("has no description. Write a docstring that tells the model when to use it.")
+        if inspect.isgeneratorfunction(self.func) or inspect.isasyncgenfunction(self.func):
+            raise self._fault(
+                "is a generator. Return one result, and report steps with `context().progress`."
+            )
+        if not all(isinstance(flag, bool) for flag in (self.read_only, self.idempotent, self.slow)):
+            raise self._fault("needs True or False for `read_only`, `idempotent` and `slow`.")
+        if not (isinstance(self.timeout, int | float) and self.timeout > 0):
+            raise self._fault("needs a `timeout` in seconds, above 0.")
+        if not (isinstance(self.retries, int) and self.retries >= 0):
+            raise self._fault("needs a whole number of `retries`, 0 or more.")
+        if not (callable(self.approval) or self.approval in (None, "staff", "user")):
+            raise self._fault(f"has `approval={self.approval!r}`. Use 'staff', 'user' or a function.")
+        if callable(self.approval):
+            self.signature.require_subset(self.approval)
+        for func in (self.func, self.approval):
+            if callable(func) and (danger := injection_in(func, self.parameters)):
+                raise self._fault(danger)
+
+    def _fault(self, what: str) -> DeclarationError:
+        return DeclarationError(f"Tool {self.name!r} {what}")
+
+
+AnyTool = Tool[..., Any]
+
+
+@overload
+def tool(func: Callable[P, R], /, **options: Unpack[Options]) -> Tool[P, R]: ...
+@overload
+def tool(**options: Unpack[Options]) -> Callable[[Callable[P, R]], Tool[P, R]]: ...
+def tool(func: Callable[..., Any] | None = None, /, **options: Unpack[Options]) -> Any:
+    """Make a tool of a function. Its signature and docstring are the schema."""
+    if func is None:
+        return lambda func: Tool(func, **options)
+    return Tool(func, **options)

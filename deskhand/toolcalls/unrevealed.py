@@ -1,0 +1,38 @@
+"""Placeholders that are left in a call's arguments once the known ones are revealed."""
+
+import re
+from typing import Any
+
+from deskhand.privacy.vault import KINDS, PLACEHOLDER
+
+# Without brackets only the vault's own spelling counts: CARD_DECLINED and ID_a3f4b2c7 are real values.
+_UNKNOWN = re.compile(rf"{PLACEHOLDER.pattern}|\b(?:{KINDS})_(?![0-9a-f]{{8}})[a-z2-7]{{8}}\b", re.ASCII)
+_MASK = re.compile(rf"[\[【［](?:{KINDS})(?:\\?_[\w\\]{{0,16}})?[\]】］]")
+_FREE_TEXT = re.compile(
+    "body|comment|content|description|detail|message|note|query|reason|sql|subject|summary|text|title",
+    re.IGNORECASE,
+)
+_WORD = re.compile(r"[\u3400-\u9fff]{1,2}|[^\W\d_\u3400-\u9fff]+")
+_SENTENCE_WORDS = 4
+
+
+def unrevealed(value: Any, name: str = "") -> str | None:
+    """The first that stands where a tool would take it for a value."""
+    if isinstance(value, str):
+        found = _UNKNOWN.search(value)
+        if not found and (found := _MASK.search(value)) and _only_quotes(value, name):
+            return None
+        return found[0] if found else None
+    if isinstance(value, dict):
+        inside = (unrevealed(key) or unrevealed(each, key) for key, each in value.items())
+    elif isinstance(value, list):
+        inside = (unrevealed(each, name) for each in value)
+    else:
+        return None
+    return next(filter(None, inside), None)
+
+
+def _only_quotes(text: str, name: str) -> bool:
+    """A ticket's description may quote a masked result. `Li Wei <[EMAIL]>` is an address, however long."""
+    words = len(_WORD.findall(_MASK.sub(" ", text)))
+    return words > 0 if _FREE_TEXT.search(name) else words >= _SENTENCE_WORDS and not text.endswith("]>")
