@@ -55,6 +55,7 @@ def test_the_wheel_carries_the_project_as_data_and_answers(tmp_path):
     assert {name.partition("/")[0].partition("-")[0] for name in names} == {"deskhand"}
     assert [name for name in names if name.endswith(".env")] == []
     assert "deskhand/api/console/static/main.js" in names
+    assert "deskhand/_project/tools/phrases.yaml" in names
 
     empty.mkdir()
     answer = subprocess.check_output(

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from deskhand import context, tool
 from deskhand.metrics import OPTIONS, Condition, Metrics, in_force
-from tools._analytics_phrases import NOT_FOR, PHRASES
+from tools._phrases import NOT_FOR, PHRASES
 
 METRICS = Metrics(in_force(Path(__file__).with_name("metrics.yaml")))
 ROLES = ["analyst", "staff"]

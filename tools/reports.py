@@ -10,7 +10,7 @@ from deskhand import ToolError, context, reports, tool
 from deskhand.metrics import OPTIONS, Answer, Condition
 from deskhand.metrics.model import TIME_UNITS
 from deskhand.metrics.request import Request, understand
-from tools._analytics_phrases import NOT_FOR, PHRASES
+from tools._phrases import NOT_FOR, PHRASES
 from tools.analytics import MAX_ROWS, METRICS, ROLES, Dimension, Metric, Scope, query_metrics
 
 _GROUPS = {name: words for name, words in METRICS.model.dimension_words.items() if name not in TIME_UNITS}

@@ -8,10 +8,7 @@ from langchain_core.messages import HumanMessage, SystemMessage, ToolMessage
 
 from deskhand.llm.offline import OfflineModel
 from deskhand.project import load_project
-from tools import _analytics_phrases, _phrases
-
-PHRASES = _phrases.PHRASES | _analytics_phrases.PHRASES
-NOT_FOR = _phrases.NOT_FOR | _analytics_phrases.NOT_FOR
+from tools._phrases import NOT_FOR, PHRASES
 
 
 @dataclass

@@ -1,0 +1,815 @@
+# How people ask for each tool, for the router and the offline model. Model-written.
+#
+# Counterexamples sound like the tool and are not for it. The router counts them as the same agent's subject.
+
+check_order_status:
+  examples:
+    - Where is my order ORD-1001?
+    - What's the status of my order?
+    - Has my package shipped yet?
+    - When will my parcel arrive?
+    - Can you track my shipment for me?
+    - I ordered last week and I'm still waiting, any news?
+    - Do you have a tracking number for it?
+    - What is the estimated delivery date for my purchase?
+    - Is it out for delivery today?
+    - Please look up order ORD-1042
+    - I'd like an update on the things I bought
+    - Any ETA on my stuff?
+    - wheres my package
+    - My order hasn't come yet, where has it got to?
+    - Has it been dispatched from the warehouse?
+    - Which carrier has my delivery, and where is it now?
+    - Was my order delivered?
+    - Check on my recent purchase, please
+    - How much longer until it gets here?
+    - Could you locate the parcel you sent me?
+    - Show me the details of my order
+    - Is my order still being processed or is it on its way?
+    - My delivery is late, when should I expect it?
+    - Did my order go through?
+    - order tracking
+    - What is the current location of my item in transit?
+    - I'm trying to find out the expected arrival time
+    - How do I follow the progress of my order?
+    - I haven't received my package
+    - Have you sent my goods yet?
+    - Any word on ORD-1007?
+    - Why is my order delayed?
+    - Why is the shipment taking so long?
+    - When do I get the money for the return I sent?
+    - Has it left your depot?
+    - It still hasn't shown up
+    - Where are the items I purchased?
+    - When does it arrive?
+    - Where is my refund?
+    - Has my refund been processed yet?
+    - What's the status of my refund?
+    - I'm still waiting for my reimbursement, any news?
+    - When will the refund reach my card?
+    - Track my refund
+    - Is there an update on the compensation I asked for?
+    - Has my refund been approved?
+    - Check whether you have paid the refund that I am waiting for
+    - Anything new on my reimbursement?
+    - I want to know the status of the money you owe me
+    - Any news or updates on my rebate?
+    - Has the refund come through?
+    - The refund hasn't appeared in my account
+    - It was supposed to be here on Monday
+    - What date is it scheduled to reach me?
+    - I never received what I ordered
+    - How soon can I expect the delivery?
+    - I had no shipping confirmation email
+    - The tracking has been stuck for days
+    - Is my order running on time or overdue?
+    - I'm following up on something I bought online
+    - Has the courier picked it up?
+    - Shipped or not?
+    - I ordered it ages ago and have heard nothing
+    - It hasn't turned up
+    - Could you chase my delivery?
+    - Who is delivering it?
+    - What did this order contain?
+    - How much was the order total?
+    - What was I charged for it?
+    - Will it get here in time?
+    - Was it ever refunded?
+    - How much did I get refunded?
+    - 我的订单到哪儿了？
+    - 帮我查一下订单状态
+    - 我的快递什么时候到？
+    - 发货了吗？
+    - 查一下物流信息
+    - 包裹现在在哪里
+    - 我买的东西怎么还没到
+    - 快递单号是多少
+    - 预计几天能送达？
+    - 订单签收了没有
+    - 麻烦看看这个订单的进度
+    - 下单好几天了还没收到货，催一下
+    - 查询订单详情
+    - 請問我的訂單出貨了嗎
+    - 东西寄出了吗
+    - 物流怎么没有更新
+    - 我的退款到哪了
+    - 退款进度怎么样了
+    - 退款处理好了没有
+    - 退款什么时候能到账
+    - 催一催，急着用，能到吗
+    - 周末之前能送到吗，来得及吗
+    - 发了没有，一直没动静
+    - 是哪家快递在送
+    - 这单买了什么
+    - 这单花了多少钱
+    - 钱退回来了吗
+    - 退款成功没有
+    - 退款状态是什么
+    - 订单现在什么情况
+  counterexamples:
+    - I want to place a new order
+    - How do I buy this?
+    - Cancel my order
+    - I need to change the items in my order
+    - Add another product to my order
+    - Remove something from my order
+    - Can I change my delivery address?
+    - Set up a different shipping address
+    - What shipping options do you offer?
+    - Do you deliver to Canada?
+    - Do you sell or ship that abroad?
+    - How much does shipping cost?
+    - What is your usual delivery period?
+    - Is this product in stock?
+    - I need the invoice for my order
+    - Where can I download my receipt?
+    - Which payment methods do you accept?
+    - Is there a fee for cancelling?
+    - I'd like to order some more
+    - How can I pay?
+    - I placed that order by mistake, please cancel
+    - I want to purchase several products
+    - Let me see my bill
+    - Check an invoice
+    - What is your refund policy?
+    - In which cases do you give refunds?
+    - How long do refunds usually take?
+    - Do you offer refunds?
+    - How do returns and reimbursements work?
+    - When am I entitled to my money back?
+    - Order me a taxi
+    - 我想下单
+    - 帮我取消订单
+    - 我要修改收货地址
+    - 运费是多少
+    - 你们发什么快递，可以发国外吗
+    - 这个有货吗
+    - 我要开发票
+    - 支持哪些付款方式
+    - 退款政策是什么
+    - 退款有什么条件
+
+request_refund:
+  examples:
+    - I want my money back for ORD-1001
+    - Please refund my order
+    - I'd like to request a refund
+    - It arrived broken, so I want a refund
+    - Can I get a refund for this purchase?
+    - Give me my money back
+    - I need to return this and be refunded
+    - Reimburse me for the damaged item
+    - How do I go about getting reimbursed for what I paid?
+    - Refund $20 of my order, one piece was missing
+    - You charged me twice, pay back the extra
+    - Put the amount back on my card
+    - The shoes don't fit and I want to send them back for a refund
+    - I'm asking for a partial refund
+    - Start a return for my order
+    - I want to return what I bought
+    - I demand a full reimbursement
+    - I changed my mind, can you return my payment?
+    - refund pls
+    - Issue a refund to this customer
+    - I expect compensation for the money I lost on this order
+    - You sent the wrong item. I want my cash back
+    - Help me claim back the 45 dollars I spent
+    - It never came, just refund me
+    - Please reverse the charge and credit my account
+    - I would like to be repaid
+    - Could you process a refund?
+    - What do I have to do to receive my money back?
+    - I want to apply for a refund
+    - Can you compensate me?
+    - I want a rebate on this purchase
+    - Refund it, this is the wrong model
+    - Where can I ask to be refunded?
+    - Refund the order that I cancelled
+    - I was overcharged and would like the difference refunded
+    - Send the funds back to my account
+    - I'd like to initiate a return
+    - I don't want it any more, take it back
+    - I need my 80 euros back
+    - Help me obtain a refund
+    - I want to recover the money I paid
+    - Can this be refunded?
+    - I'm sending it back
+    - Money back, please
+    - I expect to be paid back
+    - 我要退款
+    - 请帮我把这个订单退了
+    - 东西坏了，我要退钱
+    - 申请退款
+    - 我想退货退款
+    - 把钱退给我
+    - 质量太差，要求全额退款
+    - 发错货了，麻烦退一下款
+    - 不想要了，帮我退掉
+    - 这件我想退
+    - 少发了一件，请退我20元
+    - 尺码不合适，想退货
+    - 重复扣款了，请把多扣的钱还给我
+    - 怎么申请退款？
+    - 我要申請退貨退款
+    - 我要求赔偿
+    - 可以给我退款吗
+    - 给我退了吧
+    - 买错了，能退吗
+    - 赶紧退钱
+    - 退钱
+    - 把货款退回来
+  counterexamples:
+    - What is your refund policy?
+    - Tell me about the return policy
+    - How long do refunds take?
+    - Under what conditions do you give refunds?
+    - In which situations am I eligible for a refund?
+    - Do you have a money-back guarantee?
+    - How many days do I have to return something?
+    - Explain the terms and rules for reimbursement
+    - Are sale items refundable?
+    - I don't want a refund
+    - Cancel my refund request
+    - Can I exchange it for another size?
+    - How long before refunded money shows up?
+    - When is a customer allowed a refund?
+    - Check the reimbursement policy
+    - What does your guarantee say about when money is paid back?
+    - Which circumstances and conditions qualify for a refund?
+    - Cancel this purchase
+    - I'd like to buy an item
+    - I want to get back into my account
+    - I want to cancel the order
+    - I'd like my order cancelled
+    - I'd like to read your rules on refunds and returns
+    - In what cases do you accept returns?
+    - 退款政策是什么
+    - 退货有什么条件和规则
+    - 退款一般多久到账
+    - 支持七天无理由退货吗
+    - 我不想退款
+    - 可以换货吗
+    - 哪些情况可以退款
+
+create_support_ticket:
+  examples:
+    - I want to make a complaint
+    - I'd like to complain about your service
+    - Open a support ticket for me
+    - Can you open a ticket?
+    - "Please create a ticket: the app crashes when I pay"
+    - I need to report a problem
+    - My headphones stopped working after two days
+    - The item arrived damaged
+    - It arrived broken
+    - I received the wrong product
+    - The courier was rude and I want that on record
+    - I'm very unhappy with how I was treated
+    - Where do I submit a formal complaint about this company?
+    - File a grievance on my behalf
+    - Something is wrong with the website, checkout gives an error
+    - I can't log in and the reset link is broken
+    - Raise a new case about a defective unit
+    - Log an issue, parts are missing from the box
+    - This is unacceptable, the worst experience I have had with a shop
+    - I wish to lodge a claim against the store
+    - Report a bug
+    - I'm not satisfied with the quality and want to put in a complaint
+    - My bill is incorrect, please have it investigated
+    - As a consumer I want to formally dispute how your business handled this
+    - The screen is cracked and it won't turn on
+    - I have an issue with my purchase
+    - Your staff were unhelpful and I'm really disappointed
+    - "new ticket, urgent: payments are failing"
+    - The package says delivered but it was lost or stolen
+    - Help me write up a customer complaint
+    - It's faulty and doesn't work
+    - The product broke within a month
+    - I was sent the wrong size
+    - The site keeps freezing
+    - I'm angry about the awful service
+    - It is broken
+    - Mine is broken
+    - Urgent, the thing is broken
+    - The machine won't start
+    - I'm not happy with what I got
+    - It has a hole, a tear and a scratch
+    - I have a concern to raise about one of your employees
+    - Your customer service is terrible
+    - There is a charge that I don't recognise
+    - The discount code isn't working
+    - It came stained and torn
+    - The page is slow and won't load
+    - The quality is poor
+    - Who should I complain to?
+    - I'm dissatisfied and want to register a protest
+    - I want to leave negative feedback about a bad experience
+    - One of the things I ordered is missing
+    - I'm fed up, this is ridiculous
+    - The handle snapped off, can someone look into it?
+    - It leaks and needs to be fixed or repaired
+    - It keeps cutting out and won't charge
+    - The driver left it outside and it got wet
+    - My payment keeps getting rejected
+    - It came without the cable
+    - Please log this problem
+    - I want a replacement
+    - I need this sorted out
+    - Please raise a ticket
+    - Raise a ticket for this
+    - 我要投诉
+    - 帮我创建一个工单
+    - 我想反馈一个问题
+    - 收到的商品是坏的
+    - 东西坏了
+    - 快递员态度很差，我要投诉他
+    - 网站一直报错，无法支付
+    - 耳机用了两天就没声音了
+    - 你们的服务太差了
+    - 提交一个售后工单
+    - 我登录不上账号了
+    - 包装破损，里面少了配件
+    - 商品有质量问题，请处理
+    - 新建工单：系统故障，需要报修
+    - 我要投訴你們的服務
+    - 客服态度不好
+    - 软件打不开
+    - 给我开一张工单
+    - 东西有问题，用不了
+    - 我很不满意
+    - 衣服是脏的，还破了
+    - 软件总是闪退、卡死
+    - 快递丢了，给个说法
+    - 坏了，给我处理一下
+    - 帮我登记一下这个问题
+    - 颜色和尺寸发得不对
+    - 漏水了，需要售后维修
+    - 充不了电，开不了机
+  counterexamples:
+    - I'd like to leave a review
+    - How do I rate a product?
+    - Great service, thank you so much
+    - I have no complaints
+    - No problem, thanks
+    - How do I create an account?
+    - I want to open a new account
+    - Delete my account
+    - I want to buy something
+    - Update my profile details
+    - How do I change my password?
+    - Switch me to the premium plan
+    - Sign me up for the newsletter
+    - Unsubscribe me from your emails
+    - Book me a plane ticket
+    - I want to buy concert tickets
+    - 我想写个好评
+    - 没问题了，谢谢
+    - 怎么注册账号
+    - 我要注销账户
+    - 怎么修改密码
+    - 帮我订一张机票
+
+find_tickets:
+  examples:
+    - Show my tickets
+    - What's the status of ticket TKT-12?
+    - Do I have any open tickets?
+    - List my support requests
+    - Any update on my complaint?
+    - Has anyone replied to my ticket yet?
+    - Find the tickets about late delivery
+    - Search tickets for the word battery
+    - What happened to the case I opened last week?
+    - Look up TKT-7
+    - Which tickets are still pending?
+    - Show all urgent tickets
+    - Is my ticket resolved?
+    - I reported a problem earlier, is there any progress?
+    - Let me see my ticket history
+    - Pull up the closed tickets for this customer
+    - Check on the issue I already raised
+    - Who is handling my case?
+    - View the details of my ticket
+    - open tickets
+    - Where is my ticket at?
+    - Any news about my ticket?
+    - Show the resolved tickets
+    - Are there tickets for this order?
+    - Has my ticket been closed?
+    - What priority does TKT-5 have?
+    - Did anyone get back to me on TKT-9?
+    - Is someone working on TKT-2?
+    - Which tickets have I raised?
+    - 查一下我的工单
+    - 我的工单处理得怎么样了
+    - 有哪些未解决的工单
+    - 工单TKT-12的状态是什么
+    - 我之前的投诉有进展吗
+    - 列出所有工单
+    - 搜索关于物流的工单
+    - 我提交的问题有回复了吗
+    - 看看历史工单记录
+    - 查詢我的工單進度
+    - 工单解决了吗
+    - TKT-8有人处理吗
+    - 上次反馈的问题处理到哪了
+    - 我还有几个工单
+  counterexamples:
+    - Find me cheap flight tickets
+    - How much is a train ticket?
+    - Show my invoices
+    - Show my account details
+    - Search for a product
+    - 查一下火车票
+    - 看看我的账单
+
+update_ticket:
+  examples:
+    - Close ticket TKT-12
+    - Add a comment to my ticket
+    - Please mark TKT-3 as resolved
+    - Reopen my ticket, the problem is back
+    - "Update the ticket with this note: I tried restarting"
+    - Change the ticket's status to pending
+    - It works now, you can close my case
+    - I have more information to add to my existing ticket
+    - Reply on the ticket that I'm home after six
+    - Append a note to TKT-21
+    - I'd like to withdraw my complaint
+    - Resolve this ticket
+    - Edit my support request
+    - "Comment on TKT-4: still waiting for the part"
+    - Cancel the ticket I opened
+    - Close TKT-9
+    - It's sorted, TKT-2 can be closed
+    - Put a note on TKT-6
+    - Let them know on TKT-8 that I have moved
+    - 关闭工单TKT-12
+    - 给我的工单加一条备注
+    - 问题解决了，可以关单了
+    - 重新打开我的工单
+    - 工单补充说明一下
+    - 将工单标记为已解决
+    - 更新工单状态
+    - 在工单里留言
+    - 我要撤销投诉
+    - 把TKT-9关了吧
+    - 给TKT-2补充一句
+  counterexamples:
+    - Close my account
+    - Update my email address
+    - Change my personal information
+    - Update my payment card
+    - 更新我的个人资料
+    - 修改手机号
+
+set_ticket_priority:
+  examples:
+    - Set the priority of TKT-8 to high
+    - Make my ticket urgent
+    - Bump the priority on that ticket
+    - Lower TKT-5 to low priority
+    - Raise the priority of my case
+    - Mark TKT-6 as urgent
+    - Change the ticket to normal priority
+    - TKT-2 should be high priority
+    - Drop TKT-9 to low, there is no hurry
+    - 把这个工单改成紧急
+    - 把工单优先级调高
+    - 把TKT-8设为高优先级
+    - 给工单加急
+    - 降低工单的优先级
+    - TKT-2比较着急，请加急
+  counterexamples:
+    - Do you offer priority shipping?
+    - Set up my account
+    - 可以加急发货吗
+
+escalate_to_human:
+  examples:
+    - I want to talk to a human
+    - Let me speak to a real person
+    - Connect me with an agent
+    - Get me your manager
+    - Transfer me to a live representative
+    - Is there somebody I can chat with?
+    - I don't want a bot, give me a person
+    - Put me through to an operator
+    - Can someone from your team call me?
+    - I need a member of staff
+    - Escalate this to a supervisor
+    - human please
+    - You're not understanding me, I need someone real
+    - How can I reach an actual human being?
+    - I'd like to get in touch with a support agent
+    - Hand me over to customer service
+    - Could I have a word with whoever is in charge?
+    - Stop the automated replies and find me a live assistant
+    - live chat with an employee
+    - I would rather contact a person about this
+    - Is anyone there who isn't a robot?
+    - Please direct me to one of your colleagues
+    - representative
+    - I have to speak with customer support right now
+    - I need to talk with an advisor
+    - Can I speak to someone?
+    - agent
+    - Who can I talk to?
+    - Do you have any people I can speak with?
+    - Is an agent available?
+    - Have somebody phone me back
+    - I need assistance from a customer care rep
+    - Pass me on to a specialist
+    - I'd prefer to deal with a real human
+    - Can I see the manager?
+    - I want to contact your support team
+    - Are there any humans here?
+    - Ask your boss to ring me
+    - I'd sooner talk on the phone
+    - 转人工
+    - 我要找人工客服
+    - 请帮我转接人工服务
+    - 叫你们经理来
+    - 我不想跟机器人说话
+    - 有真人吗？
+    - 让客服给我打电话
+    - 我要和工作人员沟通
+    - 找你们主管
+    - 怎么联系人工
+    - 請轉真人客服
+    - 有人工客服在吗
+    - 找个活人跟我说
+    - 请负责人联系我
+    - 换个人来
+  counterexamples:
+    - Are you a bot?
+    - Who are you?
+    - What can you help me with?
+    - Hello, good morning
+    - What are your opening hours?
+    - Tell me a joke
+    - I don't need a human
+    - Are you hiring staff?
+    - Transfer money to my friend
+    - 你是机器人吗
+    - 你好
+    - 你能做什么
+    - 你们几点上班
+    - 不用转人工
+    - 讲个故事或者笑话
+    - 你们招聘吗
+
+# The analytics tools' phrases reuse the same few subjects, so that a metric or a period favours none of the
+# tools and the verb decides:
+#   revenue by region last month; orders by status; daily order volume in the last 30 days
+#   按地区统计收入; 各产品的销量排名; 上周的订单数
+# Keep "year" out of these: the offline model skips a tool's own words, and must not drop "the year before".
+
+list_metrics:
+  examples:
+    - What metrics are available?
+    - List the metrics
+    - What can I query?
+    - Which dimensions can I group by?
+    - What data do you have?
+    - Show me the available KPIs
+    - What kinds of numbers can you report on?
+    - How is revenue defined?
+    - What does that metric mean?
+    - Which measures and breakdowns are supported?
+    - What can I filter on?
+    - Give me the metric catalogue
+    - What analytics can you do?
+    - Describe the fields in the data
+    - What figures do you keep track of?
+    - Explain how the refund rate is calculated
+    - which stats can i ask for
+    - Show the metric definitions
+    - What sort of things can you measure?
+    - What counts as an order?
+    - What goes into that rate?
+    - What ways are there to slice the data?
+    - 有哪些指标？
+    - 列出所有可用的指标
+    - 可以查哪些数据？
+    - 支持按什么维度分组
+    - 销售额是怎么定义的
+    - 这个指标的口径是什么
+    - 你能做哪些分析
+    - 给我看看指标列表
+    - 都有什么统计维度
+    - 能按哪些字段筛选
+    - 有哪些指標可以查詢
+    - 退款率是怎么算的
+    - 能查些啥
+  counterexamples:
+    - Add a new metric
+    - Delete that metric
+    - 新增一个指标
+
+query_metrics:
+  examples:
+    - Revenue by region last month
+    - What were our sales this year?
+    - How many orders did we get yesterday?
+    - Show monthly revenue for 2025
+    - Total refunds last quarter
+    - Top 5 products by sales
+    - How much did we make last week?
+    - Number of tickets by status
+    - Which region sold the most?
+    - Break down orders by product
+    - What's the average order value?
+    - Sales trend over the past 6 months
+    - How much money did we refund in March?
+    - Compare revenue across regions
+    - Count of orders per month
+    - What is our refund rate?
+    - How many support tickets were opened this week?
+    - Give me the sales figures for Q2
+    - What are our best selling products?
+    - orders by status
+    - How is the business doing year to date?
+    - Daily order volume in the last 30 days
+    - Refunds by region this year
+    - What was the turnover?
+    - Show me the sales data
+    - Weekly sales and order totals
+    - Ticket statistics by priority
+    - Sum of income for each category
+    - How many units have we sold so far?
+    - Ticket count per region
+    - 查一下上个月的销售数据
+    - 今年的销售额是多少
+    - 按地区统计收入
+    - 上周有多少订单
+    - 各产品的销量排名
+    - 本季度退款总额
+    - 每月的订单数量趋势
+    - 哪个地区卖得最好
+    - 按状态统计工单数量
+    - 最近30天的营收情况
+    - 去年的退款率是多少
+    - 分析一下本月业绩
+    - 平均客单价是多少
+    - 查詢上個月的銷售額
+    - Ticket backlog by priority
+    - How many orders were placed in June?
+    - How many refunds did we issue last quarter?
+    - How many tickets did we get last month?
+    - How many tickets came in yesterday?
+    - 上个月有多少工单
+    - Average time to first reply last week
+    - Hand-off rate and resolution time by month
+    - 昨天各地区的销售额
+    - 上个月的订单数和销售额
+    - 积压工单和平均首次响应时间
+  counterexamples:
+    - Forecast next year's revenue
+    - Why did sales drop?
+    - 预测一下明年的销售额
+    - 为什么销量下降了
+
+compare_periods:
+  examples:
+    - Compare revenue by region last month with the month before
+    - Compare orders by status with the previous period
+    - Compare daily order volume in the last 30 days
+    - Growth in revenue by region last month
+    - Compare orders by status against the one before
+    - Compare that
+    - Compare them
+    - Compare revenue by region this month with last month
+    - Compare it with the week before
+    - This vs that
+    - This versus that
+    - One vs the other
+    - One versus the other
+    - How did it change?
+    - How much did it change?
+    - Did it go up or down?
+    - Is it up or down?
+    - What was the growth?
+    - Growth
+    - How much did it grow?
+    - Did it grow or fall compared to the previous period?
+    - Set it against the previous period
+    - What's the difference between them?
+    - The difference
+    - Percentage increase or decrease
+    - Was there an increase or a decrease?
+    - Give me a comparison
+    - A comparison
+    - How does one stack up against the other?
+    - Put them side by side
+    - Side by side
+    - How do they stack up?
+    - Has it grown?
+    - Have they grown since?
+    - Is it better or worse?
+    - Did it get better or worse?
+    - 对比按地区统计收入
+    - 比较各产品的销量排名
+    - 上周的订单数环比
+    - 按地区统计收入增长了多少
+    - 对比一下
+    - 比较一下
+    - 相比怎么样
+    - 环比增长
+    - 多了还是少了
+    - 上升还是下降
+    - 环比变化
+    - 比較
+    - 涨了还是跌了
+    - 有什么变化
+  counterexamples:
+    - Compare across regions
+
+draw_chart:
+  examples:
+    - Chart revenue by region last month
+    - Plot orders by status
+    - Draw a graph of daily order volume in the last 30 days
+    - Visualize revenue by region last month as a chart
+    - Graph orders by status
+    - Chart that
+    - Chart it
+    - 画
+    - 画按地区统计收入的图表
+    - 画一下各产品的销量排名的图
+    - 画一下上周的订单数
+    - 画出按地区统计收入
+    - Draw a chart
+    - Plot it
+    - Plot that over time
+    - Can I see that as a graph?
+    - Show me a bar chart
+    - Make a bar graph
+    - A line chart over time
+    - Give me a line graph
+    - Visualize these
+    - Visualise that
+    - Visualise it as a picture
+    - I'd like a picture or diagram
+    - Turn this into a diagram
+    - A visual of daily order volume in the last 30 days
+    - Make a visual
+    - 画各产品的销量排名的图
+    - 上周的订单数柱状图
+    - 用图表展示按地区统计收入
+    - 画出各产品的销量排名的折线图
+    - 画一张图
+    - 画个图看看
+    - 画图
+    - 给我看趋势图
+    - 把这些画成图表
+    - 生成走势图
+    - 绘制条形图
+    - 把结果可视化
+    - 畫出圖表
+  counterexamples:
+    - Show it as a table
+
+export_report:
+  examples:
+    - Export revenue by region last month as a CSV
+    - Download orders by status
+    - Generate a report of daily order volume in the last 30 days
+    - Send me an Excel file of revenue by region last month
+    - Export orders by status
+    - Export that
+    - Download it
+    - Can I get this as a file?
+    - Create a report for me
+    - Make a report
+    - Save these numbers to CSV
+    - I need a downloadable report
+    - Put the results in a spreadsheet
+    - Build the spreadsheet
+    - Dump it all to a file
+    - Make me a report I can share with my boss
+    - Prepare an xlsx
+    - Produce the annual report
+    - Write the table out to a file
+    - Export a workbook with a chart
+    - 导出按地区统计收入
+    - 下载各产品的销量排名
+    - 生成一份上周的订单数的报告
+    - 导出按地区统计收入的报表
+    - 导出
+    - Export the workbook and its chart
+    - 下载
+    - 下载一下各产品的销量排名
+    - 请下载上周的订单数
+    - 把这些数据导出成表格
+    - 导出为CSV文件
+    - 给我一份Excel报表
+    - 帮我做一份月度报告
+    - 把结果保存成文件
+    - 导出带图表的Excel
+    - 导个表
+    - 导出来
+  counterexamples:
+    - Import this spreadsheet
+    - Upload a file
+    - 导入这个表格
