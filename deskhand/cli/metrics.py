@@ -14,7 +14,7 @@ app = typer.Typer(help="Draft the metrics file, and try it with no model.", no_a
 
 _TEST = re.compile(r"(.+?) *(!=|<=|>=|[=<>~]) *(.*)", re.DOTALL)
 _MONEY = re.compile("(?:sales|revenue|total|amount|额)_sum|gross")
-_NAMED = 8
+_MAX_NAMED = 8
 
 Names = list[str] | None
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
@@ -24,40 +24,40 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 def init() -> None:
     """Draft tools/metrics.yaml from the database's tables and keys. Your edits are kept."""
     from deskhand.cli.output import note, plain
-    from deskhand.metrics import place
+    from deskhand.metrics import location
     from deskhand.metrics.draft import draft
 
-    done = draft(place.FILE)
-    if not done.entries:
-        print(f"{done.path} already has every table of {done.database}.\nNext: deskhand metrics list")
+    drafted = draft(location.FILE)
+    if not drafted.entries:
+        print(f"{drafted.path} already has every table of {drafted.database}.\nNext: deskhand metrics list")
         return
     added = {
-        section: [entry for entry in done.entries if entry.section == section and not entry.is_personal]
+        section: [entry for entry in drafted.entries if entry.section == section and not entry.is_personal]
         for section in ("metrics", "dimensions", "joins")
     }
     counts = ", ".join(f"{section}: {len(entries)}" for section, entries in added.items() if entries)
-    print(f"Drafted {done.path} from {done.database} ({counts}).")
-    personal = [entry.name for entry in done.entries if entry.is_personal]
+    print(f"Drafted {drafted.path} from {drafted.database} ({counts}).")
+    personal = [entry.name for entry in drafted.entries if entry.is_personal]
     for what, names in (
         ("Commented out as personal", personal),
-        ("Left out as secret or not plain data", done.left_out),
-        ("Some words already mean the shop's or other tables' figures, so ask with", done.spoken_for),
+        ("Left out as secret or not plain data", drafted.left_out),
+        (
+            "Some words already mean the shop's or other tables' figures, so ask with",
+            drafted.synonym_conflicts,
+        ),
     ):
         if names:
-            more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-            note(f"{what}: {', '.join(names[:_NAMED])}{more}.")
-    if done.path != place.FILE:
-        print(f"{place.FILE} is yours, and is unchanged. Copy the entries that you want into it.")
+            more = f" and {len(names) - _MAX_NAMED} more" if len(names) > _MAX_NAMED else ""
+            note(f"{what}: {', '.join(names[:_MAX_NAMED])}{more}.")
+    if drafted.path != location.FILE:
+        print(f"{location.FILE} is yours, and is unchanged. Copy the entries that you want into it.")
         return
     first = max(
         added["metrics"],
-        key=lambda entry: ("time" in entry.body, "sales" in entry.shorts, bool(_MONEY.search(entry.name))),
+        key=lambda entry: ("time" in entry.body, "sales" in entry.synonyms, bool(_MONEY.search(entry.name))),
     )
-    print(
-        plain(
-            f"Next: deskhand metrics query {shlex.quote(first.name)}{' --by year' * ('time' in first.body)}"
-        )
-    )
+    by_year = " --by year" if "time" in first.body else ""
+    print(plain(f"Next: deskhand metrics query {shlex.quote(first.name)}{by_year}"))
 
 
 @app.command("list")
@@ -138,7 +138,7 @@ def query(
 
 
 def _filters(terms: list[str]) -> dict[str, Any]:
-    """The same name again with = or != adds a value."""
+    """Parse the --where options. Repeating a name with = or != adds a value."""
     from deskhand.metrics import OPTIONS
 
     filters: dict[str, dict[str, list[str]]] = {}
@@ -147,13 +147,13 @@ def _filters(terms: list[str]) -> dict[str, Any]:
             raise InvalidInput(f"Cannot read --where {term[:100]!r}; write it as in --where region=North.")
         name, operator, value = match.groups()
         if name in OPTIONS:
-            raise InvalidInput(f"{name} is no filter; give it as --{name}.")
+            raise InvalidInput(f"{name} is not a filter; give it as --{name}.")
         filters.setdefault(name, {}).setdefault(operator.replace("~", "contains"), []).append(value)
     return filters
 
 
 def _in_json(value: Any) -> Any:
-    """A decimal is a JSON number, unless it has more digits than a reader of JSON would keep."""
+    """Convert a decimal to a JSON number, unless it has more digits than a float keeps."""
     from deskhand.toolcalls.serializing import as_json
 
     is_safe = isinstance(value, Decimal) and value.is_finite() and Decimal(str(float(value))) == value

@@ -1,8 +1,8 @@
-"""Business figures from a metrics file and a read-only database. Nobody who asks writes or sees SQL."""
+"""Business metrics from a metrics file and a read-only database. Callers never write or see SQL."""
 
 from deskhand.metrics.answer import Answer
 from deskhand.metrics.engine import Metrics
-from deskhand.metrics.place import in_force
+from deskhand.metrics.location import in_force
 from deskhand.metrics.request import OPTIONS, Condition
 
 __all__ = ["OPTIONS", "Answer", "Condition", "Metrics", "in_force"]

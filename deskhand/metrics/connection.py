@@ -1,4 +1,4 @@
-"""A connection that can only read, and only for so long."""
+"""Read-only database connections with a query timeout."""
 
 import sqlite3
 import time
@@ -38,7 +38,7 @@ def reading(url: URL, timeout: float) -> Iterator[Connection]:
         ) from None
     try:
         with connection:
-            _limit(connection, timeout)
+            _set_timeout(connection, timeout)
             yield connection
     except DBAPIError as error:
         if _TIMED_OUT & error_codes(error):
@@ -57,7 +57,7 @@ def error_codes(error: DBAPIError) -> set[str | None]:
 
 
 def schema_version(connection: Connection) -> int | None:
-    """On SQLite, a number that changes with the tables, as when a sheet is imported again."""
+    """Return SQLite's schema version, which changes when a sheet is imported again. None on other databases."""
     if connection.dialect.name != "sqlite":
         return None
     return connection.exec_driver_sql("PRAGMA schema_version").scalar()
@@ -73,7 +73,7 @@ def _engine(url: URL) -> Engine:
     return create_engine(url, poolclass=NullPool, execution_options={"postgresql_readonly": True})
 
 
-def _limit(connection: Connection, timeout: float) -> None:
+def _set_timeout(connection: Connection, timeout: float) -> None:
     driver = connection.connection.driver_connection
     if isinstance(driver, sqlite3.Connection):
         deadline = time.monotonic() + timeout

@@ -1,4 +1,4 @@
-"""Asking a metrics file for figures."""
+"""Runs queries against a metrics file."""
 
 import time
 from collections.abc import Collection, Iterator, Sequence
@@ -13,45 +13,45 @@ from sqlalchemy import URL, Connection
 from deskhand.errors import ConfigError, ToolError
 from deskhand.metrics.answer import Answer, answer
 from deskhand.metrics.connection import address, reading, schema_version
-from deskhand.metrics.memory import Memory
 from deskhand.metrics.model import TIME_UNITS
 from deskhand.metrics.plan import Plan
+from deskhand.metrics.profile_cache import ProfileCache
 from deskhand.metrics.reader import read
 from deskhand.metrics.request import Filters, caller_roles, understand
-from deskhand.metrics.schema import Mismatch, Schema
+from deskhand.metrics.schema import Schema, SchemaMismatch
 from deskhand.settings import settings
 
 # Beyond this many names a tool's schema would crowd out the conversation, and the model lists them instead.
-_MOST_LISTED = 500
-# How long the tables, and what their columns were seen to hold, are taken on trust.
+_MAX_LISTED = 500
+# How long the reflected tables and their column profiles are cached.
 _SCHEMA_SECONDS = 600
 
 
-class _Misfit(ConfigError, ToolError):
-    """The file does not fit the database. The analyst is told, since asking in another way may help."""
+class _MismatchToolError(ConfigError, ToolError):
+    """The file does not match the database. Also a ToolError, since a different query may work."""
 
 
 class Metrics:
-    """A metrics file. Faults of a request are ToolErrors, and faults of the file ConfigErrors."""
+    """A metrics file. An invalid request raises ToolError, and an invalid file ConfigError."""
 
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
         self.model = read(self.path)
-        self._schemas: dict[URL, tuple[object, Schema, Memory]] = {}
+        self._schemas: dict[URL, tuple[object, Schema, ProfileCache]] = {}
 
     def metric_field(self) -> Any:
-        """Metadata for `Annotated[str, …]` that lists the metrics in a tool's schema, and bars no word."""
+        """Return `Annotated[str, …]` metadata that lists the metrics in a tool's schema but accepts any word."""
         return _choices(self.model.metric_words)
 
     def dimension_field(self) -> Any:
         return _choices(self.model.dimension_words)
 
     def figure_names(self) -> list[str]:
-        """The metrics that can only be numbers, and so need no masking. A `max` may be anyone's e-mail."""
+        """Return the metrics that are always numbers, and so need no masking. A `max` may be an e-mail address."""
         return [name for name, metric in self.model.metrics.items() if not (metric.min or metric.max)]
 
     def describe(self, roles: Collection[str] | None = None) -> dict[str, list[dict[str, str]]]:
-        """What the caller may ask for."""
+        """List the metrics and dimensions that the caller may use."""
         roles = caller_roles() if roles is None else roles
         texts = {
             "metrics": {name: entry.description for name, entry in self.model.metrics.items()},
@@ -78,46 +78,46 @@ class Metrics:
         limit: int | None = None,
         timeout: float = 20,
     ) -> Iterator[Answer]:
-        """The rows come from the database as they are read, so read them inside the `with`.
+        """Run a query. The rows are streamed from the database, so read them inside the `with`.
 
         `roles` defaults to those of the tool call that is running.
         """
         today = now.astimezone(settings().timezone).date()
         request = understand(self.model, metrics, by, period, where or {}, today, roles)
         # One more than the top shows whether the last of them is tied.
-        most = min(filter(None, (limit, request.top and request.top + 1)), default=None)
+        max_rows = min(filter(None, (limit, request.top + 1 if request.top else None)), default=None)
         url = address()
         try:
             with reading(url, timeout) as connection:
-                schema, memory = self._schema(url, connection)
+                schema, cache = self._schema(url, connection)
                 plan = Plan(connection, schema, self.model, request)
-                memory.keep()
+                cache.save()
                 # Only an unlimited result is streamed, since PostgreSQL runs no cursor in parallel.
-                statement = plan.statement.limit(most).execution_options(stream_results=most is None)
+                statement = plan.statement.limit(max_rows).execution_options(stream_results=max_rows is None)
                 with connection.execute(statement) as result:
                     yield answer(self.model, request, plan, iter(result), limit)
-        except (Mismatch, ConfigError) as error:
+        except (SchemaMismatch, ConfigError) as error:
             # The tables may have changed since they were read.
             self._schemas.pop(url, None)
-            kind = _Misfit if isinstance(error, Mismatch) else ConfigError
+            kind = _MismatchToolError if isinstance(error, SchemaMismatch) else ConfigError
             raise kind(f"{Path(*self.path.parts[-2:])}, {error}") from None
 
-    def _schema(self, url: URL, connection: Connection) -> tuple[Schema, Memory]:
+    def _schema(self, url: URL, connection: Connection) -> tuple[Schema, ProfileCache]:
         version = schema_version(connection), time.monotonic() // _SCHEMA_SECONDS
-        known = self._schemas.get(url)
-        if not known or known[0] != version:
+        cached = self._schemas.get(url)
+        if not cached or cached[0] != version:
             schema = Schema(connection)
             named = (metric.table for metric in self.model.metrics.values() if metric.table)
             if not any(map(schema.has, named)):
-                raise Mismatch(
+                raise SchemaMismatch(
                     "metrics: none of its tables is in the database. "
                     "Run `deskhand metrics init` to draft metrics for it."
                 )
             schema.add(self.model.joins)
-            known = self._schemas[url] = version, schema, Memory(url, schema.tables.values())
-        return known[1:]
+            cached = self._schemas[url] = version, schema, ProfileCache(url, schema.tables.values())
+        return cached[1:]
 
 
 def _choices(names: dict[str, list[str]]) -> Any:
     schema: dict[str, Any] = {"enum": list(names), "x-synonyms": names}
-    return Field(json_schema_extra=schema if len(names) <= _MOST_LISTED else {})
+    return Field(json_schema_extra=schema if len(names) <= _MAX_LISTED else {})

@@ -1,4 +1,4 @@
-"""The expressions of a metrics file: a little of SQL, parsed so that it means the same on each database."""
+"""Parses the expressions of a metrics file: a subset of SQL that behaves the same on every database."""
 
 import operator
 import re
@@ -39,30 +39,33 @@ class ColumnName(NamedTuple):
 
 
 Find = Callable[[ColumnName, bool], Sql]
-"""Gives a column, as a number if it is told that one is needed."""
+"""Returns a column, as a number if the second argument is true."""
 Expression = Callable[[Find, bool], Sql]
-"""Gives SQL, once it is told how to find a column and whether a number is needed."""
+"""Builds SQL, given a function that finds columns and whether the result must be a number."""
 
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")+"|\d+(?:\.\d+)?(?!\w)|\w+|<>|[<>!]=|--|\S""")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?", re.ASCII)
 _CONSTANTS: dict[str, Callable[[], Sql]] = {"null": null, "true": true, "false": false}
 _KEYWORDS = {"and", "or", "not", "is", "in", "like", "between", "case", "select", "distinct", *_CONSTANTS}
-_COMPARING = 3
+_COMPARISON_PRECEDENCE = 3
 _OPERATORS: dict[str, tuple[int, Callable[..., Any]]] = {
     "or": (1, or_),
     "and": (2, and_),
-    "=": (_COMPARING, operator.eq),
-    "<>": (_COMPARING, operator.ne),
-    "!=": (_COMPARING, operator.ne),
-    "<": (_COMPARING, operator.lt),
-    "<=": (_COMPARING, operator.le),
-    ">": (_COMPARING, operator.gt),
-    ">=": (_COMPARING, operator.ge),
+    "=": (_COMPARISON_PRECEDENCE, operator.eq),
+    "<>": (_COMPARISON_PRECEDENCE, operator.ne),
+    "!=": (_COMPARISON_PRECEDENCE, operator.ne),
+    "<": (_COMPARISON_PRECEDENCE, operator.lt),
+    "<=": (_COMPARISON_PRECEDENCE, operator.le),
+    ">": (_COMPARISON_PRECEDENCE, operator.gt),
+    ">=": (_COMPARISON_PRECEDENCE, operator.ge),
     "+": (4, operator.add),
     "-": (4, operator.sub),
     "*": (5, operator.mul),
     # SQLite would divide whole numbers without a remainder, and PostgreSQL would fail on a zero.
-    "/": (5, lambda above, below: above * literal(Decimal("1.0")) / func.nullif(below, 0)),
+    "/": (
+        5,
+        lambda numerator, denominator: numerator * literal(Decimal("1.0")) / func.nullif(denominator, 0),
+    ),
 }
 
 
@@ -73,7 +76,7 @@ class Untyped(UserDefinedType[Any]):
 
 
 class _Seconds(FunctionElement[Any]):
-    """From one time to another."""
+    """The number of seconds between two times."""
 
     type = Numeric()
     inherit_cache = True
@@ -106,13 +109,13 @@ _FUNCTIONS: dict[str, tuple[Callable[..., Any], range]] = {
     "upper": (func.upper, range(1, 2)),
 }
 _TAKE_NUMBERS = {"abs": True, "coalesce": None, "nullif": None}
-_MAX_STEPS = 100
+_MAX_OPERATORS = 100
 
 
 # Cached so that the same text is the same expression, and metrics with the same `where` share a pass.
 @lru_cache(maxsize=4096)
 def parse(text: str) -> Expression:
-    """Raises ValueError with the fault and its fix."""
+    """Parse an expression, or raise ValueError with the problem and its fix."""
     parser = _Parser(text)
     expression = parser.expression()
     parser.expect("")
@@ -127,20 +130,20 @@ def parse_column(text: str) -> ColumnName:
 
 
 def quoted(name: str) -> str:
-    """A table's or a column's name, as an expression must spell it."""
+    """Quote a table or column name, if an expression needs that."""
     is_plain = re.fullmatch(r"[^\W\d]\w*", name) and name.lower() not in _KEYWORDS
     return str(name) if is_plain else '"' + name.replace('"', '""') + '"'
 
 
 def _apply(function: Callable[..., Any], *operands: Expression, numbers: bool | None = False) -> Expression:
     """`numbers` says whether the operands must be numbers. None leaves that to whatever uses the result."""
-    return lambda find, needed: function(
-        *(operand(find, needed if numbers is None else numbers) for operand in operands)
+    return lambda find, as_number: function(
+        *(operand(find, as_number if numbers is None else numbers) for operand in operands)
     )
 
 
 def _compare(function: Callable[..., Any], *operands: Expression) -> Expression:
-    """Text that is set against a number must be one: as text, '10.25' is less than 5."""
+    """Build a comparison. Text compared with a number is cast to one, since as text '10.25' is less than 5."""
 
     def compared(find: Find, _: bool) -> Any:
         sides = [operand(find, False) for operand in operands]
@@ -158,21 +161,21 @@ class _Parser:
     def __init__(self, text: str) -> None:
         self._text = text
         self._tokens = ["", *reversed(_TOKEN.findall(text))]
-        if sum(token.lower() in (*_OPERATORS, "(", "not", "is") for token in self._tokens) > _MAX_STEPS:
-            raise ValueError(f"it has over {_MAX_STEPS} operators and brackets. Move it into a view")
+        if sum(token.lower() in (*_OPERATORS, "(", "not", "is") for token in self._tokens) > _MAX_OPERATORS:
+            raise ValueError(f"it has over {_MAX_OPERATORS} operators and brackets. Move it into a view")
 
-    def expression(self, floor: int = 0) -> Expression:
+    def expression(self, min_precedence: int = 0) -> Expression:
         left = self._operand()
         while True:
-            if self._next in _OPERATORS and _OPERATORS[self._next][0] > floor:
-                strength, function = _OPERATORS[self._tokens.pop().lower()]
-                right = self.expression(strength)
-                if strength == _COMPARING:
+            if self._next in _OPERATORS and _OPERATORS[self._next][0] > min_precedence:
+                precedence, function = _OPERATORS[self._tokens.pop().lower()]
+                right = self.expression(precedence)
+                if precedence == _COMPARISON_PRECEDENCE:
                     left = _compare(function, left, right)
                 else:
-                    left = _apply(function, left, right, numbers=strength > _COMPARING)
-            elif self._next in ("is", "in", "not") and floor < _COMPARING:
-                left = self._test(left)
+                    left = _apply(function, left, right, numbers=precedence > _COMPARISON_PRECEDENCE)
+            elif self._next in ("is", "in", "not") and min_precedence < _COMPARISON_PRECEDENCE:
+                left = self._null_or_in_test(left)
             else:
                 return left
 
@@ -182,11 +185,11 @@ class _Parser:
 
     def expect(self, token: str) -> None:
         if not self._take(token):
-            raise self._fault()
+            raise self._syntax_error()
 
     def _operand(self) -> Expression:
         if self._take("not"):
-            return _apply(not_, self.expression(_COMPARING - 1))
+            return _apply(not_, self.expression(_COMPARISON_PRECEDENCE - 1))
         if self._take("-"):
             return _apply(operator.neg, self._operand(), numbers=True)
         if self._take("("):
@@ -204,7 +207,7 @@ class _Parser:
         if self._next in _FUNCTIONS and self._tokens[-2] == "(":
             return self._call()
         name = self.column()
-        return lambda find, needed: find(name, needed)
+        return lambda find, as_number: find(name, as_number)
 
     def _call(self) -> Expression:
         name = self._tokens.pop().lower()
@@ -213,7 +216,7 @@ class _Parser:
             raise ValueError(f"{name} cannot take {len(arguments)} values. Give it {counts[0]}")
         return _apply(function, *arguments, numbers=_TAKE_NUMBERS.get(name, False))
 
-    def _test(self, left: Expression) -> Expression:
+    def _null_or_in_test(self, left: Expression) -> Expression:
         is_null, negated = self._take("is"), self._take("not")
         self.expect("null" if is_null else "in")
         if is_null:
@@ -238,7 +241,7 @@ class _Parser:
         while re.fullmatch(r"\w+", self._next) and self._next not in _KEYWORDS:
             words.append(self._tokens.pop())
         if not words:
-            raise self._fault()
+            raise self._syntax_error()
         return " ".join(words)
 
     @property
@@ -251,7 +254,7 @@ class _Parser:
             self._tokens.pop()
         return found
 
-    def _fault(self) -> ValueError:
+    def _syntax_error(self) -> ValueError:
         where = f"at {self._tokens[-1]!r}" if self._next else "because it ends too soon"
         return ValueError(
             f"cannot read {self._text!r} {where}. Use columns, numbers, 'text', + - * /, comparisons, "

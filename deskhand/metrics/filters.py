@@ -1,4 +1,4 @@
-"""Filters on dimensions, checked against what is stored, so that a slip of the pen never reads as zero."""
+"""Filters on dimensions. Values are checked against the data, so that a typo is an error and not a zero."""
 
 import re
 from collections.abc import Sequence
@@ -25,18 +25,18 @@ from sqlalchemy import (
 from deskhand.errors import ToolError
 from deskhand.metrics.expression import Sql
 from deskhand.metrics.model import Dimension, spelling
-from deskhand.metrics.names import meanings, nearest
-from deskhand.metrics.request import COMPARISONS, Test, days
+from deskhand.metrics.names import did_you_mean, meanings
+from deskhand.metrics.profiling import Profiler, is_text
+from deskhand.metrics.request import COMPARISONS, Filter, days
 from deskhand.metrics.source import Source
-from deskhand.metrics.survey import Survey, is_text
 from deskhand.metrics.times import Calendar
 from deskhand.periods import Period
 from deskhand.periods.period import DAY
 from deskhand.records.column_types import storable
 
-_SUGGESTED_FROM = 5000
-_TRUTHS = dict.fromkeys(("true", "t", "yes", "1", "是"), True)
-_TRUTHS |= dict.fromkeys(("false", "f", "no", "0", "否"), False)
+_MAX_SUGGESTION_CANDIDATES = 5000
+_BOOLEAN_WORDS = dict.fromkeys(("true", "t", "yes", "1", "是"), True)
+_BOOLEAN_WORDS |= dict.fromkeys(("false", "f", "no", "0", "否"), False)
 _FIRST_DAY, _LAST_DAY = date(1, 1, 10), date(9999, 12, 20)
 
 
@@ -44,32 +44,32 @@ def as_text(column: Sql) -> Sql:
     return column if is_text(column) else cast(column, Text)
 
 
-def compared(value: Sql, test: Test) -> Sql:
-    """A test of a number."""
-    numbers = [*map(_bound, test.numbers())]
+def compared(value: Sql, test: Filter) -> Sql:
+    """Build the SQL condition for a numeric filter."""
+    numbers = [*map(_number_literal, test.numbers())]
     if test.operator in COMPARISONS:
         condition: Sql = COMPARISONS[test.operator](value, numbers[0])
         return condition
     return value.in_(numbers) if test.operator == "=" else value.not_in(numbers)
 
 
-def _bound(number: Decimal) -> Sql:
+def _number_literal(number: Decimal) -> Sql:
     is_whole = number == int(number) and abs(number) < 2**63
     return literal(int(number), BigInteger) if is_whole else literal(number, Numeric)
 
 
-class Sieve:
-    def __init__(self, survey: Survey, calendar: Calendar, today: date) -> None:
-        self._survey, self._calendar, self._today = survey, calendar, today
+class FilterBuilder:
+    def __init__(self, profiler: Profiler, calendar: Calendar, today: date) -> None:
+        self._profiler, self._calendar, self._today = profiler, calendar, today
         self.applied: dict[str, list[str]] = {}
-        """Each name with the values or tests that were used, as people read them."""
+        """The values or tests applied to each name, formatted for display."""
 
-    def record(self, test: Test, values: Sequence[str]) -> None:
+    def record(self, test: Filter, values: Sequence[str]) -> None:
         sign = "" if test.operator == "=" else f"{test.operator} "
         shown = (sign + (value or "(empty)") for value in values)
         self.applied[test.name] = list(dict.fromkeys([*self.applied.get(test.name, ()), *shown]))
 
-    def condition(self, source: Source, dimension: Dimension, test: Test) -> Sql:
+    def condition(self, source: Source, dimension: Dimension, test: Filter) -> Sql:
         column = source.dimension(test.name)
         if test.operator == "!=" and test.name in source.overlapping:
             raise ToolError(
@@ -80,56 +80,58 @@ class Sieve:
             return self._comparison(source, column, test)
         if test.operator == "contains":
             return self._containing(column, source.stored[column], test)
-        filled = test._replace(values=[storable(word) for word in test.values if word])
-        matches = self._equal(source, column, dimension, filled) if filled.values else false()
+        non_empty = test._replace(values=[storable(word) for word in test.values if word])
+        matches = self._equal(source, column, dimension, non_empty) if non_empty.values else false()
         if "" in test.values:
             self.record(test, [""])
             matches = or_(matches, column.is_(None), as_text(column) == "")
-        # A record with no value is not the one left out, though SQL would drop it.
+        # `!=` keeps the records with no value, which SQL would drop.
         return matches if test.operator == "=" else ~func.coalesce(matches, false())
 
-    def _comparison(self, source: Source, column: Sql, test: Test) -> Sql:
-        kind = self._survey.contents(source.stored[column]).kind
-        if kind == "other" and not self._survey.holds_numerals(source.stored[column]):
+    def _comparison(self, source: Source, column: Sql, test: Filter) -> Sql:
+        kind = self._profiler.contents(source.stored[column]).kind
+        if kind == "other" and not self._profiler.holds_numerals(source.stored[column]):
             raise ToolError(f"{test.name} holds neither numbers nor dates. Test it with =, != or contains.")
         if kind != "time":
             self.record(test, test.values)
             return compared(source.number(column), test)
         named = days(test.values[0], self._today)
-        edge = named.end if test.operator in (">", "<=") else named.start
-        self.record(test, [str(edge)])
+        day = named.end if test.operator in (">", "<=") else named.start
+        self.record(test, [str(day)])
         period = {
-            "<": Period(_FIRST_DAY, edge - DAY),
-            "<=": Period(_FIRST_DAY, edge),
-            ">": Period(edge + DAY, _LAST_DAY),
-            ">=": Period(edge, _LAST_DAY),
+            "<": Period(_FIRST_DAY, day - DAY),
+            "<=": Period(_FIRST_DAY, day),
+            ">": Period(day + DAY, _LAST_DAY),
+            ">=": Period(day, _LAST_DAY),
         }[test.operator]
         return self._calendar.within(source.times(column), period)
 
-    def _containing(self, column: Sql, stored: Column[Any], test: Test) -> Sql:
+    def _containing(self, column: Sql, stored: Column[Any], test: Filter) -> Sql:
         words = [*map(storable, test.values)]
         for word in words:
-            if not self._first(select(as_text(stored)).where(_contains(as_text(stored), word))):
-                raise ToolError(f"No {test.name} contains {word[:100]!r}. {self._advice(stored, word, {})}")
+            if not self._exists(select(as_text(stored)).where(_contains(as_text(stored), word))):
+                raise ToolError(
+                    f"No {test.name} contains {word[:100]!r}. {self._suggestion(stored, word, {})}"
+                )
         self.record(test, words)
         return or_(*(_contains(as_text(column), word) for word in words))
 
-    def _equal(self, source: Source, column: Sql, dimension: Dimension, test: Test) -> Sql:
+    def _equal(self, source: Source, column: Sql, dimension: Dimension, test: Filter) -> Sql:
         stored = source.stored[column]
-        kind = self._survey.contents(stored).kind
-        truths = [_TRUTHS.get(spelling(word)) for word in test.values]
+        kind = self._profiler.contents(stored).kind
+        booleans = [_BOOLEAN_WORDS.get(spelling(word)) for word in test.values]
         # SQLite keeps 1 and 0, unless the team wrote text.
-        if isinstance(stored.type, Boolean) and None not in truths:
-            self.record(test, [str(truth).lower() for truth in truths])
-            spelt = [word for word, truth in _TRUTHS.items() if truth in truths]
-            return func.lower(as_text(column)).in_(spelt)
+        if isinstance(stored.type, Boolean) and None not in booleans:
+            self.record(test, [str(boolean).lower() for boolean in booleans])
+            spellings = [word for word, boolean in _BOOLEAN_WORDS.items() if boolean in booleans]
+            return func.lower(as_text(column)).in_(spellings)
         if kind == "number":
             synonyms = meanings(dimension.values)
             test = test._replace(values=[synonyms.get(spelling(word), word) for word in test.values])
             for word in test.values:
-                alone = compared(source.exact(stored), Test(test.name, "=", [word]))
-                if word not in dimension.values and not self._first(select(as_text(stored)).where(alone)):
-                    raise self._unknown(stored, dimension, test.name, word)
+                alone = compared(source.exact(stored), Filter(test.name, "=", [word]))
+                if word not in dimension.values and not self._exists(select(as_text(stored)).where(alone)):
+                    raise self._unknown_value_error(stored, dimension, test.name, word)
             self.record(test, test.values)
             return compared(source.exact(column), test._replace(operator="="))
         if kind == "time" and not any(":" in word for word in test.values):
@@ -138,36 +140,49 @@ class Sieve:
                 test, [f"{p.start}" if p.start == p.end else f"{p.start} to {p.end}" for p in periods]
             )
             return or_(*(self._calendar.within(source.times(column), period) for period in periods))
-        values = [value for word in test.values for value in self._stored(stored, dimension, test.name, word)]
+        values = [
+            value
+            for word in test.values
+            for value in self._matching_values(stored, dimension, test.name, word)
+        ]
         self.record(test, values)
         return as_text(column).in_([literal(value) for value in values])
 
-    def _stored(self, stored: Column[Any], dimension: Dimension, name: str, word: str) -> Sequence[str]:
-        """The stored values that a word stands for: as typed, else in another case, else by a synonym."""
+    def _matching_values(
+        self, stored: Column[Any], dimension: Dimension, name: str, word: str
+    ) -> Sequence[str]:
+        """Return the stored values that a word matches: exactly, else ignoring case, else by a synonym."""
         text = as_text(stored)
-        if self._first(select(text).where(text == word)):
+        if self._exists(select(text).where(text == word)):
             return [word]
         meant = meanings(dimension.values).get(spelling(word), word.strip())
-        alike = select(text).where(func.lower(text) == func.lower(meant)).distinct()
-        if matches := self._survey.connection.scalars(alike).all():
+        same_ignoring_case = select(text).where(func.lower(text) == func.lower(meant)).distinct()
+        if matches := self._profiler.connection.scalars(same_ignoring_case).all():
             return matches
         # With several tables, a listed value may belong to another of them.
         if meant in dimension.values and len(dimension.table) == 1:
             return [meant]
-        raise self._unknown(stored, dimension, name, word)
+        raise self._unknown_value_error(stored, dimension, name, word)
 
-    def _unknown(self, stored: Column[Any], dimension: Dimension, name: str, word: str) -> ToolError:
-        advice = self._advice(stored, word, dimension.values)
-        return ToolError(f"No record has the {name} {word[:100]!r}. {advice}")
+    def _unknown_value_error(
+        self, stored: Column[Any], dimension: Dimension, name: str, word: str
+    ) -> ToolError:
+        suggestion = self._suggestion(stored, word, dimension.values)
+        return ToolError(f"No record has the {name} {word[:100]!r}. {suggestion}")
 
-    def _advice(self, stored: Column[Any], word: str, synonyms: dict[str, tuple[str, ...]]) -> str:
+    def _suggestion(self, stored: Column[Any], word: str, synonyms: dict[str, tuple[str, ...]]) -> str:
         text = as_text(stored)
-        values = select(text).where(and_(text.is_not(None), text != "")).distinct().limit(_SUGGESTED_FROM)
-        some = self._survey.connection.scalars(values)
-        return nearest(word, meanings({value[:100]: synonyms.get(value, ()) for value in some}))
+        values = (
+            select(text)
+            .where(and_(text.is_not(None), text != ""))
+            .distinct()
+            .limit(_MAX_SUGGESTION_CANDIDATES)
+        )
+        some = self._profiler.connection.scalars(values)
+        return did_you_mean(word, meanings({value[:100]: synonyms.get(value, ()) for value in some}))
 
-    def _first(self, rows: Select[Any]) -> bool:
-        return self._survey.connection.execute(rows.limit(1)).first() is not None
+    def _exists(self, rows: Select[Any]) -> bool:
+        return self._profiler.connection.execute(rows.limit(1)).first() is not None
 
 
 def _contains(text: Sql, word: str) -> Sql:

@@ -1,4 +1,4 @@
-"""What a metrics file defines."""
+"""The pydantic models of a metrics file."""
 
 import unicodedata
 from collections.abc import Collection
@@ -21,7 +21,7 @@ TIME_UNITS = {
 
 
 def spelling(word: str) -> str:
-    """A word without what people vary when they type it."""
+    """Normalise a word for matching: case, character width, underscores and spaces."""
     return " ".join(unicodedata.normalize("NFKC", word).casefold().replace("_", " ").split())
 
 
@@ -31,11 +31,11 @@ def _text(value: Any) -> str:
     return value
 
 
-def _listed(value: Any) -> Any:
+def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-Words = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Words = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 Formula = Annotated[Expression, PlainValidator(lambda value: parse(_text(value)))]
 Counted = Annotated[Expression, PlainValidator(lambda value: parse("1" if value == "*" else _text(value)))]
 Column = Annotated[ColumnName, PlainValidator(lambda value: parse_column(_text(value)))]
@@ -73,22 +73,22 @@ class Metric(Named):
         return next(name for name in AGGREGATES if getattr(self, name))
 
     @model_validator(mode="after")
-    def _whole(self) -> Self:
+    def _check_keys(self) -> Self:
         kinds = (*AGGREGATES, "ratio")
         if len([kind for kind in kinds if getattr(self, kind)]) != 1:
             raise ValueError(f"give it exactly one of {', '.join(kinds)}")
         if not self.ratio and not self.table:
             raise ValueError("say which table it reads, as in `table: orders`")
         if self.ratio and (
-            idle := self.model_fields_set & {"table", "where", "time", "never_mix", "through"}
+            unused := self.model_fields_set & {"table", "where", "time", "never_mix", "through"}
         ):
-            raise ValueError(f"a ratio takes no `{min(idle)}`. Put that on the two metrics that it divides")
+            raise ValueError(f"a ratio takes no `{min(unused)}`. Put that on the two metrics that it divides")
         return self
 
 
 class Dimension(Named):
     table: Words = Field(min_length=1)
-    """Of several tables, each metric reads the nearest."""
+    """With several tables, each metric uses the nearest."""
     column: Column
     via: Column | None = None
     """The key to follow last, where a table has two to this one, or one to itself."""
@@ -96,7 +96,7 @@ class Dimension(Named):
     """Other words for stored values."""
 
     @model_validator(mode="after")
-    def _own_column(self) -> Self:
+    def _check_column(self) -> Self:
         if self.column.table and (self.column.table,) != self.table:
             raise ValueError("name the column alone, and its table under `table`")
         if self.via and not (self.via.table and len(self.table) == 1):
@@ -109,7 +109,7 @@ class Join(Entry):
     to: Column
 
     @model_validator(mode="after")
-    def _qualified(self) -> Self:
+    def _check_tables(self) -> Self:
         if not (self.source.table and self.to.table):
             raise ValueError("name both tables, as in `{from: orders.customer_id, to: customers.id}`")
         return self
@@ -120,7 +120,7 @@ class Model(Entry):
     dimensions: dict[str, Dimension] = {}
     joins: list[Join] = []
     stored_times: Literal["UTC", "local"] | None = None
-    """What times with no zone are. Until the file says, they are read as written, with a note."""
+    """The zone of times stored without one. If unset, they are read as written, with a note."""
 
     @property
     def metric_words(self) -> dict[str, list[str]]:
@@ -131,7 +131,7 @@ class Model(Entry):
         return {name: list(dimension.synonyms) for name, dimension in self.dimensions.items()} | TIME_UNITS
 
     def allows(self, name: str, roles: Collection[str]) -> bool:
-        """A ratio would give away its parts, so it needs their roles too."""
+        """Whether these roles may use the name. A ratio would reveal its parts, so it needs their roles too."""
         if name in self.metrics:
             entries: list[Named] = [self.metrics[each] for each in (name, *self.parts(name))]
         else:
@@ -139,5 +139,5 @@ class Model(Entry):
         return EVERY_ROLE in roles or all(not each.roles or {*each.roles} & {*roles} for each in entries)
 
     def parts(self, name: str) -> tuple[str, ...]:
-        """The metrics to aggregate for this one: itself, or the two sides of its ratio."""
+        """Return the metrics to aggregate for this one: itself, or the two sides of its ratio."""
         return self.metrics[name].ratio or (name,)

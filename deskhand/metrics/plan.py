@@ -1,8 +1,8 @@
-"""A request as branches: one pass over a table for the metrics that share their rows."""
+"""Plans a request as branches: one pass over a table for each set of metrics that read the same rows."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 from sqlalchemy import Connection, Select, func, select
@@ -10,13 +10,13 @@ from sqlalchemy import Connection, Select, func, select
 from deskhand.errors import ToolError
 from deskhand.metrics.expression import Sql
 from deskhand.metrics.figures import passes_with_no_records
-from deskhand.metrics.filters import Sieve, as_text
-from deskhand.metrics.lineup import Branch, Lineup
+from deskhand.metrics.filters import FilterBuilder, as_text
 from deskhand.metrics.model import TIME_UNITS, Metric, Model
-from deskhand.metrics.request import Request, Test
-from deskhand.metrics.schema import Mismatch, Schema
+from deskhand.metrics.profiling import Profiler
+from deskhand.metrics.request import Filter, Request
+from deskhand.metrics.schema import Schema, SchemaMismatch
 from deskhand.metrics.source import Source, repeats
-from deskhand.metrics.survey import Survey
+from deskhand.metrics.statement import Branch, StatementBuilder
 from deskhand.metrics.times import Times, calendar
 from deskhand.settings import settings
 
@@ -24,38 +24,38 @@ from deskhand.settings import settings
 class Plan:
     def __init__(self, connection: Connection, schema: Schema, model: Model, request: Request) -> None:
         self._schema, self._model, self._request = schema, model, request
-        self._survey = Survey(connection)
+        self._profiler = Profiler(connection)
         self._calendar = calendar(connection, settings().timezone, request.today)
-        self._sieve = Sieve(self._survey, self._calendar, request.today)
+        self._filters = FilterBuilder(self._profiler, self._calendar, request.today)
         self.notes: list[str] = []
-        self.where = self._sieve.applied
+        self.where = self._filters.applied
         self.knows_span = True
         """Whether the statement finds the first and last day of the data."""
         steps = () if request.period else TIME_UNITS
         self.step = next((unit for unit in steps if unit in request.by), None)
         """The finest unit of time that the rows are split by, if no period bounds them."""
-        self._askers = {part: name for name in request.metrics for part in model.parts(name)}
-        self.lineup = Lineup(model, request, list(self._askers))
+        self._requested_by = {part: name for name in request.metrics for part in model.parts(name)}
+        self.builder = StatementBuilder(model, request, list(self._requested_by))
 
-        alike = defaultdict(list)
-        for part in self._askers:
+        by_rows = defaultdict(list)
+        for part in self._requested_by:
             metric = model.metrics[part]
-            alike[metric.table, metric.where, metric.time, metric.through].append(part)
-        branches = [*map(self._branch, alike.values())]
-        with _blaming("dimensions"):
+            by_rows[metric.table, metric.where, metric.time, metric.through].append(part)
+        branches = [*map(self._branch, by_rows.values())]
+        with _prefix_errors("dimensions"):
             if not branches:
                 branches.append(self._listing())
             elif request.by and passes_with_no_records(model, request):
                 branches += self._empty_groups(branches)
         for test in request.having:
-            self._sieve.record(test, test.values)
-        self.statement = self.lineup.statement(branches)
+            self._filters.record(test, test.values)
+        self.statement = self.builder.statement(branches)
 
     def _branch(self, parts: Sequence[str]) -> Branch:
-        shared, asked = self._model.metrics[parts[0]], self._askers[parts[0]]
-        with _blaming(f"metrics.{parts[0]}"):
+        shared, asked = self._model.metrics[parts[0]], self._requested_by[parts[0]]
+        with _prefix_errors(f"metrics.{parts[0]}"):
             table = self._schema.table(shared.table)
-            source = Source(self._survey, self._schema, self._model, table, asked, shared.through)
+            source = Source(self._profiler, self._schema, self._model, table, asked, shared.through)
             times = self._times(source, shared, asked)
             branch = self._grouped(source, self._request.where, times)
             if shared.where:
@@ -64,19 +64,19 @@ class Plan:
                 self._note_undated(branch, asked, times.column)
                 branch.conditions.append(self._calendar.within(times, self._request.period))
             elif times and self._finds_span(source):
-                for edge in ("min", "max"):
-                    day = getattr(func, edge)(self._calendar.bucket(times, "day"))
-                    branch.outputs[parts[0], f"day_{edge}"] = self._calendar.label(day, "day")
+                for bound in ("min", "max"):
+                    day = getattr(func, bound)(self._calendar.bucket(times, "day"))
+                    branch.outputs[parts[0], f"day_{bound}"] = self._calendar.label(day, "day")
             for name, key in zip(self._request.by, branch.keys, strict=True):
                 if name == self.step:
                     branch.outputs |= {(parts[0], "step_min"): key, (parts[0], "step_max"): key}
             for part in parts:
-                if (apart := self._model.metrics[part].never_mix) and apart not in self._request.by:
-                    value = as_text(source.dimension(apart))
+                if (never_mix := self._model.metrics[part].never_mix) and never_mix not in self._request.by:
+                    value = as_text(source.dimension(never_mix))
                     branch.outputs |= {(part, "mix_min"): func.min(value), (part, "mix_max"): func.max(value)}
         for part in parts:
-            metric, asked = self._model.metrics[part], self._askers[part]
-            with _blaming(f"metrics.{part}"):
+            metric, asked = self._model.metrics[part], self._requested_by[part]
+            with _prefix_errors(f"metrics.{part}"):
                 branch.outputs[part, "value"] = source.aggregate(metric, asked)
             split = [name for name in source.overlapping if name in self._request.by]
             if split and metric.aggregate.startswith("count"):
@@ -87,7 +87,7 @@ class Plan:
         self.notes += (f"{name} was reached through the table {link}." for name, link in source.links)
         return branch
 
-    def _grouped(self, source: Source, tests: Sequence[Test], times: Times | None = None) -> Branch:
+    def _grouped(self, source: Source, tests: Sequence[Filter], times: Times | None = None) -> Branch:
         branch = Branch(source)
         for name in self._request.by:
             if name in TIME_UNITS and times:
@@ -98,7 +98,9 @@ class Plan:
                 key = group = as_text(column) if len(self._model.dimensions[name].table) > 1 else column
             branch.groups.append(group)
             branch.keys.append(key)
-        branch.conditions += (self._sieve.condition(source, self._model.dimensions[t.name], t) for t in tests)
+        branch.conditions += (
+            self._filters.condition(source, self._model.dimensions[t.name], t) for t in tests
+        )
         return branch
 
     def _times(self, source: Source, metric: Metric, asked: str) -> Times | None:
@@ -122,13 +124,13 @@ class Plan:
         return times
 
     def _finds_span(self, source: Source) -> bool:
-        """Over many rows, finding the first and last day would cost half as much again as the figures."""
-        self.knows_span = self.knows_span and not self._survey.is_large(source.table)
+        """Whether to query the first and last day. On a large table that would add half to the query's cost."""
+        self.knows_span = self.knows_span and not self._profiler.is_large(source.table)
         return self.knows_span
 
     def _note_undated(self, branch: Branch, asked: str, time: Sql) -> None:
         source = branch.source
-        if self._survey.is_large(source.table):
+        if self._profiler.is_large(source.table):
             if source.stored[time].nullable:
                 self.notes.append(f"Any records behind {asked} that have no date are in no period.")
             return
@@ -137,12 +139,12 @@ class Plan:
             self.notes.append(f"Some records behind {asked} have no date, so no period includes them.")
 
     def _exists(self, rows: Select[Any]) -> bool:
-        return bool(self._survey.connection.scalar(select(rows.exists())))
+        return bool(self._profiler.connection.scalar(select(rows.exists())))
 
     def _listing(self) -> Branch:
         by = self._request.by
         names = [*by, *(test.name for test in self._request.where)]
-        source = self._home(names, may_repeat=False) or self._home(names, may_repeat=True)
+        source = self._base_source(names, may_repeat=False) or self._base_source(names, may_repeat=True)
         if not source:
             raise ToolError(f"No records link {', '.join(dict.fromkeys(names))}. List them one at a time.")
         if several := next((name for name in by if len(self._model.dimensions[name].table) > 1), None):
@@ -150,10 +152,10 @@ class Plan:
         return self._grouped(source, self._request.where)
 
     def _empty_groups(self, branches: Sequence[Branch]) -> list[Branch]:
-        """Asked for the fewest, or for none, the groups with no records are the answer."""
+        """Add the groups with no records, which a request for the fewest or for zero must include."""
         by, dimensions = self._request.by, self._model.dimensions
         plain = {name for name, dimension in dimensions.items() if len(dimension.table) == 1}
-        source = self._home(by, may_repeat=False) if plain.issuperset(by) else None
+        source = self._base_source(by, may_repeat=False) if plain.issuperset(by) else None
         if not source or any(branch.source.table is source.table for branch in branches):
             self.notes.append("A group that has no records at all may be missing from these rows.")
         if not source:
@@ -161,13 +163,14 @@ class Plan:
         own = [t for t in self._request.where if t.name in plain and _reaches(source, t.name, False)]
         return [self._grouped(source, own)]
 
-    def _home(self, names: Sequence[str], *, may_repeat: bool) -> Source | None:
-        """The first of these dimensions' tables from which all of them can be reached."""
+    def _base_source(self, names: Sequence[str], *, may_repeat: bool) -> Source | None:
+        """Return the first of these dimensions' tables from which all of them can be reached."""
         sources = []
         for name in names:
             dimension = self._model.dimensions[name]
-            table = self._schema.table((dimension.via and dimension.via.table) or dimension.table[0])
-            sources.append(Source(self._survey, self._schema, self._model, table, names[0]))
+            via_table = dimension.via.table if dimension.via else None
+            table = self._schema.table(via_table or dimension.table[0])
+            sources.append(Source(self._profiler, self._schema, self._model, table, names[0]))
         for source in sources:
             if all(_reaches(source, name, may_repeat) for name in names):
                 return source
@@ -175,16 +178,19 @@ class Plan:
 
 
 def _reaches(source: Source, name: str, may_repeat: bool) -> bool:
-    # Two ways to it are a fault only if no other table will do.
-    with suppress(*(() if may_repeat else (Mismatch,))):
+    try:
         route = source.route_to(name)
-        return route is not None and (may_repeat or not repeats(route))
-    return False
+    except SchemaMismatch:
+        # An ambiguous join path is an error only on the last attempt, when no other table will do.
+        if may_repeat:
+            raise
+        return False
+    return route is not None and (may_repeat or not repeats(route))
 
 
 @contextmanager
-def _blaming(entry: str) -> Iterator[None]:
+def _prefix_errors(entry: str) -> Iterator[None]:
     try:
         yield
-    except Mismatch as error:
-        raise Mismatch(f"{entry}: {error}") from None
+    except SchemaMismatch as error:
+        raise SchemaMismatch(f"{entry}: {error}") from None

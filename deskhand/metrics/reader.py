@@ -1,4 +1,4 @@
-"""Reading a metrics file. Nothing here touches the database."""
+"""Reads and validates a metrics file, without touching the database."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +15,7 @@ _EXAMPLE = "as in `metrics: {orders: {table: orders, count: id}}`"
 
 
 class _Loader(yaml.BaseLoader):
-    """Keeps each value as text, so that `no` and `007` stay as written, and lets no key hide another."""
+    """Keeps each value as text, so that `no` and `007` stay as written, and rejects duplicate keys."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         mapping = super().construct_mapping(node, deep)
@@ -59,31 +59,31 @@ def parse(text: str, path: Path) -> Model:
         raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except ValidationError as error:
         raise ConfigError(f"{path}, {_explain(error)}") from None
-    for fault in _contradictions(model):
-        raise ConfigError(f"{path}, {fault}")
+    if problem := next(_contradictions(model), None):
+        raise ConfigError(f"{path}, {problem}")
     return model
 
 
 def _explain(error: ValidationError) -> str:
-    # A misspelt key also makes the right one missing, and is the better thing to hear about.
-    fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-    at = fault["loc"]
+    # A misspelt key also makes the right one missing, and is the more useful error to report.
+    problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+    at = problem["loc"]
     entry = ".".join(str(part + 1 if isinstance(part, int) else part) for part in at) or "top level"
-    if fault["type"] == "extra_forbidden":
+    if problem["type"] == "extra_forbidden":
         fields = (_SECTIONS[at[0]] if len(at) > 1 else Model).model_fields
         advice = suggest(str(at[-1]), [field.alias or name for name, field in fields.items()])
-        if fault["input"] == "":
+        if problem["input"] == "":
             advice += " Inside { }, text with a comma needs quotes."
         return f"{entry}: there is no such key. {advice}"
     if at in ((), ("metrics",)):
         return f"{entry}: define at least one metric, {_EXAMPLE}."
     if "ratio" in at[2:]:
         return f"{entry}: name two metrics, as in `ratio: [revenue, orders]`."
-    if fault["type"] == "missing":
+    if problem["type"] == "missing":
         return f"{entry}: this key is missing. Add it."
-    if fault["type"] in ("model_type", "dict_type"):
+    if problem["type"] in ("model_type", "dict_type"):
         return f"{entry}: write `key: value` pairs here, with a space after each colon."
-    return f"{entry}: {fault['msg'].removeprefix('Value error, ')}."
+    return f"{entry}: {problem['msg'].removeprefix('Value error, ')}."
 
 
 def _contradictions(model: Model) -> Iterator[str]:
@@ -94,8 +94,8 @@ def _contradictions(model: Model) -> Iterator[str]:
         for part in metric.ratio or ():
             if part not in plain:
                 yield f"metrics.{name}.ratio: {part!r} is not a metric with a table. {suggest(part, plain)}"
-        if (kept := metric.never_mix) and kept not in model.dimensions:
-            yield f"metrics.{name}.never_mix: {kept!r} is no dimension. {suggest(kept, model.dimensions)}"
+        if (dimension := metric.never_mix) and dimension not in model.dimensions:
+            yield f"metrics.{name}.never_mix: {dimension!r} is no dimension. {suggest(dimension, model.dimensions)}"
     for name in model.dimensions.keys() & TIME_UNITS.keys():
         yield f"dimensions.{name}: this one is built in, from each metric's `time`. Remove or rename it."
     for section, names in (("metrics", model.metric_words), ("dimensions", model.dimension_words)):

@@ -1,4 +1,4 @@
-"""Reading a database's tables, whatever else it holds."""
+"""Reflects a database's tables, skipping what cannot be read."""
 
 import warnings
 from collections.abc import Mapping
@@ -13,11 +13,11 @@ _UNREADABLE = {"SQLITE_ERROR", "42501", "55000"}
 
 
 def reflect(connection: Connection) -> Mapping[str, Table]:
-    """The tables and views on the search path. A view says so in its `info`."""
+    """Return the tables and views on the search path. A view has `info["view"]` set."""
     metadata, inspector = MetaData(), inspect(connection)
     # SQLite finds a view's columns by compiling it, so one broken view would hide every table.
     is_catalogued = connection.dialect.name != "sqlite"
-    with quietly():
+    with ignore_reflection_warnings():
         metadata.reflect(
             connection,
             views=True,
@@ -34,7 +34,10 @@ def reflect(connection: Connection) -> Mapping[str, Table]:
 
 
 def is_readable(connection: Connection, name: str) -> bool:
-    """A view may outlive its table or await its first refresh, and a table may need a grant or an extension."""
+    """Whether a SELECT from it works.
+
+    A view may outlive its table or await its first refresh, and a table may need a grant or an extension.
+    """
     try:
         with connection.begin_nested():
             connection.execute(select(literal_column("*")).select_from(TableClause(name)).limit(0))
@@ -45,8 +48,8 @@ def is_readable(connection: Connection, name: str) -> bool:
     return True
 
 
-def piece_names(connection: Connection) -> set[str]:
-    """The partitions of other tables, and what a full-text index keeps for itself."""
+def internal_table_names(connection: Connection) -> set[str]:
+    """Return the names of partitions, and of the shadow tables of full-text indexes."""
     if connection.dialect.name != "sqlite":
         query = "SELECT relname FROM pg_class WHERE relispartition AND pg_table_is_visible(oid)"
         return set(connection.exec_driver_sql(query).scalars())
@@ -54,6 +57,6 @@ def piece_names(connection: Connection) -> set[str]:
     return {row.name for row in listed if row.type == "shadow"} if listed.returns_rows else set()
 
 
-def quietly() -> AbstractContextManager[None]:
-    """Reflection warns of each type and index that it does not know, in tables that nobody asked about."""
+def ignore_reflection_warnings() -> AbstractContextManager[None]:
+    """Silence SQLAlchemy's warnings about unknown types and indexes, which may be in unused tables."""
     return warnings.catch_warnings(action="ignore", category=SAWarning)

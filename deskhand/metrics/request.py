@@ -1,4 +1,4 @@
-"""A request in people's words, checked and put in the file's own names."""
+"""Validates a request, and resolves its words to the names in the metrics file."""
 
 import operator
 import re
@@ -43,7 +43,7 @@ _NUMBER = re.compile(r"[-+]?(?:\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})", re.ASCII)
 _SORT = re.compile(r"(?P<minus>-)?(?P<name>.*?)(?: (?P<way>asc|desc)(?:ending)?)?", re.IGNORECASE)
 
 
-class Test(NamedTuple):
+class Filter(NamedTuple):
     """One condition on a dimension or a metric. `=` and `contains` hold for any of the values."""
 
     name: str
@@ -71,14 +71,14 @@ class Request:
     by: list[str]
     period: periods.Period | None
     today: date
-    where: list[Test] = field(default_factory=list)
-    having: list[Test] = field(default_factory=list)
+    where: list[Filter] = field(default_factory=list)
+    having: list[Filter] = field(default_factory=list)
     sort: list[Sort] = field(default_factory=list)
     top: int | None = None
 
 
 def caller_roles() -> Collection[str]:
-    """Outside a tool call nobody has a role, so that a lost context opens nothing."""
+    """Return the current tool call's roles. Outside a call there are none, so a lost context grants nothing."""
     call = current.get(None)
     return call.roles if call else ()
 
@@ -92,35 +92,41 @@ def understand(
     today: date,
     roles: Collection[str] | None = None,
 ) -> Request:
+    """Parse and validate a query. Raise ToolError if it is invalid or the roles do not allow it."""
     roles = caller_roles() if roles is None else roles
     words = {"metric": model.metric_words, "dimension": model.dimension_words}
     words["dimension or metric"] = words["dimension"] | words["metric"]
 
-    def named(kind: str, word: str) -> str:
+    def resolve_name(kind: str, word: str) -> str:
         if word in words[kind] and not model.allows(word, roles):
             raise ToolError(f"Your roles do not let you use {word}. Leave it out, or ask for access.")
         return name_of(kind, word, {n: also for n, also in words[kind].items() if model.allows(n, roles)})
 
-    def either(word: str) -> str:
-        name = named("dimension or metric", word)
-        senses = [meanings(words[kind]).get(spelling(word)) for kind in ("dimension", "metric")]
-        if name != word and all(senses):
+    def dimension_or_metric(word: str) -> str:
+        name = resolve_name("dimension or metric", word)
+        matches = [meanings(words[kind]).get(spelling(word)) for kind in ("dimension", "metric")]
+        if name != word and all(matches):
             raise ToolError(
-                f"{word!r} could be the dimension {senses[0]} or the metric {senses[1]}. Name one."
+                f"{word!r} could be the dimension {matches[0]} or the metric {matches[1]}. Name one."
             )
         return name
 
     text, sort, top = (_option(where, key) for key in OPTIONS)
     if text and period and text != period:
         raise ToolError("The period is given twice. Keep one.")
-    tests = [t for word, value in where.items() if word not in OPTIONS for t in _tests(either(word), value)]
+    tests = [
+        t
+        for word, value in where.items()
+        if word not in OPTIONS
+        for t in _tests(dimension_or_metric(word), value)
+    ]
     if metrics and sort.strip().lower() in ("asc", "desc"):
         sort = f"{metrics[0]} {sort}"
-    order = [_sort(model, term, either) for term in sort.split(",") if term.strip()]
+    order = [_sort(model, term, dimension_or_metric) for term in sort.split(",") if term.strip()]
     implied = (name for name in [*(s.name for s in order), *(t.name for t in tests)] if name in model.metrics)
     request = Request(
-        metrics=list(dict.fromkeys([*(named("metric", word) for word in metrics), *implied])),
-        by=list(dict.fromkeys(named("dimension", word) for word in by)),
+        metrics=list(dict.fromkeys([*(resolve_name("metric", word) for word in metrics), *implied])),
+        by=list(dict.fromkeys(resolve_name("dimension", word) for word in by)),
         period=None if spelling(text or period or "") in _ALL_TIME else days(text or period or "", today),
         today=today,
         where=[test for test in tests if test.name not in model.metrics],
@@ -128,8 +134,8 @@ def understand(
         sort=order,
         top=_top(top),
     )
-    for fault in _faults(request):
-        raise ToolError(fault)
+    if problem := next(_problems(request), None):
+        raise ToolError(problem)
     return request
 
 
@@ -149,26 +155,32 @@ def _option(where: Filters, key: str) -> str:
     return "" if value is None else str(value)
 
 
-def _tests(name: str, condition: Condition) -> Iterator[Test]:
+def _tests(name: str, condition: Condition) -> Iterator[Filter]:
     if name in TIME_UNITS:
         raise ToolError(f"Give the {name} as the period, such as '2025-03', and not as a filter.")
     if not condition:
         raise ToolError(f"The filter on {name} has no value. Give one, or leave the filter out.")
-    for word, given in condition.items() if isinstance(condition, dict) else [("=", condition)]:
-        test = Test(name, _ALIASES.get(word, word), [given] if isinstance(given, str) else list(given))
+    by_operator = condition if isinstance(condition, dict) else {"=": condition}
+    for word, given in by_operator.items():
+        test = Filter(name, _ALIASES.get(word, word), [given] if isinstance(given, str) else list(given))
         if test.operator not in _OPERATORS:
             raise ToolError(f"There is no test {word[:100]!r}. Choose from: {', '.join(_OPERATORS)}.")
-        most = 1 if test.operator in COMPARISONS else 20 if test.operator == "contains" else MAX_VALUES
-        if not 1 <= len(test.values) <= most or any(len(value) > 1000 for value in test.values):
-            count = "one value" if most == 1 else f"1 to {most} values"
+        if test.operator in COMPARISONS:
+            max_values = 1
+        elif test.operator == "contains":
+            max_values = 20
+        else:
+            max_values = MAX_VALUES
+        if not 1 <= len(test.values) <= max_values or any(len(value) > 1000 for value in test.values):
+            count = "one value" if max_values == 1 else f"1 to {max_values} values"
             raise ToolError(f"Give `{name} {test.operator}` {count}, of at most 1,000 characters.")
         yield test
 
 
-def _sort(model: Model, term: str, either: Callable[[str], str]) -> Sort:
+def _sort(model: Model, term: str, dimension_or_metric: Callable[[str], str]) -> Sort:
     parts = _SORT.fullmatch(" ".join(term[:200].split()))
     assert parts
-    name = either(parts["name"])
+    name = dimension_or_metric(parts["name"])
     if parts["way"]:
         return Sort(name, parts["way"].lower() == "desc")
     return Sort(name, bool(parts["minus"]) or name in model.metrics)
@@ -180,7 +192,7 @@ def _top(text: str) -> int | None:
     return int(text) if text else None
 
 
-def _faults(request: Request) -> Iterator[str]:
+def _problems(request: Request) -> Iterator[str]:
     if not request.metrics and not request.by:
         yield "Name at least one metric, or a dimension to list."
     if not request.metrics and (request.period or TIME_UNITS.keys() & request.by):

@@ -1,4 +1,4 @@
-"""A database's tables, and the ways from one to another."""
+"""A database's tables, and the join paths between them."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,14 +18,14 @@ from sqlalchemy import (
 from deskhand.errors import suggest
 from deskhand.metrics.expression import ColumnName
 from deskhand.metrics.model import Join
-from deskhand.metrics.reflection import quietly, reflect
+from deskhand.metrics.reflection import ignore_reflection_warnings, reflect
 
 T = TypeVar("T")
 Key = tuple[Column[Any], ...]
 
 
-class Mismatch(Exception):
-    """The metrics file does not fit the database. Whoever catches it adds the file and the entry."""
+class SchemaMismatch(Exception):
+    """The metrics file does not match the database. The code that catches it adds the file and entry names."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class Step:
 
     @property
     def to_link(self) -> bool:
-        """Whether it leads to a table that only pairs two others, with nothing to measure of its own."""
+        """Whether it leads to a link table: one that only pairs two others, with nothing to measure."""
         keys = self.table.info.get("keys", ())
         pair = tuple(column for key in keys for column in key)
         rest = set(self.table.columns) - {*pair, *self.table.primary_key}
@@ -64,7 +64,7 @@ def is_unique(key: Key) -> bool:
 
 
 def column_of(table: Table, name: str) -> Column[Any]:
-    return _named(dict(table.columns.items()), name, f"{table.name} has no column")
+    return _look_up(dict(table.columns.items()), name, f"{table.name} has no column")
 
 
 class Schema:
@@ -79,22 +79,22 @@ class Schema:
     def add(self, joins: Sequence[Join]) -> None:
         for join in joins:
             ends = (join.source, join.to)
-            # A join of another database's tables is in no metric's way.
+            # A join of another database's tables affects no metric, so it is skipped.
             if any(self.has(end.table or "") for end in ends):
                 try:
                     one, other = (column_of(self.table(end.table or ""), end.column) for end in ends)
-                except Mismatch as error:
-                    raise Mismatch(f"joins: {error}") from None
+                except SchemaMismatch as error:
+                    raise SchemaMismatch(f"joins: {error}") from None
                 self._link((one,), (other,), declared=True)
 
     def has(self, name: str) -> bool:
         return bool(_matches(self.tables, name))
 
     def table(self, name: str) -> Table:
-        return _named(self.tables, name, "the database has no table")
+        return _look_up(self.tables, name, "the database has no table")
 
     def step(self, key: ColumnName, goal: Table) -> Step:
-        """The one join that leads from this column to the goal."""
+        """Return the single join from this column to the goal table."""
         column = column_of(self.table(key.table or ""), key.column)
         steps = [
             step
@@ -102,19 +102,21 @@ class Schema:
             if step.table is goal and not step.to_many and any(each is column for each in step.source)
         ]
         if len(steps) != 1:
-            raise Mismatch(f"{column} is not one key to {goal.name}. Correct `via`, or add it under `joins`.")
+            raise SchemaMismatch(
+                f"{column} is not one key to {goal.name}. Correct `via`, or add it under `joins`."
+            )
         return steps[0]
 
     def route(self, start: Table, goals: Sequence[Table], through: Sequence[Table] = ()) -> Route | None:
-        """The way to the nearest goal: one that cannot repeat rows, if there is such a way."""
+        """Return the join path to the nearest goal, preferring one that cannot repeat rows."""
         for may_repeat, by_links in ((False, False), (True, False), (True, True)):
             if routes := self._shortest(start, goals, through, may_repeat, by_links):
-                most = max(map(_declared, routes))
-                best, *rivals = (route for route in routes if _declared(route) == most)
-                if rivals:
-                    raise Mismatch(
+                most = max(map(_declared_count, routes))
+                best, *tied = (route for route in routes if _declared_count(route) == most)
+                if tied:
+                    raise SchemaMismatch(
                         f"{start.name} has two ways to {best[-1].table.name}: by {_describe(best)}, and by "
-                        f"{_describe(rivals[0])}. Give the dimension a `via`, or list the join that you "
+                        f"{_describe(tied[0])}. Give the dimension a `via`, or list the join that you "
                         "mean under `joins`."
                     )
                 return best
@@ -142,7 +144,7 @@ class Schema:
                         ]
             # Two are enough to see a tie, and the count of all routes can grow exponentially.
             level = {
-                table: sorted(routes, key=_declared, reverse=True)[:2]
+                table: sorted(routes, key=_declared_count, reverse=True)[:2]
                 for table, routes in following.items()
                 if routes
             }
@@ -150,7 +152,7 @@ class Schema:
         return [route for goal in goals for route in level.get(goal, ())]
 
     def _foreign_keys(self, connection: Connection) -> Iterator[tuple[Key, Key]]:
-        with quietly():
+        with ignore_reflection_warnings():
             found = inspect(connection).get_multi_foreign_keys(filter_names=list(self.tables))
         for (_, name), keys in found.items():
             for key in keys:
@@ -158,7 +160,7 @@ class Schema:
                     child, parent = self.table(name), self.table(key["referred_table"])
                     source = tuple(column_of(child, column) for column in key["constrained_columns"])
                     target = tuple(column_of(parent, column) for column in key["referred_columns"])
-                except Mismatch:
+                except SchemaMismatch:
                     # SQLite keeps keys that point at tables long dropped.
                     continue
                 if len(target) == len(source) and not key["referred_schema"]:
@@ -173,7 +175,7 @@ class Schema:
             self._steps[source[0].table][identity] = Step(source, target, to_many, declared)
 
 
-def _declared(route: Route) -> int:
+def _declared_count(route: Route) -> int:
     return sum(step.declared for step in route)
 
 
@@ -182,11 +184,11 @@ def _describe(route: Route) -> str:
 
 
 def _matches(known: Mapping[str, Any], name: str) -> list[str]:
-    """Case is ignored where that leaves one match, as it is in SQL."""
+    """Return the exact match, or else the case-insensitive ones, as SQL would."""
     return [name] if name in known else [real for real in known if real.strip().casefold() == name.casefold()]
 
 
-def _named(known: Mapping[str, T], name: str, lack: str) -> T:
+def _look_up(known: Mapping[str, T], name: str, error_prefix: str) -> T:
     if len(matches := _matches(known, name)) != 1:
-        raise Mismatch(f"{lack} {name!r}. {suggest(name, known)}")
+        raise SchemaMismatch(f"{error_prefix} {name!r}. {suggest(name, known)}")
     return known[matches[0]]

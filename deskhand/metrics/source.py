@@ -1,4 +1,4 @@
-"""The rows behind some metrics: their table, with whatever else they need joined on."""
+"""The FROM clause of a set of metrics: their table, and the joins that they need."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -28,22 +28,22 @@ from sqlalchemy.types import NullType
 from deskhand.errors import ToolError
 from deskhand.metrics.expression import ColumnName, Sql, Untyped
 from deskhand.metrics.model import Metric, Model
-from deskhand.metrics.schema import Mismatch, Route, Schema, Step, column_of, is_unique
-from deskhand.metrics.survey import Survey, is_money, is_numeric, is_own, is_text
+from deskhand.metrics.profiling import Profiler, is_deskhand_table, is_money, is_numeric, is_text
+from deskhand.metrics.schema import Route, Schema, SchemaMismatch, Step, column_of, is_unique
 from deskhand.metrics.times import Times
 
 
 class Source:
     def __init__(
         self,
-        survey: Survey,
+        profiler: Profiler,
         schema: Schema,
         model: Model,
         table: Table,
         asked: str,
         through: Sequence[str] = (),
     ) -> None:
-        self._survey, self._schema, self._model, self._asked = survey, schema, model, asked
+        self._profiler, self._schema, self._model, self._asked = profiler, schema, model, asked
         self._through = [*map(schema.table, through)]
         self.table = table
         self.rows: FromClause = table
@@ -53,68 +53,70 @@ class Source:
         """The dimensions that were reached through a link table, with its name."""
         self._joined: dict[Route, FromClause] = {(): table}
         self.stored: dict[Sql, Column[Any]] = {}
-        """For each column handed out, the same one in its own table."""
+        """Maps each returned column, which may be aliased, to the original in its table."""
 
     def value(self, name: ColumnName, as_number: bool) -> Sql:
         column = self.column(name)
         stored = self.stored[column]
         # SQLite would add up "$1,200" as 0.
-        if is_numeric(stored) and self._survey.contents(stored).kind == "other":
-            raise Mismatch(
-                f"{stored} holds text among its numbers. Mend those rows, or leave them out in a view."
+        if is_numeric(stored) and self._profiler.contents(stored).kind == "other":
+            raise SchemaMismatch(
+                f"{stored} holds text among its numbers. Fix those rows, or leave them out in a view."
             )
         return self.number(column) if as_number else self.exact(column)
 
     def number(self, column: Sql) -> Sql:
-        """SQLite would do sums with anything, and take a date for its year."""
+        """Read the column as a number, or raise. SQLite would sum anything, and read a date as its year."""
         stored = self.stored[column]
         if isinstance(stored.type, Boolean):
             return cast(column, Integer)
-        if self._survey.holds_numerals(stored):
+        if self._profiler.holds_numerals(stored):
             return cast(func.nullif(func.trim(column), ""), Numeric)
-        is_untyped = self._survey.on_sqlite and isinstance(stored.type, NullType)
+        is_untyped = self._profiler.on_sqlite and isinstance(stored.type, NullType)
         if is_untyped or isinstance(stored.type, String | Date | DateTime):
-            kind = self._survey.contents(stored).kind
+            kind = self._profiler.contents(stored).kind
             if kind == "time":
-                raise Mismatch(f"{stored} does not hold numbers. For the time between two, use days_between.")
-            if kind == "other" and self._survey.sample(stored, 1):
-                raise Mismatch(
+                raise SchemaMismatch(
+                    f"{stored} does not hold numbers. For the time between two, use days_between."
+                )
+            if kind == "other" and self._profiler.sample(stored, 1):
+                raise SchemaMismatch(
                     f"{stored} does not hold numbers, or not only plain ones such as 1200.50. "
                     "Choose a numeric column, or convert this one in a view."
                 )
         return self.exact(column)
 
     def exact(self, column: Sql) -> Sql:
-        """The column as it must be read to add it up or compare it."""
-        if not self._survey.on_sqlite:
+        """Return the column in the form that sums and compares exactly."""
+        if not self._profiler.on_sqlite:
             if is_money(column):
                 return cast(column, Numeric)
             # PostgreSQL adds up `real` in single precision, which loses cents. Its text is what was stored.
             return cast(cast(column, Text), Numeric) if isinstance(column.type, REAL) else column
         stored: Any = self.stored.get(column, column)
-        if not is_text(stored) and self._survey.contents(stored).has_blanks:
+        if not is_text(stored) and self._profiler.contents(stored).has_blanks:
             return func.nullif(column, literal("", Untyped()), type_=column.type)
         return column
 
     def times(self, column: Sql) -> Times:
         stored = self.stored[column]
-        contents = self._survey.contents(stored)
+        contents = self._profiler.contents(stored)
         if contents.kind != "time":
-            raise Mismatch(
+            raise SchemaMismatch(
                 f"{stored} does not hold times. Choose a column of dates, such as 2025-03-01 09:30."
             )
-        bare_is_utc = is_own(stored.table) or self._model.stored_times == "UTC"
+        bare_is_utc = is_deskhand_table(stored.table) or self._model.stored_times == "UTC"
         return Times(column, contents.clocks, bare_is_utc, contents.has_blanks)
 
     def column(self, name: ColumnName) -> Sql:
         table = self._schema.table(name.table) if name.table else self.table
         route = self._schema.route(self.table, [table])
         if route is None or repeats(route):
-            raise Mismatch(
+            raise SchemaMismatch(
                 f"a row of {self.table.name} does not lead to exactly one of {table.name}. "
                 "Change the metric's `table`, or add the link under `joins`."
             )
-        return self._reach(route, name.column)
+        return self._joined_column(route, name.column)
 
     def route_to(self, name: str) -> Route | None:
         dimension = self._model.dimensions[name]
@@ -128,27 +130,27 @@ class Source:
     def dimension(self, name: str) -> Sql:
         route = self.route_to(name)
         if route is None:
-            raise _refusal(self._asked, name, f"the records behind it have no {name} of their own")
+            raise _cannot_split_error(self._asked, name, f"the records behind it have no {name} of their own")
         if any(step.to_many and not self._links_once(step) for step in route):
             self.overlapping.append(name)
         self.links += ((name, step.table.name) for step in route if step.to_many and step.to_link)
-        return self._reach(route, self._model.dimensions[name].column.column)
+        return self._joined_column(route, self._model.dimensions[name].column.column)
 
     def aggregate(self, metric: Metric, asked: str) -> Sql:
-        """Call it last: how to count depends on what has been joined."""
+        """Build the metric's aggregate. Call it last: how to count depends on what has been joined."""
         kind = metric.aggregate
         if self.overlapping and not self._survives_repeats(kind):
             name = self.overlapping[0]
             reason = f"one of its records can have more than one {name}, and would be counted for each"
-            raise _refusal(asked, name, reason)
+            raise _cannot_split_error(asked, name, reason)
         adds = kind in ("sum", "avg")
         value: Sql = getattr(metric, kind)(self._counted if kind.startswith("count") else self.value, adds)
         if adds and isinstance(value.type, String | Date | DateTime) and value not in self.stored:
-            raise Mismatch(f"its `{kind}` does not hold numbers. Choose a numeric column.")
+            raise SchemaMismatch(f"its `{kind}` does not hold numbers. Choose a numeric column.")
         if (
             kind in ("min", "max")
             and value in self.stored
-            and self._survey.holds_numerals(self.stored[value])
+            and self._profiler.holds_numerals(self.stored[value])
         ):
             value = self.number(value)
         if kind == "count" and self.overlapping:
@@ -162,8 +164,8 @@ class Source:
         return aggregate
 
     def _links_once(self, step: Step) -> bool:
-        """A link table allows a film many categories, but often gives each just one."""
-        return step.to_link and has_no_repeats(self._survey, step.target)
+        """Whether the link table has one row a record. It allows a film many categories, but often has just one."""
+        return step.to_link and has_no_repeats(self._profiler, step.target)
 
     def _counted(self, name: ColumnName, as_number: bool) -> Sql:
         return self.value(name, as_number) if as_number else self.column(name)
@@ -171,7 +173,7 @@ class Source:
     def _survives_repeats(self, kind: str) -> bool:
         return len(self.table.primary_key) == 1 if kind == "count" else kind not in ("sum", "avg")
 
-    def _reach(self, route: Route, name: str) -> Sql:
+    def _joined_column(self, route: Route, name: str) -> Sql:
         stored = column_of(route[-1].table if route else self.table, name)
         column = self._join(route).c[stored.name]
         self.stored[column] = stored
@@ -179,34 +181,36 @@ class Source:
 
     def _join(self, route: Route) -> FromClause:
         if route not in self._joined:
-            step, near = route[-1], self._join(route[:-1])
+            step, left = route[-1], self._join(route[:-1])
             self._require_one_match(step)
-            far = self._joined[route] = step.table.alias()
+            right = self._joined[route] = step.table.alias()
             pairs = zip(step.source, step.target, strict=True)
             # An outer join, so that rows with an empty or dangling key stay in the total.
-            self.rows = self.rows.outerjoin(far, and_(*(near.c[a.name] == far.c[b.name] for a, b in pairs)))
+            self.rows = self.rows.outerjoin(
+                right, and_(*(left.c[a.name] == right.c[b.name] for a, b in pairs))
+            )
         return self._joined[route]
 
     def _require_one_match(self, step: Step) -> None:
-        if not step.to_many and not has_no_repeats(self._survey, step.target):
-            raise Mismatch(
+        if not step.to_many and not has_no_repeats(self._profiler, step.target):
+            raise SchemaMismatch(
                 f"{step.target[0]} repeats, so joining to it would count rows twice. "
                 "A join must point `to` a column whose values are unique."
             )
 
 
-def has_no_repeats(survey: Survey, key: tuple[Column[Any], ...]) -> bool:
-    """Where no constraint promises it, as in a view or an imported sheet, the data must show it."""
-    filled = (column.is_not(None) for column in key)
-    twice = select(func.count()).where(*filled).group_by(*key).having(func.count() > 1)
-    return is_unique(key) or not survey.connection.scalar(twice.limit(1))
+def has_no_repeats(profiler: Profiler, key: tuple[Column[Any], ...]) -> bool:
+    """Whether the key is unique. With no constraint, as in a view or an imported sheet, check the data."""
+    not_null = (column.is_not(None) for column in key)
+    duplicates = select(func.count()).where(*not_null).group_by(*key).having(func.count() > 1)
+    return is_unique(key) or not profiler.connection.scalar(duplicates.limit(1))
 
 
 def repeats(route: Route) -> bool:
     return any(step.to_many for step in route)
 
 
-def _refusal(asked: str, dimension: str, reason: str) -> ToolError:
+def _cannot_split_error(asked: str, dimension: str, reason: str) -> ToolError:
     return ToolError(
         f"I cannot split or filter {asked} by {dimension}: {reason}. "
         f"Leave out {dimension}, or choose another metric."

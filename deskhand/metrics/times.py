@@ -1,4 +1,4 @@
-"""Cutting stored times into the desk's own days, weeks, months, quarters and years."""
+"""Buckets stored times into days, weeks, months, quarters and years, in the configured time zone."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ from sqlalchemy.exc import DataError
 
 from deskhand.errors import ConfigError
 from deskhand.metrics.expression import Sql
-from deskhand.metrics.survey import Clock, is_text
+from deskhand.metrics.profiling import Clock, is_text
 from deskhand.periods import Period
 from deskhand.periods.period import DAY, containing
 
@@ -60,7 +60,7 @@ class Times(NamedTuple):
 
 class Calendar(Protocol):
     def bucket(self, times: Times, unit: str) -> Sql:
-        """What to group by: cheap, since it is worked out for every row. NULL where there is no time."""
+        """Return the expression to group by, NULL where there is no time. It runs for every row: keep it cheap."""
 
     def label(self, bucket: Sql, unit: str) -> Sql: ...
 
@@ -73,19 +73,19 @@ def calendar(connection: Connection, zone: ZoneInfo, today: date) -> Calendar:
     return _PostgresCalendar(connection, zone)
 
 
-def labelled(label: str, unit: str) -> Period:
-    """The days of the month, or other unit, that reads like this."""
+def period_of_label(label: str, unit: str) -> Period:
+    """Return the period that a label such as 2025-03 or 2025-Q1 stands for."""
     year, _, quarter = label.partition("-Q")
     day = date(int(year), int(quarter) * 3, 1) if quarter else date.fromisoformat(f"{label}-01-01"[:10])
     return containing(day, unit)
 
 
-def _cut(text: Sql, start: int, length: int) -> Sql:
+def _substr(text: Sql, start: int, length: int) -> Sql:
     return func.substr(text, literal_column(str(start)), literal_column(str(length)), type_=Text)
 
 
 class _SqliteCalendar:
-    """SQLite keeps times as text and knows no zones. Python, which is slow, gets only what SQL cannot do."""
+    """SQLite stores times as text and has no time zones. Python is slow, so it does only what SQL cannot."""
 
     def __init__(self, connection: Connection, zone: ZoneInfo, today: date) -> None:
         self._zone, self._year = zone, today.year
@@ -98,17 +98,18 @@ class _SqliteCalendar:
         if unit not in ("day", "week") and not self._is_local(times):
             # No zone moves the middle of a month out of it.
             local = case(
-                (_cut(times.column, 9, 2).between("03", "26"), type_coerce(times.column, Text)), else_=local
+                (_substr(times.column, 9, 2).between("03", "26"), type_coerce(times.column, Text)),
+                else_=local,
             )
         if unit == "week":
-            return func.date(_cut(local, 1, 10), "-6 days", "weekday 1", type_=Text)
+            return func.date(_substr(local, 1, 10), "-6 days", "weekday 1", type_=Text)
         if unit == "quarter":
-            month = cast(func.nullif(_cut(local, 6, 2), ""), Integer)
-            return _cut(local, 1, 4).concat("-Q").concat(cast((month + 2) // 3, Text))
+            month = cast(func.nullif(_substr(local, 6, 2), ""), Integer)
+            return _substr(local, 1, 4).concat("-Q").concat(cast((month + 2) // 3, Text))
         if unit == "day" and not self._is_local(times):
             return local
-        cut = _cut(local, 1, _WIDTHS[unit])
-        return func.nullif(cut, "", type_=Text) if times.has_blanks else cut
+        prefix = _substr(local, 1, _WIDTHS[unit])
+        return func.nullif(prefix, "", type_=Text) if times.has_blanks else prefix
 
     def label(self, bucket: Sql, unit: str) -> Sql:
         return bucket
@@ -118,15 +119,15 @@ class _SqliteCalendar:
         if self._is_local(times):
             return and_(text >= str(start), text < str(end + DAY))
         # Comparing the text lets an index work, and leaves only the days near each end to be converted.
-        surely = and_(text >= str(start + 2 * DAY), text < str(end - DAY))
-        exactly = self._local(times).between(str(start), str(end))
-        return and_(text >= str(start - 2 * DAY), text < str(end + 3 * DAY), or_(surely, exactly))
+        well_inside = and_(text >= str(start + 2 * DAY), text < str(end - DAY))
+        inside_locally = self._local(times).between(str(start), str(end))
+        return and_(text >= str(start - 2 * DAY), text < str(end + 3 * DAY), or_(well_inside, inside_locally))
 
     def _is_local(self, times: Times) -> bool:
         return times.as_written or (times.in_utc and str(self._zone) in ("UTC", "Etc/UTC"))
 
     def _local(self, times: Times) -> Sql:
-        """The local date; or where nothing has to move, the text that starts with it."""
+        """Return the local date or, where no conversion is needed, the text that starts with it."""
         text = type_coerce(times.column, Text)
         if self._is_local(times):
             return text
@@ -134,11 +135,11 @@ class _SqliteCalendar:
         if not times.in_utc:
             return in_python
         # Without the fraction, which SQLite may round up into the next day.
-        whole = _cut(text, 1, 19)
+        to_the_second = _substr(text, 1, 19)
         steps = (
             (
                 text >= str(day),
-                in_python if offset is None else func.date(whole, f"{offset} seconds", type_=Text),
+                in_python if offset is None else func.date(to_the_second, f"{offset} seconds", type_=Text),
             )
             for day, offset in _offsets(self._zone, self._year)
         )
@@ -155,7 +156,7 @@ class _SqliteCalendar:
 
 @cache
 def _offsets(zone: ZoneInfo, year: int) -> list[tuple[date, int | None]]:
-    """Newest first, the UTC days from which each offset holds. None where it changes, and in the future."""
+    """List the UTC day from which each offset holds, newest first. None on a day of change, and in the future."""
 
     def offset(day: date) -> int:
         return int(
@@ -163,11 +164,11 @@ def _offsets(zone: ZoneInfo, year: int) -> list[tuple[date, int | None]]:
         )
 
     def steps(day: date, last: date) -> Iterator[tuple[date, int | None]]:
-        held = offset(day)
-        yield day, held
+        current = offset(day)
+        yield day, current
         while (day := day + DAY) < last:
-            if (changed := offset(day)) != held:
-                yield from ((day - DAY, None), (day, held := changed))
+            if (changed := offset(day)) != current:
+                yield from ((day - DAY, None), (day, current := changed))
         yield last, None
 
     return list(steps(date(max(1, year - _YEARS_IN_SQL), 1, 1), date(year + 1, 1, 1)))[::-1]
@@ -187,7 +188,7 @@ class _PostgresCalendar:
     def bucket(self, times: Times, unit: str) -> Sql:
         moment = self._typed(times)
         if isinstance(moment.type, Date):
-            # It would be cast to a time with a zone, which is slower to cut.
+            # It would be cast to a time with a zone, which is slower to truncate.
             moment = cast(moment, DateTime)
         elif self._is_bare_utc(times):
             moment = func.timezone("UTC", moment)

@@ -8,7 +8,7 @@ from math import isfinite
 from typing import Any
 
 from deskhand.errors import ToolError
-from deskhand.metrics.times import labelled
+from deskhand.metrics.times import period_of_label
 from deskhand.settings import settings
 
 Write = Callable[[int, Any], None]
@@ -55,7 +55,7 @@ class Cells:
         write_number, style = self._sheet.write_number, self._style(_TIME_FORMATS[unit])
 
         def write(row: int, name: str | None) -> None:
-            if name and (day := labelled(name, unit).start) >= _EARLIEST:
+            if name and (day := period_of_label(name, unit).start) >= _EARLIEST:
                 write_number(row, at, (day - _EPOCH).days, style)
             else:
                 plain(row, name)

@@ -8,7 +8,7 @@ from typing import Any
 from deskhand.errors import ToolError
 from deskhand.metrics import Answer
 from deskhand.metrics.model import TIME_UNITS, Model
-from deskhand.metrics.times import labelled
+from deskhand.metrics.times import period_of_label
 from deskhand.periods.period import DAY, Period, containing
 from deskhand.reports.labels import label, time_label, title
 from deskhand.reports.rows import Key, Row, empty_row, is_number, key_of
@@ -98,7 +98,7 @@ class Plot:
 
     def _times(self, unit: str, about: Mapping[str, Any], today: date) -> list[Key]:
         """Every step of the period so far: a line that skipped an empty month would hide it."""
-        days = {labelled(name, unit).start for (name,), _ in self._cells if name}
+        days = {period_of_label(name, unit).start for (name,), _ in self._cells if name}
         if not days:
             raise ToolError("None of these records has a date. Ask for another breakdown.")
         if any(name is None for (name,), _ in self._cells):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from deskhand import ConfigError, ToolError
-from deskhand.metrics import Metrics, survey
+from deskhand.metrics import Metrics, profiling
 from deskhand.metrics.draft import draft
 from tests.llm.offline.shop import Thread, choices, spec
 from tests.metrics.support import asking, configure, run
@@ -101,18 +101,18 @@ def test_everyday_words_reach_a_drafted_file_offline(ask):
 
 def test_the_draft_says_which_words_stay_the_shops(database, database_url):
     run(database_url, "CREATE TABLE sheet (region text, sales real)")
-    assert draft(FILE).spoken_for == ["sheet_sales_sum for 'sales'", "sheet_region for 'region'"]
+    assert draft(FILE).synonym_conflicts == ["sheet_sales_sum for 'sales'", "sheet_region for 'region'"]
 
 
 def test_a_large_files_columns_are_looked_at_again_only_once_it_changes(tmp_path, monkeypatch):
     url = f"sqlite:///{tmp_path}/large.sqlite"
     run(url, "CREATE TABLE sale (price real); INSERT INTO sale VALUES (1), (2), (3)")
     configure(monkeypatch, analytics_url=url, home=str(tmp_path / "home"))
-    monkeypatch.setattr(survey, "LARGE", 1)
+    monkeypatch.setattr(profiling, "LARGE", 1)
     os.utime(tmp_path / "large.sqlite", (1, 1))
     assert measure("sum: price") == 6
     with monkeypatch.context() as patch:
-        patch.delattr(survey.Survey, "sample")
+        patch.delattr(profiling.Profiler, "sample")
         assert measure("sum: price") == 6
     run(url, "UPDATE sale SET price = '$3' WHERE price = 3")
     os.utime(tmp_path / "large.sqlite", (2, 2))

@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from deskhand import ConfigError, ToolError, acting_as
-from deskhand.metrics import Metrics, survey
+from deskhand.metrics import Metrics, profiling
 from tests.metrics.support import asking, configure, run
 
 TABLES = """
@@ -142,7 +142,7 @@ def test_times_with_no_zone_are_read_as_written_and_say_so(ask, monkeypatch):
 
 
 def test_a_large_table_is_read_once(ask, monkeypatch):
-    monkeypatch.setattr(survey, "LARGE", 2)
+    monkeypatch.setattr(profiling, "LARGE", 2)
     assert (ask("sales"), ask.about["start"]) == ([(5,)], None)
     ask("sales", "quarter")
     assert (ask.about["start"], ask.about["end"]) == ("2025-01-01", "2025-03-31")
@@ -152,7 +152,7 @@ def test_sqlite_never_takes_text_for_zero(tmp_path, monkeypatch):
     url = f"sqlite:///{tmp_path}/loose.sqlite"
     run(url, "CREATE TABLE t (n real); INSERT INTO t VALUES (4), (''), (2)")
     configure(monkeypatch, analytics_url=url)
-    monkeypatch.setattr(survey, "_SAMPLED", 2)
+    monkeypatch.setattr(profiling, "_SAMPLED", 2)
     (tmp_path / "m.yaml").write_text("metrics: {mean: {table: t, avg: n}}")
     ask = asking(tmp_path / "m.yaml")
     assert ask("mean") == [(3,)]

@@ -1,4 +1,4 @@
-"""Drafting a metrics file from a database's tables and keys."""
+"""Drafts a metrics file from a database's tables and keys."""
 
 from deskhand.metrics.draft.file import Drafted, draft
 

@@ -1,4 +1,4 @@
-"""What a column is for, judged by its name, its type and its first values."""
+"""Classifies a column by its name, its type and its first values."""
 
 import re
 from collections.abc import Collection
@@ -7,12 +7,12 @@ from typing import Any, Literal
 
 from sqlalchemy import Boolean, Column, Date, DateTime, Enum, String, Table, Uuid
 
-from deskhand.metrics.survey import Survey
+from deskhand.metrics.profiling import Profiler
 from deskhand.privacy import mask
 from deskhand.privacy.fields import field_named
 
 _SAMPLED = 50
-_PROSE = 120
+_FREE_TEXT_LENGTH = 120
 _BOUNDARY = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _PEOPLE = (
     "customer|client|user|employee|staff|person|people|member|contact|patient|student|buyer|guest|driver|"
@@ -42,7 +42,7 @@ _AMOUNT = re.compile(r"\b(?:total|amount|price|cost|fee|quantity|qty)\b|金额|�
 
 
 def words(name: str) -> str:
-    """`UnitPrice`, `unit_price` and `Unit Price ($)` are all "unit price"."""
+    """Split a name into words: `UnitPrice`, `unit_price` and `Unit Price ($)` all give "unit price"."""
     return " ".join(re.findall(r"[^\W_]+", _BOUNDARY.sub(" ", name))).lower()
 
 
@@ -65,16 +65,16 @@ class Field:
         return bool(_ADDITIVE.search(self.words) or not _NOT_ADDITIVE.search(self.words))
 
 
-def judge(survey: Survey, column: Column[Any], keys: Collection[Column[Any]]) -> Field | None:
-    """None for a secret, and for what cannot be grouped by, such as JSON and bytes."""
+def classify(profiler: Profiler, column: Column[Any], keys: Collection[Column[Any]]) -> Field | None:
+    """Classify a column. Return None for a secret, and for what cannot be grouped by, such as JSON and bytes."""
     name, named = words(column.name), field_named(column.name)
     # Times tell nothing here, and PostgreSQL's 'infinity' has no Python form.
-    values = [] if isinstance(column.type, Date | DateTime) else survey.sample(column, _SAMPLED)
+    values = [] if isinstance(column.type, Date | DateTime) else profiler.sample(column, _SAMPLED)
     if any(map(named.hides, values or [""])) or any(isinstance(v, bytes | dict | list) for v in values):
         return None
-    kind = survey.contents(column).kind
+    kind = profiler.contents(column).kind
     is_plain = isinstance(column.type, String | Enum | Boolean | Uuid | Date | DateTime)
-    if kind == "other" and not (is_plain or (survey.on_sqlite and values)):
+    if kind == "other" and not (is_plain or (profiler.on_sqlite and values)):
         return None
     texts = [value for value in values if isinstance(value, str) and kind != "time"]
     is_personal = bool(
@@ -83,12 +83,12 @@ def judge(survey: Survey, column: Column[Any], keys: Collection[Column[Any]]) ->
         or (name in ("name", "名称", "名字") and is_person(column.table))
         or (texts and _PERSON.search(name))
         # People write anything into free text.
-        or any(len(text) > _PROSE or mask(text) != text for text in texts)
+        or any(len(text) > _FREE_TEXT_LENGTH or mask(text) != text for text in texts)
     )
     is_label = column.primary_key or column in keys or _LABEL.search(name)
     is_amount = bool(texts) and (_AMOUNT.search(name) or any("." in text for text in texts))
     if not is_label and (
-        (kind == "number" and not is_plain) or (is_amount and survey.holds_numerals(column))
+        (kind == "number" and not is_plain) or (is_amount and profiler.holds_numerals(column))
     ):
         return Field(column, "measure", is_personal)
     return Field(column, "time" if kind == "time" else "label", is_personal)

@@ -1,4 +1,4 @@
-"""Writing a draft. Lines are only ever added to a file that its owner has touched."""
+"""Writes the draft. In a file that the user has edited, lines are only ever added."""
 
 import re
 import sys
@@ -12,18 +12,18 @@ from sqlalchemy import Connection, Table
 
 from deskhand import layout
 from deskhand.errors import ConfigError
-from deskhand.metrics import place
+from deskhand.metrics import location
 from deskhand.metrics.connection import address, reading
 from deskhand.metrics.draft.entries import Drafter, Entry
 from deskhand.metrics.model import TIME_UNITS, Model, spelling
+from deskhand.metrics.profiling import Profiler
 from deskhand.metrics.reader import parse, text_of
-from deskhand.metrics.reflection import is_readable, piece_names
+from deskhand.metrics.reflection import internal_table_names, is_readable
 from deskhand.metrics.schema import Schema
-from deskhand.metrics.survey import Survey
 from deskhand.records import drivers, tables
 
-_OPENING = "# What the analytics agent can measure."
-_NEW = f"""{_OPENING} It began as a draft, so check each entry.
+_FIRST_LINE = "# What the analytics agent can measure."
+_NEW_FILE = f"""{_FIRST_LINE} It began as a draft, so check each entry.
 # Personal columns are commented out: take away the # to let the agent read one.
 # Times with no zone are read as written. If yours are UTC, add `stored_times: UTC`.
 """
@@ -31,7 +31,7 @@ _BOOKKEEPING = re.compile(
     r"deskhand_|alembic_version$|flyway_|(?:django|schema|_prisma|knex)_migrations", re.I
 )
 _COMMENTED = re.compile(r"^ *# *(\w+): *\{", re.MULTILINE)
-_SECONDS = 300
+_TIMEOUT_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -41,20 +41,20 @@ class Drafted:
     database: str
     entries: list[Entry]
     left_out: list[str]
-    spoken_for: list[str]
-    """Words for new entries that the file already uses for others."""
+    synonym_conflicts: list[str]
+    """Synonyms of new entries that the file already uses for others."""
 
 
 def draft(path: Path) -> Drafted:
     """Add the tables that the file does not know yet, or start the file."""
     url = address()
-    with reading(url, _SECONDS) as connection:
+    with reading(url, _TIMEOUT_SECONDS) as connection:
         schema = Schema(connection)
         text = _starting_text(path, schema)
-        model = None if text == _NEW else parse(text, path)
-        readable = list(_wanted(connection, schema))
-        new = [table for table in readable if not _knows(text, model, table)]
-        drafter = Drafter(Survey(connection), schema, _taken(text, model))
+        model = None if text == _NEW_FILE else parse(text, path)
+        readable = list(_draftable_tables(connection, schema))
+        new = [table for table in readable if not _is_covered(text, model, table)]
+        drafter = Drafter(Profiler(connection), schema, _taken_names(text, model))
         entries = drafter.entries(new, readable)
     if model is None and not entries:
         raise ConfigError(
@@ -62,42 +62,42 @@ def draft(path: Path) -> Drafted:
             "or load a sheet with `deskhand import`."
         )
     if entries:
-        grown = _grown(text, entries) if _OPENING in text else None
-        if grown is None:
-            path, grown = _free_name(path), _grown(_NEW, entries)
-        assert grown
-        _write(path, grown)
+        new_text = _with_entries(text, entries) if _FIRST_LINE in text else None
+        if new_text is None:
+            path, new_text = _draft_path(path), _with_entries(_NEW_FILE, entries)
+        assert new_text
+        _write(path, new_text)
     elif not path.exists():
         _write(path, text)
-    return Drafted(path, drivers.label(url), entries, drafter.left_out, drafter.spoken_for)
+    return Drafted(path, drivers.label(url), entries, drafter.left_out, drafter.synonym_conflicts)
 
 
 def _starting_text(path: Path, schema: Schema) -> str:
-    """The shipped metrics stay where the database has their tables."""
-    shipped = layout.carried() / place.FILE
+    """Return the text to add to. The shipped metrics are kept if the database has their tables."""
+    shipped = layout.carried() / location.FILE
     fits = schema.has(tables.orders.name)
     if not path.exists():
-        return text_of(shipped) if fits else _NEW
+        return text_of(shipped) if fits else _NEW_FILE
     text = text_of(path)
     # In a checkout the two are one file, and so the same whatever was done to it.
     is_untouched = not path.samefile(shipped) and text == text_of(shipped)
-    return _NEW if not text or (is_untouched and not fits) else text
+    return _NEW_FILE if not text or (is_untouched and not fits) else text
 
 
-def _wanted(connection: Connection, schema: Schema) -> Iterator[Table]:
-    pieces = piece_names(connection)
+def _draftable_tables(connection: Connection, schema: Schema) -> Iterator[Table]:
+    internal = internal_table_names(connection)
     for name, table in sorted(schema.tables.items()):
         if (
             table.columns
-            and name not in pieces
+            and name not in internal
             and not _BOOKKEEPING.match(name)
             and is_readable(connection, name)
         ):
             yield table
 
 
-def _knows(text: str, model: Model | None, table: Table) -> bool:
-    """The heading counts too, so that entries which the owner deleted do not come back."""
+def _is_covered(text: str, model: Model | None, table: Table) -> bool:
+    """Whether the file covers the table. Its heading counts too, so that deleted entries do not come back."""
     if model is None:
         return False
     named = [metric.table for metric in model.metrics.values()]
@@ -106,14 +106,14 @@ def _knows(text: str, model: Model | None, table: Table) -> bool:
     return bool(headed) or table.name.strip().casefold() in map(str.casefold, named)
 
 
-def _taken(text: str, model: Model | None) -> set[str]:
+def _taken_names(text: str, model: Model | None) -> set[str]:
     names = model.metric_words | model.dimension_words if model else TIME_UNITS
-    said = (word for name, synonyms in names.items() for word in (name, *synonyms))
-    return set(map(spelling, (*said, *_COMMENTED.findall(text))))
+    used = (word for name, synonyms in names.items() for word in (name, *synonyms))
+    return set(map(spelling, (*used, *_COMMENTED.findall(text))))
 
 
-def _grown(text: str, entries: Sequence[Entry]) -> str | None:
-    """The text with the entries at the ends of their sections, or None if its layout does not allow that."""
+def _with_entries(text: str, entries: Sequence[Entry]) -> str | None:
+    """Append the entries to their sections, or return None if the file's layout does not allow that."""
     for section in ("metrics", "dimensions", "joins"):
         if not (own := [entry for entry in entries if entry.section == section]):
             continue
@@ -149,14 +149,16 @@ def _lines(entries: Sequence[Entry], indent: str) -> Iterator[str]:
                 allow_unicode=True,
                 width=sys.maxsize,
             )
-            yield f"{indent}{'# ' * entry.is_personal}{f'{entry.name}:' if entry.name else '-'} {flow}"
+            comment = "# " if entry.is_personal else ""
+            key = f"{entry.name}:" if entry.name else "-"
+            yield f"{indent}{comment}{key} {flow}"
 
 
 def _heading(table: str) -> str:
     return f"# From {table if table.isprintable() else ascii(table)}"
 
 
-def _free_name(path: Path) -> Path:
+def _draft_path(path: Path) -> Path:
     beside = path.with_suffix(".draft.yaml")
     if beside.exists():
         raise ConfigError(
@@ -166,7 +168,7 @@ def _free_name(path: Path) -> Path:
 
 
 def _write(path: Path, text: str) -> None:
-    """In one step, so that a full disk cannot leave half of the owner's file."""
+    """Write atomically, so that a full disk cannot leave half of the user's file."""
     path = path.resolve()
     partial = path.with_name(f".{path.name}.partial")
     try:

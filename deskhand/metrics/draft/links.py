@@ -1,4 +1,4 @@
-"""Joins for tables that declare no foreign keys."""
+"""Guesses joins for tables that declare no foreign keys."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -6,24 +6,24 @@ from typing import Any
 from sqlalchemy import Column, Table, select
 
 from deskhand.metrics.draft.columns import words
+from deskhand.metrics.profiling import Profiler, is_text
 from deskhand.metrics.schema import Schema
 from deskhand.metrics.source import has_no_repeats
-from deskhand.metrics.survey import Survey, is_text
 
-_TRIED = 50
+_SAMPLED = 50
 
 
 def singular(table: Table) -> str:
     name = words(table.name)
-    return (
-        name[:-3] + "y" if name.endswith("ies") else name if name.endswith("ss") else name.removesuffix("s")
-    )
+    if name.endswith("ies"):
+        return name[:-3] + "y"
+    return name if name.endswith("ss") else name.removesuffix("s")
 
 
-def guesses(
-    survey: Survey, schema: Schema, tables: Sequence[Table], parents: Sequence[Table]
+def guess_joins(
+    profiler: Profiler, schema: Schema, tables: Sequence[Table], parents: Sequence[Table]
 ) -> Iterator[tuple[Column[Any], Column[Any]]]:
-    """`customer_id` leads to the id of `customers`, if that id is unique and their values meet."""
+    """Yield likely joins: `customer_id` to the id of `customers`, if that is unique and their values overlap."""
     keyed = {column for child, _ in schema.keys for column in child}
     linked = {(child[0].table, parent[0].table) for child, parent in schema.keys}
     named = {f"{singular(parent)} id".replace(" ", ""): parent for parent in parents}
@@ -35,14 +35,18 @@ def guesses(
                 continue
             ids = (each for each in parent.columns if words(each.name).replace(" ", "") in (name, "id"))
             target = min(ids, key=lambda each: words(each.name) == "id", default=None)
-            if target is not None and (table in tables or parent in tables) and _meet(survey, column, target):
+            if (
+                target is not None
+                and (table in tables or parent in tables)
+                and _can_join(profiler, column, target)
+            ):
                 yield column, target
 
 
-def _meet(survey: Survey, column: Column[Any], target: Column[Any]) -> bool:
-    numbers = all(survey.contents(each).kind == "number" for each in (column, target))
+def _can_join(profiler: Profiler, column: Column[Any], target: Column[Any]) -> bool:
+    numbers = all(profiler.contents(each).kind == "number" for each in (column, target))
     if not (numbers or (is_text(column) and is_text(target)) or type(column.type) is type(target.type)):
         return False
-    some = select(column).where(column.is_not(None)).limit(_TRIED)
-    met = survey.connection.scalar(select(select(target).where(target.in_(some)).exists()))
-    return bool(met) and has_no_repeats(survey, (target,))
+    some = select(column).where(column.is_not(None)).limit(_SAMPLED)
+    overlaps = profiler.connection.scalar(select(select(target).where(target.in_(some)).exists()))
+    return bool(overlaps) and has_no_repeats(profiler, (target,))

@@ -1,4 +1,4 @@
-"""Which metrics file is in force."""
+"""Locates the active metrics file."""
 
 from pathlib import Path
 
@@ -8,7 +8,10 @@ FILE = Path("tools/metrics.yaml")
 
 
 def in_force(own: Path | None = None) -> Path:
-    """A project's `own` file. The built-in project takes the current folder's, which `metrics init` writes."""
+    """Return the metrics file to use: the project's `own`, if it has one.
+
+    The built-in project uses the current folder's file, which `metrics init` writes.
+    """
     shipped = layout.carried() / FILE
     if own and own.resolve() != shipped:
         return own

@@ -1,4 +1,4 @@
-"""What a column really holds. SQLite lets any column hold anything, and teams keep dates in text."""
+"""Profiles what columns really hold. SQLite lets any column hold anything, and dates are often stored as text."""
 
 import re
 from collections.abc import Sequence
@@ -45,8 +45,8 @@ class Contents:
     """Whether '' stands for a missing value."""
 
 
-def is_own(table: Table) -> bool:
-    """Whether Deskhand wrote it, so that its types are true and its times are UTC. An import leaves a mark."""
+def is_deskhand_table(table: Table) -> bool:
+    """Whether Deskhand wrote it, so its types are reliable and its times UTC. Imports add a marker constraint."""
     is_imported = any(str(each.name).startswith("deskhand_import_") for each in table.constraints)
     return is_imported or table.name in tables.metadata.tables
 
@@ -60,12 +60,12 @@ def is_numeric(column: Any) -> bool:
 
 
 def is_money(column: Any) -> bool:
-    """PostgreSQL's own type, which reads as text such as $1,200.50."""
+    """Whether it has PostgreSQL's MONEY type, which reads as text such as $1,200.50."""
     return type(column.type).__name__ == "MONEY"
 
 
-class Survey:
-    """A small table is looked at for each query. What a large one shows is kept, in its `info`."""
+class Profiler:
+    """Profiles columns. A small table is sampled for each query; a large one's results are cached in `info`."""
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
@@ -74,7 +74,7 @@ class Survey:
         self._seen: dict[Column[Any], Contents] = {}
 
     def is_large(self, table: Table) -> bool:
-        """Whether reading it once more would be felt. A view may hide any amount of work."""
+        """Whether an extra scan would be slow. A view always counts, since it may hide any amount of work."""
         if not table.info.get("large") and table not in self._small:
             beyond = select(literal_column("1", Integer)).select_from(table).offset(LARGE).limit(1)
             if table.info.get("view") or self.connection.scalar(beyond):
@@ -89,7 +89,7 @@ class Survey:
 
     def contents(self, column: Column[Any]) -> Contents:
         declared = _declared(column)
-        if is_own(column.table):
+        if is_deskhand_table(column.table):
             return Contents("time", frozenset({"utc"})) if isinstance(column.type, DateTime) else declared
         if isinstance(column.type, Boolean) or not (self.on_sqlite or is_text(column)):
             return declared
@@ -118,7 +118,10 @@ class Survey:
         return found
 
     def _extremes(self, column: Column[Any], found: Contents) -> list[Any]:
-        """Text sorts after every number, and other spellings of a date around the ISO ones."""
+        """Return the values that sort first and last, where those that do not fit end up.
+
+        Text sorts after every number, and other date formats before or after the ISO ones.
+        """
         raw = type_coerce(column, Untyped())
         ends = [self.connection.scalar(select(func.max(raw)).where(raw >= ""))]
         if found.kind == "time":

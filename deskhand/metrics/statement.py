@@ -1,4 +1,4 @@
-"""Branches as one statement. Each is aggregated apart, and only then are the results lined up."""
+"""Combines branches into one statement. Each is aggregated separately, then the results are merged by group."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -34,22 +34,22 @@ class Branch:
     source: Source
     groups: list[Sql] = field(default_factory=list)
     keys: list[Sql] = field(default_factory=list)
-    """How each group reads."""
+    """The displayed value of each group."""
     conditions: list[Sql] = field(default_factory=list)
     outputs: dict[tuple[str, str], Sql] = field(default_factory=dict)
     """By metric and kind: its `value`, or the `_min` and `_max` of its `day`, time `step` and `mix`."""
 
 
-class Lineup:
+class StatementBuilder:
     """The statement's columns are the dimensions, each part's value, and then some that describe the whole
     result: `total`, and every `_min` and `_max`.
     """
 
     def __init__(self, model: Model, request: Request, parts: list[str]) -> None:
         self._model, self._request, self.parts = model, request, parts
-        # The top months are the best ones, and not the first.
-        in_time = [] if request.top else [Sort(name, False) for name in request.by if name in TIME_UNITS]
-        self.ranking = request.sort or [*in_time, *(Sort(name, True) for name in request.metrics[:1])]
+        # With `top`, months are ranked by the metric and not by date.
+        by_time = [] if request.top else [Sort(name, False) for name in request.by if name in TIME_UNITS]
+        self.ranking = request.sort or [*by_time, *(Sort(name, True) for name in request.metrics[:1])]
 
     def output(self, part: str, what: str) -> str:
         return f"m{self.parts.index(part)}_{what}"
@@ -57,18 +57,20 @@ class Lineup:
     def statement(self, branches: Sequence[Branch]) -> Select[Any]:
         outputs = {key: sql for branch in branches for key, sql in branch.outputs.items()}
         rows = self._merged(branches, outputs).subquery()
-        edges = [self.output(*key) for key in outputs if key[1] != "value"]
+        extremes = [self.output(*key) for key in outputs if key[1] != "value"]
         if self._request.having:
             # Before any group is dropped, since one that mixes currencies may be dropped for that reason.
-            whole = (_edge(name)(rows.c[name]).over().label(name) for name in edges)
-            rows = select(*(column for column in rows.c if column.name not in edges), *whole).subquery()
+            overall = (_min_or_max(name)(rows.c[name]).over().label(name) for name in extremes)
+            rows = select(*(column for column in rows.c if column.name not in extremes), *overall).subquery()
         keys = {name: rows.c[f"key_{at}"] for at, name in enumerate(self._request.by)}
         values = {part: rows.c[self.output(part, "value")] for part in self.parts}
         # Untyped, or SQLAlchemy would round a result to the scale of the column that it came from.
         shown = [
             type_coerce(column, Untyped()).label(column.name) for column in (*keys.values(), *values.values())
         ]
-        shown += (type_coerce(_edge(name)(rows.c[name]).over(), Untyped()).label(name) for name in edges)
+        shown += (
+            type_coerce(_min_or_max(name)(rows.c[name]).over(), Untyped()).label(name) for name in extremes
+        )
         statement = select(*shown, func.count().over().label("total"))
 
         def is_figure(name: str) -> bool:
@@ -99,21 +101,23 @@ class Lineup:
         stacked = union_all(*selects).subquery()
         keys = [stacked.c[f"key_{at}"] for at in range(len(self._request.by))]
         names = (self.output(*key) for key in outputs)
-        return select(*keys, *(_edge(name)(stacked.c[name]).label(name) for name in names)).group_by(*keys)
+        return select(*keys, *(_min_or_max(name)(stacked.c[name]).label(name) for name in names)).group_by(
+            *keys
+        )
 
     def _select(self, branch: Branch, outputs: Mapping[tuple[str, str], Sql]) -> Select[Any]:
         keys = (key.label(f"key_{at}") for at, key in enumerate(branch.keys))
         values = (
-            branch.outputs.get(key, _blank(sql)).label(self.output(*key)) for key, sql in outputs.items()
+            branch.outputs.get(key, _typed_null(sql)).label(self.output(*key)) for key, sql in outputs.items()
         )
         rows = select(*keys, *values).select_from(branch.source.rows)
         return rows.where(*branch.conditions).group_by(*branch.groups)
 
 
-def _edge(name: str) -> Any:
+def _min_or_max(name: str) -> Any:
     return func.min if name.endswith("_min") else func.max
 
 
-def _blank(like: Sql) -> Sql:
+def _typed_null(like: Sql) -> Sql:
     """PostgreSQL takes a bare NULL in a union for text."""
     return cast(null(), Numeric if isinstance(like.type, NullType | Numeric | Float | Untyped) else like.type)
