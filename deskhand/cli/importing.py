@@ -67,7 +67,7 @@ def import_file(
     from deskhand.importing.tickets import import_tickets
     from deskhand.settings import settings
 
-    # Rows hold no cycles, and looking for some every few hundred rows takes a third of the time.
+    # Rows hold no reference cycles, and collecting every few hundred rows takes a third of the time.
     gc.set_threshold(200_000)
     with _progress_bar() as progress:
         options = Options(
@@ -77,7 +77,7 @@ def import_file(
             skip_rows=skip_row or (),
             keep_totals=keep_totals,
             dates=dates,
-            decimal=decimal and {"point": ".", "comma": ","}[decimal],
+            decimal={"point": ".", "comma": ","}[decimal] if decimal else None,
             timezone=_zone(timezone) if timezone else settings().timezone,
             types=_pairs("--type", types),
             empty=empty or (),

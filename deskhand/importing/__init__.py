@@ -1,1 +1,1 @@
-"""Importing CSV files and workbooks, as a table for analytics or as tickets."""
+"""Imports CSV files and workbooks, as a table for analytics or as tickets."""

@@ -1,4 +1,4 @@
-"""The rows of a CSV or TSV file."""
+"""Reads the rows of a CSV or TSV file."""
 
 import csv
 import io
@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from deskhand.importing.options import quoted, refusal
+from deskhand.importing.options import import_failed, quoted
 
 MAX_CELL = 10_000_000
 _SAMPLE = 200_000
@@ -29,16 +29,16 @@ class Delimited:
         with self._open() as file:
             start = file.read(_SAMPLE)
         declared = _DECLARED.match(start)
-        self._first_row = 0 if declared else 1
-        self._separator = declared[1] if declared else max(_SEPARATORS, key=lambda mark: _fit(start, mark))
+        self._has_sep_line = bool(declared)
+        self._separator = declared[1] if declared else max(_SEPARATORS, key=lambda mark: _score(start, mark))
         # Where the comma is the decimal mark, spreadsheets put semicolons between the cells.
         self.uses_point = self._separator == ","
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Numbered as a spreadsheet shows them."""
+        """Yield each row with the number that a spreadsheet would show."""
         number, size = 0, self._path.stat().st_size
         with self._open() as file:
-            if not self._first_row:
+            if self._has_sep_line:
                 file.readline()
             reader = csv.reader(file, delimiter=self._separator, skipinitialspace=True, strict=True)
             try:
@@ -47,9 +47,9 @@ class Delimited:
                         self.share_read = file.buffer.tell() / size
                     yield number, row
             except csv.Error:
-                raise refusal(
+                raise import_failed(
                     f"Row {number + 1} has a stray or unclosed quote, or a cell of over {MAX_CELL:,} characters",
-                    "mend that row",
+                    "fix that row",
                 ) from None
 
     @contextmanager
@@ -58,7 +58,7 @@ class Delimited:
         try:
             "".encode(self._encoding)
         except (LookupError, UnicodeError):
-            raise refusal(
+            raise import_failed(
                 f"There is no encoding {quoted(self._encoding)}", "try --encoding gbk, big5, cp1252 or utf-16"
             ) from None
         encoding = "utf-8-sig" if self._encoding.lower() in ("utf-8", "utf8") else self._encoding
@@ -66,20 +66,21 @@ class Delimited:
             with self._path.open(encoding=encoding, newline="") as file:
                 yield file
         except UnicodeError:
-            raise refusal(
+            raise import_failed(
                 f"{name} is not {self._encoding} text",
                 "name its encoding, as in --encoding gbk (Chinese Excel), big5, cp1252 or utf-16",
             ) from None
         except OSError as error:
-            raise refusal(f"Cannot read {name} ({error.strerror})", "check the file") from None
+            raise import_failed(f"Cannot read {name} ({error.strerror})", "check the file") from None
 
 
-def _fit(text: str, separator: str) -> float:
-    """How many rows this separator cuts into the same number of cells."""
+def _score(text: str, separator: str) -> float:
+    """Score a separator by how many rows it splits into the same number of cells."""
     rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     widths = Counter(len(row) for row in rows if row)
-    alike = max((count for width, count in widths.items() if width > 1), default=0)
+    same_width = max((count for width, count in widths.items() if width > 1), default=0)
     if separator == ",":
-        return alike or 0.5
-    # A semicolon here and there in a file of one column separates nothing.
-    return alike if 3 * alike > widths[1] and alike > (widths[1] > 0) else 0
+        return same_width or 0.5
+    # An occasional semicolon in a file of one column is not a separator.
+    min_rows = 2 if widths[1] else 1
+    return same_width if 3 * same_width > widths[1] and same_width >= min_rows else 0

@@ -1,4 +1,4 @@
-"""Finding the column names under titles and export details."""
+"""Finds the header row, below any titles and export details."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Protocol
 
 from deskhand.importing.names import column_names
-from deskhand.importing.options import Options, quoted, refusal
+from deskhand.importing.options import Options, import_failed, quoted
 from deskhand.importing.traits import is_value
 
 MAX_COLUMNS = 1000
@@ -35,7 +35,7 @@ class Header:
     has_rows: bool
     # Some programs leave off the empty cells at the end of a row.
     ragged: bool
-    doubtful: str | None
+    data_like_cell: str | None
 
     def place(self, row: int) -> str:
         return f"row {row} of the tab {quoted(self.source.name)}" if self.source.name else f"row {row}"
@@ -54,7 +54,7 @@ def find(source: Source, options: Options) -> Header | None:
     while not (source.is_grid or cells[-1]):
         cells.pop()
     if len(cells) > MAX_COLUMNS:
-        raise refusal(f"The file has over {MAX_COLUMNS:,} columns", "remove those that you do not need")
+        raise import_failed(f"The file has over {MAX_COLUMNS:,} columns", "remove those that you do not need")
     below = [row for _, row in sample[at + 1 :]]
     values = (cell for cell in cells if is_value(cell) and not _PERIOD.fullmatch(cell))
     return Header(
@@ -65,12 +65,15 @@ def find(source: Source, options: Options) -> Header | None:
         rows_above=at,
         has_rows=bool(below),
         ragged=sum(1 < len(row) < len(cells) for row in below) > 1,
-        doubtful=None if options.header_row else next(values, None),
+        data_like_cell=None if options.header_row else next(values, None),
     )
 
 
 def _position(sample: list[Row]) -> int:
-    """The first row of some width, unless a wider row of words follows that stands apart or above figures."""
+    """Return the header's index in the sample: the first row that is over half the usual width.
+
+    A later, wider row of words wins if a blank row is above it or values are below it.
+    """
     widths = [sum(map(bool, row)) for _, row in sample]
     is_words = [not any(is_value(cell) and not _PERIOD.fullmatch(cell) for cell in row) for _, row in sample]
     # Not the widest, which may be one row with unquoted commas.

@@ -1,4 +1,4 @@
-"""A helpdesk's export, read as tickets."""
+"""Reads a helpdesk's export as tickets."""
 
 import re
 import shlex
@@ -11,9 +11,9 @@ from typing import Any
 
 from deskhand.errors import InvalidInput, suggest
 from deskhand.importing import converters, helpdesks
-from deskhand.importing.columns import asked_types, length_unit, read_columns
+from deskhand.importing.columns import asked_types, duration_unit, read_columns
 from deskhand.importing.helpdesks import FIELDS, spelling
-from deskhand.importing.options import listed, quoted, refusal
+from deskhand.importing.options import import_failed, listed, quoted
 from deskhand.importing.sheet import Batch, Sheet
 from deskhand.records.column_types import clip
 from deskhand.records.ticket_search import UNFINISHED
@@ -41,14 +41,14 @@ class Export:
             "priority": helpdesks.meanings(helpdesks.PRIORITIES, mappings.priorities, "--priority")
             | {"": "normal"},
         }
-        self.indexes = self._match()
+        self.indexes = self._match_columns()
         wanted = {index: self._type(name) for name, index in self.indexes.items()}
         asked = {index: kind for index, kind in asked_types(sheet).items() if wanted.get(index) is None}
         _, columns = read_columns(sheet, wanted | asked)
         self.columns = {name: columns[index] for name, index in self.indexes.items()}
         for name in TIMES[1:]:
             column = self.columns.get(name)
-            if column and column.type not in ("date", "time") and not self._is_length(name):
+            if column and column.type not in ("date", "time") and not self._is_duration(name):
                 del self.columns[name]
         self.seen: dict[str, dict[str, str]] = {"status": {}, "priority": {}}
         self.counts: Counter[str] = Counter()
@@ -69,7 +69,7 @@ class Export:
             self.counts["skipped"] += kept.count(False)
             yield {name: list(compress(values, kept)) for name, values in cells.items()}
 
-    def _match(self) -> dict[str, int]:
+    def _match_columns(self) -> dict[str, int]:
         for name in self._mappings.columns:
             if name not in FIELDS:
                 raise InvalidInput(f"A ticket has no field {quoted(name)}. {suggest(name, FIELDS)}")
@@ -81,7 +81,7 @@ class Export:
                 found[name] = free[0]
         for name in ("id", "description" if "description" in found else "subject", "status"):
             if name not in found:
-                raise refusal(
+                raise import_failed(
                     f"None of the columns ({listed(self._sheet.names, 30)}) is known as a ticket's {name}",
                     f"name it with --column {name}=HEADER",
                 )
@@ -90,22 +90,22 @@ class Export:
     def _type(self, name: str) -> str | None:
         if name not in TIMES:
             return "text"
-        if name != "created" and self._is_length(name):
+        if name != "created" and self._is_duration(name):
             return "number"
-        # `First response time` holds moments in some exports, and lengths in no stated unit in others.
+        # `First response time` holds times in some exports, and durations in no stated unit in others.
         return "time" if name == "created" or name in self._mappings.columns else None
 
-    def _is_length(self, name: str) -> bool:
-        return "created" in self.indexes and bool(length_unit(self._sheet.names[self.indexes[name]]))
+    def _is_duration(self, name: str) -> bool:
+        return "created" in self.indexes and bool(duration_unit(self._sheet.names[self.indexes[name]]))
 
     def _check_ids(self, batch: Batch, cells: dict[str, list[Any]]) -> None:
         for name in ("id", "customer"):
             for at, value in enumerate(cells[name]):
-                if len(value) > MAX_ID if value else name == "id":
-                    raise refusal(
+                if (name == "id" and not value) or len(value or "") > MAX_ID:
+                    raise import_failed(
                         f"Column {quoted(self.columns[name].header)}, {batch.place(at)}: "
                         f"the {name} is empty or over {MAX_ID} characters",
-                        "mend it, or leave the row out with --skip-row N",
+                        "fix it, or leave the row out with --skip-row N",
                     )
             # A spreadsheet or pandas may have turned 17 into 17.0 between two exports.
             cells[name] = [
@@ -118,9 +118,10 @@ class Export:
             first, *others = (quoted(value or "") for value in unknown)
             choices = helpdesks.STATUSES if name == "status" else helpdesks.PRIORITIES
             example = shlex.quote(f"{first[1:-1]}={next(iter(choices))}")
-            raise refusal(
+            also = f" (nor {listed(others)})" if others else ""
+            raise import_failed(
                 f"Column {quoted(self.columns[name].header)}, {batch.place(values.index(unknown[0]))}: "
-                f"{first} is not a known {name}" + f" (nor {listed(others)})" * bool(others),
+                f"{first} is not a known {name}{also}",
                 f"map it to one of {', '.join(choices)}, as in --{name} {example}",
             )
         self.seen[name] |= {value.lower(): ours for value, ours in found.items() if value}
@@ -131,11 +132,11 @@ class Export:
             column = self.columns.get(name)
             if column and column.type == "date":
                 cells[name] = [
-                    day and converters.in_utc(datetime.combine(day, time()), self._sheet.options)
+                    converters.in_utc(datetime.combine(day, time()), self._sheet.options) if day else None
                     for day in cells[name]
                 ]
             elif column and column.type != "time":
-                unit = converters.SECONDS[length_unit(column.name) or ""]
+                unit = converters.SECONDS[duration_unit(column.name) or ""]
                 cells[name] = [
                     _after(*pair, unit) for pair in zip(cells["created"], cells[name], strict=True)
                 ]
@@ -164,9 +165,9 @@ class Export:
         self.counts["foreign"] += sum(user.startswith(FOREIGN) for user in cells["customer"])
 
 
-def _after(start: datetime | None, length: str | None, unit: int) -> datetime | None:
-    """Freshdesk writes 00:00:00 for what has not happened."""
-    seconds = round(float(length or 0) * unit)
+def _after(start: datetime | None, duration: str | None, unit: int) -> datetime | None:
+    """Add a duration to a time. Zero gives None: Freshdesk writes 00:00:00 for what has not happened."""
+    seconds = round(float(duration or 0) * unit)
     try:
         return start + timedelta(seconds=seconds) if start and seconds else None
     except OverflowError:

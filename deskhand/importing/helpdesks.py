@@ -45,12 +45,12 @@ PRIORITIES = {
 
 
 def spelling(text: str) -> str:
-    """Without case, spaces, or the rank in `5 - Planning`."""
+    """Normalise a name for matching: drop case, spaces, and the rank in `5 - Planning`."""
     return snake(re.sub(r"^\d+ ?[-–] ?(?=\D)", "", text)).replace("_", "")
 
 
 def meanings(known: Mapping[str, str], given: Mapping[str, str], option: str) -> dict[str, str]:
-    """Ours for each of their words, with the user's pairs on top."""
+    """Map each helpdesk word to Deskhand's value. The user's own pairs take precedence."""
     for ours in given.values():
         if snake(ours) not in known:
             raise InvalidInput(f"{option} cannot map to {quoted(ours)}. {suggest(ours, known)}")

@@ -1,13 +1,13 @@
-"""Numbers as people write them: `$125,000.00`, `1.234,5 €`, `(12)`, `30%`, `1.2万`."""
+"""Parses numbers as people write them: `$125,000.00`, `1.234,5 €`, `(12)`, `30%`, `1.2万`."""
 
 import re
 from decimal import Decimal
 from typing import NamedTuple
 
-from deskhand.importing.names import narrow
+from deskhand.importing.names import half_width
 
-LONGEST = 60
-_SAME = {
+MAX_LENGTH = 60
+_CURRENCY_SYMBOLS = {
     "usd": "$",
     "us$": "$",
     "美元": "$",
@@ -45,7 +45,9 @@ class Number(NamedTuple):
 
 
 def read(text: str, marks: str = ".,") -> Number | None:
-    match = len(text) <= LONGEST and _NUMBER.fullmatch(narrow(text).lower())
+    if len(text) > MAX_LENGTH:
+        return None
+    match = _NUMBER.fullmatch(half_width(text).lower())
     if not match:
         return None
     outer, before, inner, digits, exponent, power, close, after, last = match.groups()
@@ -54,19 +56,19 @@ def read(text: str, marks: str = ".,") -> Number | None:
     if signs not in ("", "+", "-", "()") or (exponent and exponent.isdigit() and digits.isdigit()):
         return None
     unit = before or after or ""
-    if before and after and _SAME.get(before, before) != _SAME.get(after, after):
+    if before and after and _CURRENCY_SYMBOLS.get(before, before) != _CURRENCY_SYMBOLS.get(after, after):
         unit = f"{before} {after}"
-    shift = int(exponent or 0) + _POWERS[power] - 2 * (unit == "%")
+    shift = int(exponent or 0) + _POWERS[power] - (2 if unit == "%" else 0)
     sign = "-" if signs in ("-", "()") else ""
     readings = {
         mark: Decimal(f"{sign}0{parts['whole'].translate(_NO_GROUPS)}.{parts['fraction'] or ''}e{shift}")
         for mark in marks
         if (parts := _DIGITS[mark].fullmatch(digits))
     }
-    return Number(readings, _SAME.get(unit, unit))
+    return Number(readings, _CURRENCY_SYMBOLS.get(unit, unit))
 
 
 def seconds(text: str) -> int | None:
-    """The length of `HH:MM` or `HH:MM:SS`."""
+    """Parse `HH:MM` or `HH:MM:SS` as a number of seconds."""
     match = _DURATION.fullmatch(text)
     return int(match[1]) * 3600 + int(match[2]) * 60 + int(match[3] or 0) if match else None

@@ -1,4 +1,4 @@
-"""What the user says about a file, and what an import says back."""
+"""An import's options, its summary, and helpers for its messages."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -33,18 +33,18 @@ class Summary:
     notes: Sequence[str]
 
 
-def refusal(cause: str, remedy: str) -> InvalidInput:
+def import_failed(cause: str, remedy: str) -> InvalidInput:
     return InvalidInput(f"{cause}. Nothing was imported; {remedy}.")
 
 
 def quoted(text: str) -> str:
-    """A file's text in a message: short, and unable to steer the terminal."""
+    """Quote a file's text for a message: shortened, and with terminal control characters escaped."""
     return repr(clip(text, 60))
 
 
-def listed(items: Sequence[object], most: int = 8) -> str:
-    more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(map(str, items[:most])) + more
+def listed(items: Sequence[object], limit: int = 8) -> str:
+    more = f" and {len(items) - limit:,} more" if len(items) > limit else ""
+    return ", ".join(map(str, items[:limit])) + more
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,4 +1,4 @@
-"""A long xlsx tab as several short ones. Calamine takes about 100 bytes a cell for whatever it reads at once."""
+"""Splits a long xlsx tab into short ones. Calamine takes about 100 bytes a cell for whatever it reads at once."""
 
 import posixpath
 import re
@@ -20,7 +20,7 @@ _NUMBER = re.compile(rb"""\sr\s*=\s*["'](\d+)""")
 
 
 def long_tabs(path: Path) -> dict[str, str]:
-    """By name, the part of the archive that holds each."""
+    """Map each long tab's name to the part of the archive that holds it."""
     if not is_zipfile(path):
         return {}
     with ZipFile(path) as archive:
@@ -38,12 +38,12 @@ def long_tabs(path: Path) -> dict[str, str]:
 
 
 def pieces(path: Path, name: str, part: str) -> Iterator[CalamineSheet]:
-    """Each with its rows where they stood. The last knows the merged cells of them all."""
+    """Yield the tab in pieces that keep their row numbers. The last has the merged cells of the whole tab."""
     with ZipFile(path) as archive, archive.open(part) as tab, TemporaryDirectory() as folder:
         shared = [each for each in archive.infolist() if _SHARED.fullmatch(each.filename)]
         # The shared strings are read again for each piece, so pieces grow with them and time stays linear.
         size = max(PIECE_BYTES, sum(each.file_size for each in shared))
-        for xml, is_last in _cut(tab, size):
+        for xml, is_last in _split_xml(tab, size):
             with ZipFile(short := Path(folder, "piece.xlsx"), "w") as copy:
                 for each in shared:
                     with archive.open(each) as source, copy.open(each.filename, "w") as target:
@@ -53,7 +53,7 @@ def pieces(path: Path, name: str, part: str) -> Iterator[CalamineSheet]:
                 yield book.get_sheet_by_name(name, load_merged_cells=is_last)
 
 
-def _cut(tab: IO[bytes], size: int) -> Iterator[tuple[bytes, bool]]:
+def _split_xml(tab: IO[bytes], size: int) -> Iterator[tuple[bytes, bool]]:
     xml = tab.read(size)
     if not (opening := _OPENING.search(xml)):
         yield xml + tab.read(), True

@@ -1,4 +1,4 @@
-"""A file as one table: its header, and its rows in batches, without those that hold no record."""
+"""Reads a file as one table: its header, and its data rows in batches, without totals and blank rows."""
 
 import re
 import shlex
@@ -14,7 +14,7 @@ from deskhand.importing import header, workbook
 from deskhand.importing.delimited import Delimited
 from deskhand.importing.header import Header, Row
 from deskhand.importing.names import column_names, snake
-from deskhand.importing.options import Options, counted, listed, quoted, refusal
+from deskhand.importing.options import Options, counted, import_failed, listed, quoted
 from deskhand.importing.traits import is_value, trait
 
 _BATCH_CELLS = 50_000
@@ -22,10 +22,10 @@ _TOTAL = re.compile(
     r"(?:(?P<group>.{1,60}) )??(?:(?:grand |sub[- ]?)?totals?|sum|summe|gesamt|[合总總小]\s*[计計]|汇总)\s*[:：]?",
     re.IGNORECASE,
 )
-_RULE = " -—=_"
+_SEPARATOR_LINE = " -—=_"
 _TOTAL_ENDS = frozenset("lLsSmMeEtT计計总:：")
 # How exports keep a spreadsheet from dropping an id's zeros.
-_GUARDED = re.compile(r'="([^"]*)"')
+_TEXT_FORMULA = re.compile(r'="([^"]*)"')
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Sheet:
         self.options = options
         self._notes: list[str] = []
         self._totals: list[str] = []
-        self._parts = self._choose(path)
+        self._parts = self._find_tables(path)
         first = self._parts[0]
         self.headers = [*first.cells, "tab"] if len(self._parts) > 1 else first.cells
         self.names = column_names(self.headers)
@@ -58,11 +58,12 @@ class Sheet:
 
     @property
     def notes(self) -> list[str]:
-        totals = f"Left out as totals: {listed(self._totals)}. --keep-totals keeps them."
-        return self._notes + [totals] * bool(self._totals)
+        if not self._totals:
+            return list(self._notes)
+        return [*self._notes, f"Left out as totals: {listed(self._totals)}. --keep-totals keeps them."]
 
     def index(self, name: str) -> int:
-        """The column that the user means, by its header or its name in the table."""
+        """Find a column by its header or by its name in the table."""
         for known, wanted in ((self.headers, name), (self.names, snake(name))):
             if wanted in known:
                 return known.index(wanted)
@@ -82,9 +83,9 @@ class Sheet:
                 yield Batch(part, numbers, columns)
                 self.options.progress(step, (done + part.source.share_read) / len(self._parts))
 
-    def _choose(self, path: Path) -> list[Header]:
+    def _find_tables(self, path: Path) -> list[Header]:
         if not path.is_file():
-            raise refusal(f"There is no file {str(path)!r}", "give the path of a CSV, TSV or xlsx file")
+            raise import_failed(f"There is no file {str(path)!r}", "give the path of a CSV, TSV or xlsx file")
         is_workbook = path.suffix.lower() in workbook.SUFFIXES
         sources = (
             workbook.tabs(path, self.options) if is_workbook else [Delimited(path, self.options.encoding)]
@@ -94,14 +95,14 @@ class Sheet:
         # A tab of one column beside a real table holds notes.
         parts = [each for each in filled if len(each.cells) > 1 or self.options.tabs] or filled
         if not parts:
-            raise refusal(f"{quoted(path.name)} has no rows under a header", "check the export")
+            raise import_failed(f"{quoted(path.name)} has no rows under a header", "check the export")
         tabs = listed([quoted(part.source.name) for part in parts])
         if any(set(part.names) != set(parts[0].names) for part in parts):
-            raise refusal(f"The tabs {tabs} differ in their columns", "choose one with --tab NAME")
+            raise import_failed(f"The tabs {tabs} differ in their columns", "choose one with --tab NAME")
         for part in parts:
-            if part.doubtful:
-                raise refusal(
-                    f"The header, {part.place(part.row)}, holds {quoted(part.doubtful)}, which looks like data",
+            if part.data_like_cell:
+                raise import_failed(
+                    f"The header, {part.place(part.row)}, holds {quoted(part.data_like_cell)}, which looks like data",
                     "add a row of column names, or say which it is with --header-row N",
                 )
         if len(parts) > 1:
@@ -118,7 +119,7 @@ class Sheet:
         return f"{part.source.name}!" if len(self._parts) > 1 else ""
 
     def _records(self, part: Header) -> Iterator[Row]:
-        width, may_total = len(part.cells), not self.options.keep_totals
+        width, drop_totals = len(part.cells), not self.options.keep_totals
         tab = self._prefix(part)
         skipped = {int(row[len(tab) :]) for row in self.options.skip_rows if row.rstrip(digits) == tab}
         before: list[str] = []
@@ -126,32 +127,36 @@ class Sheet:
         for number, row in part.source.rows():
             if number <= part.row or number in skipped:
                 continue
-            first = (row and row[0].strip()) or next(filter(None, map(str.strip, row)), "")
-            if not first or (first[0] in _RULE and not "".join(row).strip(_RULE)):
+            first = row[0].strip() if row else ""
+            first = first or next(filter(None, map(str.strip, row)), "")
+            if not first or (first[0] in _SEPARATOR_LINE and not "".join(row).strip(_SEPARATOR_LINE)):
                 continue
             if first == part.cells[0] and [cell.strip() for cell in row[:width]] == part.cells and width > 1:
                 continue
-            if may_total and first[-1] in _TOTAL_ENDS and _is_total(first, row):
+            if drop_totals and first[-1] in _TOTAL_ENDS and _is_total(first, row):
                 self._totals.append(part.place(number))
                 continue
             if len(row) != width:
                 if any(map(str.strip, row[width:])) or (len(row) < width and not part.ragged):
-                    raise refusal(
+                    raise import_failed(
                         f"The header has {counted(width, 'column')}, but {part.place(number)} has {len(row)}",
-                        f"mend that row, or leave it out with --skip-row {number}",
+                        f"fix that row, or leave it out with --skip-row {number}",
                     )
                 row = (row + [""] * width)[:width]
             before, last = last[1], (number, row)
             yield last
-        if may_total and _is_footer(last[1], before):
-            raise refusal(
+        if drop_totals and _is_footer(last[1], before):
+            raise import_failed(
                 f"The last row, {part.place(last[0])}, looks like a total or a note",
                 f"leave it out with --skip-row {shlex.quote(f'{tab}{last[0]}')}, or keep it with --keep-totals",
             )
 
 
 def _is_total(first: str, row: list[str]) -> bool:
-    """A label and only figures. `East Total` needs gaps too, since `Colgate Total` is a product."""
+    """Whether the row is a total's label and only numbers.
+
+    A label such as `East Total` needs empty cells too, since `Colgate Total` is a product.
+    """
     label = _TOTAL.fullmatch(first)
     if not label:
         return False
@@ -162,7 +167,7 @@ def _is_total(first: str, row: list[str]) -> bool:
 
 
 def _is_footer(row: list[str], before: list[str]) -> bool:
-    """Figures with no label under a row that has one, or a lone remark under a fuller row."""
+    """Whether the row is unlabelled numbers under a labelled row, or a single remark under a fuller row."""
     filled, filled_before = ([cell.strip() for cell in each if cell.strip()] for each in (row, before))
     if not before or len(filled) >= len(filled_before):
         return False
@@ -172,7 +177,7 @@ def _is_footer(row: list[str], before: list[str]) -> bool:
 
 
 def _clean(cells: Sequence[str]) -> list[str]:
-    """So that what looks the same groups together."""
+    """Normalise cells, so that values that look the same group together."""
     whole = "".join(cells)
     if "\0" in whole or "\xa0" in whole or "\r" in whole or not unicodedata.is_normalized("NFC", whole):
         cells = [
@@ -180,5 +185,5 @@ def _clean(cells: Sequence[str]) -> list[str]:
             for cell in cells
         ]
     if '="' in whole:
-        cells = [match[1] if (match := _GUARDED.fullmatch(cell)) else cell for cell in cells]
+        cells = [match[1] if (match := _TEXT_FORMULA.fullmatch(cell)) else cell for cell in cells]
     return list(map(str.strip, cells))

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Column, Connection, Date, DateTime, MetaData, Table
 from sqlalchemy.exc import DBAPIError
 
-from deskhand.importing.options import refusal
+from deskhand.importing.options import import_failed
 from deskhand.records import database, drivers
 from deskhand.records.column_types import UtcTime
 
@@ -16,15 +16,15 @@ Columns = Sequence[Sequence[Any]]
 
 @contextmanager
 def connected() -> Iterator[Connection]:
-    """Whatever is not committed when it ends is undone."""
+    """Open a connection. Whatever is not committed when it closes is rolled back."""
     with database.reading() as connection:
         try:
             yield connection
         except (DBAPIError, connection.dialect.loaded_dbapi.Error) as error:
             reason = drivers.reason(getattr(error, "orig", error))
-            raise refusal(
+            raise import_failed(
                 f"{drivers.label(connection.engine.url)} refused the import ({reason})",
-                "mend that and try again",
+                "fix that and try again",
             ) from None
         finally:
             # Not back to the pool: closing is what drops the temporary table.
@@ -36,14 +36,14 @@ def stage(connection: Connection, columns: Iterable[Column[Any]], batches: Itera
     table.create(connection)
     driver: Any = connection.connection.driver_connection
     if connection.dialect.name == "sqlite":
-        spellings = [_spelling(connection, column) for column in table.columns]
-        insert = f"INSERT INTO {table.name} VALUES ({', '.join('?' * len(spellings))})"
+        formatters = [_formatter(connection, column) for column in table.columns]
+        insert = f"INSERT INTO {table.name} VALUES ({', '.join('?' * len(formatters))})"
         for batch in batches:
-            spelled = (
-                [value and spell(value) for value in values] if spell else values
-                for spell, values in zip(spellings, batch, strict=True)
+            formatted = (
+                [formatter(value) if value else value for value in values] if formatter else values
+                for formatter, values in zip(formatters, batch, strict=True)
             )
-            driver.executemany(insert, zip(*spelled, strict=True))
+            driver.executemany(insert, zip(*formatted, strict=True))
     else:
         with driver.cursor() as cursor, cursor.copy(f"COPY {table.name} FROM STDIN") as copy:
             for batch in batches:
@@ -53,8 +53,11 @@ def stage(connection: Connection, columns: Iterable[Column[Any]], batches: Itera
     return table
 
 
-def _spelling(connection: Connection, column: Column[Any]) -> Callable[[Any], Any] | None:
-    """SQLite keeps times as text. A sheet's carry their offset, so no reader can take them for local ones."""
+def _formatter(connection: Connection, column: Column[Any]) -> Callable[[Any], Any] | None:
+    """Return a formatter for a time column, since SQLite stores times as text.
+
+    A sheet's times keep their offset, so that no reader takes them for local ones.
+    """
     if isinstance(column.type, UtcTime):
         return column.type.dialect_impl(connection.dialect).bind_processor(connection.dialect)
     return str if isinstance(column.type, Date | DateTime) else None

@@ -1,4 +1,4 @@
-"""A sheet as a table of its own."""
+"""Imports a sheet as a table."""
 
 import re
 from hashlib import blake2b
@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from deskhand.importing import staging
 from deskhand.importing.columns import Column, asked_types, read_columns
 from deskhand.importing.names import MAX_BYTES, column_names
-from deskhand.importing.options import Options, Summary, counted, quoted, refusal
+from deskhand.importing.options import Options, Summary, counted, import_failed, quoted
 from deskhand.importing.sheet import Sheet
 from deskhand.records import drivers
 from deskhand.settings import settings
@@ -26,8 +26,8 @@ _TYPES: dict[str, sa.types.TypeEngine[Any]] = {
 
 
 def import_table(path: Path, name: str, options: Options) -> Summary:
-    """All or nothing. A table that an earlier import made is replaced, and no other is ever touched."""
-    name = _checked(name)
+    """Import in one transaction. A table from an earlier import is replaced; no other is ever touched."""
+    name = _valid_name(name)
     with staging.connected() as connection:
         _is_replaceable(connection, name)
         connection.rollback()
@@ -38,11 +38,11 @@ def import_table(path: Path, name: str, options: Options) -> Summary:
             [column.convert(batch.columns[index]) for index, column in columns.items()]
             for batch in sheet.batches("Loading")
         )
-        staged = staging.stage(connection, map(_declared, columns.values()), batches)
+        staged = staging.stage(connection, map(_sql_column, columns.values()), batches)
         drivers.lock(connection, f"import {name}")
-        mark = sa.CheckConstraint(sa.true(), name=_mark(name))
-        table = sa.Table(name, sa.MetaData(), *map(_declared, columns.values()), mark)
-        replaced = _make_room(connection, table)
+        marker = sa.CheckConstraint(sa.true(), name=_marker_name(name))
+        table = sa.Table(name, sa.MetaData(), *map(_sql_column, columns.values()), marker)
+        replaced = _create_or_empty(connection, table)
         connection.execute(table.insert().from_select(table.columns.keys(), staged.select()))
         connection.commit()
         where = drivers.label(connection.engine.url)
@@ -62,28 +62,30 @@ def import_table(path: Path, name: str, options: Options) -> Summary:
     )
 
 
-def _checked(name: str) -> str:
+def _valid_name(name: str) -> str:
     if name.lower().startswith(_RESERVED):
-        raise refusal(f"Names that start as {quoted(name)} does are reserved", "choose another with --table")
+        raise import_failed(
+            f"Names that start as {quoted(name)} does are reserved", "choose another with --table"
+        )
     if not re.fullmatch(r"[^\W\d]\w*", name) or len(name.lower().encode()) > MAX_BYTES:
-        raise refusal(
+        raise import_failed(
             f"A table's name is a short word of letters, digits and _, which {quoted(name)} is not",
             f"try --table {column_names([name or 'sales'])[0].replace('column_', 'table_', 1)}",
         )
     return name.lower()
 
 
-def _declared(column: Column) -> sa.Column[object]:
+def _sql_column(column: Column) -> sa.Column[object]:
     return sa.Column(column.name, _TYPES[column.type])
 
 
-def _mark(name: str) -> str:
-    """It is part of the table, so it goes when the table is dropped, and does not fit a renamed copy."""
+def _marker_name(name: str) -> str:
+    """Name the constraint that marks an imported table. It is dropped with it, and a renamed copy's differs."""
     return f"deskhand_import_{blake2b(name.encode(), digest_size=6).hexdigest()}"
 
 
 def _is_replaceable(connection: sa.Connection, name: str) -> bool:
-    """False if the name is free. Raises if it belongs to anything that must stay."""
+    """Return True for an earlier import and False for a free name. Raise if the table must be kept."""
     inspector = sa.inspect(connection)
     tables = inspector.get_table_names()
     # Analytics ignores case, so `sales` beside a team's `Sales` would be taken for it.
@@ -91,18 +93,20 @@ def _is_replaceable(connection: sa.Connection, name: str) -> bool:
     if not taken:
         return False
     marks = [each["name"] for each in inspector.get_check_constraints(name)] if name in tables else []
-    if taken != [name] or _mark(name) not in marks:
-        raise refusal(
+    if taken != [name] or _marker_name(name) not in marks:
+        raise import_failed(
             f"The database has a table {name} that no import made", "choose another name with --table"
         )
     for (_, child), keys in inspector.get_multi_foreign_keys().items():
         if any(key["referred_table"].lower() == name for key in keys):
-            raise refusal(f"The table {child} refers to rows of {name}", "choose another name with --table")
+            raise import_failed(
+                f"The table {child} refers to rows of {name}", "choose another name with --table"
+            )
     return True
 
 
-def _make_room(connection: sa.Connection, table: sa.Table) -> int | None:
-    """Leave the table there and empty, and return how many rows it had."""
+def _create_or_empty(connection: sa.Connection, table: sa.Table) -> int | None:
+    """Create or empty the table. Return how many rows it had, or None if it is new."""
     if not _is_replaceable(connection, table.name):
         table.create(connection)
         return None

@@ -1,4 +1,4 @@
-"""Storing an export's tickets: new ones are added, and those imported before are brought up to date."""
+"""Stores an export's tickets: adds the new ones, and updates those imported before."""
 
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from deskhand.importing import staging
 from deskhand.importing.helpdesk_export import TIMES, Export, Mappings
 from deskhand.importing.helpdesks import FIELDS, spelling
-from deskhand.importing.options import Options, Summary, counted, listed, quoted, refusal
+from deskhand.importing.options import Options, Summary, counted, import_failed, listed, quoted
 from deskhand.importing.sheet import Sheet
 from deskhand.records import drivers, sample, ticket_index
 from deskhand.records import tables as t
@@ -43,14 +43,14 @@ _NOTES = {
 
 
 def import_tickets(path: Path, options: Options, mappings: Mappings) -> Summary:
-    """All or nothing."""
+    """Import in one transaction."""
     with staging.connected() as connection:
         sheet = Sheet(path, options)
         export = Export(sheet, mappings)
         columns = [sa.Column(name, UtcTime if name in TIMES else sa.Text) for name in _STAGED]
         columns += [sa.Column("terms", t.ticket_terms.c.terms.type), sa.Column("ticket", sa.Integer)]
         staged = staging.stage(connection, columns, map(_staged, export.batches()))
-        _refuse_repeats(connection, staged, export.columns["id"].header)
+        _reject_duplicate_ids(connection, staged, export.columns["id"].header)
         rows = connection.execute(sa.select(sa.func.count()).select_from(staged)).scalar_one()
         connection.commit()
 
@@ -65,7 +65,7 @@ def import_tickets(path: Path, options: Options, mappings: Mappings) -> Summary:
         rows,
         f"Imported {counted(rows, 'ticket')}: {new:,} new, {rows - new:,} known from an earlier import.",
         ["header", "field", "empty", "read as"],
-        [[each.header, name, each.empty, _reading(export, name)] for name, each in export.columns.items()],
+        [[each.header, name, each.empty, _read_as(export, name)] for name, each in export.columns.items()],
         sheet.notes + _notes(sheet, export),
     )
 
@@ -77,25 +77,25 @@ def _staged(batch: Mapping[str, Sequence[Any]]) -> staging.Columns:
     return [*(batch[name] for name in _STAGED), terms, [None] * len(terms)]
 
 
-def _refuse_repeats(connection: sa.Connection, staged: sa.Table, header: str) -> None:
+def _reject_duplicate_ids(connection: sa.Connection, staged: sa.Table, header: str) -> None:
     repeated = sa.select(staged.c.id).group_by(staged.c.id).having(sa.func.count() > 1).limit(1)
-    if (twice := connection.scalar(repeated)) is not None:
-        first, second = connection.scalars(sa.select(staged.c.place).where(staged.c.id == twice).limit(2))
-        raise refusal(
-            f"Column {quoted(header)}, {second}: the ticket {quoted(twice)} is also in {first}",
+    if (duplicate := connection.scalar(repeated)) is not None:
+        first, second = connection.scalars(sa.select(staged.c.place).where(staged.c.id == duplicate).limit(2))
+        raise import_failed(
+            f"Column {quoted(header)}, {second}: the ticket {quoted(duplicate)} is also in {first}",
             "remove one, or name the column of ids with --column id=HEADER",
         )
 
 
 def _update(connection: sa.Connection, staged: sa.Table, given: Collection[str]) -> tuple[int, int]:
-    """How many known tickets were updated, and how many were left because someone has worked on them here."""
+    """Update known tickets. Return the number updated, and the number skipped because they changed here."""
     new, old, history = staged.c, t.tickets.c, t.ticket_history.c
     # The id alone is not enough, since every helpdesk counts from 1.
-    apart = sa.func.abs(sa.extract("epoch", old.created_at) - sa.extract("epoch", new.created))
+    seconds_apart = sa.func.abs(sa.extract("epoch", old.created_at) - sa.extract("epoch", new.created))
     subject, customer = old.subject == new.subject, old.customer_id == new.customer
-    alike = (subject & customer) | (apart.is_(None) & (subject | customer))
-    same = sa.select(old.id).where(old.external_id == new.id, (apart <= _SAME_START_SECONDS) | alike)
-    # Locked, so that nobody changes a ticket between the look at its history and its update.
+    alike = (subject & customer) | (seconds_apart.is_(None) & (subject | customer))
+    same = sa.select(old.id).where(old.external_id == new.id, (seconds_apart <= _SAME_START_SECONDS) | alike)
+    # Locked, so that nobody changes a ticket between the history check and the update.
     connection.execute(staged.update().values(ticket=same.limit(1).with_for_update().scalar_subquery()))
     worked_on = sa.exists().where(history.ticket_id == new.ticket, history.action != "opened")
     kept = connection.execute(staged.delete().where(worked_on)).rowcount
@@ -139,7 +139,7 @@ def _values(staged: sa.Table) -> dict[str, sa.ColumnElement[Any]]:
     return {name: new[name] for name in _STORED} | {"order": order.correlate(staged).scalar_subquery()}
 
 
-def _reading(export: Export, name: str) -> str:
+def _read_as(export: Export, name: str) -> str:
     pairs = export.seen.get(name, {}).items()
     changed = [f"{theirs} as {ours}" for theirs, ours in pairs if spelling(theirs) != spelling(ours)]
     return listed(changed) or export.columns[name].detail

@@ -1,11 +1,11 @@
-"""Dates and times as people write them: `3/1/2026`, `21/Oct/26 9:12 AM`, `2026年3月1日 下午3:05`."""
+"""Parses dates and times as people write them: `3/1/2026`, `21/Oct/26 9:12 AM`, `2026年3月1日 下午3:05`."""
 
 import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from functools import lru_cache
 
-from deskhand.importing.names import narrow
+from deskhand.importing.names import half_width
 
 ORDERS = ("dmy", "mdy", "ymd")
 ANY = ""
@@ -22,7 +22,7 @@ _CLOCK = re.compile(
 )
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? | ?\(?(?:星期|周|週)[一二三四五六日天]\)?$")
 _DAY, _MONTH, _YEAR = r"(?P<d>\d\d?)(?:st|nd|rd|th)?", r"(?P<m>[a-z]{3,9})\.?", r"(?P<y>\d{4}|\d\d)"
-_CLEAR = [
+_UNAMBIGUOUS = [
     re.compile(form)
     for form in (
         r"(?P<y>\d{4})([-/.])(?P<m>\d\d?|[a-z]{3})\2(?P<d>\d\d?)",
@@ -36,20 +36,20 @@ _CLEAR = [
     )
 ]
 # 1.2.10 is a version, so with dots a short year needs the other parts in full.
-_UNCLEAR = re.compile(r"(?!\d\.\d\d?\.\d\d$|\d\d\.\d\.\d\d$)(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)")
+_AMBIGUOUS = re.compile(r"(?!\d\.\d\d?\.\d\d$|\d\d\.\d\.\d\d$)(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)")
 _SERIAL = re.compile(r"[2-6]\d{4}(?:[.,]\d+)?")
 _COMPACT = re.compile(r"(?:19|20)\d{6}(?:\d{6})?")
 _SERIAL_START = datetime.fromisoformat("1899-12-30")
 
 
 def read(text: str) -> dict[str, datetime]:
-    """The time under each order of day, month and year that fits, or under ANY if the text shows its order."""
+    """Parse a time under each order of day, month and year that fits, or under ANY if it is unambiguous."""
     try:
         if _ISO.fullmatch(text):
             return {ANY: datetime.fromisoformat(text)}
         if len(text) > 60:
             return {}
-        day, *rest = _CLOCK_START.split(narrow(text).lower(), maxsplit=1)
+        day, *rest = _CLOCK_START.split(half_width(text).lower(), maxsplit=1)
         clock = _clock(rest[0]) if rest else time()
         return {order: datetime.combine(found, clock) for order, found in _days(day)}
     except ValueError:
@@ -57,7 +57,7 @@ def read(text: str) -> dict[str, datetime]:
 
 
 def read_number(text: str) -> datetime | None:
-    """20260301, or a spreadsheet's count of days: dates only in a column that is known to hold dates."""
+    """Parse 20260301, or a spreadsheet's serial day. Use it only on a column that is known to hold dates."""
     if _SERIAL.fullmatch(text):
         return _SERIAL_START + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
     if _COMPACT.fullmatch(text):
@@ -69,13 +69,13 @@ def read_number(text: str) -> datetime | None:
 @lru_cache(maxsize=20_000)
 def _days(text: str) -> list[tuple[str, date]]:
     text = _WEEKDAY.sub("", text.strip())
-    ways: dict[str, dict[str, str]] = {}
-    if unclear := _UNCLEAR.fullmatch(text):
-        parts = unclear.group(1, 3, 4)
-        ways = {order: dict(zip(order, parts, strict=True)) for order in ORDERS}
-    elif clear := next(filter(None, (form.fullmatch(text) for form in _CLEAR)), None):
-        ways = {ANY: clear.groupdict()}
-    return [(order, found) for order, way in ways.items() if (found := _date(**way))]
+    candidates: dict[str, dict[str, str]] = {}
+    if ambiguous := _AMBIGUOUS.fullmatch(text):
+        parts = ambiguous.group(1, 3, 4)
+        candidates = {order: dict(zip(order, parts, strict=True)) for order in ORDERS}
+    elif unambiguous := next(filter(None, (form.fullmatch(text) for form in _UNAMBIGUOUS)), None):
+        candidates = {ANY: unambiguous.groupdict()}
+    return [(order, found) for order, fields in candidates.items() if (found := _date(**fields))]
 
 
 def _date(y: str, m: str, d: str | None = None) -> date | None:

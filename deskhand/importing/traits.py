@@ -1,4 +1,4 @@
-"""What one cell says about its column. A million cells have only a handful of traits between them."""
+"""Classifies single cells. A million cells have only a handful of distinct traits."""
 
 import re
 from datetime import datetime, time
@@ -12,20 +12,20 @@ from deskhand.importing import numbers, times
 class Trait(NamedTuple):
     kind: str
     # The decimal marks, or the orders of day and month, under which the cell can be read. None means all.
-    ways: frozenset[str] | None = None
-    # Whether those ways give different values.
-    unclear: bool = False
-    # The ways under which it has a fraction, or a time of day.
-    fine: frozenset[str] = frozenset()
+    formats: frozenset[str] | None = None
+    # Whether those formats give different values.
+    ambiguous: bool = False
+    # The formats under which it has a fraction, or a time of day.
+    fractional: frozenset[str] = frozenset()
     unit: str = ""
 
 
 EMPTY, TEXT, DURATION = Trait("empty"), Trait("text"), Trait("duration")
 CODE, ZERO = Trait("number", unit="code"), Trait("number", unit="any")
 MALFORMED = Trait("number", frozenset())
-_DAY, _MOMENT = Trait("time"), Trait("time", fine=frozenset(times.ORDERS))
+_DATE, _DATE_AND_TIME = Trait("time"), Trait("time", fractional=frozenset(times.ORDERS))
 _MIDNIGHT = time()
-_NOTHING = {
+_NULL_WORDS = {
     "",
     "-",
     "--",
@@ -49,7 +49,7 @@ _SHAPE = bytes.maketrans(b"23456789", b"11111111")
 
 
 def trait(text: str) -> Trait:
-    if len(text) > numbers.LONGEST:
+    if len(text) > numbers.MAX_LENGTH:
         return TEXT
     # Outside an exponent, only whether a digit is zero matters, and there are few such shapes.
     shape = text.encode()
@@ -57,13 +57,13 @@ def trait(text: str) -> Trait:
 
 
 def dated_trait(text: str) -> Trait:
-    """For a column whose header speaks of dates."""
+    """Classify a cell of a column with a date-like header, where a number may be a date."""
     moment = times.read_number(text)
     return _time({times.ANY: moment})._replace(unit="number") if moment else trait(text)
 
 
-def is_nothing(text: str) -> bool:
-    return text.lower() in _NOTHING
+def is_null_word(text: str) -> bool:
+    return text.lower() in _NULL_WORDS
 
 
 def is_value(text: str) -> bool:
@@ -73,7 +73,7 @@ def is_value(text: str) -> bool:
 @lru_cache(maxsize=50_000)
 def _number(shape: bytes) -> Trait | None:
     text = shape.decode()
-    if is_nothing(text):
+    if is_null_word(text):
         return EMPTY
     if _CODE.fullmatch(text):
         return CODE
@@ -85,9 +85,9 @@ def _number(shape: bytes) -> Trait | None:
     values = set(number.readings.values())
     if values == {0} and not number.unit:
         return ZERO
-    ways = None if len(number.readings) > len(values) else frozenset(number.readings)
-    fine = frozenset(mark for mark, value in number.readings.items() if not _is_whole(value))
-    return Trait("number", ways, len(values) > 1, fine, number.unit)
+    formats = None if len(number.readings) > len(values) else frozenset(number.readings)
+    fractional = frozenset(mark for mark, value in number.readings.items() if not _is_whole(value))
+    return Trait("number", formats, len(values) > 1, fractional, number.unit)
 
 
 def _is_whole(value: Decimal) -> bool:
@@ -102,7 +102,7 @@ def _other(text: str) -> Trait:
 
 def _time(readings: dict[str, datetime]) -> Trait:
     moment = next(iter(readings.values()))
-    base = _MOMENT if moment.tzinfo or moment.time() != _MIDNIGHT else _DAY
+    base = _DATE_AND_TIME if moment.tzinfo or moment.time() != _MIDNIGHT else _DATE
     if times.ANY in readings:
         return base
-    return Trait("time", frozenset(readings), len(set(readings.values())) > 1, base.fine)
+    return Trait("time", frozenset(readings), len(set(readings.values())) > 1, base.fractional)

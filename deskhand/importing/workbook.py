@@ -1,4 +1,4 @@
-"""The rows of a workbook's tabs, with each cell as text that says exactly what it holds."""
+"""Reads the rows of a workbook's tabs, with each cell as exact text."""
 
 import marshal
 import re
@@ -24,7 +24,7 @@ from python_calamine import (
 
 from deskhand.errors import InvalidInput, suggest
 from deskhand.importing import pieces
-from deskhand.importing.options import Options, quoted, refusal
+from deskhand.importing.options import Options, import_failed, quoted
 
 SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 MAX_CELLS = 50_000_000
@@ -48,7 +48,8 @@ class Tab:
         for sheet in sheets:
             self._pack(sheet)
             with suppress(MergedCellsNotLoaded):
-                for (top, left), (bottom, _) in sheet.merged_cell_ranges if may_merge else ():
+                merged = sheet.merged_cell_ranges if may_merge else ()
+                for (top, left), (bottom, _) in merged:
                     if bottom > top and self._left <= left < self._right:
                         self._merged[top + 1].append((left - self._left, bottom + 1))
 
@@ -97,14 +98,15 @@ class Tab:
             return f"{cell:.15g}".replace(".", self._decimal)
         if isinstance(cell, timedelta):
             minutes, seconds = divmod(round(abs(cell).total_seconds()), 60)
-            return f"{'-' * (cell.days < 0)}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+            sign = "-" if cell.days < 0 else ""
+            return f"{sign}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
         if isinstance(cell, bool):
             return str(cell).upper()
         return cell.value if isinstance(cell, CellError) else str(cell)
 
 
 def tabs(path: Path, options: Options) -> list[Tab]:
-    """Those asked for, or else the visible ones."""
+    """Read the requested tabs, or else the visible ones."""
     may_merge = path.suffix.lower() != ".ods"
     try:
         _check_size(path)
@@ -127,14 +129,14 @@ def tabs(path: Path, options: Options) -> list[Tab]:
                 for name in dict.fromkeys(wanted)
             ]
     except (CalamineError, BadZipFile, ParseError, zlib.error, OSError) as error:
-        raise refusal(
+        raise import_failed(
             f"Cannot read {quoted(path.name)} as a workbook ({quoted(str(error))})",
             "save it again as xlsx or CSV, with no password",
         ) from None
 
 
 def _check_size(path: Path) -> None:
-    """Calamine holds a tab's whole rectangle in memory, and ends the process if it cannot."""
+    """Reject a huge workbook: calamine holds a tab's whole grid in memory, and aborts if it cannot."""
     if not is_zipfile(path):
         return
     cells = 0
@@ -147,7 +149,7 @@ def _check_size(path: Path) -> None:
                         width = sum((code - 64) * 26**place for place, code in enumerate(last[1][::-1]))
                         cells += width * int(last[2])
     if cells > MAX_CELLS or unpacked > MAX_UNPACKED:
-        raise refusal(
+        raise import_failed(
             f"{quoted(path.name)} spans over {MAX_CELLS:,} cells or unpacks to over {MAX_UNPACKED // 10**9} GB",
             "delete stray cells far from the table, or save it as CSV",
         )

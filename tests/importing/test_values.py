@@ -136,7 +136,7 @@ def test_any_amount_is_read_back(amount, marks, money, negative):
     text = money.format(f"{abs(amount):,}".translate(str.maketrans(",.", marks)))
     text = negative.format(text) if amount < 0 else text
     assert numbers.read(text).readings == {marks[1]: amount}
-    assert bool(trait(text).fine) == (amount % 1 != Decimal(0))
+    assert bool(trait(text).fractional) == (amount % 1 != Decimal(0))
 
 
 @given(

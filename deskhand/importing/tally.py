@@ -1,17 +1,17 @@
-"""The first pass over a file: what each column holds, and where each kind of cell first stands."""
+"""The first pass over a file: counts each column's kinds of cell, and records the first example of each."""
 
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from deskhand.importing.names import narrow
+from deskhand.importing.names import half_width
 from deskhand.importing.sheet import Batch, Sheet
 from deskhand.importing.traits import EMPTY, TEXT, Trait, dated_trait, trait
 
-_DATED = re.compile(r"(?<!to_)date$|^date(?:_|$)|datum$|日期")
-_ENOUGH = 2000
-_MOST_LABELS = 500
+_DATE_NAME = re.compile(r"(?<!to_)date$|^date(?:_|$)|datum$|日期")
+_ENOUGH_TEXT_CELLS = 2000
+_MAX_LABELS = 500
 
 
 class Example(NamedTuple):
@@ -28,7 +28,7 @@ class Tally:
         self.rows = self.blank = 0
         self._labels: dict[str, None] = {}
         self._empty = dict.fromkeys(empty, EMPTY)
-        self._trait = dated_trait if wanted == "time" or (not wanted and _DATED.search(name)) else trait
+        self._trait = dated_trait if wanted == "time" or (not wanted and _DATE_NAME.search(name)) else trait
 
     def add(self, batch: Batch, cells: list[str]) -> None:
         self.blank += cells.count("") + sum(cells.count(word) for word in self._empty if word)
@@ -39,20 +39,24 @@ class Tally:
             for new in self.counts.keys() - self.examples.keys():
                 at = traits.index(new)
                 self.examples[new] = Example(self.rows + at, batch.place(at), cells[at])
-        if len(self._labels) <= _MOST_LABELS:
+        if len(self._labels) <= _MAX_LABELS:
             self._labels.update(dict.fromkeys(cells))
         self.rows += len(cells)
 
     def lookalikes(self) -> tuple[str, str] | None:
-        """Two labels that a person would take for one, and a breakdown will not."""
+        """Return two labels that look the same to a person but would be grouped separately."""
         seen: dict[str, str] = {}
-        for label in self._labels if len(self._labels) <= _MOST_LABELS else ():
-            if (other := seen.setdefault(narrow(label).casefold().rstrip(".。") or label, label)) != label:
+        if len(self._labels) > _MAX_LABELS:
+            return None
+        for label in self._labels:
+            if (
+                other := seen.setdefault(half_width(label).casefold().rstrip(".。") or label, label)
+            ) != label:
                 return other, label
         return None
 
     def of(self, *kinds: str) -> list[Trait]:
-        """In the order in which they first appear."""
+        """Return the traits of these kinds, in order of first appearance."""
         found = (each for each in self.counts if each.kind in kinds)
         return sorted(found, key=self.examples.__getitem__)
 
@@ -62,11 +66,14 @@ class Tally:
     def _is_text(self) -> bool:
         if self.wanted:
             return self.wanted == "text"
-        return self.counts[TEXT] >= _ENOUGH and self.count("number", "time", "duration") < _ENOUGH // 10
+        return (
+            self.counts[TEXT] >= _ENOUGH_TEXT_CELLS
+            and self.count("number", "time", "duration") < _ENOUGH_TEXT_CELLS // 10
+        )
 
 
-def survey(sheet: Sheet, wanted: Mapping[int, str | None]) -> dict[int, Tally]:
-    """`wanted` has the columns to look at, each with the type that it must have, if any."""
+def tally_columns(sheet: Sheet, wanted: Mapping[int, str | None]) -> dict[int, Tally]:
+    """Tally the columns in `wanted`, which maps each index to its required type, if any."""
     tallies = {
         index: Tally(sheet.headers[index], sheet.names[index], kind, sheet.options.empty)
         for index, kind in wanted.items()
