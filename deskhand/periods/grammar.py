@@ -21,18 +21,6 @@ _UNIT = "(?P<unit>day|week|month|quarter|year)"
 _HAN_UNIT = "个?(?P<unit>天|日|周|星期|礼拜|月|季度|半年|年)"
 _DIGIT_YEAR = r"(?P<year>(?:19|20)\d\d)"
 _YEAR = rf"(?:{_DIGIT_YEAR}|(?P<offset>this|last) year)"
-_MONTH = rf"(?:\d\d?|{HAN_NUMBER})"
-TO = r"(?:up to|to|through|thru|until|till|到|至|\.\.|--?|~)"
-
-_COUNT = rf"(?P<count>\d{{1,4}}|{either(COUNTS)}|{HAN_NUMBER})"
-_UNIT = "(?P<unit>day|week|month|quarter|year)"
-_HAN_UNIT = "个?(?P<unit>天|日|周|星期|礼拜|月|季度|半年|年)"
-_DIGIT_YEAR = r"(?P<year>(?:19|20)\d\d)"
-_YEAR = rf"(?:{_DIGIT_YEAR}|(?P<offset>this|last) year)"
-_HAN_YEAR = (
-    r"(?:(?P<year>(?:19|20)\d\d|(?:一九|二[〇零])[〇零一二三四五六七八九]{2})|(?P<offset>今|去|前|本))"
-)
-_HAN_YEAR += " 年度?"
 _MONTH = f"(?P<month>{either(MONTHS)})"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 # The look-behinds keep out words that only end alike: 日本月销量, 线上月销量, 查一下周报, 目前年收入.
