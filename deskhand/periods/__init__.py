@@ -1,4 +1,4 @@
-"""Periods in people's words, English and Chinese, turned into dates by code and never by a model."""
+"""Parses English and Chinese period phrases into dates, in code and never with a model."""
 
 from deskhand.periods.finder import BASELINE, find
 from deskhand.periods.period import Period

@@ -1,4 +1,4 @@
-"""The spellings of a single period, each with its meaning."""
+"""The patterns for a single period, each with the function that resolves it."""
 
 import re
 from collections.abc import Callable
@@ -82,7 +82,7 @@ def _calendar(parts: Parts, today: date) -> Period | Yearly:
 
 def _slashed(parts: Parts, today: date) -> Period | Yearly:
     month, day = sorted((parts["one"], parts["other"]), key=int)
-    if int(month) != int(day) <= 12:
+    if int(month) != int(day) and int(day) <= 12:
         raise Ambiguous
     return _calendar({"year": parts["year"], "month": month, "day": day}, today)
 
@@ -135,7 +135,7 @@ RULES: list[tuple[re.Pattern[str], Meaning]] = [
 
 
 def single(text: str, today: date) -> Period | Yearly | None:
-    """What folded text means as one period. Raises ValueError for a day that the calendar lacks."""
+    """Parse folded text as one period. Raise ValueError for a day that does not exist."""
     for pattern, meaning in RULES:
         if match := pattern.fullmatch(text):
             return meaning({name: part for name, part in match.groupdict().items() if part}, today)

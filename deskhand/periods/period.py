@@ -18,7 +18,7 @@ class Period:
 
 
 def shift(day: date, unit: str, count: int) -> date:
-    """The same day `count` units later, or the last day of that month if it is shorter."""
+    """Return the same day `count` units later, or the last day of that month if it is shorter."""
     if unit in _DAYS:
         return day + DAY * _DAYS[unit] * count
     year, month = divmod(day.year * 12 + day.month - 1 + _MONTHS[unit] * count, 12)
@@ -26,7 +26,7 @@ def shift(day: date, unit: str, count: int) -> date:
 
 
 def containing(day: date, unit: str) -> Period:
-    """The day, week (from Monday), month, quarter, half or year that `day` is in."""
+    """Return the day, week (from Monday), month, quarter, half or year that `day` is in."""
     if unit in _DAYS:
         start = day - DAY * (day.weekday() % _DAYS[unit])
     else:

@@ -1,4 +1,4 @@
-"""From a whole phrase to its dates: a single period, a range, or "since"."""
+"""Resolves a whole phrase to its dates: a single period, a range, or "since"."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,7 +10,7 @@ from deskhand.periods.grammar import DAY_OF_MONTH, TO, Ambiguous, Yearly, single
 from deskhand.periods.period import DAY, Period
 from deskhand.periods.words import MONTHS, compiled, either, fold
 
-_LONGEST = 120
+_MAX_LENGTH = 120
 _FILLER = compiled(r"^(?:(?:in|on|for|during|over|within)\s)?(?:the\s)?(?:month\sof\s)?在?|(?:期间|之间|的)$")
 _SINCE = [
     compiled(r"since\s(.+)"),
@@ -31,34 +31,35 @@ _SHORTHANDS = [
     ),
     (compiled(rf"(?<![\d月])({DAY_OF_MONTH}) {TO} ({DAY_OF_MONTH} 月)"), r"\1月到\2"),
 ]
-_FAULTS = {
+_ERRORS = {
     "unknown": ("I cannot read {!r} as a period.", "无法识别时间范围“{}”。"),
     "ambiguous": ("{!r} could be day first or month first.", "“{}”分不清哪个是月、哪个是日。"),
     "impossible": ("{!r} is not in the calendar.", "日历上没有“{}”。"),
     "backwards": ("{!r} ends before it starts.", "“{}”的结束早于开始。"),
 }
-_ADVICE = (
-    " Write it like 'last month', 'past 30 days', 'Q3 2025', '2025-03-01' or '2025-03-01 to 2025-03-15'.",
-    "可以这样写：上个月、最近30天、去年第四季度、2025年3月、2025-03-01到2025-03-15。",
+_ENGLISH_ADVICE = (
+    " Write it like 'last month', 'past 30 days', 'Q3 2025', '2025-03-01' or '2025-03-01 to 2025-03-15'."
 )
+_CHINESE_ADVICE = "可以这样写：上个月、最近30天、去年第四季度、2025年3月、2025-03-01到2025-03-15。"
 
 
 def resolve(text: str, today: date) -> Period:
-    """The days that `text` names. All of it must be understood, or InvalidInput is raised."""
+    """Return the days that `text` names. Raise InvalidInput unless all of it is understood."""
     try:
         period = (
-            _phrase(" ".join(fold(text).split()).strip(".?!。"), today) if len(text) <= _LONGEST else None
+            _phrase(" ".join(fold(text).split()).strip(".?!。"), today) if len(text) <= _MAX_LENGTH else None
         )
     except Ambiguous:
-        fault = "ambiguous"
+        problem = "ambiguous"
     except (ValueError, OverflowError):
-        fault = "impossible"
+        problem = "impossible"
     else:
         if period and period.start <= period.end:
             return period
-        fault = "backwards" if period else "unknown"
-    chinese = is_chinese(text)
-    raise InvalidInput(_FAULTS[fault][chinese].format(text[:_LONGEST]) + _ADVICE[chinese])
+        problem = "backwards" if period else "unknown"
+    english, chinese = _ERRORS[problem]
+    template = chinese + _CHINESE_ADVICE if is_chinese(text) else english + _ENGLISH_ADVICE
+    raise InvalidInput(template.format(text[:_MAX_LENGTH]))
 
 
 def _phrase(text: str, today: date) -> Period | None:
@@ -91,14 +92,14 @@ def _range(text: str, today: date) -> Period | None:
 
 
 def _latest(named: Period | Yearly, day: date) -> Period:
-    """The last such period to begin by `day`."""
+    """Return the last such period to begin by `day`."""
     if isinstance(named, Period):
         return named
     return _first(period for period in _yearly(named, day.year, -1) if period.start <= day)
 
 
 def _earliest(named: Period | Yearly, day: date) -> Period:
-    """The first such period to end on or after `day`."""
+    """Return the first such period to end on or after `day`."""
     if isinstance(named, Period):
         return named
     return _first(period for period in _yearly(named, day.year, 1) if period.end >= day)
@@ -112,6 +113,7 @@ def _yearly(named: Yearly, year: int, step: int) -> Iterator[Period]:
 
 
 def _first(periods: Iterator[Period]) -> Period:
-    for period in periods:
-        return period
-    raise ValueError("no year has this day")
+    period = next(periods, None)
+    if period is None:
+        raise ValueError("no year has this day")
+    return period

@@ -27,22 +27,24 @@ def either(words: Iterable[str]) -> str:
 
 
 def fold(text: str) -> str:
-    """Lower case, half width and simplified, one character for one, so that spans fit the original."""
+    """Convert to lower case, half width and simplified Chinese, one character for one, so spans still fit."""
     return "".join(map(_fold, text)).translate(_PLAIN)
 
 
 def _fold(character: str) -> str:
+    if character.isspace():
+        return " "
     folded = unicodedata.normalize("NFKC", character).lower()
-    return " " if character.isspace() else folded if len(folded) == 1 else character
+    return folded if len(folded) == 1 else character
 
 
 def compiled(pattern: str) -> re.Pattern[str]:
-    """A space in the pattern stands for any spacing or none. Its bound keeps matching linear."""
+    """Compile a pattern in which a space means optional whitespace. Bounding that keeps matching linear."""
     return re.compile(pattern.replace(" ", r"\s{0,3}"), re.ASCII)
 
 
 def number(word: str) -> int:
-    """The value of 30, thirty, third, 三十, 二〇二五 or a month's name."""
+    """Parse 30, thirty, third, 三十, 二〇二五 or a month's name."""
     if word.isdecimal():
         return int(word)
     if named := (MONTHS.get(word) or COUNTS.get(word) or ORDINALS.get(word)):

@@ -1,4 +1,4 @@
-"""Figures as comparisons, charts and files."""
+"""Turns query results into comparisons, charts and files."""
 
 from deskhand.reports.baseline import two_periods
 from deskhand.reports.chart import to_svg

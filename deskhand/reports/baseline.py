@@ -1,4 +1,4 @@
-"""The two periods of a comparison. One may be named from the other, as "the month before" is."""
+"""Resolves the two periods of a comparison. One may be relative to the other, as "the month before" is."""
 
 import re
 from datetime import date
@@ -20,18 +20,18 @@ _ONE_BACK = (
     f"(?:{_SAME} (?:the |a )?)?(?:(?:previous|prior|preceding) UNIT|UNIT (?:before(?: that| it)?|earlier))"
     f"|{_SAME} (?:last UNIT|a UNIT ago)|UNIT[ -](?:on|over)[ -]UNIT|再?前一个?UNIT|再上一?个?UNIT|[上去]一?个?UNIT同期"
 )
-_JUST_BEFORE = re.compile("|(?:previous|prior|preceding) period|(?:period|one) before|[环環]比|上一?期")
+_PREVIOUS_PERIOD = re.compile("|(?:previous|prior|preceding) period|(?:period|one) before|[环環]比|上一?期")
 _FROM_TO = re.compile("(?:from |between |从)(.+?)(?: to | and |到|至)(.+)")
 _TO_DATE = re.compile("to[ -]date|so far|[wmqy]td|至今|以来|到现在|到目前")
 
 
 def two_periods(period: str, baseline: str, today: date) -> tuple[Period, Period]:
-    """The earlier and the later, in whichever order they were named."""
-    period = period or _implied(spelling(baseline))
+    """Return the earlier and the later period, in whichever order they were named."""
+    period = period or _implied_period(spelling(baseline))
     if not period:
         raise ToolError("A comparison needs a period. Name one, such as 'last month'.")
     try:
-        if not baseline and (ends := _ends(period, today)):
+        if not baseline and (ends := _range_ends(period, today)):
             return ends
         named = periods.resolve(period, today)
         words = re.sub("^(?:the|an?|one) (?!before)|^the ", "", spelling(baseline))
@@ -45,8 +45,8 @@ def two_periods(period: str, baseline: str, today: date) -> tuple[Period, Period
     return (other, named) if (other.start, other.end) < (named.start, named.end) else (named, other)
 
 
-def _implied(baseline: str) -> str:
-    """The period that "year over year" or 环比 is about, where none is named."""
+def _implied_period(baseline: str) -> str:
+    """Return the period that "year over year" or 环比 implies when none is named."""
     if not (match := periods.BASELINE.fullmatch(baseline)):
         return ""
     step = match["step"] or {"yoy": "year", "同比": "year", "环比": "month", "環比": "month"}.get(baseline)
@@ -57,8 +57,8 @@ def length(period: Period) -> int:
     return (period.end - period.start).days + 1
 
 
-def _ends(period: str, today: date) -> tuple[Period, Period] | None:
-    """A change "from May to June" is between two months, though the words also name one range."""
+def _range_ends(period: str, today: date) -> tuple[Period, Period] | None:
+    """Split "from May to June" into two months to compare, though the words also name one range."""
     if not (match := _FROM_TO.fullmatch(spelling(period))):
         return None
     whole = periods.resolve(period, today)
@@ -70,32 +70,32 @@ def _ends(period: str, today: date) -> tuple[Period, Period] | None:
     return None
 
 
-def _relative(period: Period, its_words: str, words: str) -> Period | None:
-    if _JUST_BEFORE.fullmatch(words):
-        return _just_before(period, its_words)
-    # Nobody who sets March against "last year" means all twelve months.
+def _relative(period: Period, period_text: str, words: str) -> Period | None:
+    if _PREVIOUS_PERIOD.fullmatch(words):
+        return _previous_period(period, period_text)
+    # Nobody who compares March with "last year" means all twelve months.
     if words in ("yoy", "同比") or (words in ("last year", "去年") and length(period) < 365):
-        return _back(period, "year", 1)
+        return _shift_back(period, "year", 1)
     for unit, names in _UNITS.items():
         if re.fullmatch(_ONE_BACK.replace("UNIT", f"(?:{names})"), words):
-            return _back(period, unit, 1)
+            return _shift_back(period, unit, 1)
     return None
 
 
-def _just_before(period: Period, its_words: str) -> Period:
-    if _TO_DATE.search(its_words):
+def _previous_period(period: Period, period_text: str) -> Period:
+    if _TO_DATE.search(period_text):
         fitting = [unit for unit in list(_UNITS)[1:] if containing(period.end, unit).start == period.start]
         # In January, the month, quarter and year to date are the same days.
-        said = [unit for unit in fitting if re.search(f"{_UNITS[unit]}|{unit[0]}td", its_words)]
-        if unit := next(iter(said or fitting), None):
-            return _back(period, unit, 1)
+        mentioned = [unit for unit in fitting if re.search(f"{_UNITS[unit]}|{unit[0]}td", period_text)]
+        if unit := next(iter(mentioned or fitting), None):
+            return _shift_back(period, unit, 1)
     if period.start.day == (period.end + DAY).day == 1:
         months = (period.end.year - period.start.year) * 12 + period.end.month - period.start.month + 1
-        return _back(period, "month", months)
-    return _back(period, "day", length(period))
+        return _shift_back(period, "month", months)
+    return _shift_back(period, "day", length(period))
 
 
-def _back(period: Period, unit: str, count: int) -> Period:
+def _shift_back(period: Period, unit: str, count: int) -> Period:
     end = shift(period.end, unit, -count)
     if unit not in ("day", "week") and period.start.day == (period.end + DAY).day == 1:
         end = containing(end, "month").end

@@ -1,4 +1,4 @@
-"""A plot as an SVG picture, through Vega-Lite.
+"""Renders a plot as SVG, through Vega-Lite.
 
 It is never a PNG: that would be drawn with this machine's fonts, which may have no Chinese. For the same reason the
 room for each label is worked out here, and not from the fonts.
@@ -17,26 +17,31 @@ from deskhand.reports.plot import COLOURS, Plot
 
 Spec = dict[str, Any]
 
-_WIDTH, _TEXT, _LABEL_EMS = 640, 12, 18
-_INK, _FAINT, _GRID = "#1f2933", "#5f6b7a", "#e6e9ee"
+_WIDTH, _FONT_SIZE, _LABEL_EMS = 640, 12, 18
+_TEXT_COLOUR, _MUTED_COLOUR, _GRID = "#1f2933", "#5f6b7a", "#e6e9ee"
 _FONT = "Helvetica, Arial, 'PingFang SC', 'Microsoft YaHei', 'Noto Sans CJK SC', sans-serif"
 _VALUE = {"field": "value", "type": "quantitative"}
-_LABELS = {"labelFontSize": _TEXT, "labelColor": _INK, "labelLimit": 0, "title": None}
+_LABELS = {"labelFontSize": _FONT_SIZE, "labelColor": _TEXT_COLOUR, "labelLimit": 0, "title": None}
 _CONFIG = {
     "font": _FONT,
     "aria": False,
     "view": {"stroke": None},
     "axis": _LABELS | {"ticks": False, "domain": False, "labelPadding": 8, "gridColor": _GRID},
     "legend": _LABELS | {"symbolType": "circle", "rowPadding": 6},
-    "title": {"anchor": "start", "color": _INK, "subtitleColor": _FAINT, "subtitleFontSize": _TEXT},
+    "title": {
+        "anchor": "start",
+        "color": _TEXT_COLOUR,
+        "subtitleColor": _MUTED_COLOUR,
+        "subtitleFontSize": _FONT_SIZE,
+    },
 }
 # vl-convert holds the GIL while it starts and draws, which would stall every job and lease of the worker.
-_DRAW = """
+_RENDER_SCRIPT = """
 import sys, vl_convert
 svg = vl_convert.vegalite_to_svg(sys.stdin.buffer.read().decode(), allowed_base_urls=[])
 sys.stdout.buffer.write(svg.encode())
 """
-_DRAW_SECONDS = 25
+_RENDER_SECONDS = 25
 
 
 def to_svg(plot: Plot, about: Mapping[str, Any]) -> bytes:
@@ -47,7 +52,7 @@ def to_svg(plot: Plot, about: Mapping[str, Any]) -> bytes:
         "spacing": 28,
         "title": {
             "text": shortened(plot.title, _WIDTH / 20),
-            "subtitle": [shortened(line, _WIDTH / _TEXT) for line in lines],
+            "subtitle": [shortened(line, _WIDTH / _FONT_SIZE) for line in lines],
             "fontSize": 18,
             "subtitlePadding": 8,
             "subtitleLineHeight": 17,
@@ -55,15 +60,15 @@ def to_svg(plot: Plot, about: Mapping[str, Any]) -> bytes:
         },
         # Marks hold only positions in these lists, so no one's text becomes a field name or an expression.
         "params": [
-            {"name": "categories", "value": _short(plot.categories)},
-            {"name": "names", "value": _short(plot.series)},
+            {"name": "categories", "value": _shorten_all(plot.categories)},
+            {"name": "names", "value": _shorten_all(plot.series)},
         ],
-        # A panel each: money and counts cannot share a scale.
+        # One panel a metric: money and counts cannot share a scale.
         "vconcat": [_panel(plot, metric) for metric in plot.metrics],
         "resolve": {"scale": {"color": "independent"}},
     }
-    command = [sys.executable, "-P", "-c", _DRAW]
-    drawn = subprocess.run(command, input=dumps(spec).encode(), capture_output=True, timeout=_DRAW_SECONDS)
+    command = [sys.executable, "-P", "-c", _RENDER_SCRIPT]
+    drawn = subprocess.run(command, input=dumps(spec).encode(), capture_output=True, timeout=_RENDER_SECONDS)
     if drawn.returncode:
         raise RuntimeError(f"vl-convert could not draw the chart: {drawn.stderr.decode(errors='replace')}")
     return drawn.stdout
@@ -73,8 +78,8 @@ def _panel(plot: Plot, metric: str) -> Spec:
     points = list(_points(plot.values(metric)))
     layers = _lines(plot, points) if plot.is_line else _bars(plot, points)
     if plot.series:
-        # Unseen, this keeps room for the legend.
-        edge = _WIDTH + 40 + _room(_short(plot.series))
+        # An invisible mark that reserves room for the legend.
+        edge = _WIDTH + 40 + _label_width(_shorten_all(plot.series))
         spacer = {"mark": {"type": "rule", "opacity": 0}, "encoding": {"x": {"value": edge}}}
         layers.append({"data": {"values": [{}]}} | spacer)
     panel = {"data": {"values": points}, "width": _WIDTH, "height": _height(plot), "layer": layers}
@@ -99,7 +104,7 @@ def _height(plot: Plot) -> int:
 
 def _lines(plot: Plot, points: list[Spec]) -> list[Spec]:
     count = len(plot.categories)
-    every = ceil(count * (_room(plot.categories) + 4) / _WIDTH)
+    every = ceil(count * (_label_width(plot.categories) + 4) / _WIDTH)
     axis = {"values": list(range(0, count, every)), "labelExpr": "categories[datum.value]", "grid": False}
     x = {
         "field": "at",
@@ -107,8 +112,8 @@ def _lines(plot: Plot, points: list[Spec]) -> list[Spec]:
         "scale": {"domain": [-0.5, count - 0.5], "nice": False, "zero": False},
         "axis": axis | {"labelFlush": False, "labelOverlap": False},
     }
-    whole = all(point["value"] is None or point["value"].is_integer() for point in points)
-    ticks = {"format": ",~f", "tickCount": 5, "tickMinStep": int(whole), "labelColor": _FAINT}
+    all_integers = all(point["value"] is None or point["value"].is_integer() for point in points)
+    ticks = {"format": ",~f", "tickCount": 5, "tickMinStep": int(all_integers), "labelColor": _MUTED_COLOUR}
     encoding = {"x": x, "y": _VALUE | {"axis": ticks}, "color": _colour(plot)}
     layers: list[Spec] = [
         {"mark": {"type": "line", "strokeWidth": 2.25 if count <= 62 else 1.25, "strokeJoin": "round"}},
@@ -119,14 +124,14 @@ def _lines(plot: Plot, points: list[Spec]) -> list[Spec]:
 
 
 def _bars(plot: Plot, points: list[Spec]) -> list[Spec]:
-    room = _room(_short(plot.categories)) + 8
-    axis = {"labelExpr": "categories[datum.value]", "minExtent": room, "maxExtent": room}
+    label_width = _label_width(_shorten_all(plot.categories)) + 8
+    axis = {"labelExpr": "categories[datum.value]", "minExtent": label_width, "maxExtent": label_width}
     values = [0, *(point["value"] or 0 for point in points)]
     low, high = min(values), max(values)
-    # Each figure stands to the right of its bar, or of zero.
-    spare = _room([point.get("text", "") for point in points]) / _WIDTH * 1.3 * (high - low or 1)
+    # Each value label goes to the right of its bar, or of zero.
+    spare = _label_width([point.get("text", "") for point in points]) / _WIDTH * 1.3 * (high - low or 1)
     x = _VALUE | {"axis": None, "scale": {"domain": [low, high + spare], "nice": False}}
-    places = {
+    position = {
         "y": {
             "field": "at",
             "type": "ordinal",
@@ -137,14 +142,14 @@ def _bars(plot: Plot, points: list[Spec]) -> list[Spec]:
     }
     bars = {
         "mark": {"type": "bar", "cornerRadiusEnd": 2},
-        "encoding": places | {"x": x | {"stack": None}, "color": _colour(plot)},
+        "encoding": position | {"x": x | {"stack": None}, "color": _colour(plot)},
     }
-    figures = {
+    value_labels = {
         "transform": [{"filter": "isValid(datum.value)"}, {"calculate": "max(datum.value, 0)", "as": "end"}],
-        "mark": {"type": "text", "fontSize": 11, "color": _INK, "align": "left", "dx": 6},
-        "encoding": places | {"x": x | {"field": "end"}, "text": {"field": "text"}},
+        "mark": {"type": "text", "fontSize": 11, "color": _TEXT_COLOUR, "align": "left", "dx": 6},
+        "encoding": position | {"x": x | {"field": "end"}, "text": {"field": "text"}},
     }
-    return [bars, figures]
+    return [bars, value_labels]
 
 
 def _colour(plot: Plot) -> Spec:
@@ -158,9 +163,9 @@ def _colour(plot: Plot) -> Spec:
     }
 
 
-def _short(labels: Sequence[str]) -> list[str]:
+def _shorten_all(labels: Sequence[str]) -> list[str]:
     return [shortened(text, _LABEL_EMS) for text in labels]
 
 
-def _room(labels: Sequence[str]) -> int:
-    return ceil(max(map(width, labels)) * _TEXT)
+def _label_width(labels: Sequence[str]) -> int:
+    return ceil(max(map(width, labels)) * _FONT_SIZE)

@@ -1,4 +1,4 @@
-"""The same figures in two periods, side by side, with exact differences."""
+"""Compares the same metrics in two periods, with exact differences."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import date
@@ -14,9 +14,9 @@ from deskhand.reports.labels import caveats, label
 from deskhand.reports.rows import Key, Row, empty_row, is_number, key_of
 
 Ask = Callable[[str], dict[str, Any]]
-"""Gives a period's capped result, as query_metrics does."""
+"""Returns a period's capped result, as query_metrics does."""
 Scan = Callable[[Sequence[str], Sequence[str], str], Iterable[Row]]
-"""Gives every row for these metrics, dimensions and period."""
+"""Returns every row for these metrics, dimensions and period."""
 
 _EXACT = Context(prec=60, rounding=ROUND_HALF_UP)
 _OWN_COLUMNS = ("metric", "before", "after", "change", "change_percent")
@@ -36,7 +36,7 @@ def compare(
     _check(request)
     spans = [f"{period.start} to {period.end}" for period in periods]
     results = [ask(span) for span in spans]
-    _refuse_mixing(model, metrics, by, spans, scan)
+    _check_never_mix(model, metrics, by, spans, scan)
     sides = [{key_of(row, by): row for row in result["rows"]} for result in results]
     groups = dict.fromkeys([*sides[1], *sides[0]])
     is_capped = False
@@ -90,25 +90,30 @@ def _check(request: Request) -> None:
 def _change(metric: str, before: Any, after: Any) -> Row:
     change = percent = None
     if is_number(before) and is_number(after):
-        change = after - before if type(before) is type(after) is int else _EXACT.subtract(after, before)
+        are_integers = type(before) is int and type(after) is int
+        change = after - before if are_integers else _EXACT.subtract(after, before)
         if before:
-            # Of the size of the base, so that a loss which shrinks is a rise.
+            # Divided by the absolute base, so that a shrinking loss is a rise.
             share = _EXACT.divide(_EXACT.multiply(change, 100), _EXACT.abs(before))
             percent = _EXACT.plus(_EXACT.quantize(share, Decimal("0.01")))
     return dict(zip(_OWN_COLUMNS, (metric, before, after, change, percent), strict=True))
 
 
-def _refuse_mixing(
+def _check_never_mix(
     model: Model, metrics: Sequence[str], by: Collection[str], spans: list[str], scan: Scan
 ) -> None:
-    """Each period may hold one currency, and the two still differ."""
+    """Enforce `never_mix` across both periods: each may hold one currency, and the two still differ."""
     for name in metrics:
         for part in model.parts(name):
-            if (apart := model.metrics[part].never_mix) and apart not in by:
-                values = {row[apart] for span in spans for row in scan([part], [apart], span)} - {None}
+            if (dimension := model.metrics[part].never_mix) and dimension not in by:
+                values = {row[dimension] for span in spans for row in scan([part], [dimension], span)} - {
+                    None
+                }
                 if len(values) > 1:
                     mixed = " and ".join(sorted(map(label, values)))
-                    raise ToolError(f"That would mix {mixed} in {name}. Break it down or filter by {apart}.")
+                    raise ToolError(
+                        f"That would mix {mixed} in {name}. Break it down or filter by {dimension}."
+                    )
 
 
 def _date_notes(periods: tuple[Period, Period], today: date) -> list[str]:

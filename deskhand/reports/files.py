@@ -1,4 +1,4 @@
-"""An answer as a CSV file, and what files of every kind share."""
+"""CSV export, and the file names and progress reports that all exports share."""
 
 import csv
 import io
@@ -15,30 +15,30 @@ from deskhand.toolcalls.context import MAX_FILE_BYTES
 Progress = Callable[[float, str], None]
 
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
-_ROWS_A_REPORT = 10_000
+_PROGRESS_EVERY_ROWS = 10_000
 
 
 def file_name(answer: Answer, extension: str, where: Mapping[str, Any] | None) -> str:
-    """Filters add a code to it, so that North's chart does not replace South's in the same job."""
-    filters = {name: kept for name, kept in (where or {}).items() if name != "period"}
-    code = f"_{digest(filters)[:6]}" if filters else ""
-    return answer.file_name(extension).removesuffix(f".{extension}") + f"{code}.{extension}"
+    """Name the file. Filters add a hash, so that North's chart does not replace South's in the same job."""
+    filters = {name: value for name, value in (where or {}).items() if name != "period"}
+    suffix = f"_{digest(filters)[:6]}" if filters else ""
+    return answer.file_name(extension).removesuffix(f".{extension}") + f"{suffix}.{extension}"
 
 
-def reporting(rows: Iterable[Row], total: int, progress: Progress) -> Iterator[Row]:
+def with_progress(rows: Iterable[Row], total: int, progress: Progress) -> Iterator[Row]:
     for done, row in enumerate(rows, 1):
         yield row
-        if done % _ROWS_A_REPORT == 0:
+        if done % _PROGRESS_EVERY_ROWS == 0:
             progress(done / total, f"Wrote {done:,} of {total:,} rows")
 
 
 def to_csv(answer: Answer, progress: Progress) -> bytes:
-    """UTF-8 with a byte-order mark, without which Excel garbles Chinese."""
+    """Write UTF-8 with a byte-order mark, without which Excel garbles Chinese."""
     content = io.BytesIO()
     with io.TextIOWrapper(content, "utf-8-sig", newline="", write_through=True) as text:
         writer = csv.writer(text)
         writer.writerow(map(_cell, answer.columns))
-        for row in reporting(answer.rows, answer.total, progress):
+        for row in with_progress(answer.rows, answer.total, progress):
             writer.writerow(map(_cell, row.values()))
             if content.tell() > MAX_FILE_BYTES:
                 raise ToolError(

@@ -1,4 +1,4 @@
-"""Names, values and dates as a reader sees them."""
+"""Formats names, values and dates for display."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -33,7 +33,7 @@ def filters(about: Mapping[str, Any]) -> list[str]:
 
 
 def caveats(about: Mapping[str, Any]) -> list[str]:
-    """An answer's notes, less the one on its row cap: a chart or a comparison tells of its own."""
+    """Return an answer's notes, except the one on its row cap: charts and comparisons add their own."""
     return [note for note in about.get("notes", ()) if not note.startswith("Only the first")]
 
 
@@ -50,11 +50,14 @@ def time_label(day: date, unit: str) -> str:
 
 
 def width(text: str) -> float:
-    """In ems, in any common sans-serif font, erring on the wide side."""
-    return sum(
-        1 if east_asian_width(char) in "WF" or char in "MWmw@%…" else 0.72 if char.isupper() else 0.58
-        for char in text
-    )
+    """Estimate the width in ems, in any common sans-serif font, erring on the wide side."""
+    return sum(map(_char_width, text))
+
+
+def _char_width(char: str) -> float:
+    if east_asian_width(char) in "WF" or char in "MWmw@%…":
+        return 1
+    return 0.72 if char.isupper() else 0.58
 
 
 def shortened(text: str, ems: float) -> str:

@@ -1,4 +1,4 @@
-"""Choosing what a chart shows, for pictures and workbooks alike: lines over time, and otherwise bars."""
+"""Chooses what a chart shows, for SVG and workbooks alike: lines over time, and otherwise bars."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -21,47 +21,58 @@ _MAX_POINTS = 400
 
 def fitting_unit(period: Period | None, today: date) -> str:
     days = (min(period.end, today) - period.start).days if period else 365
-    return "day" if days < 62 else "week" if days < 120 else "month" if days < 8 * 366 else "year"
+    if days < 62:
+        return "day"
+    if days < 120:
+        return "week"
+    return "month" if days < 8 * 366 else "year"
 
 
 class Plot:
-    """`rows` are the answer's first MAX_READ, in its order."""
+    """The categories, series and values of a chart. `rows` are the answer's first MAX_READ, in order."""
 
     def __init__(self, model: Model, answer: Answer, rows: Sequence[Row], today: date) -> None:
         columns, total = answer.columns, answer.total
         self.metrics = [name for name in columns if name in model.metrics]
         by = [name for name in columns if name not in model.metrics]
         self.title = title(self.metrics, by)
-        # Where rows were picked by their figures, one that is missing is no zero, and months make no line.
-        picked = "top" in answer.about or any(name in answer.about.get("where", ()) for name in self.metrics)
-        self.unit = None if picked else next((unit for unit in TIME_UNITS if unit in by), None)
+        # If rows were selected by value (top N, or a metric filter), a missing row is not a zero,
+        # and the months do not form a line.
+        selected_by_value = "top" in answer.about or any(
+            name in answer.about.get("where", ()) for name in self.metrics
+        )
+        self.unit = None if selected_by_value else next((unit for unit in TIME_UNITS if unit in by), None)
         self.notes: list[str] = []
-        self._along = [self.unit] if self.unit else by[:1]
-        self._split = [
-            name for name in by if name not in self._along and not (self.unit and name in TIME_UNITS)
+        self._axis_dimensions = [self.unit] if self.unit else by[:1]
+        self._series_dimensions = [
+            name
+            for name in by
+            if name not in self._axis_dimensions and not (self.unit and name in TIME_UNITS)
         ]
-        self._absent = dict.fromkeys(self.metrics) if picked else empty_row(model, self.metrics)
+        self._absent = dict.fromkeys(self.metrics) if selected_by_value else empty_row(model, self.metrics)
         self._check(rows, total)
-        self._cells = {(key_of(row, self._along), key_of(row, self._split)): row for row in rows}
+        self._cells = {
+            (key_of(row, self._axis_dimensions), key_of(row, self._series_dimensions)): row for row in rows
+        }
         if len(self._cells) < len(rows):
             raise ToolError("A week can lie in two months or years. Ask for one time step.")
         self._series = self._largest_series()
-        self._places = self._times(self.unit, answer.about, today) if self.unit else self._bars(total)
-        self.categories = [_label(key) for key in self._places]
+        self._category_keys = self._times(self.unit, answer.about, today) if self.unit else self._bars(total)
+        self.categories = [_label(key) for key in self._category_keys]
         self.is_line = bool(self.unit) and len(self.categories) > 1
-        self.series = [_label(key) for key in self._series] if self._split else []
+        self.series = [_label(key) for key in self._series] if self._series_dimensions else []
         """The names for a legend, or none if there is only the one series."""
         self.rows = [
             self._cells[cell]
-            for place in self._places
+            for category in self._category_keys
             for series in self._series
-            if (cell := (place, series)) in self._cells
+            if (cell := (category, series)) in self._cells
         ]
 
     def values(self, metric: str) -> list[list[Any]]:
-        """For each series, its value at each category."""
+        """Return each series' value at each category."""
         return [
-            [self._cells.get((place, series), self._absent)[metric] for place in self._places]
+            [self._cells.get((category, series), self._absent)[metric] for category in self._category_keys]
             for series in self._series
         ]
 
@@ -73,7 +84,7 @@ class Plot:
         for name in self.metrics:
             if not all(row[name] is None or is_number(row[name]) for row in rows):
                 raise ToolError(f"{name} is not a number, so it cannot be drawn. Ask for a table.")
-        if total > len(rows) and (self.unit or self._split):
+        if total > len(rows) and (self.unit or self._series_dimensions):
             raise ToolError(f"{total:,} rows are too many to draw. Ask for fewer breakdowns, or filter them.")
 
     def _largest_series(self) -> list[Key]:
@@ -81,23 +92,24 @@ class Plot:
         for (_, series), row in self._cells.items():
             sizes[series] += abs(row[self.metrics[0]] or 0)
         if len(sizes) > len(COLOURS):
+            names = " and ".join(self._series_dimensions)
             self.notes.append(
-                f"Only the {len(COLOURS)} largest of {len(sizes):,} values of {' and '.join(self._split)} are drawn."
+                f"Only the {len(COLOURS)} largest of {len(sizes):,} values of {names} are drawn."
             )
         return [series for series, _ in sizes.most_common(len(COLOURS))]
 
     def _bars(self, total: int) -> list[Key]:
-        places = list(dict.fromkeys(place for place, series in self._cells if series in self._series))
+        keys = list(dict.fromkeys(category for category, series in self._cells if series in self._series))
         room = _MAX_BARS // len(self._series)
-        count = len({place for place, _ in self._cells}) if self._split else total
-        if count > len(shown := places[:room]):
+        count = len({category for category, _ in self._cells}) if self._series_dimensions else total
+        if count > len(shown := keys[:room]):
             self.notes.append(
-                f"Only the first {len(shown)} of {count:,} values of {self._along[0]} are drawn."
+                f"Only the first {len(shown)} of {count:,} values of {self._axis_dimensions[0]} are drawn."
             )
         return shown
 
     def _times(self, unit: str, about: Mapping[str, Any], today: date) -> list[Key]:
-        """Every step of the period so far: a line that skipped an empty month would hide it."""
+        """List every step of the period so far: a line that skipped an empty month would hide it."""
         days = {period_of_label(name, unit).start for (name,), _ in self._cells if name}
         if not days:
             raise ToolError("None of these records has a date. Ask for another breakdown.")
@@ -112,8 +124,10 @@ class Plot:
                     f"Over {_MAX_POINTS} {unit}s are too many to draw. Ask for a longer time step."
                 )
         # A month that is half counted looks like a fall.
-        if cut := [step.start for step in steps if step.start < start or step.start <= end < step.end]:
-            self.notes.append(f"Not a whole {unit}: {' and '.join(time_label(day, unit) for day in cut)}.")
+        if partial := [step.start for step in steps if step.start < start or step.start <= end < step.end]:
+            self.notes.append(
+                f"Not a whole {unit}: {' and '.join(time_label(day, unit) for day in partial)}."
+            )
         return [(time_label(step.start, unit),) for step in steps]
 
 

@@ -1,4 +1,4 @@
-"""Rows of figures, and the rows that a result lacks."""
+"""Helpers for result rows."""
 
 from decimal import Decimal
 from typing import Any
@@ -15,7 +15,7 @@ def key_of(row: Row, dimensions: list[str]) -> Key:
 
 
 def empty_row(model: Model, metrics: list[str]) -> Row:
-    """Where there are no records, a sum or a count is zero, and an average, an extreme or a ratio is None."""
+    """Return the row of a group with no records: zero for sums and counts, and None for other metrics."""
     return {name: figure(model, name, dict.fromkeys(model.parts(name))) for name in metrics}
 
 

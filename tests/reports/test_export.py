@@ -89,7 +89,7 @@ def test_an_empty_result_is_a_workbook_that_says_why_it_has_no_chart(sqlite, cal
 
 @pytest.mark.parametrize("write", [to_csv, as_xlsx])
 def test_progress_counts_rows(monkeypatch, write):
-    monkeypatch.setattr(files, "_ROWS_A_REPORT", 2)
+    monkeypatch.setattr(files, "_PROGRESS_EVERY_ROWS", 2)
     told = []
     write(answer(*"abcde"), lambda *step: told.append(step))
     assert told == [(0.4, "Wrote 2 of 5 rows"), (0.8, "Wrote 4 of 5 rows")]

@@ -1,4 +1,4 @@
-"""Finding the figures in a model's answer that no tool result supports."""
+"""Finds the figures in a model's answer that no tool result supports."""
 
 import re
 from bisect import bisect_left
@@ -14,7 +14,7 @@ _SENTENCE_END = re.compile(r"\n|[。！？]|[.!?](?=\s+[A-Z])")
 
 
 def unsupported(answer: str, results: Iterable[Any], asked: str | Iterable[str]) -> list[str]:
-    """The figures in `answer`, as written, that neither `results` (oldest first) nor the user's words support.
+    """Return the figures in `answer` that neither `results` (oldest first) nor the user's words support.
 
     A result is a tool message's text, or the value that the tool returned.
     """
@@ -30,5 +30,5 @@ def unsupported(answer: str, results: Iterable[Any], asked: str | Iterable[str])
     found = []
     for at, cited in sentences.items():
         before, sentence = answer[ends[max(at - 2, 0)] : ends[at - 1]], answer[ends[at - 1] : ends[at]]
-        found += evidence.doubts(cited, sentence.casefold(), before.casefold())
+        found += evidence.unsupported(cited, sentence.casefold(), before.casefold())
     return list(dict.fromkeys(figure.text for figure in found))

@@ -1,4 +1,4 @@
-"""Reading the figures in English or Chinese prose, and passing over dates, ids and the numbers of a list."""
+"""Finds the figures in English or Chinese prose, skipping dates, ids and list numbering."""
 
 import re
 from collections.abc import Iterator
@@ -58,15 +58,15 @@ class Figure(NamedTuple):
     text: str
     at: int
     size: float
-    slack: float
-    """Half of its last meaningful digit: how far the number that it rounds can be."""
+    tolerance: float
+    """Half of its last significant digit: how far it may be from the number that it rounds."""
     sign: int
     kind: str
     """amount, percent or times."""
 
     @property
     def values(self) -> list[float]:
-        """ "Fell by 5" may stand for -5."""
+        """The signed values that it may stand for: "fell by 5" may mean -5."""
         return [self.size * self.sign] if self.sign else [self.size, -self.size]
 
 
@@ -74,22 +74,25 @@ def find_figures(text: str) -> Iterator[Figure]:
     for match in _TOKEN.finditer(text.translate(_PLAIN)):
         if not match["figure"]:
             continue
-        size, step = _read(match["number"].replace(",", ""))
+        size, step = _parse_number(match["number"].replace(",", ""))
         scale = _SCALES.get((match["scale"] or "").strip().lower(), 1)
-        kind = (
-            "percent" if match["percent"] or match["in_hundred"] else "times" if match["times"] else "amount"
-        )
+        if match["percent"] or match["in_hundred"]:
+            kind = "percent"
+        elif match["times"]:
+            kind = "times"
+        else:
+            kind = "amount"
         sign = {"-": -1, "+": 1}.get(match["sign"] or match["minus"], 0)
         start, end = match.span()
-        slack = step / 2
+        tolerance = step / 2
         # "Over 63k" is cut off, not rounded, and "about 500k" may be 514k.
         if _HEDGE.search(text, max(start - 10, 0), start) or text.startswith(("多", "余", "左右"), end):
-            slack = max(slack, min(2 * step, size / 20))
-        yield Figure(text[start:end], start, size * scale, slack * scale, sign, kind)
+            tolerance = max(tolerance, min(2 * step, size / 20))
+        yield Figure(text[start:end], start, size * scale, tolerance * scale, sign, kind)
 
 
-def _read(number: str) -> tuple[float, float]:
-    """Its value, and the place that it is rounded to."""
+def _parse_number(number: str) -> tuple[float, float]:
+    """Parse a number. Return its value, and the place that it is rounded to."""
     number, _, decimals = number.partition("点")
     total = section = digits = 0.0
     step = unit = 1.0

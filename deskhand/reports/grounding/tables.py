@@ -1,4 +1,4 @@
-"""What an honest reader can work out from rows: sums, averages, shares, differences and ratios.
+"""The figures that can be derived from rows: sums, averages, shares, differences and ratios.
 
 A table of 100 rows has 10,000 percentage changes, so some pair gives almost any percentage. A derived figure
 therefore counts only if it comes from the rows that its sentence is about, or is too precise to match by chance.
@@ -18,7 +18,7 @@ Candidates = Iterator[tuple[str, float]]
 """Values, each with the kind of figure that could show it."""
 
 FEW = 4
-_CHANCE = 0.01
+_MAX_CHANCE_MATCH = 0.01
 _DECIMAL = re.compile(r"-?\d{1,30}(?:\.\d{1,30})?(?:[eE][-+]?\d)?", re.ASCII)
 _LABEL_KEY = re.compile(r"(?:^|_)id$|^year$", re.IGNORECASE)
 _PERCENT_KEY = re.compile("percent|pct|rate|ratio|share|growth|margin|[%率比]", re.IGNORECASE)
@@ -53,7 +53,7 @@ def _mentions(text: str, word: str) -> bool:
 
 
 def amounts(name: str, value: float) -> Candidates:
-    """The ways to show a value of the field `name`."""
+    """Yield the ways to display a value of the field `name`."""
     yield from (("amount", value), ("times", value), ("percent", value * 100))
     if _PERCENT_KEY.search(name):
         yield "percent", value
@@ -61,24 +61,24 @@ def amounts(name: str, value: float) -> Candidates:
         yield "amount", value / 100
 
 
-def _between(name: str, one: float, other: float) -> Candidates:
+def _differences(name: str, one: float, other: float) -> Candidates:
     yield from amounts(name, one - other)
     for top, base in ((one, other), (other, one)):
         if base:
             yield from (("percent", (top - base) / base * 100), ("times", top / base))
 
 
-def apart(name: str, one: float, other: float) -> Candidates:
-    """Figures that are not of one column may also be a part and its whole."""
-    yield from _between(name, one, other)
+def comparisons(name: str, one: float, other: float) -> Candidates:
+    """Like `_differences`, for figures from different columns, which may also be a part and its whole."""
+    yield from _differences(name, one, other)
     if one and other:
         yield "percent", min(one / other, other / one) * 100
 
 
-def has(ordered: Sequence[float], value: float, slack: float) -> bool:
-    slack += abs(value) * 1e-14
-    at = bisect_left(ordered, value - slack)
-    return at < len(ordered) and ordered[at] <= value + slack
+def contains_near(ordered: Sequence[float], value: float, tolerance: float) -> bool:
+    tolerance += abs(value) * 1e-14
+    at = bisect_left(ordered, value - tolerance)
+    return at < len(ordered) and ordered[at] <= value + tolerance
 
 
 class Column:
@@ -91,8 +91,8 @@ class Column:
             list(self.cells.values()) if rows is None else [self.cells[at] for at in rows if at in self.cells]
         )
 
-    def derived(self, rows: Sequence[int] | None, *, leaders: bool) -> Candidates:
-        """What is said of these rows, or with None, of the column as a whole."""
+    def derived(self, rows: Sequence[int] | None, *, top_rows: bool) -> Candidates:
+        """Yield the figures derived from these rows or, with None, from the whole column."""
         values = self.values(rows)
         if not values:
             return
@@ -105,7 +105,7 @@ class Column:
         if rows and len(values) == 1:
             others = [*self.values([rows[0] - 1, rows[0] + 1]), self.total / len(self.cells)]
             pairs = [(values[0], other) for other in others]
-        sums = [fsum(values), *(fsum(values[:count]) for count in (2, 3, 5, 10) if leaders)]
+        sums = [fsum(values), *(fsum(values[:count]) for count in (2, 3, 5, 10) if top_rows)]
         if rows:
             sums.append(self.total - sums[0])
         for value in (*(values if rows else ()), *sums, sums[0] / len(values)):
@@ -113,24 +113,26 @@ class Column:
         if self.total:
             yield from (("percent", part / self.total * 100) for part in (*parts, *sums))
         for one, other in pairs:
-            yield from _between(self.name, one, other)
+            yield from _differences(self.name, one, other)
 
-    def gives(self, figure: Figure) -> bool:
-        """Whether any row or pair gives it, where it is too precise for that to be chance."""
-        count, size, slack = len(self.ordered), figure.size, figure.slack
-        allowed = _CHANCE * size / (2 * slack)
+    def matches_precisely(self, figure: Figure) -> bool:
+        """Whether any row or pair of rows gives the figure, if it is too precise for that to be chance."""
+        count, size, tolerance = len(self.ordered), figure.size, figure.tolerance
+        allowed = _MAX_CHANCE_MATCH * size / (2 * tolerance)
         if figure.kind == "amount":
-            if count <= allowed and any(has(self.ordered, side, slack) for side in (size, -size)):
+            if count <= allowed and any(
+                contains_near(self.ordered, side, tolerance) for side in (size, -size)
+            ):
                 return True
             return count**2 / 2 <= allowed and any(
-                has(self.ordered, low + size, slack) for low in self.ordered
+                contains_near(self.ordered, low + size, tolerance) for low in self.ordered
             )
-        size, slack = (size / 100, slack / 100) if figure.kind == "percent" else (size - 1, slack)
+        size, tolerance = (size / 100, tolerance / 100) if figure.kind == "percent" else (size - 1, tolerance)
         may_be_share = figure.kind == "percent" and count <= allowed
-        if may_be_share and has(self.ordered, size * self.total, abs(slack * self.total)):
+        if may_be_share and contains_near(self.ordered, size * self.total, abs(tolerance * self.total)):
             return True
         return count**2 <= allowed and any(
-            has(self.ordered, base * (1 + change), abs(base * slack))
+            contains_near(self.ordered, base * (1 + change), abs(base * tolerance))
             for base in self.ordered
             for change in (size, -size)
             if base
@@ -155,13 +157,13 @@ class Table:
                     self._rows[word] += places
 
     def named(self, sentence: str) -> list[int] | None:
-        """The rows with most labels in the sentence."""
+        """Return the rows that have the most labels mentioned in the sentence."""
         hits = Counter(at for word, rows in self._rows.items() if _mentions(sentence, word) for at in rows)
         most = max(hits.values(), default=0)
         return sorted(at for at, count in hits.items() if count == most) or None
 
     def totals(self) -> Candidates:
-        """Of each column, and of its rows under each label that the answer uses."""
+        """Yield each column's total, and its subtotal for each label that the answer uses."""
         for column in self.columns:
             yield from amounts(column.name, column.total)
             for rows in self._rows.values():
@@ -169,7 +171,7 @@ class Table:
                     yield from amounts(column.name, fsum(column.values(rows)))
 
     def ratios(self, rows: Sequence[int] | None) -> Candidates:
-        """Of one column to another, such as revenue an order."""
+        """Yield the ratios of one column to another, such as revenue per order."""
         totals = (fsum(column.values(rows)) for column in self.columns[:FEW])
         for top, base in permutations(totals, 2):
             if base:
