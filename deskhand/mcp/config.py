@@ -1,4 +1,4 @@
-"""Reading `tools/mcp.yaml`: which servers there are, and what we allow each of their tools."""
+"""Reads `tools/mcp.yaml`: the servers, and the options of each of their tools."""
 
 import os
 import re
@@ -63,12 +63,18 @@ class ServerConfig(_Strict):
     @classmethod
     def _from_environment(cls, value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: _expanded(each) for key, each in value.items()}
-        return [_expanded(each) for each in value] if isinstance(value, list) else _expanded(value)
+            return {key: _expand_variables(each) for key, each in value.items()}
+        return (
+            [_expand_variables(each) for each in value]
+            if isinstance(value, list)
+            else _expand_variables(value)
+        )
 
     @model_validator(mode="after")
     def _one_transport(self) -> Self:
-        if bool(self.command) == bool(self.url) or (self.env if self.url else self.headers):
+        is_stdio = self.command and not (self.url or self.headers)
+        is_http = self.url and not (self.command or self.env)
+        if not (is_stdio or is_http):
             raise ValueError("Give either `command`, with any `env`, or `url`, with any `headers`.")
         if self.url and not self.url.startswith(("http://", "https://")):
             raise ValueError("`url` must start with http:// or https://.")
@@ -89,15 +95,15 @@ def read_servers(path: Path) -> dict[str, ServerConfig]:
             f"Its YAML is broken{where}; save it as UTF-8, and put text that holds `:` or `${{…}}` in quotes."
         ) from None
     except ValidationError as error:
-        fault = error.errors()[0]
-        why = fault["ctx"]["error"] if fault["type"] == "value_error" else f"{fault['msg']}."
-        raise ConfigError(f"{'.'.join(map(str, fault['loc'])) or 'top level'}: {why}") from None
+        first = error.errors()[0]
+        why = first["ctx"]["error"] if first["type"] == "value_error" else f"{first['msg']}."
+        raise ConfigError(f"{'.'.join(map(str, first['loc'])) or 'top level'}: {why}") from None
     if servers and not find_spec("mcp"):
         raise ConfigError("MCP servers need the MCP SDK; install Deskhand with its extra, `deskhand[mcp]`.")
     return servers
 
 
-def _expanded(text: str) -> str:
+def _expand_variables(text: str) -> str:
     for name in _VARIABLE.findall(text):
         if not os.environ.get(name):
             raise ValueError(f"{name} is not set; set it in the environment or .env.")

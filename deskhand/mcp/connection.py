@@ -14,7 +14,7 @@ _CLOSE_SECONDS = 5
 
 
 class NotSent(Exception):
-    """The server is out of reach, and was not asked to do anything."""
+    """The server is unreachable, and the request was never sent."""
 
 
 class Connection:
@@ -24,31 +24,31 @@ class Connection:
         # Results go unchecked: a write that happened must not fail for the shape of its reply.
         self._client = Client(transport, cache=None, validate_tool_results=False)
         self._calls = 0
-        self._doubted = False
-        self._fault: str | None = None
+        self._needs_probe = False
+        self._error: str | None = None
         self._started, self._unused = asyncio.Event(), asyncio.Event()
-        # The SDK must be left by the task that entered it, so that task cannot be a call's.
-        self.held = asyncio.create_task(self._hold(), context=contextvars.Context())
+        # The SDK's context must be exited by the task that entered it, so it gets a task of its own.
+        self.task = asyncio.create_task(self._run(), context=contextvars.Context())
 
-    async def opened(self) -> None:
+    async def wait_until_open(self) -> None:
         await self._started.wait()
         if self.retired:
-            raise NotSent(self._fault or "Connection closed")
+            raise NotSent(self._error or "Connection closed")
 
-    async def answers(self, *, ask: bool) -> bool:
-        """Whether it is open and fit for a call. It is asked if `ask`, or if a call has had no answer."""
+    async def is_healthy(self, *, probe: bool) -> bool:
+        """Whether it is open and usable. Probe the server if `probe` is set, or if an earlier call failed."""
         if self.retired or not self._started.is_set():
             return False
-        if ask or self._doubted:
+        if probe or self._needs_probe:
             try:
                 await self._client.list_tools()  # The protocol no longer has a ping.
             except asyncio.CancelledError:
-                if not self._calls:  # Silent with nothing to do: it hangs.
+                if not self._calls:  # No reply although it is idle, so it has hung.
                     self.retire()
                 raise
             except Exception:
                 self.retire()
-            self._doubted = False
+            self._needs_probe = False
         return not self.retired
 
     async def call(self, tool: str, arguments: dict[str, Any], **options: Any) -> types.CallToolResult:
@@ -59,14 +59,14 @@ class Connection:
             self.retire()
             raise
         except BaseException:
-            self._doubted = True
+            self._needs_probe = True
             raise
         finally:
             self._calls -= 1
             self._close_if_unused()
 
     def retire(self) -> None:
-        """Take no more calls. Those under way go on, since over HTTP each has a request of its own."""
+        """Accept no more calls. Those in flight continue, since over HTTP each has its own request."""
         self.retired = True
         self._close_if_unused()
 
@@ -74,22 +74,22 @@ class Connection:
         if self.retired and not self._calls:
             self._unused.set()
 
-    async def _hold(self) -> None:
+    async def _run(self) -> None:
         try:
             with anyio.fail_after(START_SECONDS) as limit:
                 async with self._client:
-                    await self._list()
+                    await self._list_tools()
                     limit.deadline = math.inf
                     self._started.set()
                     await self._unused.wait()
                     limit.deadline = anyio.current_time() + _CLOSE_SECONDS
         except Exception as error:
-            self._fault = reason(error)
+            self._error = reason(error)
         finally:
             self.retired = True
             self._started.set()
 
-    async def _list(self) -> None:
+    async def _list_tools(self) -> None:
         cursor = None
         while True:
             page = await self._client.list_tools(cursor=cursor)
@@ -99,7 +99,7 @@ class Connection:
 
 
 def reason(error: BaseException) -> str:
-    """Only the protocol's errors are quoted. Another's text may hold a header or the URL, and so a secret."""
+    """Describe an error. Only protocol errors are quoted: others may hold a secret header or URL."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return error.message if isinstance(error, MCPError) else type(error).__name__

@@ -1,7 +1,7 @@
 """Runs a stdio server so that it ends with the worker, even one that was killed: `tether.py COMMAND…`.
 
 The SDK starts this script as the leader of a new process group, which the server and its children share.
-A closed standard input only asks a server to end, and one that is busy or hung does not listen.
+Closing standard input only asks a server to exit, which a busy or hung one ignores.
 """
 
 import os
@@ -17,7 +17,7 @@ _GRACE_SECONDS = 1
 
 def _end_with_worker() -> None:
     hang_up = select.poll()
-    hang_up.register(sys.stdin, select.POLLHUP)  # Without reading: what arrives there is the server's.
+    hang_up.register(sys.stdin, select.POLLHUP)  # Without reading: the input belongs to the server.
     hang_up.poll()
     for number in (signal.SIGTERM, signal.SIGKILL):
         time.sleep(_GRACE_SECONDS)

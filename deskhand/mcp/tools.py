@@ -1,4 +1,4 @@
-"""A server's tools as ordinary `Tool`s. The server gives a schema and a description, and has no other say."""
+"""Wraps a server's tools as ordinary `Tool`s. The server supplies only a schema and a description."""
 
 import json
 import logging
@@ -24,11 +24,11 @@ from deskhand.toolcalls.tool import AnyTool, Tool
 log = logging.getLogger("deskhand.mcp")
 
 WAIT_AT_START = 10
-_REFUSED_UNRUN = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
+_NOT_RUN_CODES = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
 
 
 class Remote:
-    """One tool of a server. Until the server has described it, `tool` is a stand-in that takes any arguments."""
+    """One tool of a server. Until the server describes it, `tool` is a stub that takes any arguments."""
 
     def __init__(self, server: Server, name: str) -> None:
         self.server, self._name, self._config = server, name, server.config.tools[name]
@@ -38,14 +38,14 @@ class Remote:
 
     @property
     def fault(self) -> str | None:
-        """Why no agent is offered it."""
-        return None if self.described else self._unusable or self.server.fault
+        """Why the tool is withheld from agents, or None if it is available."""
+        return None if self.described else self._unusable or self.server.error
 
     def describe(self, listed: Mapping[str, types.Tool]) -> None:
         try:
             if not (found := listed.get(self._name)):
                 raise ConfigError(f"It has no such tool. {suggest(self._name, listed)}")
-            _require_own_references(found.input_schema)
+            _reject_external_refs(found.input_schema)
             self.tool = self._build(found.description or self._name, self._without_user(found.input_schema))
             self.described = True
         except Exception as error:  # Whatever is wrong with one schema, the other tools must work.
@@ -56,9 +56,11 @@ class Remote:
         async def call(**arguments: Any) -> Any:
             return await self._call(arguments)
 
-        ours = self._config.model_dump(exclude_none=True)
-        theirs: Any = {"name": self._name, "description": description}
-        return Tool(call, parameters={"type": "object", "properties": {}, **schema}, **theirs | ours)
+        configured = self._config.model_dump(exclude_none=True)
+        from_server: Any = {"name": self._name, "description": description}
+        return Tool(
+            call, parameters={"type": "object", "properties": {}, **schema}, **from_server | configured
+        )
 
     def _without_user(self, schema: dict[str, Any]) -> dict[str, Any]:
         if not (user := self._config.user_argument):
@@ -70,12 +72,14 @@ class Remote:
         return schema | {"properties": properties, "required": required}
 
     async def _call(self, arguments: dict[str, Any]) -> Any:
-        """A ToolError says that nothing happened. Any other error makes a write's outcome unknown."""
+        """Call the tool. A ToolError means that nothing happened; any other error makes a write's outcome unknown."""
         if self._unusable:
             raise ToolError(f"{self.tool.name} was not run. {self._unusable}")
         caller, write = context(), not self.tool.read_only
         if write and caller.scratch:
-            raise ToolError(f"{self.tool.name} was not run: this is a trial, and its server is the live one.")
+            raise ToolError(
+                f"{self.tool.name} was not run: this is a dry run, and its server is the live one."
+            )
         if self._config.user_argument:
             arguments[self._config.user_argument] = caller.user
 
@@ -87,31 +91,34 @@ class Remote:
                 self._name,
                 arguments,
                 write=write,
-                retry_timeout=self.tool.timeout
-                / 2,  # The deadline itself would make an unsent write unknown.
+                # Half, because reaching the deadline would mark a write that was never sent as unknown.
+                retry_timeout=self.tool.timeout / 2,
                 progress_callback=report,
                 meta={"deskhand/idempotency_key": caller.idempotency_key},
             )
         except NotSent as why:
-            log.warning("The MCP server %r is out of reach (%s)", self.server.name, why)
-            raise ToolError(f"{self.tool.name} was not run: its server is out of reach. Try later.") from None
+            log.warning("The MCP server %r is unreachable (%s)", self.server.name, why)
+            raise ToolError(f"{self.tool.name} was not run: its server is unreachable. Try later.") from None
         except ConnectionClosedError as error:
             raise ConnectionError(f"Lost the MCP server {self.server.name!r}: {reason(error)}") from None
         except MCPError as error:
-            if error.code in _REFUSED_UNRUN:
+            if error.code in _NOT_RUN_CODES:
                 raise ToolError(error.message) from None
-            # Not for `atomic` to excuse: a proxy's 502, or a reply that cannot be read, comes this way too.
-            raise (RuntimeError if write else ToolError)(error.message) from None
+            # `atomic` does not apply: a proxy's 502, or an unreadable reply, also ends up here.
+            if write:
+                raise RuntimeError(error.message) from None
+            raise ToolError(error.message) from None
         if result.is_error:
+            message = "\n".join(_texts(result))
             # Servers report a crash halfway through in the same way as a refusal.
-            raise (RuntimeError if write and not self._config.atomic else ToolError)(
-                "\n".join(_texts(result))
-            )
+            if write and not self._config.atomic:
+                raise RuntimeError(message)
+            raise ToolError(message)
         return _value(result)
 
 
 def start(remotes: Iterable[Remote], on_described: Callable[[], None]) -> None:
-    """Connect to their servers side by side. One that is down or slow is not waited for beyond a limit."""
+    """Connect to the servers concurrently, waiting at most WAIT_AT_START seconds for those that are slow."""
     by_server: dict[Server, list[Remote]] = {}
     for remote in remotes:
         by_server.setdefault(remote.server, []).append(remote)
@@ -126,11 +133,11 @@ def start(remotes: Iterable[Remote], on_described: Callable[[], None]) -> None:
     deadline = time.monotonic() + WAIT_AT_START
     for server in by_server:
         if not server.tried.wait(max(0, deadline - time.monotonic())):
-            log.warning("%s Its tools are left out until it does.", server.fault)
+            log.warning("%s Its tools are left out until it does.", server.error)
 
 
-def _require_own_references(schema: dict[str, Any]) -> None:
-    """The validator would fetch any other, from an address of the server's choosing."""
+def _reject_external_refs(schema: dict[str, Any]) -> None:
+    """Reject an external `$ref`, which the validator would fetch from an address of the server's choosing."""
     resolver = Registry[Any]().resolver_with_root(DRAFT202012.create_resource(schema))
     parts: list[Any] = [schema]
     for part in parts:
@@ -164,12 +171,17 @@ def _parsed(text: str) -> Any:
 
 
 def _value(result: types.CallToolResult) -> Any:
-    """As data where it is data, so that masking sees the names of its fields."""
+    """Return the result, parsed if it is JSON, so that masking sees the names of its fields."""
     value = result.structured_content
     if value is None:
         texts = _texts(result)
         # A list comes as a block for each item.
         items = list(map(_parsed, texts))
-        value = items[0] if len(items) == 1 else _parsed("\n".join(texts)) if items == texts else items
-    # To the call path a field named `error` means that nothing happened, and the server has not said that.
+        if len(items) == 1:
+            value = items[0]
+        elif items == texts:
+            value = _parsed("\n".join(texts))
+        else:
+            value = items
+    # The call path takes an `error` field to mean that nothing happened, which the server has not said.
     return {"result": value} if isinstance(value, dict) and value.get("error") else value

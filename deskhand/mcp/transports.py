@@ -1,4 +1,4 @@
-"""The two ways to a server: a process of our own, or streamable HTTP."""
+"""The two transports to a server: a subprocess over stdio, or streamable HTTP."""
 
 import logging
 import os
@@ -23,16 +23,16 @@ log = logging.getLogger("deskhand.mcp")
 
 @asynccontextmanager
 async def over_stdio(name: str, config: ServerConfig, folder: Path) -> AsyncIterator[Any]:
-    """Of our environment, the SDK passes on only HOME, LOGNAME, PATH, SHELL, TERM and USER."""
+    """Start the server. Of our environment, the SDK passes on only HOME, LOGNAME, PATH, SHELL, TERM and USER."""
     process = StdioServerParameters(
         command=sys.executable,
         args=["-I", "-S", tether.__file__, *config.command],
         env=config.env,
         cwd=folder,
     )
-    ours, theirs = os.pipe()
-    threading.Thread(target=_log_lines, args=(name, ours), name="deskhand-mcp-log", daemon=True).start()
-    with os.fdopen(theirs, "w") as errors:
+    read_end, write_end = os.pipe()
+    threading.Thread(target=_log_lines, args=(name, read_end), name="deskhand-mcp-log", daemon=True).start()
+    with os.fdopen(write_end, "w") as errors:
         async with stdio_client(process, errors) as streams:
             yield streams
 
@@ -45,14 +45,14 @@ def _log_lines(name: str, pipe: int) -> None:
 
 @asynccontextmanager
 async def over_http(name: str, config: ServerConfig) -> AsyncIterator[Any]:
-    async def note_refusal(response: httpx2.Response) -> None:
+    async def log_auth_failure(response: httpx2.Response) -> None:
         # The SDK's error leaves out the status.
         if response.status_code in (401, 403):
             log.warning("%s answered HTTP %d; check its `headers`", name, response.status_code)
 
     # No timeout here, because each call has its own deadline.
     client = httpx2.AsyncClient(
-        headers=config.headers, timeout=None, event_hooks={"response": [note_refusal]}
+        headers=config.headers, timeout=None, event_hooks={"response": [log_auth_failure]}
     )
     async with (
         client,

@@ -45,7 +45,7 @@ def offered(desk):
 
 def test_a_server_that_was_down_at_the_start_joins_and_its_tool_runs_with_approval(desk, tag):
     assert "top_up" not in offered(desk)
-    assert "'late' is out of reach" in desk.log()
+    assert "'late' is unreachable" in desk.log()
     assert "late: Down for maintenance; call [PHONE]" in desk.log()
     (desk.late.folder / "down").unlink()
     assert wait_for(lambda: offered(desk).get("top_up"))["parameters"]["required"] == ["account", "amount"]
@@ -115,7 +115,7 @@ def test_a_dead_server_gives_tool_errors_until_a_call_can_start_it_again(desk, t
     result = run(desk, credit, call("find_contact", name="Ada"))
     (desk.crm.folder / "down").unlink()
     assert (result.status, statuses(result)) == ("done", ["error", "error"])
-    assert all("out of reach" in each.error for each in result.calls)
+    assert all("unreachable" in each.error for each in result.calls)
     assert (statuses(run(desk, credit)), desk.crm.did(tag)) == (["ok"], ["1"])
 
 

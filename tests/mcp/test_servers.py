@@ -66,7 +66,7 @@ def test_a_server_over_http_dies_and_comes_back(load, serve, monkeypatch, tag):
 
     crm.kill()
     for _ in range(2):
-        with pytest.raises(ToolError, match="out of reach"):
+        with pytest.raises(ToolError, match="unreachable"):
             call(project, "credit", account=tag, amount=1)
     serve()
     assert call(project, "credit", account=tag, amount=2) == {"credited": 2}
@@ -153,7 +153,7 @@ def test_a_write_is_not_sent_to_a_hung_server_which_is_then_replaced(load):
     project = load(command=plain(listing("echo")), tools={"echo": {}})
     first = call(project, "echo", then="hang")["pid"]
     project.tools["echo"].timeout = 0.2
-    with pytest.raises(ToolError, match="out of reach"):
+    with pytest.raises(ToolError, match="unreachable"):
         call(project, "echo")
     project.tools["echo"].timeout = 30
     assert call(project, "echo")["pid"] != first
