@@ -1,4 +1,4 @@
-"""A project's tools, described for people."""
+"""Describes a project's tools, as table rows or Markdown."""
 
 import json
 import re
@@ -18,9 +18,9 @@ def row(project: Project, tool: AnyTool) -> tuple[str, ...]:
 
 
 def markdown(project: Project, tool: AnyTool) -> Iterator[str]:
-    """The lines of its section in a manual."""
-    yield from (f"## `{tool.name}`", "", _text(tool.description), "")
-    yield f"Agents: {_text(_agents(project, tool))}. Roles: {_text(_roles(tool))}. Runs: {_traits(tool)}."
+    """Yield the lines of the tool's section in a manual."""
+    yield from (f"## `{tool.name}`", "", _escape(tool.description), "")
+    yield f"Agents: {_escape(_agents(project, tool))}. Roles: {_escape(_roles(tool))}. Runs: {_traits(tool)}."
     if parameters := tool.parameters.get("properties"):
         yield from ("", "| Parameter | Type | Default | Description |", "|---|---|---|---|")
         for name, given in parameters.items():
@@ -28,7 +28,7 @@ def markdown(project: Project, tool: AnyTool) -> Iterator[str]:
             needed = name in tool.parameters.get("required", ())
             default = "required" if needed else _json(schema.get("default"))
             cells = (name, _type(schema, tool.parameters), default, schema.get("description", ""))
-            yield f"| {' | '.join(map(_text, cells))} |"
+            yield f"| {' | '.join(map(_escape, cells))} |"
     yield ""
 
 
@@ -41,9 +41,12 @@ def _roles(tool: AnyTool) -> str:
 
 
 def _traits(tool: AnyTool) -> str:
-    traits = [
-        "read-only" if tool.read_only else "idempotent write" if tool.idempotent else "write, never rerun"
-    ]
+    if tool.read_only:
+        traits = ["read-only"]
+    elif tool.idempotent:
+        traits = ["idempotent write"]
+    else:
+        traits = ["write, never rerun"]
     if tool.slow:
         traits.append("slow")
     if tool.approval:
@@ -74,6 +77,6 @@ def _json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _text(text: object) -> str:
-    """On one line, and never taken for a cell's end, a link or a tag."""
+def _escape(text: object) -> str:
+    """Put text on one line, and escape what Markdown would take for a cell's end, a link or a tag."""
     return re.sub(r"([\\|<\[*])", r"\\\1", " ".join(str(text).split()))

@@ -1,4 +1,4 @@
-"""Reading the classes that a tool's type hints name."""
+"""Reads the fields of the classes in a tool's type hints."""
 
 from dataclasses import is_dataclass
 from typing import Any, get_type_hints
@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 
 def fields_of(kind: Any) -> dict[str, Any]:
-    """The type of each field of a model, dataclass, TypedDict or NamedTuple that its JSON would show."""
+    """Return the type of each serialised field of a model, dataclass, TypedDict or NamedTuple."""
     if not isinstance(kind, type):
         return {}
     if issubclass(kind, BaseModel):

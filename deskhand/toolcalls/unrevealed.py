@@ -1,4 +1,4 @@
-"""Placeholders that are left in a call's arguments once the known ones are revealed."""
+"""Finds placeholders that remain in a call's arguments after the known ones are revealed."""
 
 import re
 from typing import Any
@@ -17,10 +17,10 @@ _SENTENCE_WORDS = 4
 
 
 def unrevealed(value: Any, name: str = "") -> str | None:
-    """The first that stands where a tool would take it for a value."""
+    """Return the first placeholder that the tool would mistake for a real value."""
     if isinstance(value, str):
         found = _UNKNOWN.search(value)
-        if not found and (found := _MASK.search(value)) and _only_quotes(value, name):
+        if not found and (found := _MASK.search(value)) and _is_prose(value, name):
             return None
         return found[0] if found else None
     if isinstance(value, dict):
@@ -32,7 +32,10 @@ def unrevealed(value: Any, name: str = "") -> str | None:
     return next(filter(None, inside), None)
 
 
-def _only_quotes(text: str, name: str) -> bool:
-    """A ticket's description may quote a masked result. `Li Wei <[EMAIL]>` is an address, however long."""
+def _is_prose(text: str, name: str) -> bool:
+    """Whether the text is prose that quotes a mask, as a ticket's description may.
+
+    `Li Wei <[EMAIL]>` is an address, however long.
+    """
     words = len(_WORD.findall(_MASK.sub(" ", text)))
     return words > 0 if _FREE_TEXT.search(name) else words >= _SENTENCE_WORDS and not text.endswith("]>")

@@ -1,4 +1,4 @@
-"""Rules on what goes into a tool and what comes out."""
+"""Lint rules for a tool's parameters and result."""
 
 import inspect
 import re
@@ -22,11 +22,11 @@ _SHOWS_FORM = re.compile(r"(?i)yyyy|hh:mm|\b(?:iso|rfc) ?\d|\d{4}[-/年]\d|\d[-/
 
 
 def invalid_schema(tool: AnyTool) -> Iterator[str]:
-    """Loading checks a schema that is given whole. `json_schema_extra` can spoil one that is derived."""
+    """Loading checks only an explicit schema, and `json_schema_extra` can break a derived one."""
     try:
         Draft202012Validator.check_schema(tool.parameters)
     except SchemaError as error:
-        yield f"Its JSON Schema is invalid at {error.json_path}: {error.message}. Providers refuse that; mend it."
+        yield f"Its JSON Schema is invalid at {error.json_path}: {error.message}. Providers refuse that; fix it."
 
 
 def undescribed_parameter(tool: AnyTool) -> Iterator[str]:
@@ -45,13 +45,13 @@ def many_parameters(tool: AnyTool) -> Iterator[str]:
 
 def date_format(tool: AnyTool) -> Iterator[str]:
     for name, forms in _parameters(tool):
-        said = " ".join(str(form.get("description", "")) for form in forms).strip(" .。")
-        is_date = _DATE_NAME.search(spaced(name)) or _DATE_WORDS.search(said)
+        description = " ".join(str(form.get("description", "")) for form in forms).strip(" .。")
+        is_date = _DATE_NAME.search(spaced(name)) or _DATE_WORDS.search(description)
         is_free = any(
             form.get("type") == "string" and form.keys().isdisjoint({"format", "pattern", "enum", "const"})
             for form in forms
         )
-        if is_date and is_free and "format" not in forms[0] and not _SHOWS_FORM.search(said):
+        if is_date and is_free and "format" not in forms[0] and not _SHOWS_FORM.search(description):
             yield (
                 f'`{name}` takes a date in no stated form, so "last month" may arrive as it is. '
                 "Type it as `datetime.date`, or show the form, as in 2026-03-01."
@@ -68,7 +68,7 @@ def secret_field(tool: AnyTool) -> Iterator[str]:
 
 
 def _fields(hint: Any, seen: set[int]) -> Iterator[tuple[str, Any]]:
-    """At any depth."""
+    """Yield the name and type of every field, at any depth."""
     if id(hint) not in seen:
         fields = fields_of(hint)
         if fields:
@@ -79,14 +79,14 @@ def _fields(hint: Any, seen: set[int]) -> Iterator[tuple[str, Any]]:
 
 
 def _parameters(tool: AnyTool) -> Iterator[tuple[str, list[Mapping[str, Any]]]]:
-    """Each one's schema, followed by its alternatives and its items."""
+    """Yield each parameter's name with its schemas: its own, then those of its alternatives and items."""
     for name, schema in tool.parameters.get("properties", {}).items():
-        yield name, list(_forms(schema))
+        yield name, list(_subschemas(schema))
 
 
-def _forms(schema: Any) -> Iterator[Mapping[str, Any]]:
+def _subschemas(schema: Any) -> Iterator[Mapping[str, Any]]:
     if isinstance(schema, Mapping):
         yield schema
         for key in ("anyOf", "oneOf", "items"):
             for part in schema[key] if isinstance(schema.get(key), list) else [schema.get(key)]:
-                yield from _forms(part)
+                yield from _subschemas(part)

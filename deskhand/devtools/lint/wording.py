@@ -1,4 +1,4 @@
-"""Rules on what a model reads to choose a tool: names, descriptions, and how many there are."""
+"""Lint rules for what a model reads to choose a tool: names, descriptions, and the number of tools."""
 
 import re
 from collections.abc import Iterator

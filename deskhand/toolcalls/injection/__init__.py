@@ -1,7 +1,7 @@
-"""Finds a tool's arguments on their way into a shell, `eval` or the text of an SQL statement.
+"""Taint analysis: finds tool arguments that reach a shell, `eval` or the text of an SQL statement.
 
 A model writes the arguments, and whoever talks to the model can steer it. The search reads the function's
-source, and that of the helpers in its module. It catches mistakes, and is no sandbox.
+source, and that of the helpers in its module. It catches mistakes, and is not a sandbox.
 """
 
 import inspect
@@ -11,14 +11,14 @@ from functools import lru_cache
 from typing import Any
 
 from deskhand.toolcalls.injection import marks
-from deskhand.toolcalls.injection.arguments import harmless, is_word
-from deskhand.toolcalls.injection.flow import Flow, Found
+from deskhand.toolcalls.injection.arguments import is_word, safe_arguments
+from deskhand.toolcalls.injection.flow import Flow, InjectionFound
 from deskhand.toolcalls.injection.module import WAIVER, Module
-from deskhand.toolcalls.injection.sinks import MENTION, REMEDIES
+from deskhand.toolcalls.injection.sinks import REMEDIES, SINK_WORDS
 
 
 def injection_in(func: Callable[..., Any], schema: Mapping[str, Any]) -> str | None:
-    """What is wrong and how to mend it, to follow the tool's name. None also where there is no source."""
+    """Describe an injection and its fix, as text to follow the tool's name. None if clean or without source."""
     func = inspect.unwrap(func.__func__ if inspect.ismethod(func) else func)
     if not inspect.isfunction(func):
         return None
@@ -28,10 +28,10 @@ def injection_in(func: Callable[..., Any], schema: Mapping[str, Any]) -> str | N
         return None
     given = {name: marks.of_argument(name) for name in inspect.signature(func).parameters if name != "self"}
     rules = schema.get("properties", {})
-    given |= {name: marks.as_word(held) for name, held in given.items() if is_word(rules.get(name))}
+    given |= {name: marks.as_word(taint) for name, taint in given.items() if is_word(rules.get(name))}
     try:
-        Flow(module, given | dict.fromkeys(harmless(func, schema), marks.CLEAN), {}).run(node)
-    except Found as found:
+        Flow(module, given | dict.fromkeys(safe_arguments(func, schema), marks.CLEAN), {}).run(node)
+    except InjectionFound as found:
         where, remedy = REMEDIES[found.danger]
         return (
             f"passes {found.argument!r} to {where} on line {found.line}. {remedy} "
@@ -45,6 +45,6 @@ def injection_in(func: Callable[..., Any], schema: Mapping[str, Any]) -> str | N
 @lru_cache(maxsize=32)
 def _read(source: str) -> Module | None:
     try:
-        return Module(source) if MENTION.search(source) else None
+        return Module(source) if SINK_WORDS.search(source) else None
     except SyntaxError:  # The file has changed since it was imported.
         return None

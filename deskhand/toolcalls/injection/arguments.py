@@ -1,4 +1,4 @@
-"""Which arguments cannot carry code, because validation leaves only numbers, dates or the author's choices."""
+"""Finds the arguments that cannot carry code: validation allows only numbers, dates or fixed choices."""
 
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date, time, timedelta
@@ -11,21 +11,23 @@ from uuid import UUID
 from deskhand.toolcalls.hints import fields_of
 from deskhand.toolcalls.injection.patterns import admits_only_a_word
 
-_CLOSED = (int, float, Decimal, date, time, timedelta, UUID, Enum, NoneType)
+_SAFE_TYPES = (int, float, Decimal, date, time, timedelta, UUID, Enum, NoneType)
 
 
-def harmless(func: Callable[..., Any], schema: Mapping[str, Any]) -> Iterator[str]:
-    """Their names, and those of such fields as `filters.limit`. The schema speaks for those with no type."""
+def safe_arguments(func: Callable[..., Any], schema: Mapping[str, Any]) -> Iterator[str]:
+    """Yield the safe arguments, and safe fields such as `filters.limit`. Untyped ones are judged by the schema."""
     try:
         hints = get_type_hints(func)
     except NameError:  # An approval function's types need not be there at run time.
         hints = {}
     for name, rule in schema.get("properties", {}).items():
         if name in hints:
-            if _closed(hints[name]):
+            if _is_safe_type(hints[name]):
                 yield name
             for kind in (hints[name], *get_args(hints[name])):
-                yield from (f"{name}.{field}" for field, hint in fields_of(kind).items() if _closed(hint))
+                yield from (
+                    f"{name}.{field}" for field, hint in fields_of(kind).items() if _is_safe_type(hint)
+                )
         elif isinstance(rule, dict) and (
             "enum" in rule or rule.get("type") in ("integer", "number", "boolean")
         ):
@@ -44,9 +46,9 @@ def is_word(rule: Any) -> bool:
     return bool(rule == {"type": "null"})
 
 
-def _closed(hint: Any) -> bool:
+def _is_safe_type(hint: Any) -> bool:
     if get_origin(hint) is Literal:
         return True
     if parts := get_args(hint):
-        return all(part is ... or _closed(part) for part in parts)
-    return isinstance(hint, type) and issubclass(hint, _CLOSED)
+        return all(part is ... or _is_safe_type(part) for part in parts)
+    return isinstance(hint, type) and issubclass(hint, _SAFE_TYPES)

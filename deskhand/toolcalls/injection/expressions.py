@@ -1,4 +1,4 @@
-"""What an expression may hold, given what the variables do."""
+"""Computes the taint of an expression from the taint of its variables."""
 
 import ast
 from abc import ABC, abstractmethod
@@ -8,7 +8,7 @@ from deskhand.toolcalls.injection.marks import ANY_KEY, CLEAN, Marks, Step
 from deskhand.toolcalls.injection.module import Module, literal
 
 Variables = dict[str, Marks]
-"""By their source text, so that `self.query` is one too."""
+"""Keyed by source text, so that `self.query` is one too."""
 
 
 class Expressions(ABC):
@@ -36,19 +36,19 @@ class Expressions(ABC):
             case ast.BinOp(left=left, op=operator, right=right):
                 both = marks.joined([self.value(left), self.value(right)])
                 if isinstance(operator, ast.Add) and not isinstance(right, ast.List):
-                    both = marks.turned(both, "derived", "sql")
+                    both = marks.reclassified(both, "derived", "sql")
                 return marks.as_text(both) if isinstance(operator, ast.Mod) else both
             case ast.Subscript(value=owner, slice=key):
                 self.value(key)
                 whole = self.value(owner)
-                return whole if isinstance(key, ast.Slice) else marks.picked(whole, _step(key))
+                return whole if isinstance(key, ast.Slice) else marks.subscripted(whole, _step(key))
             case ast.List(elts=words):
                 return sinks.command_line(words, [self.value(each) for each in words])
             case ast.Tuple(elts=parts):
-                held = [self.value(each) for each in parts]
-                placed = marks.merged(marks.under(place, each) for place, each in enumerate(held))
+                taint = [self.value(each) for each in parts]
+                placed = marks.merged(marks.nested_under(place, each) for place, each in enumerate(taint))
                 runs = marks.without(
-                    sinks.command_line(parts, held), "shell", "eval", "sql", "derived", "statement"
+                    sinks.command_line(parts, taint), "shell", "eval", "sql", "derived", "statement"
                 )
                 return marks.without(placed, "program") | runs
             case ast.Dict(keys=keys, values=values):
@@ -58,32 +58,34 @@ class Expressions(ABC):
             case ast.IfExp(test=test, body=yes, orelse=no):
                 before = dict(self.variables)
                 self.assume(test, True)
-                held_if = self.value(yes)
+                taint_if = self.value(yes)
                 self.variables = dict(before)
                 self.assume(test, False)
-                held_else, self.variables = self.value(no), before
-                return held_if | held_else
+                taint_else, self.variables = self.value(no), before
+                return taint_if | taint_else
             case ast.NamedExpr(target=target, value=inner):
                 self.assign(target, self.value(inner))
                 return self.value(target)
         inside = marks.merged(map(self.value, ast.iter_child_nodes(node)))
         return CLEAN if isinstance(node, ast.Compare | ast.UnaryOp) else inside
 
-    def assign(self, target: ast.expr, held: Marks) -> None:
+    def assign(self, target: ast.expr, taint: Marks) -> None:
         match target:
             case ast.Tuple(elts=parts) | ast.List(elts=parts):
                 shifted = any(isinstance(each, ast.Starred) for each in parts)
                 for place, part in enumerate(parts):
-                    self.assign(part, marks.picked(held, ANY_KEY if shifted else place))
+                    self.assign(part, marks.subscripted(taint, ANY_KEY if shifted else place))
             case ast.Starred(value=inner):
-                self.assign(inner, held)
+                self.assign(inner, taint)
             case ast.Subscript(value=owner, slice=key):
-                self.assign(owner, self.value(owner) | self.value(key) | marks.under(_step(key), held))
+                self.assign(
+                    owner, self.value(owner) | self.value(key) | marks.nested_under(_step(key), taint)
+                )
             case _:
-                self.variables[ast.unparse(target)] = held
+                self.variables[ast.unparse(target)] = taint
 
     def assume(self, test: ast.expr, outcome: bool) -> None:
-        """Go on where the test came out so. A value that was found among the author's own is one of them."""
+        """Narrow the variables, given the test's outcome. A value found in a fixed set is one of that set."""
         match test:
             case ast.UnaryOp(op=ast.Not(), operand=inner):
                 self.assume(inner, not outcome)
@@ -104,7 +106,9 @@ class Expressions(ABC):
                 self.value(test)
 
     def _entry(self, key: ast.expr | None, value: ast.expr) -> Marks:
-        return self.value(key) | marks.under(_step(key), self.value(value)) if key else self.value(value)
+        return (
+            self.value(key) | marks.nested_under(_step(key), self.value(value)) if key else self.value(value)
+        )
 
     def _comprehension(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Marks:
         outside = dict(self.variables)
@@ -112,13 +116,13 @@ class Expressions(ABC):
             self.assign(loop.target, marks.iterated(self.value(loop.iter)))
             for test in loop.ifs:
                 self.assume(test, True)
-        held = self._entry(node.key, node.value) if isinstance(node, ast.DictComp) else self.value(node.elt)
+        taint = self._entry(node.key, node.value) if isinstance(node, ast.DictComp) else self.value(node.elt)
         self.variables = outside
-        return held
+        return taint
 
 
 def _variable(node: ast.expr | None) -> ast.expr | None:
-    """The variable that a test is about. Its case and the spaces around it carry no code."""
+    """Return the variable that a test checks, ignoring changes of case and stripping, which add no code."""
     match node:
         case ast.Call(ast.Attribute(inner, "lower" | "upper" | "casefold" | "strip"), args=[]):
             return _variable(inner)

@@ -1,4 +1,4 @@
-"""What a value may hold: which arguments, where in it, and what each could do from there."""
+"""Taint marks: which arguments a value may hold, where in it, and which sinks each is dangerous for."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -10,7 +10,7 @@ Step = int | str
 """A place in a tuple, a dict's key, or ANY_KEY. The items of a list have no step: they stand for the list."""
 
 ANY_KEY = "*"
-_DEEPEST = 4
+_MAX_DEPTH = 4
 
 
 class Mark(NamedTuple):
@@ -26,8 +26,8 @@ CONNECTION: Marks = frozenset({Mark("", "connection")})
 
 
 def of_argument(name: str) -> Marks:
-    held = frozenset({Mark(name, "shell"), Mark(name, "program"), Mark(name, "eval"), Mark(name, "sql")})
-    return held | STATEMENT if name.rpartition("_")[2] == "sql" else held
+    taint = frozenset({Mark(name, "shell"), Mark(name, "program"), Mark(name, "eval"), Mark(name, "sql")})
+    return taint | STATEMENT if name.rpartition("_")[2] == "sql" else taint
 
 
 def merged(parts: Iterable[Marks]) -> Marks:
@@ -38,7 +38,7 @@ def without(marks: Marks, *dangers: Danger) -> Marks:
     return frozenset(mark for mark in marks if mark.danger not in dangers)
 
 
-def turned(marks: Marks, old: Danger, new: Danger) -> Marks:
+def reclassified(marks: Marks, old: Danger, new: Danger) -> Marks:
     return frozenset(mark._replace(danger=new) if mark.danger == old else mark for mark in marks)
 
 
@@ -48,21 +48,21 @@ def as_word(marks: Marks) -> Marks:
 
 
 def as_text(marks: Marks) -> Marks:
-    return frozenset(mark._replace(path=()) for mark in turned(marks, "derived", "sql"))
+    return frozenset(mark._replace(path=()) for mark in reclassified(marks, "derived", "sql"))
 
 
 def joined(parts: Iterable[Marks]) -> Marks:
-    """One after the other, so only the first can name a program."""
+    """Concatenate values. Only the first can name a program."""
     first, *rest = [*parts, CLEAN]
     return first | without(merged(rest), "program")
 
 
-def under(step: Step, marks: Marks) -> Marks:
-    return frozenset(mark._replace(path=(step, *mark.path)[:_DEEPEST]) for mark in marks)
+def nested_under(step: Step, marks: Marks) -> Marks:
+    return frozenset(mark._replace(path=(step, *mark.path)[:_MAX_DEPTH]) for mark in marks)
 
 
-def picked(marks: Marks, step: Step = ANY_KEY) -> Marks:
-    """What `value[step]` may hold."""
+def subscripted(marks: Marks, step: Step = ANY_KEY) -> Marks:
+    """Return the taint of `value[step]`."""
     return frozenset(
         mark._replace(path=mark.path[1:])
         for mark in marks
@@ -71,9 +71,9 @@ def picked(marks: Marks, step: Step = ANY_KEY) -> Marks:
 
 
 def iterated(marks: Marks) -> Marks:
-    """What a loop over the value gets: of a dict, only the keys."""
+    """Return the taint of what a loop over the value yields: for a dict, only the keys."""
     return frozenset(mark for mark in marks if not (mark.path and isinstance(mark.path[0], str)))
 
 
 def items(marks: Marks) -> Marks:
-    return under(0, iterated(marks)) | under(1, picked(marks))
+    return nested_under(0, iterated(marks)) | nested_under(1, subscripted(marks))

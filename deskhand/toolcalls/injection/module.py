@@ -1,4 +1,4 @@
-"""A file of source: its functions, and what its names stand for."""
+"""A parsed source file: its functions, imports and constants."""
 
 import ast
 import io
@@ -54,7 +54,7 @@ class Module:
         return self._starts.get((line, name))
 
     def full_name(self, node: ast.expr) -> str:
-        """`os.system`, however it was imported."""
+        """Return a dotted name such as `os.system`, however it was imported."""
         match node:
             case ast.Name(id=name):
                 return self._aliases.get(name, name)
@@ -69,7 +69,7 @@ class Module:
         return not self._waived.isdisjoint((call.lineno, call.end_lineno))
 
     def word_tested(self, call: ast.Call) -> ast.expr | None:
-        """What is a single word if this call is true."""
+        """Return the expression that must be a single word if this call is true."""
         if isinstance(call.func, ast.Attribute) and call.func.attr in _WORD_TESTS:
             return call.func.value
         match self._regex(call):

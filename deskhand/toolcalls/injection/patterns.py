@@ -1,4 +1,4 @@
-"""Which regular expressions match only a word: no quote, space, bracket or semicolon, so no SQL."""
+"""Recognises regular expressions that match only a word: no quote, space, bracket or semicolon, so no SQL."""
 
 import re
 
@@ -13,6 +13,6 @@ def matches_a_word(pattern: str) -> bool:
 
 
 def admits_only_a_word(pattern: str) -> bool:
-    """For a search, which any text around the match passes too unless both ends are anchored."""
+    """Like `matches_a_word`, for a search: unless both ends are anchored, any surrounding text passes too."""
     outside_groups = re.sub(r"\([^()]*\)", "", pattern)
     return matches_a_word(pattern) and bool(_ANCHORED.fullmatch(outside_groups))

@@ -1,4 +1,4 @@
-"""The calls that run text as code, and what other calls do to the text that they are given."""
+"""The sinks (calls that run text as code), and how other calls propagate taint."""
 
 import ast
 import re
@@ -19,7 +19,9 @@ REMEDIES: dict[Danger, tuple[str, str]] = {
         'Bind it, as in `execute("… WHERE id = :id", {"id": id})`, or make it a `Literal` of the choices.',
     ),
 }
-MENTION = re.compile(r"(?i)subprocess|system|popen|exec|eval|sql|select|insert|update|delete|table|fetch|raw")
+SINK_WORDS = re.compile(
+    r"(?i)subprocess|system|popen|exec|eval|sql|select|insert|update|delete|table|fetch|raw"
+)
 """A file with none of these has no sink, and is not parsed."""
 # Prose, as in "Select the best answer from the FAQ", has two bare words where SQL has a column.
 _PROSE = r"\s+(?!(?:distinct|all|top|case|not)\b)[a-z]+\s+(?!(?:as|from)\b)[a-z]"
@@ -33,7 +35,7 @@ _ENGINE = r"(?i:(.*\.)?_?((db|pg|get)_)?engine\b.*)"
 CONNECTS = re.compile(
     rf"(.*\.)?(connect|cursor|create_(async_)?engine)|({_DATABASE}|{_ENGINE})\.(begin|acquire|connection)"
 )
-_BY_NAME: dict[str, Danger] = {
+_SINKS: dict[str, Danger] = {
     r"os\.(system|popen)|subprocess\.get(status)?output|asyncio\..*_shell|.*\.exec_command": "shell",
     r"(builtins\.)?(eval|exec)|pandas\.eval": "eval",
     r"sql(alchemy|model)\.(.*\.)?(text|literal_column)|psycopg2?\.sql\.SQL": "sql",
@@ -44,7 +46,7 @@ _BY_NAME: dict[str, Danger] = {
 }
 _TAKES_SQL = re.compile(r"(.*\.)?(execute\w*|exec|fetch\w*|query|raw|sql|scalars?|prepare)")
 _PROCESS = re.compile(r"subprocess\.(run|call|check_call|check_output|Popen)")
-_FIRST = ("args", "cmd", "command", "sql", "query", "statement", "text", "operation")
+_FIRST_ARGUMENT_NAMES = ("args", "cmd", "command", "sql", "query", "statement", "text", "operation")
 _INTERPRETER = re.compile(r"\b((ba|z|da|k)?sh|python[\d.]*|sys\.executable|node|perl|ruby)'?$")
 _SQL_CLIENT = re.compile(r"\b(psql|mysql|mariadb|duckdb|sqlite3)'$")
 _SSH_OPTION_WITH_VALUE = re.compile(r"'-\w*[BbcDEeFIiJLlmOoPpQRSWw]'")
@@ -64,30 +66,30 @@ _KEEPS_TEXT = re.compile(
 def sink(
     name: str, call: ast.Call, given: Sequence[Marks], named: dict[str, Marks]
 ) -> tuple[Danger, Marks] | None:
-    """How this call would run its first argument, and what that holds."""
-    first = given[0] if given else marks.merged(named.get(key, CLEAN) for key in _FIRST)
+    """If this call is a sink, return its kind and the taint of its first argument."""
+    first = given[0] if given else marks.merged(named.get(key, CLEAN) for key in _FIRST_ARGUMENT_NAMES)
     if call.args and isinstance(call.args[0], ast.Starred):
-        first = marks.picked(first, 0)
+        first = marks.subscripted(first, 0)
     if _PROCESS.fullmatch(name):
         shell = next((each.value for each in call.keywords if each.arg == "shell"), ast.Constant(False))
         return "program" if isinstance(shell, ast.Constant) and not shell.value else "shell", first
     if name == "asyncio.create_subprocess_exec":
         return "program", command_line(call.args, given)
-    for pattern, danger in _BY_NAME.items():
+    for pattern, danger in _SINKS.items():
         if re.fullmatch(pattern, name):
             return danger, first
     return ("sql", first) if first >= STATEMENT and _TAKES_SQL.fullmatch(name) else None
 
 
-def command_line(words: Sequence[ast.expr], held: Sequence[Marks]) -> Marks:
-    """A list's items. As a command, it runs the first, and also any that the program takes as code."""
+def command_line(words: Sequence[ast.expr], taint: Sequence[Marks]) -> Marks:
+    """Return the taint of a list. As a command it runs the first item, and any that the program takes as code."""
     scripts = (
         mark._replace(danger="program")
         for index, dangers in _scripts([ast.unparse(each) for each in words])
-        for mark in held[index]
+        for mark in taint[index]
         if mark.danger in dangers
     )
-    return marks.joined(held) | frozenset(scripts)
+    return marks.joined(taint) | frozenset(scripts)
 
 
 def _scripts(words: Sequence[str]) -> Iterator[tuple[int, tuple[Danger, ...]]]:
@@ -103,11 +105,12 @@ def _scripts(words: Sequence[str]) -> Iterator[tuple[int, tuple[Danger, ...]]]:
             for index, word in enumerate(words[1:], start=1)
             if not (word.startswith(("'-", "f'-")) or _SSH_OPTION_WITH_VALUE.fullmatch(words[index - 1]))
         ]
-        yield from ((index, ("shell",)) for host in plain[:1] for index in range(host + 1, len(words)))
+        if plain:
+            yield from ((index, ("shell",)) for index in range(plain[0] + 1, len(words)))
 
 
 def result(name: str, owner: Marks, given: Sequence[Marks], named: dict[str, Marks]) -> Marks:
-    """What comes back from a function whose source is not at hand. `owner` is what a method is called on."""
+    """Return the taint of a call whose source is not available. `owner` is the object of a method call."""
     everything, method = marks.merged([*given, *named.values()]), name.rpartition(".")[2]
     if _NOT_TEXT.fullmatch(name):
         return CLEAN
@@ -120,23 +123,23 @@ def result(name: str, owner: Marks, given: Sequence[Marks], named: dict[str, Mar
     if name in _KEEPS_ITEMS:
         return marks.iterated(everything)
     if name == "dict":
-        return marks.merged([*given, *(marks.under(key, held) for key, held in named.items())])
+        return marks.merged([*given, *(marks.nested_under(key, taint) for key, taint in named.items())])
     if name in ("zip", "enumerate"):
-        places = enumerate(given, start=name == "enumerate")
-        return marks.merged(marks.under(place, marks.iterated(held)) for place, held in places)
+        places = enumerate(given, start=1 if name == "enumerate" else 0)
+        return marks.merged(marks.nested_under(place, marks.iterated(taint)) for place, taint in places)
     if _KEEPS_TEXT.fullmatch(name):
         return marks.as_text(marks.joined([owner, everything]) if owner else everything)
     match method:
         case "join" if len(given) == 1:
             return marks.as_text(owner | marks.iterated(everything))
         case "get" | "pop":  # The key only chooses among the author's values.
-            return marks.merged([marks.picked(owner), *given[1:]])
+            return marks.merged([marks.subscripted(owner), *given[1:]])
         case "keys":
             return marks.iterated(owner)
         case "values" if not everything:
-            return marks.picked(owner)
+            return marks.subscripted(owner)
         case "items":
             return marks.items(owner)
     # Query builders bind what they are given. Nothing does that for a shell or for `eval`.
     passed = marks.as_text(marks.without(everything, "program", "statement", "connection"))
-    return owner | marks.turned(passed, "sql", "derived")
+    return owner | marks.reclassified(passed, "sql", "derived")
