@@ -1,4 +1,4 @@
-"""JSON as Deskhand stores and sends it, and the digests that identify things."""
+"""JSON encoding for storage and the wire, and digests."""
 
 import dataclasses
 import json
@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 
-def _plain(value: Any) -> Any:
+def _json_default(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         return vars(value)
     if isinstance(value, datetime):
@@ -18,27 +18,29 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"Object of type {type(value).__name__} is not JSON serializable")
 
 
-_RECORDS = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False, default=_plain)
+_WIRE_ENCODER = json.JSONEncoder(
+    ensure_ascii=False, separators=(",", ":"), allow_nan=False, default=_json_default
+)
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
 
 def dumps(value: Any) -> str:
-    """Compact, with Chinese unescaped. Half an emoji, which UTF-8 cannot carry, becomes its JSON escape."""
+    """Encode compactly, with Chinese unescaped. A lone surrogate, which UTF-8 cannot carry, is escaped."""
     text = _ENCODER.encode(value)
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 def encode(value: Any) -> bytes:
-    """`dumps` for the hot path, of a value that is known to be JSON."""
+    """A faster `dumps` for the hot path, for a value that is known to be JSON."""
     try:
         return orjson.dumps(value)
-    except TypeError:  # Half an emoji, or a number past 64 bits.
+    except TypeError:  # A lone surrogate, or a number past 64 bits.
         return dumps(value).encode()
 
 
 def to_wire(value: Any) -> bytes:
-    """For HTTP: like `dumps`, and with dataclasses and times too."""
-    return _RECORDS.encode(value).encode(errors="backslashreplace")
+    """Encode for HTTP: like `dumps`, but it also takes dataclasses and datetimes."""
+    return _WIRE_ENCODER.encode(value).encode(errors="backslashreplace")
 
 
 def digest(*parts: Any) -> str:
@@ -46,5 +48,5 @@ def digest(*parts: Any) -> str:
 
 
 def wire_name(tool: str) -> str:
-    """A tool's name as a model sees it. Providers take no dots."""
+    """Return a tool's name as a model sees it. Providers do not allow dots."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", tool)[:64]

@@ -1,4 +1,4 @@
-"""The log of a worker or of the API: masked whoever writes to it, and with the job that a line is about."""
+"""Logging for workers and the API: every record is masked, and JSON lines carry the job's id."""
 
 import logging
 from collections.abc import Callable
@@ -14,22 +14,20 @@ from deskhand.settings import settings
 
 job_id: ContextVar[str | None] = ContextVar("deskhand_job_id", default=None)
 redactor: ContextVar[Callable[[str], str]] = ContextVar("deskhand_redactor", default=mask)
-"""In a job, its vault's: that knows a number even where nothing shows it to be a phone's."""
+"""In a job this is the vault's, which also masks a known value where nothing marks it as personal."""
 
 
 @cache
 def set_up_logs() -> None:
-    make = logging.getLogRecordFactory()
+    make_record = logging.getLogRecordFactory()
 
     def masked(*args: Any, **kwargs: Any) -> logging.LogRecord:
-        record, redact = make(*args, **kwargs), redactor.get()
+        record, redact = make_record(*args, **kwargs), redactor.get()
         with suppress(TypeError, ValueError, KeyError):  # A bad format is the handler's to report.
             record.msg, record.args = redact(record.getMessage()), None
         if record.exc_info:
-            record.exc_text, record.exc_info = (
-                redact(logging.Formatter().formatException(record.exc_info)),
-                None,
-            )
+            record.exc_text = redact(logging.Formatter().formatException(record.exc_info))
+            record.exc_info = None
         return record
 
     logging.setLogRecordFactory(masked)

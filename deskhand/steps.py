@@ -1,6 +1,6 @@
-"""Driving steps: a generator that does no I/O, so that blocking and async callers can share it.
+"""Runs sans-I/O generators ("steps"), so that sync and async callers can share their logic.
 
-It yields a request and is sent the reply, or the error that came instead; or it yields seconds to pause.
+A generator yields a request and is sent the reply, or the error raised instead. Or it yields seconds to sleep.
 """
 
 import asyncio
@@ -21,7 +21,11 @@ def drive(steps: Steps[T], exchange: Callable[[Any], Any], caught: Errors) -> T:
         except StopIteration as end:
             return end.value  # type: ignore[no-any-return]
         try:
-            reply = (time.sleep if isinstance(step, float) else exchange)(step)
+            if isinstance(step, float):
+                time.sleep(step)
+                reply = None
+            else:
+                reply = exchange(step)
         except caught as error:
             reply = error
 

@@ -1,4 +1,4 @@
-"""What the name of a field says about its value."""
+"""Infers from a field's name whether its value is personal data or a secret."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -6,20 +6,25 @@ from typing import NamedTuple
 from deskhand.privacy.labels import KEEP, NAMES, NO_LABEL, SOME_ID, Label, spaced
 from deskhand.privacy.lazy import pattern
 
-# The last word of a name tells what it holds (`phone_id` is an id), once these are set aside.
+# The last word of a name tells what it holds (`phone_id` is an id), once these suffixes are removed.
 _NEUTRAL = (
     "numbers?|num|no|nr|values?|list|raw|text|e|formatted|home|work|office|primary|secondary|main|alt|new|old"
 )
 _NEUTRAL_END = pattern(rf"(?:(?:^| )(?:{_NEUTRAL})| ?(?:号码|[号號码]|列表)){{1,4}}\Z")
 _NOT_LETTERS = pattern(r"[\W\d]+")
-_ALSO = {
+_FIELD_ONLY_NAMES = {
     "ID": "|^id (?:number|no)",
     "CARD": "|^pan",
     "PHONE": "|(?:contact|caller|sms) (?:number|no)|^contact",
     KEEP: f"|(?:{NAMES[KEEP][0]}) ids?|refund|at|time|ms|cents",
 }
-_HEADS = [
-    (kind, pattern(rf"(?:(?<![a-z])(?:{english}{_ALSO.get(kind, '')})(?:s|number|num|no)?|{chinese})\Z"))
+_NAME_ENDINGS = [
+    (
+        kind,
+        pattern(
+            rf"(?:(?<![a-z])(?:{english}{_FIELD_ONLY_NAMES.get(kind, '')})(?:s|number|num|no)?|{chinese})\Z"
+        ),
+    )
     for kind, (english, chinese) in NAMES.items()
 ]
 
@@ -38,7 +43,7 @@ _HARMLESS = pattern(
     r" keys?)\Z"
 )
 _KEY = pattern(r"(?<![a-z])(?:keys?|auth|authorization)\Z")
-# What a key looks like, as against "color", "PROJ-12" or "shipping_address_line_1".
+# What an API key looks like, unlike "color", "PROJ-12" or "shipping_address_line_1".
 _KEY_VALUE = pattern(
     r"(?:Bearer|Basic) \S|-----BEGIN|[sr]k[-_]|(?=\S*\d)\S*?[A-Za-z0-9+=]{16}\S*\Z"
     r"|(?=\S*\d)(?=\S*[A-Z])(?=\S*[a-z])[\w-]{20,}\Z|[0-9a-f-]{32,}\Z"
@@ -46,7 +51,7 @@ _KEY_VALUE = pattern(
 
 
 class Field(NamedTuple):
-    label: Label | None  # None for a name such as `number`, which leaves the saying to the field around it
+    label: Label | None  # None for a name such as `number`, which inherits the enclosing field's label
     secret: bool = False
     counts_if_number: bool = False  # `input_tokens`
     secret_by_value: bool = False  # `key`
@@ -78,7 +83,7 @@ def _field_ending(name: str) -> Field:
         return Field(NO_LABEL)
     words = _NOT_LETTERS.sub(" ", spaced(name)).strip()
     head = _NEUTRAL_END.sub("", words)
-    kind = next((kind for kind, ending in _HEADS if ending.search(words) or ending.search(head)), "")
+    kind = next((kind for kind, ending in _NAME_ENDINGS if ending.search(words) or ending.search(head)), "")
     if not kind and name.endswith(("Id", "ID", "Ids", "IDs")):
         kind = SOME_ID
     label = Label(kind, bool(kind)) if head else None

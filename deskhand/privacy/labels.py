@@ -1,11 +1,11 @@
-"""What the words around a number say it is."""
+"""Labels a number from the words around it."""
 
 import re
 from typing import NamedTuple
 
 from deskhand.privacy.lazy import pattern
 
-KEEP = "KEEP"  # an order, an item, an amount: whatever it looks like, it is nobody's personal data
+KEEP = "KEEP"  # an order, an item, an amount: never personal data, whatever it looks like
 SOME_ID = "SOME_ID"  # "id" alone, which is also what people call their identity card
 WINDOW = 80  # how far back words count
 
@@ -73,9 +73,9 @@ _SENTENCE_END = pattern(r"[.!?]\s|[\n。！？]|\",")
 _ABOUT_NUMBER = pattern(r" ?(?:number|号)")
 
 # What may follow a number and say what it is. A stream holds a number back while one of these may come.
-_LINES = ("mobile", "cell", "fax", "phone", "tel", "office", "home", "work")
+_PHONE_TYPES = ("mobile", "cell", "fax", "phone", "tel", "office", "home", "work")
 AFTER = {
-    **{f"{gap}{line}": Label("PHONE") for gap in (" ", "-", " (") for line in _LINES},
+    **{f"{gap}{line}": Label("PHONE") for gap in (" ", "-", " (") for line in _PHONE_TYPES},
     **dict.fromkeys((" fax", "-fax", " (fax", "-mobile", " (mobile", " (cell"), Label("PHONE", True)),
     **{f" is my {line}": Label("PHONE", True) for line in ("number", "phone", "mobile", "cell")},
     **{f"是我{of}{line}": Label("PHONE", True) for of in ("", "的") for line in ("手机", "电话", "号码")},
@@ -86,16 +86,16 @@ AFTER = {
     },
 }
 LONGEST_AFTER = max(map(len, AFTER)) + 1
-_AFTER = pattern("|".join(re.escape(words) + "(?![a-z])" * words.isascii() for words in AFTER))
+_AFTER = pattern("|".join(re.escape(words) + ("(?![a-z])" if words.isascii() else "") for words in AFTER))
 
 
 def spaced(name: str) -> str:
-    """`phoneNumber` and `phone_number` as `phone number`."""
+    """Convert `phoneNumber` and `phone_number` to `phone number`."""
     return _CAMEL.sub(" ", name).replace("_", " ").lower()
 
 
 def label_before(before: str) -> Label:
-    """The label that the last telling word of `before` gives to a number that comes next."""
+    """Return the label that the last cue word in `before` gives to the number after it."""
     words = spaced(before)
     cues = list(_CUE.finditer(words))
     if not cues:

@@ -1,8 +1,8 @@
-"""Weighs a number's spelling against its surroundings, and finds where it ends."""
+"""Decides from a number's format and context whether it is personal data, and finds where it ends."""
 
 from deskhand.privacy.labels import KEEP, LONGEST_AFTER, SOME_ID, Label, label_after
 from deskhand.privacy.lazy import pattern
-from deskhand.privacy.shapes import END, digits_of, fits_label, is_identity_number, kind_by_spelling
+from deskhand.privacy.shapes import END, digits_of, fits_label, is_identity_number, kind_by_format
 
 GAP = r"(?:[-./]| - | {1,2}| ?\(|\)[ .-]?)"  # between two groups of digits
 EXTENSION = r"(?: ?(?:[xX]|[eE]xt\.? ?|转|分机)[0-9]{1,6})"
@@ -17,7 +17,7 @@ _FIGURE_AFTER = pattern(r" [0-9]{1,6}+(?:\.[0-9]{1,6}+)?+(?![\w/:-])")
 
 
 def find_number(text: str, start: int, stop: int, before: str, label: Label) -> tuple[str, int] | None:
-    """The kind and end of the personal number at `start`, if there is one. `before` is the text up to it."""
+    """Return the kind and end of the personal number at `start`, if any. `before` is the text up to it."""
     if text[start] not in "+(" and (
         label.kind == KEEP or (not label.firm and _is_prefixed(text, start, before))
     ):
@@ -25,22 +25,26 @@ def find_number(text: str, start: int, stop: int, before: str, label: Label) -> 
     if _INSIDE_ID.search(before[-5:]):
         return None
     labelled = []
-    for number, end in _readings(text, start, stop):
+    for number, end in _candidates(text, start, stop):
         if label.kind == SOME_ID and number[0] not in "+(" and not is_identity_number(number):
             continue
         after = label_after(text[end : min(end + LONGEST_AFTER, stop)])
         if after.kind == KEEP:
             continue
-        said = label if label.firm or not after.kind else after
-        kind = kind_by_spelling(number)
-        if not said.firm and " " in number and _in_row(text, end, stop, before, number, kind):
+        best_label = label if label.firm or not after.kind else after
+        kind = kind_by_format(number)
+        if (
+            not best_label.firm
+            and " " in number
+            and _is_in_row_of_figures(text, end, stop, before, number, kind)
+        ):
             continue
         if kind:
             return kind, end if kind == "PHONE" else start + len(number)
-        labelled.append((number, end, said))
-    for number, end, said in labelled:
-        if fits_label(number, said.kind, said.firm):
-            return said.kind, end
+        labelled.append((number, end, best_label))
+    for number, end, best_label in labelled:
+        if fits_label(number, best_label.kind, best_label.firm):
+            return best_label.kind, end
     return None
 
 
@@ -51,26 +55,26 @@ def _is_prefixed(text: str, start: int, before: str) -> bool:
     return before.endswith("-") and before[-2:-1].islower() and text[start : start + 7].isdigit()
 
 
-def _readings(text: str, start: int, stop: int) -> list[tuple[str, int]]:
-    """Each way to end the number at `start`, longest first: its text, and its end with any extension."""
+def _candidates(text: str, start: int, stop: int) -> list[tuple[str, int]]:
+    """List the candidates at `start`, longest first: each one's text, and its end with any extension."""
     run = _RUN.match(text, start, stop)
     if not run:
         return []
-    readings = []
+    candidates = []
     for group in _GROUP_END.finditer(text, start + 6, run.end()):
         number = text[start : group.end()]
         if number.count("(") == number.count(")") and (end := _END.match(text, group.end(), stop)):
-            readings.append((number, end.end()))
-    return readings[::-1]
+            candidates.append((number, end.end()))
+    return candidates[::-1]
 
 
-def _in_row(text: str, end: int, stop: int, before: str, number: str, kind: str) -> bool:
+def _is_in_row_of_figures(text: str, end: int, stop: int, before: str, number: str, kind: str) -> bool:
     """Whether these groups of digits are only some of the figures in a row."""
     if not number.replace(" ", "").isdigit() or kind == "ID" or not text.endswith(number, 0, end):
         return False
     left = _FIGURE_BEFORE.search(before[-12:])
     right = _FIGURE_AFTER.match(text, end, stop)
-    if right and any(kind_by_spelling(number) for number, _ in _readings(text, end + 1, stop)):
+    if right and any(kind_by_format(number) for number, _ in _candidates(text, end + 1, stop)):
         right = None
-    # A card often stands beside its expiry date or security code; its row would be of figures like its own.
+    # A card is often next to its expiry date or security code, so only a 4-digit neighbour makes a row.
     return any(figure and (kind != "CARD" or len(digits_of(figure[0])) == 4) for figure in (left, right))

@@ -1,15 +1,15 @@
-"""What a number is by its spelling and check digits. The libraries load on first use: they take 70 ms."""
+"""Classifies a number by its format and check digits. The libraries load on first use: they take 70 ms."""
 
 from deskhand.privacy.lazy import pattern
 
-# Nothing goes on into a longer id, a UUID, a decimal or a time.
+# The end of a number: it must not continue into a longer id, a UUID, a decimal or a time.
 END = r"(?![0-9A-Za-z_]|[-.][0-9]|-[0-9a-fA-F]{4}-|(?<![0-9Xx]{3}):[0-9])"
 
 _PROVINCE = "(?:1[1-5]|2[1-3]|3[1-7]|4[1-6]|5[0-4]|6[1-5]|71|8[1-3])"
 _MONTH, _DAY = "(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
 
-# Spellings that need no label. The first that fits and passes its check gives the kind.
-_SPELLINGS = {
+# Formats that need no label. The first that fits and passes its check gives the kind.
+_FORMATS = {
     "id18": rf"{_PROVINCE}\d{{4}}[ -]?(?:19|20)\d\d[ -]?{_MONTH}{_DAY}[ -]?\d{{3}}[\dXx]",
     "card": r"[2-6](?:\d{12,18}|\d{3}(?:[ .-]\d{4}){3}(?:[ .-]\d{3})?|\d{3}[ .-]\d{6}[ .-]\d{4,5}"
     r"|\d{3}(?:[ .-]\d{4}){2}[ .-]\d{3}|\d{5} \d{13})",
@@ -23,11 +23,11 @@ _SPELLINGS = {
     "trunk": r"0[1-9](?:\d{0,3}[ .-]|\d{1,3}/)\d{2,8}(?:[ .-]\d{2,8}){0,3}",
     "dialled_abroad": r"00[1-9]\d{0,2}[ -]\d{1,11}(?:[ -]\d{2,8}){0,4}",
 }
-SPELLING = "|".join(_SPELLINGS.values())
-_ANY = pattern(SPELLING)
-_EACH = {name: pattern(spelling) for name, spelling in _SPELLINGS.items()}
+KNOWN_FORMAT = "|".join(_FORMATS.values())
+_ANY_FORMAT = pattern(KNOWN_FORMAT)
+_FORMAT_PATTERNS = {name: pattern(regex) for name, regex in _FORMATS.items()}
 
-# Issuers' prefixes, with the lengths that each gives out.
+# Issuers' prefixes, with the lengths that each issues.
 _ISSUED = pattern(
     r"4(?:\d{12}|\d{15}|\d{18})|(?:5[0-8]|2[2-7]|35|6\d)\d{14}|3[47]\d{13}|3[0689]\d{12}|6\d{16,18}"
 )
@@ -50,21 +50,21 @@ def digits_of(number: str) -> str:
     return number.translate(_NOT_DIGITS)
 
 
-def kind_by_spelling(number: str) -> str:
-    """The kind of a number that needs no label, or ""."""
+def kind_by_format(number: str) -> str:
+    """Return the kind of a number whose format needs no label, or ""."""
     if "+" in number:
         return "PHONE" if _is_international(number) else ""
-    if not _ANY.fullmatch(number):
+    if not _ANY_FORMAT.fullmatch(number):
         return ""
     digits = digits_of(number)
-    for name, spelling in _EACH.items():
-        if spelling.fullmatch(number) and (kind := _checked(name, number, digits)):
+    for name, regex in _FORMAT_PATTERNS.items():
+        if regex.fullmatch(number) and (kind := _validated_kind(name, number, digits)):
             return kind
     return ""
 
 
-def _checked(spelling: str, number: str, digits: str) -> str:
-    match spelling:
+def _validated_kind(format_name: str, number: str, digits: str) -> str:
+    match format_name:
         case "id18" | "id15":
             return "ID"
         case "ssn":
@@ -85,7 +85,7 @@ def _checked(spelling: str, number: str, digits: str) -> str:
 
 
 def fits_label(number: str, kind: str, firm: bool) -> bool:
-    """Whether a number of any spelling can be what its label says. A firm label forgives a typing error."""
+    """Whether a number in any format can be what its label says. A firm label tolerates a typo."""
     digits = digits_of(number)
     match kind:
         case "PHONE" if 7 <= len(digits) <= 15 and digits.isdigit() and not _NEVER_A_PHONE.search(number):
@@ -99,13 +99,13 @@ def fits_label(number: str, kind: str, firm: bool) -> bool:
         case "ID":
             return firm and len(digits) in (15, 17, 18)
         case "SSN":
-            return len(digits) == 9 and (firm or number[3] == number[6] == " ")
+            return len(digits) == 9 and (firm or (number[3] == " " and number[6] == " "))
     return False
 
 
 def is_identity_number(number: str) -> bool:
-    """An 18-digit Chinese ID number with the right check digit."""
-    if not _EACH["id18"].fullmatch(number):
+    """Whether it is an 18-digit Chinese ID number with the right check digit."""
+    if not _FORMAT_PATTERNS["id18"].fullmatch(number):
         return False
     from stdnum.iso7064 import mod_11_2
 

@@ -6,8 +6,10 @@ from deskhand.privacy.labels import AFTER, LONGEST_AFTER
 from deskhand.privacy.lazy import pattern
 from deskhand.privacy.text import MAILBOX, Replace, Scanner, fold, redact
 
-_REACH = 800  # nothing is decided by text further ahead than this: the longest address, after a number
-_LONG = 120  # no prose holds back this much, so from here on it is looked at less often
+_MAX_LOOKAHEAD = (
+    800  # nothing is decided by text further ahead than this: the longest address, after a number
+)
+_LONG_BUFFER = 120  # prose never holds back this much, so a longer buffer is rescanned less often
 
 # These two read the text backwards, from its end.
 _WORD = pattern(rf"[{MAILBOX}@]*+\[?")
@@ -19,35 +21,37 @@ _MAY_FOLLOW = {words[:n] for words in (*AFTER, "分机", " 分机") for n in ran
 
 
 class MaskedStream:
-    """What `feed` and then `flush` give adds up to `mask` of the whole text, however it was cut."""
+    """The output of `feed` and then `flush` equals `mask` of the whole text, however it was chunked."""
 
     def __init__(self, replace: Replace = redact) -> None:
         self._replace = replace
         self._scanner = Scanner(replace)
-        self._held = ""
-        self._look_at = 0
+        self._buffer = ""
+        self._next_scan_at = 0
 
     def feed(self, chunk: str) -> str:
-        """The masked text that nothing still to come can change."""
-        self._held += chunk
-        if len(self._held) < self._look_at:
+        """Add a chunk, and return the masked text that later chunks cannot change."""
+        self._buffer += chunk
+        if len(self._buffer) < self._next_scan_at:
             return ""
-        plain = fold(self._held)
-        masked, used = self._scanner.advance(self._held, plain, len(plain) - _undecided(plain[-_REACH:]))
-        self._held = self._held[used:]
-        self._look_at = len(self._held) * 9 // 8 if len(self._held) > _LONG else 0
+        plain = fold(self._buffer)
+        masked, used = self._scanner.advance(
+            self._buffer, plain, len(plain) - _undecided(plain[-_MAX_LOOKAHEAD:])
+        )
+        self._buffer = self._buffer[used:]
+        self._next_scan_at = len(self._buffer) * 9 // 8 if len(self._buffer) > _LONG_BUFFER else 0
         return masked
 
     def flush(self, chunk: str = "") -> str:
-        """The rest, with this last chunk. What is fed after this is a new text."""
-        self._held += chunk
-        masked, _ = self._scanner.advance(self._held, fold(self._held), len(self._held))
-        self._scanner, self._held, self._look_at = Scanner(self._replace), "", 0
+        """Add the last chunk, and return the rest. The next `feed` starts a new text."""
+        self._buffer += chunk
+        masked, _ = self._scanner.advance(self._buffer, fold(self._buffer), len(self._buffer))
+        self._scanner, self._buffer, self._next_scan_at = Scanner(self._replace), "", 0
         return masked
 
 
 def _undecided(text: str) -> int:
-    """How much of the end of the text may yet turn out to be personal data."""
+    """Return the length of the text's tail that may yet turn out to be personal data."""
     # The last word may become an address, and so cannot settle what stands before it.
     word = _start_of(_WORD, text, len(text))
     start = _start_of(_NUMBER, text, word)

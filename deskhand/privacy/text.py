@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from deskhand.privacy.labels import KEEP, NO_LABEL, SOME_ID, WINDOW, Label, label_before
 from deskhand.privacy.lazy import pattern
 from deskhand.privacy.numbers import GAP, find_number
-from deskhand.privacy.shapes import END, SPELLING, is_iban
+from deskhand.privacy.shapes import END, KNOWN_FORMAT, is_iban
 
 Replace = Callable[[str, str], str]
-"""Given the kind (PHONE, EMAIL, CARD, IBAN, ID or SSN) and the exact text found, what stands in its place."""
+"""Given the kind (PHONE, EMAIL, CARD, IBAN, ID or SSN) and the exact text found, returns its replacement."""
 
 _LETTER = "A-Za-zÀ-ÖØ-öø-ɏΑ-ωЀ-ӿ"
 MAILBOX = rf"{_LETTER}0-9_.%+'\-"
@@ -34,12 +34,12 @@ _START = pattern(
     r"|(?<=[A-Za-z]{2}\d)(?<![A-Za-z0-9].{3})(?P<iban>)(?=\d(?:[ -]?[A-Za-z0-9]){11})"
     rf"|(?:(?<=\+)|(?<=\()(?=\+|\d{{1,5}}\)))(?=[+ ]?\(?\d(?:{GAP}?\d){{6}})"
     rf"|(?<=\d)(?:(?<!\d.)(?<!\d[-.].)|(?<=\\u[0-9a-f]{{4}}.))(?=(?:{GAP}?\d){{6}})"
-    # In a row of figures, only a telling spelling is worth a closer look.
-    rf"(?<!\d{{4}} \d{{4}} (?=\d{{4}} \d{{4}} ).)(?:(?<!\d[ /:].)|(?<=(?=(?:{SPELLING})(?:[xX]|{END})).))"
+    # In a row of figures, only a number in a known format is a candidate.
+    rf"(?<!\d{{4}} \d{{4}} (?=\d{{4}} \d{{4}} ).)(?:(?<!\d[ /:].)|(?<=(?=(?:{KNOWN_FORMAT})(?:[xX]|{END})).))"
     r")",
     re.ASCII,
 )
-_LOOKS_BACK = 10  # the most that _START does
+_MAX_LOOKBEHIND = 10  # the longest lookbehind in _START
 _IBAN = pattern(r"[A-Za-z]{2}[0-9]{2}(?:[ -]?[A-Za-z0-9]){11,31}")
 _IBAN_GROUP = pattern(r"[A-Za-z0-9]+")
 _IBAN_AS_PRINTED = pattern(r"[A-Z]{2}[0-9]{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[0-9]{1,3})?(?![A-Za-z0-9])")
@@ -49,17 +49,17 @@ _IN_LIST = pattern(r"""(?:[\s,;/、"'\\]|or|and|或者?|和)*+""")
 
 
 def redact(kind: str, found: str) -> str:
-    """`[PHONE]`, `[EMAIL]` and so on."""
+    """Return `[PHONE]`, `[EMAIL]` and so on."""
     return f"[{kind}]"
 
 
 def mask(text: str, replace: Replace = redact) -> str:
-    """The text with its phones, e-mail addresses, cards, IBANs, Chinese ID numbers and SSNs replaced."""
+    """Replace the text's phone numbers, e-mail addresses, cards, IBANs, Chinese ID numbers and SSNs."""
     return mask_labelled(text, replace, NO_LABEL)
 
 
 def mask_labelled(text: str, replace: Replace, label: Label) -> str:
-    """The same for a text that stands under a label, such as the name of its field."""
+    """Like `mask`, for text that has a label, such as the name of its field."""
     if not _DIGIT_OR_AT.search(text):
         return text
     plain = fold(text)
@@ -69,26 +69,26 @@ def mask_labelled(text: str, replace: Replace, label: Label) -> str:
 
 
 def fold(text: str) -> str:
-    """Full-width characters, and the many dashes and spaces, as ASCII."""
+    """Convert full-width characters, and the many dashes and spaces, to ASCII."""
     return text if text.isascii() else _WIDE.sub(lambda wide: _PLAIN[wide[0]], text)
 
 
 class Scanner:
     """Masks a text from left to right, in one step or several.
 
-    It never looks back past something masked, and takes a placeholder as it took the data. So a second pass
-    sees what the first saw, and changes nothing.
+    It never looks back past something masked, and treats a placeholder like the data it replaced. So masking
+    is idempotent: a second pass sees what the first saw.
     """
 
     def __init__(self, replace: Replace, label: Label = NO_LABEL) -> None:
         self._replace = replace
-        self._seen = ""  # the end of the text already given out
-        self._floor = -WINDOW  # where the last masked thing ended
-        # The numbers of a list share a label. Here are the last one's label, end, and length if that counts.
-        self._listed = (label, 0, 0)
+        self._seen = ""  # the end of the text already returned
+        self._masked_until = -WINDOW  # where the last masked thing ended
+        # The numbers of a list share a label. This holds the last one's label, end, and length if that counts.
+        self._list_state = (label, 0, 0)
 
     def advance(self, text: str, plain: str, limit: int) -> tuple[str, int]:
-        """Mask what starts before `limit`; `plain` is `text` folded. Gives the output and the length used."""
+        """Mask what starts before `limit`; `plain` is `text` folded. Return the output and the length used."""
         offset = len(self._seen)
         plain = self._seen + plain
         parts: list[str] = []
@@ -101,9 +101,9 @@ class Scanner:
         used = max(used, limit)
         dropped = max(0, offset + used - WINDOW)
         self._seen = plain[dropped : offset + used]
-        self._floor -= dropped
-        label, end, length = self._listed
-        self._listed = (label, end - dropped, length)
+        self._masked_until -= dropped
+        label, end, length = self._list_state
+        self._list_state = (label, end - dropped, length)
         return "".join(parts), used
 
     def _find(self, text: str, position: int, limit: int) -> Iterator[tuple[str, int, int]]:
@@ -112,7 +112,7 @@ class Scanner:
             yield from self._find_between(text, position, start, limit)
             if start >= limit:
                 return
-            self._passed("EMAIL", end, NO_LABEL)
+            self._record_masked("EMAIL", end, NO_LABEL)
             yield "EMAIL", start, end
             position = end
         yield from self._find_between(text, position, len(text), limit)
@@ -122,10 +122,12 @@ class Scanner:
     ) -> Iterator[tuple[str, int, int]]:
         while candidate := self._next(text, position, stop):
             match, shift = candidate
-            start = match.start() + shift - 2 * (match.lastgroup == "iban")
+            start = match.start() + shift
+            if match.lastgroup == "iban":
+                start -= 2  # The match starts after the country code.
             if start >= limit:
                 return
-            before = text[max(self._floor, start - WINDOW, 0) : start]
+            before = text[max(self._masked_until, start - WINDOW, 0) : start]
             label = NO_LABEL if match.lastgroup == "iban" else self._label(text, start, stop, before)
             if match["placeholder"]:
                 found: tuple[str, int] | None = match["placeholder"], match.end() + shift
@@ -135,39 +137,39 @@ class Scanner:
                 found = find_number(text, start, stop, before, label)
             position = found[1] if found else match.end() + shift
             if found:
-                self._passed(*found, label)
+                self._record_masked(*found, label)
                 yield "" if match["placeholder"] else found[0], start, position
 
     def _next(self, text: str, position: int, stop: int) -> tuple[re.Match[str], int] | None:
-        """The next candidate, and what to add to its positions."""
-        floor = self._floor
-        if position < floor + _LOOKS_BACK:
-            # Searched in a copy, so that what was just masked is out of sight.
-            match = _START.search(text[floor : min(floor + 120, stop)], position - floor)
-            if match and match.start() < _LOOKS_BACK:
-                return match, floor
-            position = floor + _LOOKS_BACK
+        """Return the next candidate, and the offset to add to its positions."""
+        masked_until = self._masked_until
+        if position < masked_until + _MAX_LOOKBEHIND:
+            # Searched in a copy, so that what was just masked cannot affect the match.
+            match = _START.search(text[masked_until : min(masked_until + 120, stop)], position - masked_until)
+            if match and match.start() < _MAX_LOOKBEHIND:
+                return match, masked_until
+            position = masked_until + _MAX_LOOKBEHIND
         match = _START.search(text, position, stop)
         return (match, 0) if match else None
 
-    def _passed(self, kind: str, end: int, label: Label) -> None:
-        self._floor = end
-        self._listed = (label if label == Label(kind, firm=True) else NO_LABEL, end, 0)
+    def _record_masked(self, kind: str, end: int, label: Label) -> None:
+        self._masked_until = end
+        self._list_state = (label if label == Label(kind, firm=True) else NO_LABEL, end, 0)
 
     def _label(self, text: str, start: int, stop: int, before: str) -> Label:
         digits = _DIGITS.match(text, start, stop)
         length = len(digits[0]) if digits else -1
-        label, end, like = self._listed
-        # "Order 6469567736, 13812345678" is no list of orders: those would be of one length.
+        label, end, list_length = self._list_state
+        # "Order 6469567736, 13812345678" is not a list of orders: those would be of one length.
         if not (
             label.kind
             and 0 <= start - end <= 16
-            and like in (0, length)
+            and list_length in (0, length)
             and _IN_LIST.fullmatch(text, end, start)
         ):
             label = label_before(before)
         if digits and label.kind in (KEEP, SOME_ID):
-            self._listed = (label, digits.end(), length)
+            self._list_state = (label, digits.end(), length)
         return label
 
 
@@ -188,5 +190,7 @@ def _iban(text: str, start: int, stop: int, before: str) -> tuple[str, int] | No
         for group in _IBAN_GROUP.finditer(text, start + 14, run.end()):
             if is_iban(text[start : group.end()]):
                 return "IBAN", group.end()
-    mistyped = _IBAN_LABEL.search(before) and _IBAN_AS_PRINTED.match(text, start, stop)
+    if not _IBAN_LABEL.search(before):
+        return None
+    mistyped = _IBAN_AS_PRINTED.match(text, start, stop)
     return ("IBAN", mistyped.end()) if mistyped else None
