@@ -1,4 +1,4 @@
-"""What a provider's refusal means: wait, shorten, repair, or give up and say why."""
+"""Classifies a provider's errors: retry, shorten the request, repair the reply, or fail with the reason."""
 
 import re
 import time
@@ -20,7 +20,7 @@ _FILTERED = ("content_filter", "content_policy", "data_inspection_failed", "cont
 
 
 class TransientModelError(ModelError):
-    """It may work later. `after` is the wait that the provider asked for."""
+    """A retry may succeed. `after` is the delay that the provider asked for."""
 
     def __init__(self, message: str, after: float = 0) -> None:
         super().__init__(message)
@@ -43,53 +43,53 @@ class Filtered(ModelError):
 
 
 class Refused(ModelError):
-    """The request itself is at fault, and `said` is why."""
+    """The request itself is invalid. `provider_message` is the provider's reason."""
 
-    def __init__(self, message: str, said: str = "") -> None:
+    def __init__(self, message: str, provider_message: str = "") -> None:
         super().__init__(message)
-        self.said = said
+        self.provider_message = provider_message
 
 
-def fault_in(status: int, body: Any, headers: Mapping[str, str], key_setting: str) -> ModelError:
-    """The error for a failed reply, or for an error inside one of status 200."""
+def error_from_response(status: int, body: Any, headers: Mapping[str, str], key_setting: str) -> ModelError:
+    """Return the error for a failed response, or for an error inside one of status 200."""
     body = body[0] if isinstance(body, list) and body else body
     error = body.get("error", body) if isinstance(body, dict) else body
     details = error if isinstance(error, dict) else {"message": error}
-    said = " ".join(str(details.get("message") or details.get("detail") or "no reason given").split())[:400]
-    about = f"{details.get('code')} {details.get('type')} {said}".lower()
+    reason = " ".join(str(details.get("message") or details.get("detail") or "no reason given").split())[:400]
+    summary = f"{details.get('code')} {details.get('type')} {reason}".lower()
     if status == 200:
         codes = (str(details.get(name)) for name in ("status_code", "status", "code"))
         status = next((int(code) for code in codes if re.fullmatch("[45][0-9][0-9]", code)), 0)
-        status = status or (400 if "invalid_request" in about else 500)
+        status = status or (400 if "invalid_request" in summary else 500)
 
-    # The provider's own words are left out here, because they may quote the key.
-    if status == 401 or "api key not valid" in about:
+    # The provider's message is left out here, because it may quote the key.
+    if status == 401 or "api key not valid" in summary:
         return ModelError(f"The model's provider refused the key; set {key_setting} to a valid one.")
-    if status == 402 or "insufficient_quota" in about:
+    if status == 402 or "insufficient_quota" in summary:
         return ModelError(f"The account behind {key_setting} is out of credit; top it up.")
-    if "tool_use_failed" in about:
-        return Garbled(f"Your tool call was refused: {said}. Send it again, as its schema says.")
-    if any(word in about for word in _FILTERED):
+    if "tool_use_failed" in summary:
+        return Garbled(f"Your tool call was refused: {reason}. Send it again, as its schema says.")
+    if any(word in summary for word in _FILTERED):
         return Filtered()
     if status == 429:
         return TransientModelError(
-            f"The model's provider is over its rate limit ({said}); try later.", _wait(headers)
+            f"The model's provider is over its rate limit ({reason}); try later.", _retry_after(headers)
         )
-    if status == 413 or _TOO_LONG.search(about):
+    if status == 413 or _TOO_LONG.search(summary):
         return TooLong("The request is too long for the model's context window; send a shorter message.")
     if status in (408, 409) or status >= 500:
         return TransientModelError(
-            f"The model's provider failed with HTTP {status} ({said}); try later.", _wait(headers)
+            f"The model's provider failed with HTTP {status} ({reason}); try later.", _retry_after(headers)
         )
     advice = (
         "the model's name and base URL" if status in (403, 404) or status < 400 else "the agent's settings"
     )
     return Refused(
-        f"The model's provider answered HTTP {status} ({said}); check {advice}.", f"{said} {details}"
+        f"The model's provider answered HTTP {status} ({reason}); check {advice}.", f"{reason} {details}"
     )
 
 
-def _wait(headers: Mapping[str, str]) -> float:
+def _retry_after(headers: Mapping[str, str]) -> float:
     value = headers.get("retry-after", "").strip()
     if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", value):
         return float(value)

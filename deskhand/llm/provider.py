@@ -1,7 +1,7 @@
-"""`ChatOpenAI`, with our own reading of what comes back.
+"""`ChatOpenAI`, with our own response parser.
 
-Its own reader mends cut arguments, merges calls that share an index and drops reasoning fields. It still builds
-the request, and LangChain's callbacks and tracing work as for any chat model.
+Its parser repairs truncated arguments, merges calls that share an index and drops reasoning fields. It still
+builds the request, and LangChain's callbacks and tracing work as for any chat model.
 """
 
 import random
@@ -29,10 +29,10 @@ from deskhand.llm.transport import Transport
 from deskhand.privacy import mask
 
 _ID_CHARACTERS = string.ascii_letters + string.digits
-# Only a first guess, so that a new worker shows no thinking either. The replies put it right.
+# An initial guess, so that even a new worker hides the reasoning. The replies correct it.
 _STARTS_THINKING = re.compile(r"\br1\b|qwq|think", re.IGNORECASE)
-_UNREADABLE = "Not run: the arguments were cut off, or are not one JSON object. Send the whole call again."
-_UNNAMED = 'Not run: the call could not be read. Send it as {"name": "…", "arguments": {…}}.'
+_BAD_ARGUMENTS = "Not run: the arguments were cut off, or are not one JSON object. Send the whole call again."
+_BAD_CALL = 'Not run: the call could not be read. Send it as {"name": "…", "arguments": {…}}.'
 
 
 class Provider(ChatOpenAI):
@@ -57,7 +57,7 @@ class Provider(ChatOpenAI):
         return PerMessage(self._convert)
 
     async def reply(self, messages: list[BaseMessage], options: dict[str, Any]) -> AIMessage:
-        """`ainvoke`, but without LangChain's bookkeeping when no tracer or Studio is there to be told."""
+        """Like `ainvoke`, but skips LangChain's callback overhead when no tracer or Studio is listening."""
         callbacks = (var_child_runnable_config.get() or {}).get("callbacks")
         if getattr(callbacks, "handlers", callbacks):
             return await self.ainvoke(messages, **options)
@@ -78,9 +78,11 @@ class Provider(ChatOpenAI):
             try:
                 return await self._exchange(messages, self._payload(messages, options))
             except Refused as refusal:
-                # Servers disagree on these two fields. One that objects is spoken to in its own way from then on.
+                # Servers disagree on these two fields. If one rejects a field, remember that and retry.
                 named = {
-                    field for field in ("stream_options", "max_completion_tokens") if field in refusal.said
+                    field
+                    for field in ("stream_options", "max_completion_tokens")
+                    if field in refusal.provider_message
                 }
                 if named <= known:
                     raise
@@ -106,7 +108,7 @@ class Provider(ChatOpenAI):
             if tools := "\n".join(dumps(tool["function"]) for tool in payload.pop("tools", ())):
                 system = payload["messages"][0]
                 system["content"] = f"{text_calls.INSTRUCTIONS.format(tools=tools)}\n\n{system['content']}"
-        # Most servers know only the older name, and ignore the newer without a word.
+        # Most servers know only the older name, and silently ignore the newer.
         if "max_completion_tokens" in payload and "max_completion_tokens" not in self._quirks:
             payload["max_tokens"] = payload.pop("max_completion_tokens")
         extra = payload.pop("extra_body", {})
@@ -117,14 +119,14 @@ class Provider(ChatOpenAI):
 
     async def _exchange(self, messages: list[BaseMessage], payload: dict[str, Any]) -> AIMessage:
         transport: Transport = self.async_client
-        hearer = listener.get()
-        hearer.begin()
+        output = listener.get()
+        output.begin()
         guess = "starts_thinking" in self._quirks
-        visible = ReasoningFilter(hearer.hear, starts_thinking=guess)
+        visible = ReasoningFilter(output.hear, starts_thinking=guess)
         reply = Reply(visible.add, transport.endpoint.key_setting)
         try:
             ended = await transport.post(payload, reply.add)
-            hearer.count(
+            output.count(
                 int(reply.usage.get("prompt_tokens") or 0), int(reply.usage.get("completion_tokens") or 0)
             )
         except (TypeError, AttributeError, LookupError, ValueError):
@@ -133,16 +135,18 @@ class Provider(ChatOpenAI):
 
         cut = reply.finish == "length"
         text = visible.close(
-            lambda tag: any(tag in words for words in _others_words(messages)),
+            lambda tag: any(tag in content for content in _untrusted_texts(messages)),
             is_answer=not (cut or reply.calls) or any(reply.reasoning.values()),
         )
-        if visible.starts_thinking != guess:
-            (self._quirks.discard if guess else self._quirks.add)("starts_thinking")
-        text, written = text_calls.calls_in(text, _others_words(messages))
-        if visible.misheard:
-            hearer.begin()
-            hearer.hear(text)
-        calls = reply.calls or written
+        if guess and not visible.starts_thinking:
+            self._quirks.discard("starts_thinking")
+        elif visible.starts_thinking and not guess:
+            self._quirks.add("starts_thinking")
+        text, from_text = text_calls.calls_in(text, _untrusted_texts(messages))
+        if visible.streamed_wrong_text:
+            output.begin()
+            output.hear(text)
+        calls = reply.calls or from_text
         if not (text or calls):
             if cut:
                 raise ModelError(
@@ -164,18 +168,16 @@ class Provider(ChatOpenAI):
             name = wire_name(call.name) or "unnamed"
             calls.append(ToolCall(id=id, name=name, args=arguments or {}))
             if arguments is None or not call.name:
-                faults[id] = _UNREADABLE if call.name else _UNNAMED
+                faults[id] = _BAD_ARGUMENTS if call.name else _BAD_CALL
             if call.signatures:
                 signatures[id] = call.signatures
 
         thoughts = {
             name: mask(value) if name in REASONING_TEXT else value for name, value in reply.reasoning.items()
         }
-        carry = (thoughts or signatures) and {
-            "model": self.model_name,
-            "message": thoughts,
-            "calls": signatures,
-        }
+        carry = None
+        if thoughts or signatures:
+            carry = {"model": self.model_name, "message": thoughts, "calls": signatures}
         kept = {"faults": faults, "carry": carry, "cut_short": cut and not calls}
         return AIMessage(
             text, tool_calls=calls, additional_kwargs={key: value for key, value in kept.items() if value}
@@ -183,7 +185,7 @@ class Provider(ChatOpenAI):
 
 
 def _require_finished(reply: Reply, ended: bool) -> None:
-    # A proxy may mark the end of a stream that broke, so a call needs the model's own word or whole arguments.
+    # A proxy may mark the end of a stream that broke, so a call needs a finish reason or complete arguments.
     if not reply.finish and not (ended and all(call.text for call in reply.calls)):
         raise TransientModelError("The model's reply broke off; try later.")
     if reply.finish == "content_filter":
@@ -192,5 +194,5 @@ def _require_finished(reply: Reply, ended: bool) -> None:
         raise TransientModelError(f"The model's reply broke off ({reply.finish:.60}); try later.")
 
 
-def _others_words(messages: list[BaseMessage]) -> Iterator[str]:
+def _untrusted_texts(messages: list[BaseMessage]) -> Iterator[str]:
     return (str(each.content) for each in messages if isinstance(each, HumanMessage | ToolMessage))

@@ -1,4 +1,4 @@
-"""Putting a reply together from its chunks, whichever way its provider bends the protocol."""
+"""Assembles a reply from its chunks, allowing for each provider's deviations from the protocol."""
 
 import codecs
 import json
@@ -7,18 +7,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from deskhand.llm.faults import fault_in
+from deskhand.llm.faults import error_from_response
 
 REASONING_TEXT = ("reasoning_content", "reasoning")
 _SIGNATURES = ("extra_content", "thought_signature")
 _UTF_16 = codecs.getincrementaldecoder("utf-16-le")
-_SPELLINGS = {
+_FINISH_ALIASES = {
     "stop": "tool_calls tool_call tool_use function_call end end_turn eos eos_token stop_sequence stop_word"
     " complete completed finish finished normal",
     "length": "max_tokens max_output_tokens model_length model_context_window_exceeded limit",
     "content_filter": "content_filtered sensitive safety recitation prohibited_content blocklist refusal",
 }
-_FINISHES = {word: finish for finish, words in _SPELLINGS.items() for word in words.split()}
+_FINISHES = {word: finish for finish, words in _FINISH_ALIASES.items() for word in words.split()}
 
 
 @dataclass
@@ -35,19 +35,19 @@ class RawCall:
 
     @property
     def bare(self) -> bool:
-        """Some servers send `{}` ahead of the real arguments, so it says no more than nothing does."""
+        """Whether it has no arguments yet. Some servers send `{}` ahead of the real ones."""
         return not self.pieces or self.text in ("", "{}")
 
 
 def _joined(pieces: list[str]) -> str:
-    """Servers that count in UTF-16 may cut between the halves of an emoji."""
+    """Join the pieces. Servers that count in UTF-16 may split a surrogate pair between two."""
     text = "".join(pieces)
     return (
         text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
     )
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _reject_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(found := dict(pairs)) < len(pairs):
         raise ValueError("a key is given twice")
     return found
@@ -59,11 +59,13 @@ def _finite(number: str) -> float:
     return value
 
 
-_STRICT = json.JSONDecoder(object_pairs_hook=_unique, parse_float=_finite, parse_constant=_finite)
+_STRICT = json.JSONDecoder(
+    object_pairs_hook=_reject_duplicate_keys, parse_float=_finite, parse_constant=_finite
+)
 
 
 def strict_object(text: str) -> dict[str, Any] | None:
-    """The JSON object that the text is, whole. Nothing is mended: `"amount":12` may be the start of 1250."""
+    """Parse a complete JSON object, or return None. Nothing is repaired: `"amount":12` may be a cut 1250."""
     try:
         value = _STRICT.decode(text)
     except (ValueError, RecursionError):
@@ -72,14 +74,14 @@ def strict_object(text: str) -> dict[str, Any] | None:
 
 
 def arguments_of(calls: list[RawCall], *, cut: bool) -> list[dict[str, Any] | None]:
-    """Each call's arguments, or None where they may not be all that the model meant.
+    """Return each call's arguments, or None where they may be incomplete.
 
-    To a tool `{}` may mean "all of them", so it stands only if no piece of the reply can have gone astray.
+    To a tool `{}` may mean "all of them", so it is accepted only if no piece of the reply can have been lost.
     """
     read = [strict_object(call.text or "{}") for call in calls]
     if {} not in read:
         return read
-    astray = cut or None in read or not all(call.name for call in calls)
+    may_be_lost = cut or None in read or not all(call.name for call in calls)
     filled = [call for call in calls if not call.bare]
     places, ids = (
         {(call.name, call.index) for call in filled},
@@ -87,7 +89,11 @@ def arguments_of(calls: list[RawCall], *, cut: bool) -> list[dict[str, Any] | No
     )
 
     def is_doubtful(call: RawCall) -> bool:
-        return astray or (not call.text and (call.name, call.index) in places) or (call.name, call.id) in ids
+        return (
+            may_be_lost
+            or (not call.text and (call.name, call.index) in places)
+            or (call.name, call.id) in ids
+        )
 
     return [
         None if each == {} and is_doubtful(call) else each for call, each in zip(calls, read, strict=True)
@@ -100,7 +106,7 @@ class Reply:
         self._thoughts: dict[str, list[str]] = {}
         self._carried: dict[str, Any] = {}
         self.calls: list[RawCall] = []
-        self._characters = _UTF_16("replace")  # It holds half an emoji back until the rest comes.
+        self._characters = _UTF_16("replace")  # Buffers half a surrogate pair until the rest comes.
         self.finish: str | None = None
         """`stop`, `length` or `content_filter`, however the server spells it; any other word is a failure."""
         self.usage: dict[str, Any] = {}
@@ -112,11 +118,11 @@ class Reply:
 
     def add(self, chunk: dict[str, Any]) -> None:
         if not isinstance(chunk, dict) or chunk.get("error") or chunk.get("object") == "error":
-            raise fault_in(200, chunk, {}, self._key_setting)
+            raise error_from_response(200, chunk, {}, self._key_setting)
         self.usage = chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage") or self.usage
         for choice in (chunk.get("choices") or ())[:1]:
             if choice.get("error") or choice.get("finish_reason") == "error":
-                raise fault_in(200, choice, {}, self._key_setting)
+                raise error_from_response(200, choice, {}, self._key_setting)
             whole = "delta" not in choice
             self._add_part(choice.get("message" if whole else "delta") or {}, whole)
             if word := str(choice.get("finish_reason") or "").lower():
@@ -143,7 +149,7 @@ class Reply:
             self._add_detail(detail, whole)
 
     def _add_detail(self, detail: dict[str, Any], whole: bool) -> None:
-        """OpenRouter streams one signed block as many, and checks the signature against the whole."""
+        """Merge a reasoning detail. OpenRouter streams one signed block in pieces, and verifies the whole."""
         details = self._carried.setdefault("reasoning_details", [])
         body = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail.get("type", ""))
         last = details[-1] if details else {}
@@ -156,9 +162,10 @@ class Reply:
     def _add_call(self, delta: dict[str, Any], whole: bool) -> None:
         function = delta.get("function") or {}
         id, name, text = str(delta.get("id") or ""), function.get("name") or "", function.get("arguments")
-        text = "" if text is None else text if isinstance(text, str) else json.dumps(text)
+        if not isinstance(text, str):
+            text = "" if text is None else json.dumps(text)
         index = delta.get("index")
-        call = None if whole else self._continued(index, id, name, text)
+        call = None if whole else self._continued_call(index, id, name, text)
         if call is None:
             self.calls.append(call := RawCall())
         call.id, call.name = call.id or id, call.name or name
@@ -169,11 +176,11 @@ class Reply:
             call.pieces.append(text)
         call.signatures |= {key: delta[key] for key in _SIGNATURES if delta.get(key)}
 
-    def _continued(self, index: int | None, id: str, name: str, text: str) -> RawCall | None:
-        """The call that this piece belongs to. Some servers give every call index 0, or none, and no id."""
+    def _continued_call(self, index: int | None, id: str, name: str, text: str) -> RawCall | None:
+        """Return the call that this piece continues. Some servers give every call index 0, or none, and no id."""
         placed = [call for call in self.calls if index in (None, call.index)]
         if not placed:
-            return self._moved(id, name) if self.calls and text else None
+            return self._reindexed_call(id, name) if self.calls and text else None
         call = next((call for call in reversed(placed) if id and call.id == id), placed[-1])
         if not (name and call.name):
             return call
@@ -186,8 +193,8 @@ class Reply:
             return call if id and not new_id else None
         return call if call.bare and text != "{}" and not new_id else None
 
-    def _moved(self, id: str, name: str) -> RawCall | None:
-        """The last call, if these are its arguments under another index."""
+    def _reindexed_call(self, id: str, name: str) -> RawCall | None:
+        """Return the last call, if these are its arguments under another index."""
         call = self.calls[-1]
         owners = [each for each in self.calls if (each.id == id if id else each.index is None)]
         if len(owners) != 1 or owners[0] is not call:

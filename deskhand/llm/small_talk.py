@@ -1,6 +1,6 @@
-"""What people say around a request: courtesies, who wants it, and what for.
+"""Patterns for the small talk around a request: courtesies, who wants it, and what for.
 
-Each is made of listed words alone, so that "slides on Europe" cannot hide Europe.
+Each matches only listed words, so that "slides on Europe" cannot hide Europe.
 """
 
 import re

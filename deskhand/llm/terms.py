@@ -1,4 +1,4 @@
-"""English and Chinese text as words, stems and weighted terms."""
+"""Tokenises English and Chinese text into words, stems and weighted terms."""
 
 import re
 import unicodedata
@@ -22,7 +22,9 @@ _CHINESE = (
     "這那个個些一下就都也还還和与跟或很太想要能可以看什怎样哪按再"
 )
 _FUNCTION_WORDS = frozenset(_ENGLISH.split()) | frozenset(_CHINESE)
-_TELLING = frozenset({"where", "wheres", "when", "many", "much", "why", "by", "show", "哪", "按"})
+_INFORMATIVE_FUNCTION_WORDS = frozenset(
+    {"where", "wheres", "when", "many", "much", "why", "by", "show", "哪", "按"}
+)
 
 _TOKEN = re.compile(
     r"\b[a-z]{1,8}(?:-\d|\d\d)|([a-z\u00df-\u024f\u0400-\u04ff]+|[\u3040-\u9fff\uac00-\ud7af])", re.ASCII
@@ -46,16 +48,16 @@ REFUSAL = re.compile(
     r"|(?<![要想用])不(?:想|要|用|需要|必)|无需|(?<![特分区类级性个识告差])别(?![的人])",
     re.IGNORECASE,
 )
-"""Words that turn down what follows them. "I didn't get it" and "I can't log in" turn down nothing."""
+"""Words that decline what follows them. "I didn't get it" and "I can't log in" decline nothing."""
 
 
 def normal(text: str) -> str:
-    """Full-width letters, digits and punctuation as their plain forms."""
+    """Convert full-width letters, digits and punctuation to their plain forms."""
     return unicodedata.normalize("NFKC", text).replace("’", "'")
 
 
 def spaced(name: str) -> str:
-    """`get_weather` and `getWeather` as words."""
+    """Split `get_weather` and `getWeather` into words."""
     return re.sub(r"[_.\-]+|(?<=[a-z])(?=[A-Z])", " ", name).lower().strip()
 
 
@@ -74,17 +76,17 @@ def is_content(word: str) -> bool:
 
 
 def words(text: str) -> list[str]:
-    """Lower-case words and single Chinese characters. Ids and numbers are left out."""
+    """Split into lower-case words and single Chinese characters. Ids and numbers are left out."""
     return [word[:40] for word in _TOKEN.findall(text.lower().replace("'", "")) if word]
 
 
 def content(text: str) -> set[str]:
-    """The stems that say something."""
+    """Return the stems of the content words."""
     return {stem(word) for word in words(text) if is_content(word)}
 
 
 def terms(text: str, spell: Callable[[str], list[str]] = lambda word: [stem(word)]) -> dict[str, float]:
-    """Each stem and pair of stems, weighted by its kind. What is turned down starts with `!`."""
+    """Return each stem and pair of stems, weighted by its kind. A declined term starts with `!`."""
     found: dict[str, float] = {}
     for mark, part in _parts(normal(text).lower()):
         stems = [root for word in words(part) for root in spell(word)]
@@ -92,10 +94,15 @@ def terms(text: str, spell: Callable[[str], list[str]] = lambda word: [stem(word
             if is_content(root):
                 found[mark + root] = 1.0 if root < "\u3040" else 0.6
             else:
-                found[root] = 0.5 if root in _TELLING else 0.15
+                found[root] = 0.5 if root in _INFORMATIVE_FUNCTION_WORDS else 0.15
         for first, second in pairwise(stems):
-            full = is_content(first) + is_content(second)
-            found[f"{mark}{first} {second}"] = (0.2, 0.3, 0.5 if first < "\u3040" else 1.0)[full]
+            if is_content(first) and is_content(second):
+                weight = 0.5 if first < "\u3040" else 1.0
+            elif is_content(first) or is_content(second):
+                weight = 0.3
+            else:
+                weight = 0.2
+            found[f"{mark}{first} {second}"] = weight
     return found
 
 

@@ -1,4 +1,4 @@
-"""Calls that a model writes as `<tool_call>` blocks."""
+"""Parses and writes tool calls as `<tool_call>` text blocks."""
 
 import ast
 import json
@@ -18,8 +18,8 @@ _BLOCK = re.compile(
 _FENCE = re.compile(r"\A```\w*|```\Z")
 _ESCAPE = re.compile(r'\\(?:["\\/bfnrt]|u[0-9A-Fa-f]{4})')
 _ESCAPED_TAG = re.compile(r"(?:<|&lt;|\\{1,4}u003[Cc])\\{0,7}(/?)tool_call(?:>|&gt;|\\{1,4}u003[Ee])")
-_DEEPEST_ESCAPING = 3
-_LONGEST_LITERAL = 100_000
+_MAX_ESCAPE_DEPTH = 3
+_MAX_LITERAL_LENGTH = 100_000
 
 INSTRUCTIONS = """\
 You have these tools:
@@ -32,17 +32,17 @@ To call one, write this and wait for its <tool_response>:
 </tool_call>"""
 
 
-def calls_in(text: str, others_words: Iterable[str]) -> tuple[str, list[RawCall]]:
-    """The text without its calls, and the calls. A block that a user or a tool wrote is only being quoted."""
+def calls_in(text: str, untrusted_texts: Iterable[str]) -> tuple[str, list[RawCall]]:
+    """Split a reply into its text and its calls. A block quoted from a user or a tool is not a call."""
     if _OPEN not in text:
         return text, []
-    planted = _Planted(others_words)
+    untrusted = _UntrustedBlocks(untrusted_texts)
     calls: list[RawCall] = []
 
     def take(block: re.Match[str]) -> str:
         found = _calls_of(block[1])
-        # Without a brace it is talk about the tag, and no attempt at a call.
-        if any(map(planted.holds, found)) or not re.search("[{<]", block[1]):
+        # Without a brace it only mentions the tag, and is not an attempt at a call.
+        if any(map(untrusted.contains, found)) or not re.search("[{<]", block[1]):
             return block[0]
         calls.extend(found)
         return ""
@@ -51,7 +51,7 @@ def calls_in(text: str, others_words: Iterable[str]) -> tuple[str, list[RawCall]
 
 
 def as_text(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The history for a model with no native calls. Other people's tags are escaped, so they stay text."""
+    """Rewrite the history for a model with no native calls. Tags from users and tools are escaped."""
     plain: list[dict[str, Any]] = []
     for message in messages:
         role, content = message["role"], message["content"] or ""
@@ -72,31 +72,31 @@ def as_text(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return plain
 
 
-class _Planted:
-    """The blocks in other people's words."""
+class _UntrustedBlocks:
+    """The call blocks in user messages and tool results, which may be prompt injections."""
 
-    def __init__(self, others_words: Iterable[str]) -> None:
+    def __init__(self, untrusted_texts: Iterable[str]) -> None:
         self._calls: list[tuple[str, Any]] = []
         self._unreadable: list[str] = []
-        for words in others_words:
-            if "tool_call" in words:
-                for block in _BLOCK.findall(_ESCAPED_TAG.sub(r"<\1tool_call>", words)):
+        for content in untrusted_texts:
+            if "tool_call" in content:
+                for block in _BLOCK.findall(_ESCAPED_TAG.sub(r"<\1tool_call>", content)):
                     self._read(block)
 
-    def holds(self, call: RawCall) -> bool:
-        """A model may mend a broken block as it quotes it, so there the tool's name is enough."""
+    def contains(self, call: RawCall) -> bool:
+        """Whether the call is one of them. A model may repair a broken block, so there the name is enough."""
         return _identity(call) in self._calls or any(call.name in block for block in self._unreadable)
 
     def _read(self, block: str) -> None:
-        # In a tool's result the block stands inside a JSON string, which may stand inside another.
-        spellings = [block]
-        while len(spellings) <= _DEEPEST_ESCAPING and _ESCAPE.search(spellings[-1]):
-            spellings.append(_ESCAPE.sub(lambda escape: json.loads(f'"{escape[0]}"'), spellings[-1]))
-        readings = [list(map(_identity, _calls_of(each))) for each in spellings]
-        self._calls += (call for calls in readings for call in calls)
-        readable = any(all(name and arguments is not None for name, arguments in calls) for calls in readings)
-        if not readable and "{" in spellings[-1]:
-            self._unreadable += spellings
+        # In a tool's result the block is inside a JSON string, which may be inside another.
+        unescaped = [block]
+        while len(unescaped) <= _MAX_ESCAPE_DEPTH and _ESCAPE.search(unescaped[-1]):
+            unescaped.append(_ESCAPE.sub(lambda escape: json.loads(f'"{escape[0]}"'), unescaped[-1]))
+        parsed = [list(map(_identity, _calls_of(each))) for each in unescaped]
+        self._calls += (call for calls in parsed for call in calls)
+        readable = any(all(name and arguments is not None for name, arguments in calls) for calls in parsed)
+        if not readable and "{" in unescaped[-1]:
+            self._unreadable += unescaped
 
 
 def _identity(call: RawCall) -> tuple[str, Any]:
@@ -104,7 +104,7 @@ def _identity(call: RawCall) -> tuple[str, Any]:
 
 
 def _calls_of(block: str) -> list[RawCall]:
-    """One call or a list of them. What cannot be read becomes a call with no name, which never runs."""
+    """Parse one call or a list of them. An unreadable one becomes a call with no name, which never runs."""
     value = _value_of(_FENCE.sub("", block.strip()).strip())
     calls = []
     for each in value if isinstance(value, list) and value else [value]:
@@ -112,10 +112,10 @@ def _calls_of(block: str) -> list[RawCall]:
         name = fields.pop("name", "")
         # Anything beside the two known keys may be arguments in the wrong place, so it must not be dropped.
         arguments = fields.pop("arguments", None) or fields.pop("parameters", None) or {}
-        sound = isinstance(name, str) and not fields.keys() - {"id", "type", "parameters"}
+        is_valid = isinstance(name, str) and not fields.keys() - {"id", "type", "parameters"}
         calls.append(
             RawCall(
-                name=name if sound else "",
+                name=name if is_valid else "",
                 pieces=[arguments if isinstance(arguments, str) else dumps(arguments)],
             )
         )
@@ -127,16 +127,14 @@ def _value_of(text: str) -> Any:
         return whole[""] if len(whole) == 1 else None
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(text[:_LONGEST_LITERAL], mode="eval")
+            tree = ast.parse(text[:_MAX_LITERAL_LENGTH], mode="eval")
         keys = [
             [ast.dump(key) for key in node.keys if key]
             for node in ast.walk(tree)
             if isinstance(node, ast.Dict)
         ]
-        return (
-            None
-            if any(len(set(each)) < len(each) for each in keys)
-            else json.loads(dumps(ast.literal_eval(tree)))
-        )
+        if any(len(set(each)) < len(each) for each in keys):
+            return None
+        return json.loads(dumps(ast.literal_eval(tree)))
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         return None

@@ -16,7 +16,7 @@ from yarl import URL
 
 from deskhand.codec import encode
 from deskhand.errors import ConfigError, ModelError
-from deskhand.llm.faults import TransientModelError, fault_in
+from deskhand.llm.faults import TransientModelError, error_from_response
 
 MAX_REPLY_BYTES = 64 * 2**20
 _WHOLE_REPLY_TIMEOUTS = 10
@@ -40,7 +40,7 @@ class Chunks:
         self._data = b""
         self._streamed = False
         self.done = False
-        """Whether the server has said that this is all."""
+        """Whether the server has marked the end of the reply."""
 
     def feed(self, piece: bytes) -> None:
         self._unread += piece
@@ -75,14 +75,14 @@ class Chunks:
             self._data += data
             if self._data == b"[DONE]":
                 self.done = True
-            elif len(self._data) and (chunk := _parsed(self._data)) is not None:
+            elif self._data and (chunk := _parsed(self._data)) is not None:
                 self._data = b""
                 self._on_chunk(chunk)
 
 
 class Transport:
     def __init__(self, endpoint: Endpoint, timeout: float) -> None:
-        self.endpoint, self._silence = endpoint, timeout
+        self.endpoint, self._read_timeout = endpoint, timeout
         try:
             base = URL(endpoint.base_url.strip())
         except ValueError:
@@ -92,7 +92,9 @@ class Transport:
                 f"{endpoint.url_setting} is not a URL; write it as in http://127.0.0.1:8000/v1."
             )
         if endpoint.key and not (endpoint.key.isascii() and endpoint.key.isprintable()):
-            raise ConfigError(f"{endpoint.key_setting} holds characters that no key has; copy it again.")
+            raise ConfigError(
+                f"{endpoint.key_setting} has characters that are not valid in a key; copy it again."
+            )
         path = f"{base.path.rstrip('/').removesuffix('/chat/completions')}/chat/completions"
         self._url = base.with_path(path, keep_query=True)
         self._headers = {"Content-Type": "application/json"}
@@ -104,7 +106,7 @@ class Transport:
         self._sessions: dict[asyncio.AbstractEventLoop, aiohttp.ClientSession] = {}
 
     async def post(self, payload: dict[str, Any], on_chunk: Callable[[Any], None]) -> bool:
-        """Pass on each chunk of the reply, and say whether the server marked its end."""
+        """Send a request, pass each chunk to `on_chunk`, and return whether the server marked the end."""
         chunks, size, setting = Chunks(on_chunk), 0, self.endpoint.url_setting
         try:
             async with self._session().post(
@@ -112,12 +114,16 @@ class Transport:
             ) as response:
                 if response.status != 200:
                     body = await response.read()
-                    said = _parsed(body) or body[:200].decode(errors="replace")
-                    raise fault_in(response.status, said, response.headers, self.endpoint.key_setting)
-                with suppress(aiohttp.ClientPayloadError):  # Whether enough came is for the reader to judge.
+                    error = _parsed(body) or body[:200].decode(errors="replace")
+                    raise error_from_response(
+                        response.status, error, response.headers, self.endpoint.key_setting
+                    )
+                with suppress(aiohttp.ClientPayloadError):  # The caller detects a truncated reply.
                     while not chunks.done and (piece := await response.content.readany()):
                         if (size := size + len(piece)) > MAX_REPLY_BYTES:
-                            raise ModelError("The model's reply has no end; set `max_tokens` for the agent.")
+                            raise ModelError(
+                                "The model's reply is too large; set `max_tokens` for the agent."
+                            )
                         chunks.feed(piece)
                 if chunks.done and not response.content.at_eof():
                     # The connection can be used again only if its body is read to the end.
@@ -129,7 +135,7 @@ class Transport:
             ) from None
         except TimeoutError:
             raise TransientModelError(
-                f"The model was silent for {self._silence:g} s; try later, or raise DESKHAND_MODEL_TIMEOUT."
+                f"The model was silent for {self._read_timeout:g} s; try later, or raise DESKHAND_MODEL_TIMEOUT."
             ) from None
         except aiohttp.ClientError:
             raise TransientModelError(
@@ -150,14 +156,16 @@ class Transport:
                 connector=aiohttp.TCPConnector(limit=0, ssl=self._tls or True),
                 cookie_jar=aiohttp.DummyCookieJar(),
                 timeout=aiohttp.ClientTimeout(
-                    total=_WHOLE_REPLY_TIMEOUTS * self._silence, sock_connect=10, sock_read=self._silence
+                    total=_WHOLE_REPLY_TIMEOUTS * self._read_timeout,
+                    sock_connect=10,
+                    sock_read=self._read_timeout,
                 ),
             )
         return self._sessions[loop]
 
 
 def _tls() -> ssl.SSLContext:
-    """The system's authorities, and certifi's, since Python on macOS comes with none."""
+    """Trust the system's CAs and certifi's, since Python on macOS comes with none."""
     context = ssl.create_default_context()
     context.load_verify_locations(certifi.where())
     return context

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from deskhand.errors import ModelError
-from deskhand.llm.faults import Filtered, Refused, TooLong, TransientModelError, fault_in
+from deskhand.llm.faults import Filtered, Refused, TooLong, TransientModelError, error_from_response
 from deskhand.llm.reply import Reply
 from deskhand.llm.transport import Chunks
 from deskhand.testing.scripted import call
@@ -259,4 +259,7 @@ def test_an_emoji_may_be_split_between_chunks(ask):
     ],
 )
 def test_only_a_prompt_that_is_too_long_is_an_overflow(said, kind):
-    assert type(fault_in(400, {"error": {"message": said, "type": "invalid_request_error"}}, {}, "")) is kind
+    assert (
+        type(error_from_response(400, {"error": {"message": said, "type": "invalid_request_error"}}, {}, ""))
+        is kind
+    )

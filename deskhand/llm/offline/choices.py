@@ -1,4 +1,4 @@
-"""Finding an enum's values in a message."""
+"""Finds an enum's values in a message."""
 
 import re
 from collections.abc import Iterable
@@ -21,25 +21,29 @@ class Choices:
         every.sort(key=lambda entry: (-len(entry[0]), not entry[1].required))
         self._spellings = [(_inflected(text), slot, value) for text, slot, value in every]
 
-    def find(self, reading: Reading, *, in_story: bool) -> Values:
-        """`in_story` says that the message is passed on whole, so "the battery is low" sets no priority."""
+    def find(self, reading: Reading, *, in_free_text: bool) -> Values:
+        """Find the choices. With `in_free_text` the message is free text, so "the battery is low" sets no priority."""
         found = []
         # "For the weekly meeting" asks for no weeks.
         purposes = [match.span() for match in reading.free(PURPOSE)] if self._slots else []
-        named = content(reading.text) if in_story else set()
+        named = content(reading.text) if in_free_text else set()
         for pattern, slot, value in self._spellings:
-            if in_story and not (slot.required or slot.cues & named):
+            if in_free_text and not (slot.required or slot.cues & named):
                 continue
             # A value that slots share goes where the word before it points: "to EUR" is for `to_currency`.
-            rivals = [other for other in self._slots if other is not slot and value in other.schema["enum"]]
-            pointers = {other.label.partition(" ")[0] for other in rivals} - {slot.label.partition(" ")[0]}
+            sharing = [other for other in self._slots if other is not slot and value in other.schema["enum"]]
+            other_prefixes = {other.label.partition(" ")[0] for other in sharing} - {
+                slot.label.partition(" ")[0]
+            }
             for match in reading.free(pattern):
                 span = match.span()
                 if any(start <= span[0] < end for start, end in purposes):
                     continue
                 if slot.required and self._is_breakdown(reading, span):
                     continue
-                if not reading.is_denied(span) and pointers.isdisjoint(words(reading.before(span))[-1:]):
+                if not reading.follows_negation(span) and other_prefixes.isdisjoint(
+                    words(reading.before(span))[-1:]
+                ):
                     reading.take(span)
                     found.append((span, slot.name, value))
         values: Values = {}
@@ -48,7 +52,7 @@ class Choices:
         return values
 
     def _is_breakdown(self, reading: Reading, span: Span) -> bool:
-        """Products can be counted or grouped by. After "by" or "top 5" it is the second."""
+        """Whether the word asks for grouping: products can be counted, but not after "by" or "top 5"."""
         before = reading.before(span)
         if not _GROUPING.search(before):
             return False
@@ -56,14 +60,14 @@ class Choices:
         if any(pattern.fullmatch(reading.text[slice(*span)]) for pattern in groups):
             return True
         # "Sales by employee" wants a breakdown even where there is none, and not a count of employees.
-        is_second = before.lower().endswith("by ") and any(
+        follows_metric = before.lower().endswith("by ") and any(
             each.search(before) for each, _, _ in self._spellings
         )
-        return is_second and bool(groups) and not any(pattern.search(reading.text) for pattern in groups)
+        return follows_metric and bool(groups) and not any(pattern.search(reading.text) for pattern in groups)
 
 
 def _inflected(spelling: str) -> re.Pattern[str]:
-    """A choice as people write it: "monthly" for month, "close" for closed, "countries" for country."""
+    """Match a choice's inflections: "monthly" for month, "close" for closed, "countries" for country."""
     if not spelling.isascii():
         return re.compile(rf"{re.escape(spelling)}(?!(?<=数)据)", re.IGNORECASE)
     root, endings = spelling, ""

@@ -1,4 +1,4 @@
-"""Deciding the next message: call a tool, ask for what is missing, or say that nothing fits."""
+"""Decides the next message: call a tool, ask for what is missing, or say that nothing fits."""
 
 import re
 from collections.abc import Sequence
@@ -63,15 +63,15 @@ class Dialogue:
         if _GREETING.fullmatch(turn.text.strip()):
             return AIMessage(answers.abilities(say.greeting, self._listed, say))
         form, score = self._pick(turn.text)
-        form = self._by_verb(ends(turn.text), form)
+        form = self._pick_in_family(ends(turn.text), form)
         memo = earlier[0].memo if earlier else {}
         if memo.get("tool") in self._forms and memo.get("asking") in self._forms[memo["tool"]].slots:
-            step = self._answer(turn.text, memo, form, score, say)
+            step = self._continue_waiting(turn.text, memo, form, score, say)
         else:
             step = self._follow_up(turn.text, earlier, form, say)
         step = step or self._look_up(turn.text, form)
         if form and not step:
-            step = self._new(turn.text, form, earlier)
+            step = self._new_request(turn.text, form, earlier)
         if isinstance(step, Intent):
             return step.message(say)
         return AIMessage(step or answers.abilities(say.nothing_fits, self._listed, say))
@@ -83,8 +83,8 @@ class Dialogue:
         picked = self._picker.pick(text)
         return (self._listed[picked[0]], picked[1]) if picked else (None, 0.0)
 
-    def _by_verb(self, text: str, form: Form | None) -> Form | None:
-        """Of a family, the tool that the words beside the values ask for; failing that, the first."""
+    def _pick_in_family(self, text: str, form: Form | None) -> Form | None:
+        """Choose within a family by the words that are not values. Default to its first tool."""
         if not (form and form.family):
             return form
         first, *others = (other for other in self._listed if other.family == form.family)
@@ -93,16 +93,18 @@ class Dialogue:
         said = content(rest) - first.own_words
         meant = [other for other in others if said & other.own_words]
         asked, _ = self._pick(rest)
-        return asked if asked in meant else form if form in meant else first
+        if asked in meant:
+            return asked
+        return form if form in meant else first
 
-    def _answer(
+    def _continue_waiting(
         self, text: str, memo: dict[str, Any], picked: Form | None, score: float, say: Wording
     ) -> Intent | str | None:
-        """The request that was waiting for this message, or None if the message is a new one."""
+        """Continue the request that was waiting for this message. Return None if the message is a new request."""
         form = self._forms[memo["tool"]]
         slot = form.slots[memo["asking"]]
         filled = form.fill(text, asked=slot.name)
-        if slot is form.filter and (placed := _place(text, memo, form, slot, filled)):
+        if slot is form.filter and (placed := _resolve_unplaced(text, memo, form, slot, filled)):
             return placed
         answered = bool(filled.values.get(slot.name))
         free_text = slot.kind in ("prose", "name")
@@ -117,8 +119,8 @@ class Dialogue:
         # "ORD-1, it came broken" answers the question, whatever the rest of it sounds like.
         opens_with_answer = answered and not free_text and filled.rest.startswith(",")
         needed = 1.5 * SURE if slot.kind == "prose" else SURE
-        plainly_new = score >= needed or not answered or text.rstrip().endswith(("?", "？"))
-        if picked not in (None, form) and plainly_new and not opens_with_answer:
+        clearly_new = score >= needed or not answered or text.rstrip().endswith(("?", "？"))
+        if picked not in (None, form) and clearly_new and not opens_with_answer:
             return None
         if slot is form.filter and picked is form and form.is_complete(filled.values):
             return None
@@ -129,36 +131,35 @@ class Dialogue:
         if answered and not free_text and content(filled.rest) - form.own_words:
             for name in memo["values"].keys() & {name for name, s in form.slots.items() if s.kind == "prose"}:
                 values[name] = [f"{values[name][0]}\n{text}"[: form.slots[name].schema.get("maxLength")]]
-        partial = memo["partial"] or (not free_text and self._says_more(form, filled))
+        partial = memo["partial"] or (not free_text and self._has_unused_words(form, filled))
         unplaced = memo["unplaced"] + (filled.unplaced if answered and slot is not form.filter else [])
         return Intent(form, values, partial, unplaced, asking_again=not filled.values)
 
     def _follow_up(
         self, text: str, earlier: Sequence[Turn], picked: Form | None, say: Wording
     ) -> Intent | str | None:
-        """The last read again, changed as the message says: "and by product?"."""
+        """Repeat the last read, changed as the message says: "and by product?"."""
         last = next((turn for turn in earlier[:2] if turn.calls), None)
         form = self._forms.get(last.calls[-1]["name"]) if last else None
         if not (last and form and form.reads):
             return None
         filled = form.fill(text)
-        leans = FOLLOW_UP.match(normal(text[:100]))
-        whole = form.is_complete(filled.values)
+        is_follow_up = bool(FOLLOW_UP.match(normal(text[:100])))
+        complete = form.is_complete(filled.values)
         only_values = not content(filled.rest) - FILLER
-        continues = (
-            (leans or not whole)
-            if only_values
-            else leans and (picked is None or (picked is form and not whole))
-        )
-        narrows = leans and filled.unplaced and not TOKEN.search(text)
+        if only_values:
+            continues = is_follow_up or not complete
+        else:
+            continues = is_follow_up and (picked is None or (picked is form and not complete))
+        narrows = is_follow_up and filled.unplaced and not TOKEN.search(text)
         if continues and (filled.values or narrows):
             values = form.merged(last.used(form.slots), filled.values)
-            return Intent(form, values, self._says_more(form, filled), filled.unplaced)
-        if leans and picked is None and content(text) and not TOKEN.search(text):
+            return Intent(form, values, self._has_unused_words(form, filled), filled.unplaced)
+        if is_follow_up and picked is None and content(text) and not TOKEN.search(text):
             return say.cannot_apply
         return None
 
-    def _new(self, text: str, form: Form, earlier: Sequence[Turn]) -> Intent:
+    def _new_request(self, text: str, form: Form, earlier: Sequence[Turn]) -> Intent:
         filled = form.fill(text)
         values = filled.values
         missing = [slot for slot in form.slots.values() if slot.required and slot.name not in values]
@@ -177,29 +178,29 @@ class Dialogue:
                 values = {name: found for name, found in used.items() if name in form.slots} | values
         parts = _NEXT_REQUEST.split(filled.rest[:500])[:6]
         picks = map(self._pick, parts if len(parts) > 1 else ())
-        # The story that goes with one write often sounds like another.
+        # The explanation that comes with one write often sounds like another.
         second_request = any(
             other and other is not form and score >= SURE and (form.reads or other.reads)
             for other, score in picks
         )
-        return Intent(form, values, second_request or self._says_more(form, filled), filled.unplaced)
+        return Intent(form, values, second_request or self._has_unused_words(form, filled), filled.unplaced)
 
     def _look_up(self, text: str, picked: Form | None) -> Intent | None:
-        """A message of ids alone asks to see them. So does one whose other words tell nothing."""
+        """Treat a message of only ids as a look-up, and likewise one whose other words match no tool."""
         if len(text) > 200 or not TOKEN.search(text):
             return None
         alone = not content(TOKEN.sub(" ", text))
         if not alone and (picked or self._picker.is_ruled_out(text)):
             return None
         reads = [(form, slot) for form in self._listed if form.reads for slot in form.slots.values()]
-        takers = [(form, slot) for form, slot in reads if slot.kind == "id" or slot.prefix]
-        takers.sort(key=lambda taker: (not taker[1].required, taker[0] is not picked))
-        for guess, (form, slot) in product((False, True) if alone else (False,), takers):
+        id_slots = [(form, slot) for form, slot in reads if slot.kind == "id" or slot.prefix]
+        id_slots.sort(key=lambda pair: (not pair[1].required, pair[0] is not picked))
+        for guess, (form, slot) in product((False, True) if alone else (False,), id_slots):
             if ids := form.ids(slot, Reading(text), guess=guess):
                 return Intent(form, {slot.name: ids}, partial=not alone)
         return None
 
-    def _says_more(self, form: Form, filled: Filled) -> bool:
+    def _has_unused_words(self, form: Form, filled: Filled) -> bool:
         """Whether words are left that may have been meant for a slot that is still empty."""
         if form.filter:
             return not filled.unplaced and bool(_CONDITION.search(filled.rest))
@@ -211,8 +212,10 @@ class Dialogue:
         return bool(content(filled.rest) - form.own_words - FILLER or _CONDITION.search(filled.rest))
 
 
-def _place(text: str, memo: dict[str, Any], form: Form, slot: Slot, filled: Filled) -> Intent | None:
-    """The waiting request, if the message says what its unplaced words are: `region=North`, or "region"."""
+def _resolve_unplaced(
+    text: str, memo: dict[str, Any], form: Form, slot: Slot, filled: Filled
+) -> Intent | None:
+    """Continue the waiting request, if the message explains its unplaced words: `region=North`, or "region"."""
     unplaced: list[str] = memo["unplaced"]
     name = form.keys(slot).get(normal(text).strip(" .!。").lower())
     if name and any(map(is_negated, unplaced)):
@@ -229,7 +232,7 @@ def _place(text: str, memo: dict[str, Any], form: Form, slot: Slot, filled: Fill
 
 
 def _recall(form: Form, slot: Slot, earlier: Sequence[Turn]) -> list[Any]:
-    """The ids of this kind that the thread last spoke of."""
+    """Return the ids of this kind that the thread mentioned last."""
     for turn in earlier:
         if used := turn.used(form.slots).get(slot.name):
             return [] if all(reply.status == "error" for reply in turn.replies) else used

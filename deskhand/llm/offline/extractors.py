@@ -1,4 +1,4 @@
-"""Finding dates, periods, addresses, patterns, numbers, booleans and long text in a message."""
+"""Finds dates, periods, addresses, patterns, numbers, booleans and long text in a message."""
 
 import re
 from collections.abc import Sequence
@@ -13,11 +13,11 @@ from deskhand.llm.offline.reading import CURRENCY, DATE, EMAIL, NUMBER, Reading,
 from deskhand.llm.offline.slots import Kind, Slot, Values
 from deskhand.llm.terms import content, is_content, stem, words
 
-_PART = re.compile(r"\bhalf\b|\bpartial|\d ?%|一半|部分", re.IGNORECASE)
-_LONG = re.compile(r"\d{10,}")
+_PARTIAL_AMOUNT = re.compile(r"\bhalf\b|\bpartial|\d ?%|一半|部分", re.IGNORECASE)
+_LONG_NUMBER = re.compile(r"\d{10,}")
 _LABELS = re.compile(r"\b(?:size|day|model|version|ext)\.? $", re.IGNORECASE)
 _WORD = re.compile(r"[A-Za-z]+")
-_READ_FOR_PERIODS = 4000
+_MAX_PERIOD_TEXT = 4000
 _COUNTS = {"limit", "top", "count", "max", "n"}
 
 
@@ -25,8 +25,8 @@ def find_formatted(kind: Kind, reading: Reading) -> list[str]:
     if kind == "period":
         return [
             reading.take(span)
-            for span in periods.find(reading.text[:_READ_FOR_PERIODS])
-            if reading.is_free(span) and not reading.is_denied(span)
+            for span in periods.find(reading.text[:_MAX_PERIOD_TEXT])
+            if reading.is_free(span) and not reading.follows_negation(span)
         ]
     if kind == "email":
         return [reading.take(match.span()) for match in reading.free(EMAIL)]
@@ -39,22 +39,20 @@ def find_formatted(kind: Kind, reading: Reading) -> list[str]:
 
 
 def find_periods(slots: Sequence[Slot], reading: Reading) -> Values:
-    """Of two periods, the second may be named from the first, as "year over year" is."""
+    """Find the periods. Of two, the second may be relative to the first, as "year over year" is."""
     named = find_formatted("period", reading) if slots else []
     if len(slots) == 2 and len(named) < 2 and (relative := next(reading.free(periods.BASELINE), None)):
-        return in_turn(slots[:1], named) | {slots[1].name: [reading.take(relative.span())]}
-    return in_turn(slots, named)
+        return assign_in_order(slots[:1], named) | {slots[1].name: [reading.take(relative.span())]}
+    return assign_in_order(slots, named)
 
 
-def in_turn(slots: Sequence[Slot], found: list[Any]) -> Values:
-    """One slot takes all. Several take one each, in order, unless the count leaves that in doubt."""
+def assign_in_order(slots: Sequence[Slot], found: list[Any]) -> Values:
+    """Assign values to slots. One slot takes all; several take one each, in order, unless there are too many."""
     if len(slots) == 1:
         return {slots[0].name: found} if found else {}
-    return (
-        {slot.name: [value] for slot, value in zip(slots, found, strict=False)}
-        if len(found) <= len(slots)
-        else {}
-    )
+    if len(found) > len(slots):
+        return {}
+    return {slot.name: [value] for slot, value in zip(slots, found, strict=False)}
 
 
 def find_matching(slot: Slot, reading: Reading, *, asked: bool) -> list[str]:
@@ -80,11 +78,11 @@ def find_numbers(slots: Sequence[Slot], reading: Reading, asked: str | None) -> 
     if not slots:
         return {}
     values: Values = {}
-    loose = []
+    unassigned = []
     for match in [match for match in reading.free(NUMBER) if not DATE.match(reading.text, match.start())]:
         span = match.span()
         unit = {stem(word) for word in words(reading.after(span))[:1]}
-        meant = [slot for slot in slots if reading.announced(span, slot.cues)]
+        meant = [slot for slot in slots if reading.follows_cue(span, slot.cues)]
         meant = meant or [
             slot for slot in slots if slot.cues & unit or (slot.is_money and reading.is_money(span))
         ]
@@ -93,35 +91,35 @@ def find_numbers(slots: Sequence[Slot], reading: Reading, asked: str | None) -> 
         if meant:
             values.setdefault(meant[0].name, []).append(number(reading.take(span)))
         elif not reading.after(span).startswith("%"):
-            loose.append(span)
-    loose = [span for span in loose if asked or not reading.is_phone(span)]
+            unassigned.append(span)
+    unassigned = [span for span in unassigned if asked or not reading.is_phone(span)]
     waiting = [
         slot
         for slot in slots
         if slot.name not in values and (slot.name == asked or (slot.required and not asked))
     ]
-    if len(loose) == len(waiting) or (len(waiting) == 1 and waiting[0].many):
-        values |= in_turn(waiting, [number(reading.take(span)) for span in loose])
-    # Leaving out a sum that could not be read would mean the whole sum.
+    if len(unassigned) == len(waiting) or (len(waiting) == 1 and waiting[0].many):
+        values |= assign_in_order(waiting, [number(reading.take(span)) for span in unassigned])
+    # Omitting an amount that could not be read would mean the full amount.
     unplaced = any(
         reading.is_free(span) and not (_is_counted(reading, span) or _is_label(reading, span))
-        for span in loose
+        for span in unassigned
     )
-    if unplaced or CURRENCY.search(reading.text) or _PART.search(reading.text):
+    if unplaced or CURRENCY.search(reading.text) or _PARTIAL_AMOUNT.search(reading.text):
         values |= {slot.name: [] for slot in slots if slot.is_money and slot.name not in values}
     return values
 
 
 def _is_label(reading: Reading, span: Span) -> bool:
     """Whether a number names something and measures nothing, as an account number or "size 9" does."""
-    return bool(_LONG.fullmatch(reading.text, *span) or _LABELS.search(reading.before(span)))
+    return bool(_LONG_NUMBER.fullmatch(reading.text, *span) or _LABELS.search(reading.before(span)))
 
 
 def _is_counted(reading: Reading, span: Span) -> bool:
     """Whether a number is followed by what it counts, as in "2 cups"."""
-    return any(map(is_content, words(re.split(r"[,.;?!]", reading.after(span))[0])[:1])) or reading.after(
-        span
-    ).startswith("个")
+    after = reading.after(span)
+    next_word = words(re.split(r"[,.;?!]", after)[0])[:1]
+    return any(map(is_content, next_word)) or after.startswith("个")
 
 
 def find_boolean(slot: Slot, reading: Reading, *, asked: bool) -> list[bool]:
@@ -134,13 +132,13 @@ def find_boolean(slot: Slot, reading: Reading, *, asked: bool) -> list[bool]:
     for word in named:
         reading.take(word.span())
     off = re.match(r"(?i)\W{1,3}(?:is |to )?(?:false|no|off)\b", reading.after(named[-1].span()))
-    return [not (off or reading.is_denied(named[0].span()))]
+    return [not (off or reading.follows_negation(named[0].span()))]
 
 
 def find_prose(
     slots: Sequence[Slot], reading: Reading, dictated: str | None, asked: str | None, *, bare: bool
 ) -> Values:
-    """`bare` says that the message set no option, so its words are all that it can have meant to pass."""
+    """Fill the free-text slots. `bare` means that the message set no option, so it must be meant as the text."""
     values: Values = {}
     for slot in slots:
         if asked is not None:

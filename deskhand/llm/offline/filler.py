@@ -1,4 +1,4 @@
-"""Words that ask for figures and narrow nothing. One that could be a value, a period or a sum stays out."""
+"""Filler words, which ask for figures but filter nothing. Possible values, periods and amounts are not listed."""
 
 import re
 
@@ -28,9 +28,9 @@ CHAT = frozenset(
     """
     )
 )
-"""These count only as spelt here, and not where a value would stand: "sales in nice"."""
+"""Matched unstemmed, and not where a value could be: "sales in nice"."""
 
-# Whole, since their parts may narrow: "open" tickets, 高优先级, the "work" desk, 拉萨.
+# Matched whole, since their parts may be filters: "open" tickets, 高优先级, the "work" desk, 拉萨.
 PHRASES = re.compile(
     r"\b(?:opened|work(?:ed)? out|add(?:ed)? up|at (?:the moment|present)|how (?:big|long)"
     r"|(?<=[a-z][ -])(?:wise|level)|(?<=how )(?:bad|good)|(?:(?<=time )|(?<=reply )|(?<=resolve ))on average"

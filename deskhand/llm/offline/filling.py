@@ -1,4 +1,4 @@
-"""Filling a tool's slots from a message."""
+"""Fills a tool's slots from a message."""
 
 import re
 from collections import Counter
@@ -10,13 +10,13 @@ from typing import Any
 from deskhand.llm.classifier import Described, family
 from deskhand.llm.offline.choices import Choices
 from deskhand.llm.offline.extractors import (
+    assign_in_order,
     find_boolean,
     find_formatted,
     find_matching,
     find_numbers,
     find_periods,
     find_prose,
-    in_turn,
 )
 from deskhand.llm.offline.filler import FILLER
 from deskhand.llm.offline.filters import find_pairs, find_ranking, leftovers
@@ -42,8 +42,8 @@ _ORDER: tuple[Kind, ...] = (
 _AFTER_COLON = re.compile(r"(?::\s|：)\s*(\S.*)", re.DOTALL)
 _TIME_UNITS = ("day", "week", "month", "quarter", "year")
 _FILTERS = ("where", "filter", "filters")
-_MOST_UNPLACED = 5
-_READ_FOR_NAMES = 2000
+_MAX_UNPLACED = 5
+_MAX_NAME_TEXT = 2000
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Form:
     def __init__(self, tool: Described, id_kinds: Sequence[Slot]) -> None:
         self.tool = tool
         self.slots = {slot.name: slot for slot in slots_of(tool)}
-        # A tool that does not say that it only reads is never called twice, or again, on a guess.
+        # Only a read-only tool is ever called twice, or again, on a guess.
         self.reads: bool = getattr(tool, "read_only", False)
         objects = (slot for slot in self.slots.values() if slot.kind == "object" and not slot.required)
         self.filter = next((slot for slot in objects if self.reads or slot.name in _FILTERS), None)
@@ -86,12 +86,12 @@ class Form:
         return all(name in values for name, slot in self.slots.items() if slot.required)
 
     def merged(self, old: Values, new: Values) -> Values:
-        """New values replace old ones, but an object keeps the entries that are not given again."""
+        """Replace old values with new ones. An object keeps the entries that are not given again."""
         objects = [name for name in old.keys() & new.keys() if self.slots[name].kind == "object"]
         return old | new | {name: [old[name][0] | new[name][0]] for name in objects}
 
     def keys(self, slot: Slot) -> dict[str, str]:
-        """Each way to say a key of an object. Failing its own, they are what a result can be split by."""
+        """Map each spelling to a key of the object. If it declares none, use the names that a result groups by."""
         if own := slot.schema.get("properties") or slot.schema.get("propertyNames", {}).get("enum"):
             return {spelling: name for name in own for spelling in (name.lower(), spaced(name))}
         lists = (other for other in self.slots.values() if other.many and not other.required)
@@ -103,7 +103,7 @@ class Form:
         }
 
     @cached_property
-    def _harmless(self) -> frozenset[str]:
+    def _ignorable_words(self) -> frozenset[str]:
         return self.own_words | FILLER
 
     @cached_property
@@ -115,7 +115,7 @@ class Form:
         return Choices(self.slots.values())
 
     def fill(self, message: str, asked: str | None = None) -> Filled:
-        """The values in a message. `asked` names the slot that it is the answer for."""
+        """Extract the values in a message. `asked` names the slot that the message answers."""
         reading = Reading(message)
         values: Values = {}
         prose = [slot for slot in self.slots.values() if slot.kind == "prose"]
@@ -131,8 +131,8 @@ class Form:
             slots = [slot for slot in self.slots.values() if slot.kind == kind]
             slots.sort(key=lambda slot: (slot.name != asked, not slot.required))
             if kind == "choice":
-                in_story = asked is None and not self.reads and any(slot.required for slot in prose)
-                found = self._choices.find(reading, in_story=in_story)
+                in_free_text = asked is None and not self.reads and any(slot.required for slot in prose)
+                found = self._choices.find(reading, in_free_text=in_free_text)
             elif kind == "object":
                 values |= self._objects(slots, reading)
                 continue
@@ -140,11 +140,11 @@ class Form:
                 found = find_numbers(slots, reading, asked)
             elif kind == "prose":
                 bare = not self.reads and all(self.slots[name].required for name in values)
-                found = find_prose(slots, reading, dictated and dictated[1], asked, bare=bare)
+                found = find_prose(slots, reading, dictated[1] if dictated else None, asked, bare=bare)
             elif kind == "period":
                 found = find_periods(slots, reading)
             elif kind in ("email", "date"):
-                found = in_turn(slots, find_formatted(kind, reading) if slots else [])
+                found = assign_in_order(slots, find_formatted(kind, reading) if slots else [])
             else:
                 found = {
                     slot.name: got for slot in slots if (got := self._find(slot, reading, asked, values))
@@ -153,10 +153,10 @@ class Form:
         return Filled(values, reading.rest(), self._unplaced(reading, values))
 
     def _objects(self, slots: Sequence[Slot], reading: Reading) -> Values:
-        if not slots or len(reading.text) > _READ_FOR_NAMES:
+        if not slots or len(reading.text) > _MAX_NAME_TEXT:
             return {}
         # Only the first is filled: which of two objects an entry is for would be a guess.
-        known = self._harmless | self._choice_words
+        known = self._ignorable_words | self._choice_words
         pairs = find_ranking(slots[0], reading)
         pairs |= find_pairs(slots[0], self.keys(slots[0]), reading, known, self.slots.keys())
         return {slots[0].name: [pairs]} if pairs else {}
@@ -164,7 +164,7 @@ class Form:
     def _unplaced(self, reading: Reading, values: Values) -> list[str]:
         if not self.filter or any(reading.message in found for found in values.values()):
             return []
-        spans = leftovers(reading, self._harmless)[:_MOST_UNPLACED]
+        spans = leftovers(reading, self._ignorable_words)[:_MAX_UNPLACED]
         return [reading.text[start:end][:100].strip('"“”「」') for start, end in spans]
 
     def ids(self, slot: Slot, reading: Reading, *, guess: bool, asked: bool = False) -> list[Any]:
@@ -183,9 +183,9 @@ class Form:
             return find_boolean(slot, reading, asked=is_asked)
         if slot.kind == "pattern":
             return find_matching(slot, reading, asked=is_asked)
-        alike = [other for other in self.slots.values() if other.kind == slot.kind]
+        same_kind = [other for other in self.slots.values() if other.kind == slot.kind]
         if slot.kind == "id":
-            return self.ids(slot, reading, guess=slot.required or len(alike) == 1, asked=is_asked)
+            return self.ids(slot, reading, guess=slot.required or len(same_kind) == 1, asked=is_asked)
         if slot.is_search and slot.prefix:
             named = [kind for kind in self._id_kinds if kind.prefix and kind.prefix in slot.description]
             for kind in (slot, *named):
@@ -197,11 +197,11 @@ class Form:
             and not re.match(r"(?i)(?:in|for|to|from|it'?s|it is) ", reading.text)
         ):
             found = [reading.take((0, len(reading.text))).strip(" .!?。\"'“”")]
-        elif len(reading.text) > _READ_FOR_NAMES:
+        elif len(reading.text) > _MAX_NAME_TEXT:
             found = []
         else:
-            alone = slot.required and sum(other.required for other in alike) == 1 and asked is None
+            alone = slot.required and sum(other.required for other in same_kind) == 1 and asked is None
             found = find_names(slot, reading, self.own_words, guess=is_asked or alone)
         if not found and (is_asked or (slot.is_search and slot.required)):
             found = [reading.message]
-        return [value for value in found if 0 < len(value) <= slot.schema.get("maxLength", _READ_FOR_NAMES)]
+        return [value for value in found if 0 < len(value) <= slot.schema.get("maxLength", _MAX_NAME_TEXT)]

@@ -1,4 +1,4 @@
-"""Filling an object, such as a filter, from `region=North`, "region North" or 地区是North."""
+"""Fills an object, such as a filter, from `region=North`, "region North" or 地区是North."""
 
 import re
 from collections.abc import Mapping, Set
@@ -32,11 +32,11 @@ _HOW_MANY = re.compile(
     rf"|\b{_COUNT} (?=best|worst|highest|lowest|largest|biggest|smallest|most|least)",
     re.IGNORECASE,
 )
-_NARROWS = re.compile(r"\b(?:in|for|from|at|of|with|where|only) (?:the )?$", re.IGNORECASE)
-_FROM_BELOW = re.compile(
+_FILTER_PREPOSITION = re.compile(r"\b(?:in|for|from|at|of|with|where|only) (?:the )?$", re.IGNORECASE)
+_ASCENDING = re.compile(
     r"\b(?:bottom|worst|lowest|(?<!at )least|smallest|fewest)\b|最[差低少]", re.IGNORECASE
 )
-# A total is no answer to a question about a mean, or about each month. Times and rates are means already.
+# A total does not answer a question about a mean, or about each month. Times and rates are means already.
 _NO_TOTAL = re.compile(
     r"(?:\b(?:average|avg|mean|median)\b|平均)(?!.{0,30}(?:time|hours|rate|时间|时长|率))"
     r"|(?<=\bby )(?:day|week|month|quarter|year)\b|(?<=[按每各])[天日周月季年]",
@@ -45,20 +45,20 @@ _NO_TOTAL = re.compile(
 
 
 def find_ranking(slot: Slot, reading: Reading) -> dict[str, Any]:
-    """For a filter that has the options `top` and `sort`."""
+    """Find `top` and `sort`, for a filter that has those options."""
     if not {"top", "sort"} <= {*slot.schema.get("x-options", ())}:
         return {}
-    below, count = (next(reading.free(pattern), None) for pattern in (_FROM_BELOW, _HOW_MANY))
-    for match in filter(None, (below, count)):
+    ascending, count = (next(reading.free(pattern), None) for pattern in (_ASCENDING, _HOW_MANY))
+    for match in filter(None, (ascending, count)):
         reading.take(match.span())
     top = (count[1] or count[2]).lower() if count else ""
-    return ({"sort": "asc"} if below else {}) | ({"top": _NUMERALS.get(top, top)} if top else {})
+    return ({"sort": "asc"} if ascending else {}) | ({"top": _NUMERALS.get(top, top)} if top else {})
 
 
 def find_pairs(
     slot: Slot, names: Mapping[str, str], reading: Reading, known: Set[str], reserved: Set[str]
 ) -> dict[str, Any]:
-    """The object's entries. `names` spells its likely keys; with `=`, any but the `reserved` will do."""
+    """Find the object's entries. `names` spells its likely keys; with `=`, any but the `reserved` will do."""
     spelt = "|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)"
     key = rf"(?<![a-z_])(?P<key>{spelt})"
     pairs: dict[str, list[str]] = {}
@@ -69,7 +69,10 @@ def find_pairs(
             gap = reading.text[spans[-1][1] : run[0]]
             if _NEGATION.search(reading.text[slice(*run)]) or not (gap == " " or JOINED.fullmatch(gap)):
                 break
-            spans += [(spans.pop()[0], run[1])] if gap == " " else [run]
+            if gap == " ":
+                spans[-1] = (spans[-1][0], run[1])
+            else:
+                spans.append(run)
         pairs.setdefault(name, []).extend(reading.take(span).strip('"“”「」') for span in spans)
         # With several values the name stays, to be read as a breakdown: each then gets its own figure.
         if len(spans) == 1 and not _GROUPS.search(reading.before(name_span)):
@@ -85,7 +88,9 @@ def find_pairs(
     for match in stated:
         span, name = match.span(), names.get(match["key"].lower(), match["key"])
         asks = "=" not in match[0] and (_GROUPS.search(reading.before(span)) or not content(match["value"]))
-        if reading.is_free(match.span("value")) and not (asks or name in reserved or reading.is_denied(span)):
+        if reading.is_free(match.span("value")) and not (
+            asks or name in reserved or reading.follows_negation(span)
+        ):
             add(name, match.span("key"), match.span("value"), runs)
 
     before, after = re.compile(rf"{key}(?: is | ?: ?| ?)$", re.I), re.compile(rf" ?{key}(?![a-z])", re.I)
@@ -95,40 +100,46 @@ def find_pairs(
             continue
         start = (run[0] - len(reading.before(run)) if leads else run[1]) + named.start("key")
         span = (start, start + len(named["key"]))
-        unclear = _GROUPS.search(reading.before(span)) or reading.is_denied(min(span, run))
+        unclear = _GROUPS.search(reading.before(span)) or reading.follows_negation(min(span, run))
         unclear = unclear or bool(_COUNTS_ROWS.search(reading.before(run)))
         # What merely follows a name is seldom its value: "region figures", 地区占比.
         if leads and not reading.text[span[1] : run[0]].strip() and reading.text[run[0]].isalpha():
-            unclear = unclear or not (reading.text[run[0]].isupper() or _NARROWS.search(reading.before(span)))
+            unclear = unclear or not (
+                reading.text[run[0]].isupper() or _FILTER_PREPOSITION.search(reading.before(span))
+            )
         if reading.is_free(run) and reading.is_free(span) and not unclear:
             add(names.get(named["key"].lower(), named["key"]), span, run, runs)
     return {name: _typed(slot, name, values) for name, values in pairs.items()}
 
 
 def leftovers(reading: Reading, known: Set[str]) -> list[Span]:
-    """Runs of words that no value holds and that are not `known`: each may be a condition."""
+    """Return the runs of words that are neither taken nor `known`. Each may be a condition."""
     runs: list[Span] = []
-    harmless = {
+    ignorable = {
         at for each in (SMALL_TALK, PHRASES) for match in reading.free(each) for at in range(*match.span())
     }
-    telling = {at for match in reading.free(_NO_TOTAL) for at in range(*match.span())}
+    significant = {at for match in reading.free(_NO_TOTAL) for at in range(*match.span())}
     for piece in reading.free(_PIECE):
         start, end = piece.span()
         word = piece[0].lower().replace("'", "")
         is_code = piece[0].isupper() and piece[0] != "I" and not reading.text.isupper()
         may_name = word in CHAT or (piece[0].istitle() and is_content(word))
-        is_name = may_name and _NARROWS.search(reading.before(piece.span()))
-        if not is_name and (word in CHAT or {start, end - 1} <= harmless):
+        is_name = may_name and _FILTER_PREPOSITION.search(reading.before(piece.span()))
+        if not is_name and (word in CHAT or {start, end - 1} <= ignorable):
             continue
-        says = is_name or ((is_content(word) or word.isdigit() or is_code) and stem(word) not in known)
-        if not (says or start in telling or _NEGATION.search(piece[0])) or (
+        is_meaningful = is_name or (
+            (is_content(word) or word.isdigit() or is_code) and stem(word) not in known
+        )
+        if not (is_meaningful or start in significant or _NEGATION.search(piece[0])) or (
             word.isdigit()
             and _COUNTS_ROWS.search(reading.before(piece.span()))
             and reading.text[end : end + 1] != "%"
         ):
             continue
-        joins = runs and reading.text[runs[-1][1] : start] in ("", " ")
-        runs.append((runs.pop()[0] if joins else start, end))
+        if runs and reading.text[runs[-1][1] : start] in ("", " "):
+            runs[-1] = (runs[-1][0], end)
+        else:
+            runs.append((start, end))
     return runs
 
 

@@ -1,4 +1,4 @@
-"""Finding ids in a message, and telling one kind from another."""
+"""Finds ids in a message, and tells one kind from another."""
 
 import re
 from collections.abc import Sequence
@@ -16,11 +16,11 @@ _MEASURE = re.compile(
 )
 _PREFIXED = re.compile(r"([A-Za-z]{2,8})-\d+")
 _YEAR = re.compile(r"(?:19|20)\d\d")
-_SAID_AS_DATE = re.compile(r"\b(?:in|since|from|of|during|last|[a-z]+ \d\d?,?) $", re.IGNORECASE)
+_DATE_CONTEXT = re.compile(r"\b(?:in|since|from|of|during|last|[a-z]+ \d\d?,?) $", re.IGNORECASE)
 
 
 def find_ids(slot: Slot, reading: Reading, others: Sequence[Slot], *, guess: bool, asked: bool) -> list[str]:
-    """The slot's ids, and no `others`. `guess` allows one that nothing marks as this kind."""
+    """Find the slot's ids, skipping those of `others`. `guess` allows one that nothing marks as this kind."""
     found = {span: f"{slot.prefix}{digits}" for span, digits in _by_prefix(slot, reading)}
     likely: dict[Span, str] = {}
     weak: dict[Span, str] = {}
@@ -29,15 +29,15 @@ def find_ids(slot: Slot, reading: Reading, others: Sequence[Slot], *, guess: boo
         span, token = match.span(), match[0]
         if not _is_id(token, span, reading):
             continue
-        if any(_own(other, token) for other in others) and not _own(slot, token):
+        if any(_has_prefix(other, token) for other in others) and not _has_prefix(slot, token):
             continue
         gaps = (reading.before(span)[-size:] for size in range(1, 8) if span[0] - size in ends)
         listed = any(map(JOINED.fullmatch, gaps))
         digits = sum(map(str.isdigit, token))
-        if reading.announced(span, slot.cues) or (listed and digits >= 3):
+        if reading.follows_cue(span, slot.cues) or (listed and digits >= 3):
             found[span] = token
             ends.add(span[1])
-        elif any(reading.announced(span, other.cues) for other in others) or (
+        elif any(reading.follows_cue(span, other.cues) for other in others) or (
             reading.is_phone(span) or (not asked and slot.prefix and _PREFIXED.fullmatch(token))
         ):
             continue
@@ -55,7 +55,7 @@ def find_ids(slot: Slot, reading: Reading, others: Sequence[Slot], *, guess: boo
 
 
 def _by_prefix(slot: Slot, reading: Reading) -> list[tuple[Span, str]]:
-    """Ids that start like the description's example, however they are cased or spaced."""
+    """Find the ids that start like the description's example, however they are cased or spaced."""
     if not slot.prefix:
         return []
     letters = slot.prefix.strip("#-_")
@@ -69,7 +69,7 @@ def _by_prefix(slot: Slot, reading: Reading) -> list[tuple[Span, str]]:
     return [(match.span(), match[1]) for match in matches]
 
 
-def _own(slot: Slot, token: str) -> bool:
+def _has_prefix(slot: Slot, token: str) -> bool:
     letters = slot.prefix.strip("#-_")
     return bool(letters and re.match(rf"#?{letters}[-_]?\d", token, re.IGNORECASE))
 
@@ -77,4 +77,4 @@ def _own(slot: Slot, token: str) -> bool:
 def _is_id(token: str, span: Span, reading: Reading) -> bool:
     if DATE.match(token) or reading.is_money(span) or _MEASURE.match(token + reading.after(span)):
         return False
-    return not (_YEAR.fullmatch(token) and _SAID_AS_DATE.search(reading.before(span)))
+    return not (_YEAR.fullmatch(token) and _DATE_CONTEXT.search(reading.before(span)))

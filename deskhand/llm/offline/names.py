@@ -1,4 +1,4 @@
-"""Finding short free text, such as a city, a person or words to search for."""
+"""Finds short free text, such as a city, a person or words to search for."""
 
 import re
 from collections.abc import Iterator, Set
@@ -15,35 +15,41 @@ _TOPIC = re.compile(
     r"([^,.;?!。的\n]{1,100})",
     re.IGNORECASE,
 )
-_LEADS = {
+_PREPOSITIONS = {
     "from": {"from", "origin", "source", "start", "departure", "base", "sender"},
     "to": {"to", "destination", "target", "end", "arrival", "recipient"},
     "in": {"city", "location", "country", "place", "region"},
 }
-_WHEN = content("today tomorrow tonight yesterday right currently 今天明天现在")
+_TIME_WORDS = content("today tomorrow tonight yesterday right currently 今天明天现在")
 
 
 def find_names(slot: Slot, reading: Reading, known: Set[str], *, guess: bool) -> list[str]:
-    """The slot's values. `known` are the tool's own words; `guess` allows a value that nothing announces."""
+    """Find the slot's values. `known` are the tool's own words; `guess` allows a value with no cue before it."""
     if slot.is_search and (topic := next(reading.free(_TOPIC), None)):
         return [reading.take(topic.span(1)).strip(" \"'“”")]
     quoted = [match.span(match.lastindex or 0) for match in reading.free(_QUOTED)]
     spans = sorted({*quoted, *_runs(reading, known, quoted)})
     proper = [span for span in spans if span in quoted or (span[0] and reading.text[span[0]].isupper())]
-    leads = tuple(f" {lead} " for lead, names in _LEADS.items() if not names.isdisjoint(slot.label.split()))
+    prepositions = tuple(
+        f" {preposition} "
+        for preposition, names in _PREPOSITIONS.items()
+        if not names.isdisjoint(slot.label.split())
+    )
 
-    def led(span: Span) -> bool:
-        return f" {reading.before(span).lower()}".endswith(leads)
+    def follows_preposition(span: Span) -> bool:
+        return f" {reading.before(span).lower()}".endswith(prepositions)
 
-    def announced(span: Span) -> bool:
-        return reading.announced(span, slot.cues)
+    def follows_cue(span: Span) -> bool:
+        return reading.follows_cue(span, slot.cues)
 
-    chosen = [*filter(announced, proper)] or [*filter(led, proper)]
+    chosen = [*filter(follows_cue, proper)] or [*filter(follows_preposition, proper)]
     if not chosen and (slot.required or not proper):
         labelled = [
             span for span in spans if slot.required or reading.before(span).rstrip().endswith((":", "="))
         ]
-        chosen = [*filter(announced, labelled)] or ([] if proper else [*filter(led, labelled)])
+        chosen = [*filter(follows_cue, labelled)] or (
+            [] if proper else [*filter(follows_preposition, labelled)]
+        )
     if not chosen and slot.is_search:
         chosen = quoted
     if not chosen and guess:
@@ -63,7 +69,7 @@ def find_names(slot: Slot, reading: Reading, known: Set[str], *, guess: bool) ->
 
 
 def _runs(reading: Reading, known: Set[str], quoted: list[Span]) -> Iterator[Span]:
-    """Runs of words that are neither grammar nor the tool's own, split where the capitals stop."""
+    """Yield runs of content words that are not the tool's own, split where the capitals stop."""
     run: Span | None = None
     for word in reading.free(_WORD):
         start, end = word.span()
@@ -74,7 +80,12 @@ def _runs(reading: Reading, known: Set[str], quoted: list[Span]) -> Iterator[Spa
         own = stem(word[0].lower()) in known and not (
             capital and start and reading.text[start - 2] not in ".?!"
         )
-        if own or stem(word[0].lower()) in _WHEN or not is_content(word[0].lower()) or word[0].isdigit():
+        if (
+            own
+            or stem(word[0].lower()) in _TIME_WORDS
+            or not is_content(word[0].lower())
+            or word[0].isdigit()
+        ):
             continue
         if any(a <= start < b for a, b in quoted):
             continue
@@ -86,7 +97,7 @@ def _runs(reading: Reading, known: Set[str], quoted: list[Span]) -> Iterator[Spa
 
 
 def _with_commas(spans: list[Span], reading: Reading) -> list[Span]:
-    """Two names with only a comma between them are one, as in "Paris, France"."""
+    """Join two names that have only a comma between them, as in "Paris, France"."""
     if len(spans) == 2 and reading.text[spans[0][1] : spans[1][0]].strip() == ",":
         return [(spans[0][0], spans[1][1])]
     return spans

@@ -1,4 +1,4 @@
-"""Telling a question about something ("where is my refund?") from a request for it ("can I get one?")."""
+"""Tells a question about something ("where is my refund?") from a request for it ("can I get one?")."""
 
 import re
 from collections.abc import Container
@@ -40,31 +40,35 @@ _ASKS = re.compile(
     rf"{_WISH.pattern}|\b(?:expect|give me|(?:can|could) (?:i|you))\b|[要请想]|[给帮]我|麻烦|赶紧"
 )
 _WISH_STARTS = re.compile(r"(?<![不没别要想用])(?=想|我要|[给帮]我)")
-_OF_A_THING = re.compile(r"(?:(?:my|the) (\w+)|(\w+) (?:status|progress|eta))\b")
+_EXISTING_THING = re.compile(r"(?:(?:my|the) (\w+)|(\w+) (?:status|progress|eta))\b")
 
 
 def without_questions(text: str, subjects: Container[str], names: Container[str] = ()) -> str | None:
-    """What a message asks to have done, beside its questions; None if it has no question.
+    """Return what a message asks to have done, without its questions; None if it has no question.
 
     `subjects` are the stems that name things to do, and `names` those among them in a tool's own name.
     """
     clauses = _clauses(text)
-    others = [clause for clause in clauses if not (is_question(clause, subjects) or _recalls(clause, names))]
+    others = [
+        clause
+        for clause in clauses
+        if not (is_question(clause, subjects) or _mentions_existing(clause, names))
+    ]
     if len(others) == len(clauses):
         return None
     # "I asked for a refund. Any news?" tells what the question is about, and asks for nothing new.
     return "\n".join(clause for clause in others if _WISH.search(clause) or not _STATEMENT.match(clause))
 
 
-def wishes(text: str, names: Container[str]) -> str:
-    """The clauses that ask for something, are curt ("full refund"), or start with a word of a tool's name."""
+def request_clauses(text: str, names: Container[str]) -> str:
+    """Keep the clauses that ask for something, are terse ("full refund"), or start with a word of a tool's name."""
     return "\n".join(
         # Without "I want a", which is like too many phrases.
         " ".join(word for word in said if is_content(word) or not word.isascii())
         for clause in _clauses(_WISH_STARTS.sub(",", text))
         if not REFUSAL.search(clause.strip())
         and (said := words(clause))
-        and (stem(said[0]) in names or _ASKS.search(clause) or _is_curt(said, names))
+        and (stem(said[0]) in names or _ASKS.search(clause) or _is_terse(said, names))
     )
 
 
@@ -81,16 +85,16 @@ def is_question(clause: str, subjects: Container[str]) -> bool:
     return False
 
 
-def _is_curt(said: list[str], names: Container[str]) -> bool:
+def _is_terse(said: list[str], names: Container[str]) -> bool:
     # A name is English, so in Chinese it is any lone word that does not tell what happened, as 坏了 does.
     return len(said) == 2 and (
         stem(said[1]) in names or not (said[1].isascii() or said[1] in "了差" or said[0] == "不")
     )
 
 
-def _recalls(clause: str, names: Container[str]) -> bool:
-    """ "My refund never came" speaks of one that exists."""
-    thing = _OF_A_THING.match(clause.strip())
+def _mentions_existing(clause: str, names: Container[str]) -> bool:
+    """Whether the clause is about something that already exists, as in "my refund never came"."""
+    thing = _EXISTING_THING.match(clause.strip())
     return bool(
         thing and stem(thing[1] or thing[2]) in names and not (_WISH.search(clause) or "should" in clause)
     )

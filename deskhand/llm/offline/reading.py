@@ -1,4 +1,4 @@
-"""A message from which values are taken, so that no part of it is used twice and the rest is known."""
+"""Tracks which parts of a message have been taken as values, so that none is used twice."""
 
 import re
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ _MONEY_AFTER = re.compile(
     r" ?(?:[$€£¥](?! ?\d)|(?:dollars?|bucks|euros?|pounds?|yuan|usd|eur|gbp|cny|rmb)\b|[美欧]?[元块])",
     re.IGNORECASE,
 )
-_DENIED = re.compile(
+_NEGATED = re.compile(
     r"(?:\b(?:not|no|non|never|without|except|excluding|exclude|other than)|n't)[ -](?:\w+ )?$"
     r"|(?:不(?!同)|[非未没别]|除了|排除).{0,2}$",
     re.IGNORECASE | re.ASCII,
@@ -34,7 +34,7 @@ _PHONE = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _NEARBY = 40
-_MOST_MATCHES = 500  # a pasted log must not hold up the event loop
+_MAX_MATCHES = 500  # a pasted log must not hold up the event loop
 
 Span = tuple[int, int]
 
@@ -52,7 +52,7 @@ class Reading:
 
     def free(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
         return islice(
-            (match for match in pattern.finditer(self.text) if self.is_free(match.span())), _MOST_MATCHES
+            (match for match in pattern.finditer(self.text) if self.is_free(match.span())), _MAX_MATCHES
         )
 
     def is_free(self, span: Span) -> bool:
@@ -64,7 +64,7 @@ class Reading:
         return self.text[start:end]
 
     def rest(self) -> str:
-        """The text, with a comma in place of each character that was taken."""
+        """Return the text, with a comma in place of each character that was taken."""
         return "".join("," if taken else char for char, taken in zip(self.text, self._taken, strict=True))
 
     def before(self, span: Span) -> str:
@@ -73,8 +73,8 @@ class Reading:
     def after(self, span: Span) -> str:
         return self.text[span[1] : span[1] + _NEARBY]
 
-    def announced(self, span: Span, cues: frozenset[str]) -> bool:
-        """Whether a cue leads up to the span, as in "order 7", "order number is 7" or "limit=7"."""
+    def follows_cue(self, span: Span, cues: frozenset[str]) -> bool:
+        """Whether a cue comes just before the span, as in "order 7", "order number is 7" or "limit=7"."""
         lead = re.split(r"[\d,;?!]", self.before(span))[-1]
         said = [
             stem(word) for word in words(lead) if word not in ("is", "of", "to", "as", "the", "number", "no")
@@ -88,8 +88,8 @@ class Reading:
         near = _PHONE.finditer(self.text, max(0, span[0] - _NEARBY), span[1] + _NEARBY)
         return any(match.start(1) <= span[0] and span[1] <= match.end(1) for match in near)
 
-    def is_denied(self, span: Span) -> bool:
-        return _DENIED.search(self.before(span)) is not None
+    def follows_negation(self, span: Span) -> bool:
+        return _NEGATED.search(self.before(span)) is not None
 
 
 def number(text: str) -> float:

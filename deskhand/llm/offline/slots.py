@@ -1,4 +1,4 @@
-"""A tool's JSON Schema as slots: each parameter with the kind of value to look for."""
+"""Turns a tool's JSON Schema into slots: each parameter with the kind of value to look for."""
 
 import re
 from collections.abc import Mapping
@@ -67,8 +67,12 @@ class Slot:
             return "choice"
         if json_type in ("integer", "number"):
             return "id" if self.label.split()[-1:] == ["id"] else "number"
+        if json_type == "boolean":
+            return "boolean"
+        if json_type == "object":
+            return "object"
         if json_type != "string":
-            return "boolean" if json_type == "boolean" else "object" if json_type == "object" else "other"
+            return "other"
         if self.schema.get("format") in _FORMATS:
             return _FORMATS[self.schema["format"]]
         if "pattern" in self.schema:
@@ -85,7 +89,7 @@ class Slot:
 
     @cached_property
     def cues(self) -> frozenset[str]:
-        """The stems that announce a value: `order` for `order_id`."""
+        """The stems that introduce a value: `order` for `order_id`."""
         named = {stem(word) for word in words(self.label) if is_content(word)}
         return frozenset(named - {"id", "ids", "number", "num"} or named)
 
@@ -122,17 +126,17 @@ def slots_of(tool: Described) -> list[Slot]:
     root = tool.parameters
     slots = []
     for name, declared in root.get("properties", {}).items():
-        schema = _plain(declared, root)
+        schema = _resolve_schema(declared, root)
         description = schema.get("description", "")
         if many := schema.get("type") == "array":
             inherited = {key: schema[key] for key in ("x-synonyms",) if key in schema}
-            schema = inherited | _plain(schema.get("items", {}), root)
+            schema = inherited | _resolve_schema(schema.get("items", {}), root)
         if schema.get("additionalProperties"):
             declared_keys = schema.get("properties", {})
             for key, part in declared_keys.items():
-                option = _plain(part, root)
-                is_spoken = option.get("format") == "period" or "x-synonyms" in option
-                if is_spoken and key not in root["properties"]:
+                option = _resolve_schema(part, root)
+                has_own_slot = option.get("format") == "period" or "x-synonyms" in option
+                if has_own_slot and key not in root["properties"]:
                     slots.append(Slot(key, option, "", False, False, inside=name))
                     # Its other named keys are options. What it filters by is open.
                     schema["properties"] = {}
@@ -142,7 +146,7 @@ def slots_of(tool: Described) -> list[Slot]:
 
 
 def nested(slots: Mapping[str, Slot], values: Mapping[str, Any]) -> dict[str, Any]:
-    """A value for each slot, as the arguments of a call."""
+    """Convert slot values to the arguments of a call."""
     arguments = dict(values)
     for name in values:
         if inside := slots[name].inside:
@@ -151,7 +155,7 @@ def nested(slots: Mapping[str, Slot], values: Mapping[str, Any]) -> dict[str, An
 
 
 def flattened(slots: Mapping[str, Slot], arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments of a call, as a value for each slot."""
+    """Convert the arguments of a call to slot values."""
     values = dict(arguments)
     for name, slot in slots.items():
         if isinstance(values.get(slot.inside), dict) and name in values[slot.inside]:
@@ -160,8 +164,8 @@ def flattened(slots: Mapping[str, Slot], arguments: Mapping[str, Any]) -> dict[s
     return values
 
 
-def _plain(schema: Any, root: Mapping[str, Any], depth: int = 8) -> dict[str, Any]:
-    """The schema with its references followed, and its first alternative that is not null."""
+def _resolve_schema(schema: Any, root: Mapping[str, Any], depth: int = 8) -> dict[str, Any]:
+    """Resolve a schema's references, and take its first alternative that is not null."""
     if not isinstance(schema, Mapping) or not depth:
         return {}
     inner: Any = None
@@ -171,9 +175,9 @@ def _plain(schema: Any, root: Mapping[str, Any], depth: int = 8) -> dict[str, An
             inner = inner.get(key, {})
     for key in ("anyOf", "oneOf", "allOf"):
         inner = next((option for option in schema.get(key, ()) if option != {"type": "null"}), inner)
-    plain = _plain(inner, root, depth - 1) | dict(schema)
-    if isinstance(plain.get("type"), list):
-        plain["type"] = next((name for name in plain["type"] if name != "null"), "null")
+    resolved = _resolve_schema(inner, root, depth - 1) | dict(schema)
+    if isinstance(resolved.get("type"), list):
+        resolved["type"] = next((name for name in resolved["type"] if name != "null"), "null")
     if "const" in schema:
-        plain["enum"] = [schema["const"]]
-    return plain
+        resolved["enum"] = [schema["const"]]
+    return resolved
