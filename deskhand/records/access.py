@@ -1,4 +1,4 @@
-"""Who may reach what: customers their own records, staff all."""
+"""Row access: customers see their own records, and staff see all."""
 
 from sqlalchemy import ColumnElement, Table, true
 
@@ -10,5 +10,5 @@ def is_staff() -> bool:
 
 
 def reachable(table: Table) -> ColumnElement[bool]:
-    """Part of the query itself, so that someone else's record looks exactly like a missing one."""
+    """Return the caller's row filter. It goes in the query, so that another's record looks like a missing one."""
     return true() if is_staff() else table.c.customer_id == context().user

@@ -23,12 +23,12 @@ def from_cents(cents: int) -> Decimal:
 
 
 def local(moment: datetime | None) -> datetime | None:
-    """A stored time as people read it: in the desk's time zone, to the second."""
-    return moment and moment.astimezone(settings().timezone).replace(microsecond=0)
+    """Convert a stored time to the desk's time zone, to the second."""
+    return moment.astimezone(settings().timezone).replace(microsecond=0) if moment else None
 
 
 def storable(text: str) -> str:
-    """PostgreSQL takes no NUL, and neither database takes half of a surrogate pair."""
+    """Replace what cannot be stored: PostgreSQL takes no NUL, and neither database takes a lone surrogate."""
     return _UNSTORABLE.sub("\ufffd", text)
 
 
@@ -37,7 +37,7 @@ def clip(text: str, length: int) -> str:
 
 
 def fold_id(typed: str) -> str:
-    """An id without what people vary when they type it: case, width, and `#` or spaces around it."""
+    """Normalise a typed id: case, character width, and any `#` or spaces around it."""
     return unicodedata.normalize("NFKC", typed).casefold().strip().lstrip("#").strip()
 
 
@@ -48,11 +48,11 @@ class FreeText(TypeDecorator[str]):
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and storable(value)
+        return None if value is None else storable(value)
 
 
 class TsVector(UserDefinedType[str]):
-    """SQLAlchemy's own would load PostgreSQL's dialect at every start."""
+    """PostgreSQL's TSVECTOR. SQLAlchemy's own type would load that dialect at every start."""
 
     cache_ok = True
 
@@ -67,9 +67,13 @@ class UtcTime(TypeDecorator[datetime]):
     cache_ok = True
 
     def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        if value and value.utcoffset() is None:
+        if value is None:
+            return None
+        if value.utcoffset() is None:
             raise ValueError(f"{value} has no time zone. Give it one, as in `tzinfo=UTC`.")
-        return value and value.astimezone(UTC)
+        return value.astimezone(UTC)
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+        if value is None:
+            return None
+        return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)

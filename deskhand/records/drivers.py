@@ -18,7 +18,7 @@ CONNECT_SECONDS = 5
 
 
 def parse(text: str) -> URL:
-    """The URL in DESKHAND_DATABASE_URL. No error quotes it, since it holds a password."""
+    """Parse DESKHAND_DATABASE_URL. No error quotes it, since it holds a password."""
     try:
         url = make_url(text)
     except (ArgumentError, ValueError):
@@ -40,7 +40,7 @@ def sqlite_url(path: Path) -> URL:
 
 
 def label(url: URL) -> str:
-    """The database's name for people, with no password."""
+    """Name the database for messages, without its password."""
     if url.drivername == "sqlite":
         return f"SQLite at {url.database}"
     port = f":{url.port}" if url.port else ""
@@ -58,7 +58,7 @@ def create(url: URL) -> Engine:
         engine = create_engine(
             url, hide_parameters=True, pool_pre_ping=True, isolation_level="READ COMMITTED"
         )
-    event.listen(engine, "handle_error", lambda fault: _explain_outage(url, fault))
+    event.listen(engine, "handle_error", lambda context: _raise_if_unreachable(url, context))
     return engine
 
 
@@ -72,7 +72,7 @@ def lock(connection: Connection, name: str) -> None:
 
 
 def upsert(connection: Connection, table: Table) -> Any:
-    """An INSERT that takes ON CONFLICT."""
+    """Return an INSERT that supports ON CONFLICT."""
     # Imported here so that a start on SQLite does not load PostgreSQL's dialect.
     if connection.dialect.name == "sqlite":
         from sqlalchemy.dialects import sqlite
@@ -109,17 +109,17 @@ def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
             time.sleep(0.01)
 
 
-def _explain_outage(url: URL, fault: ExceptionContext) -> None:
-    # A failed ping is no outage yet: the pool goes on to try a new connection.
-    if fault.is_pre_ping or not isinstance(fault.original_exception, Exception):
+def _raise_if_unreachable(url: URL, context: ExceptionContext) -> None:
+    # A failed ping is not an outage yet: the pool goes on to try a new connection.
+    if context.is_pre_ping or not isinstance(context.original_exception, Exception):
         return
-    if fault.connection is None or fault.is_disconnect:
+    if context.connection is None or context.is_disconnect:
         raise Unavailable(
-            f"Cannot reach {label(url)} ({reason(fault.original_exception)}); "
+            f"Cannot reach {label(url)} ({reason(context.original_exception)}); "
             "check the database and DESKHAND_DATABASE_URL."
         ) from None
 
 
 def reason(error: BaseException | None) -> str:
-    """The gist of a driver's error, which may run to many lines."""
+    """Shorten a driver's error, which may run to many lines, to its cause."""
     return str(error).partition("\n")[0].rpartition(": ")[2].strip(" .")

@@ -1,4 +1,4 @@
-"""Loading a team's own customers and orders in bulk."""
+"""Loads a team's own customers and orders in bulk."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
@@ -81,11 +81,11 @@ def load_shop(
     The sample shop is removed, so that made-up sales never count among real ones.
     """
     if not (len(currency) == 3 and currency.isascii() and currency.isalpha() and currency.isupper()):
-        raise _refusal(f"The currency {currency!r} is not a code such as 'USD' or 'CNY'")
+        raise _load_failed(f"The currency {currency!r} is not a code such as 'USD' or 'CNY'")
     with writing("load") as connection:
         sample.remove(connection)
         if (stored := connection.scalar(select(t.orders.c.currency).limit(1))) not in (None, currency):
-            raise _refusal(f"The shop's orders are in {stored}, and sums cannot mix that with {currency}")
+            raise _load_failed(f"The shop's orders are in {stored}, and sums cannot mix that with {currency}")
         for people in _batches(Customer, customers):
             _replace(connection, t.customers, [person.model_dump() for person in people])
         for batch in _batches(Order, orders):
@@ -94,22 +94,24 @@ def load_shop(
 
 
 def _batches(model: type[R], rows: Iterable[Mapping[str, Any]]) -> Iterator[list[R]]:
-    checked = _checked(model, rows)
-    while batch := list(islice(checked, BATCH)):
+    records = _validated(model, rows)
+    while batch := list(islice(records, BATCH)):
         yield batch
 
 
-def _checked(model: type[R], rows: Iterable[Mapping[str, Any]]) -> Iterator[R]:
+def _validated(model: type[R], rows: Iterable[Mapping[str, Any]]) -> Iterator[R]:
     seen = set()
     for position, row in enumerate(rows, 1):
         try:
             record = model.model_validate(row)
         except ValidationError as error:
-            fault = error.errors()[0]
-            field = ".".join(map(str, fault["loc"])) or "as a whole"
-            raise _refusal(f"{model.__name__} number {position} is wrong ({field}: {fault['msg']})") from None
+            first = error.errors()[0]
+            field = ".".join(map(str, first["loc"])) or "as a whole"
+            raise _load_failed(
+                f"{model.__name__} number {position} is wrong ({field}: {first['msg']})"
+            ) from None
         if record.id in seen:
-            raise _refusal(f"{model.__name__} {record.id} is listed twice")
+            raise _load_failed(f"{model.__name__} {record.id} is listed twice")
         seen.add(record.id)
         yield record
 
@@ -119,7 +121,7 @@ def _check_customers(connection: Connection, batch: list[Order]) -> None:
     known = set(connection.scalars(select(t.customers.c.id).where(t.customers.c.id.in_(named))))
     for order in batch:
         if order.customer_id not in known:
-            raise _refusal(f"Order {order.id} names the unknown customer {order.customer_id!r}")
+            raise _load_failed(f"Order {order.id} names the unknown customer {order.customer_id!r}")
 
 
 def _store_orders(connection: Connection, batch: list[Order], currency: str) -> None:
@@ -155,5 +157,5 @@ def _replace(connection: Connection, table: Table, rows: list[dict[str, Any]]) -
     connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=new), rows)
 
 
-def _refusal(what: str) -> InvalidInput:
-    return InvalidInput(f"{what}. Nothing was loaded; mend that and load again.")
+def _load_failed(what: str) -> InvalidInput:
+    return InvalidInput(f"{what}. Nothing was loaded; fix that and load again.")

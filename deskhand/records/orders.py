@@ -1,4 +1,4 @@
-"""Reading orders and their shipments, as the caller may."""
+"""Reads the orders and shipments that the caller may see."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -42,7 +42,7 @@ class Shipment:
 
 
 def locate(connection: Connection, typed: str) -> Any:
-    """The row of the one order that the caller means by this id."""
+    """Return the row of the one order that this typed id matches."""
     rows = connection.execute(
         select(t.orders).where(t.orders.c.folded_id == fold_id(typed), reachable(t.orders))
     ).all()

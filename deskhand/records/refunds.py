@@ -27,7 +27,7 @@ class Refund:
 
 
 def quote(order_id: str, amount: Decimal | None) -> Refund:
-    """The refund that `create` would record now. Raises the same errors, and stores nothing."""
+    """Return the refund that `create` would record now. It raises the same errors, and stores nothing."""
     with reading() as connection:
         order = orders.locate(connection, order_id)
         return _recorded(connection, order) or _refund(order, _allowed_cents(order, amount))
@@ -54,7 +54,7 @@ def create(order_id: str, reason: str, amount: Decimal | None) -> Refund:
 
 
 def _recorded(connection: Connection, order: Any) -> Refund | None:
-    """This call's own refund, if it has made one. Anyone else's is an error."""
+    """Return this call's own refund, if it has made one. Raise if another call has."""
     row = connection.execute(select(t.refunds).where(t.refunds.c.order_id == order.id)).first()
     if row is None:
         return None

@@ -1,4 +1,4 @@
-"""Which revision a database is at, and bringing it up to this release's."""
+"""Reads a database's schema revision, and migrates it."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from deskhand.records.tables import REVISION, VERSION_TABLE
 
 
 def revision(connection: Connection) -> str | None:
-    """None for a database that has none of our tables."""
+    """Return the revision, or None for a database that has none of our tables."""
     if not inspect(connection).has_table(VERSION_TABLE):
         return None
     found: str | None = connection.scalar(select(column("version_num")).select_from(table(VERSION_TABLE)))

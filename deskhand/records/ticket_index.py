@@ -18,20 +18,20 @@ from deskhand.records.column_types import storable
 
 MAX_TERMS = 10_000
 _FTS = "deskhand_ticket_fts"
-# From each place: three ASCII letters or digits, or two other characters. One fewer where the run ends.
+# At each position: three ASCII letters or digits, or two other characters. One fewer where the run ends.
 _TERM = re.compile(r"(?=([a-z0-9]{2,3}|[^\x00-\x7f\s]{1,2}))")
-# Stands for the terms of a ticket that has too many, and which every search therefore reads.
-_ANYTHING = "anything"
+# Replaces the terms of a ticket that has too many. Every search matches it.
+_MATCH_ALL = "anything"
 _BATCH = 500
 
 
 def terms(*texts: str | None, known: Iterable[str] = ()) -> str:
     found = dict.fromkeys([*known, *_terms(" ".join(filter(None, texts)))])
-    return _ANYTHING if len(found) > MAX_TERMS else " ".join(found)
+    return _MATCH_ALL if len(found) > MAX_TERMS else " ".join(found)
 
 
 def add(connection: Connection, ticket: Any, comment: str | None) -> None:
-    """Take in a new ticket or comment, without reading the history again."""
+    """Index a new ticket or comment, without reading the history again."""
     stored = connection.scalar(select(t.ticket_terms.c.terms).where(t.ticket_terms.c.id == ticket.id))
     known = (stored or "").replace("'", "").split()  # PostgreSQL quotes each term.
     found = terms(ticket.subject, ticket.order_id, comment, known=known)
@@ -56,28 +56,28 @@ def rebuild(connection: Connection, which: Select[Any]) -> None:
 
 @contextmanager
 def in_bulk(connection: Connection) -> Iterator[None]:
-    """Around a write of many tickets, inside its transaction."""
+    """Tune the index for a write of many tickets. Use it inside that write's transaction."""
     if connection.dialect.name == "sqlite":
         yield
         return
-    # GIN goes through its terms each time that the smaller of these two is full.
+    # GIN flushes its pending terms whenever the smaller of these two is full.
     for setting in ("work_mem", "gin_pending_list_limit"):
         connection.exec_driver_sql(f"SET LOCAL {setting} = '64MB'")
     yield
-    # Only the owner may do these. For anyone else, searches are slower until autovacuum has.
+    # Only the owner may do these. For anyone else, searches are slower until autovacuum runs.
     owned = f"pg_class WHERE oid = '{_FTS}'::regclass AND pg_has_role(relowner, 'USAGE')"
     connection.exec_driver_sql(f"SELECT gin_clean_pending_list(oid) FROM {owned}")
     connection.exec_driver_sql("ANALYZE deskhand_tickets, deskhand_ticket_history")
 
 
 def purge(connection: Connection) -> None:
-    """FTS5 only marks the terms of deleted tickets. PostgreSQL's vacuum takes them with the rows."""
+    """Erase the terms of deleted tickets, which FTS5 only marks. PostgreSQL's vacuum removes them itself."""
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql(f"INSERT INTO {_FTS} ({_FTS}) VALUES ('optimize')")
 
 
 def may_mention(connection: Connection, words: list[str]) -> list[ColumnElement[bool]]:
-    """A condition that every ticket with all of these words meets, or none if the index cannot tell."""
+    """Return a condition that every ticket with all of these words meets, or none if the index cannot tell."""
     wanted: dict[str, bool] = {}
     for found in map(_terms, words):
         whole = {term: False for term in found if len(term) == (3 if term.isascii() else 2)}
@@ -85,11 +85,11 @@ def may_mention(connection: Connection, words: list[str]) -> list[ColumnElement[
     if not wanted:
         return []
     if connection.dialect.name == "sqlite":
-        query = " AND ".join(f'"{term}"' + "*" * is_prefix for term, is_prefix in wanted.items())
-        matches = column(_FTS).match(f"({query}) OR {_ANYTHING}")
+        query = " AND ".join(f'"{term}"*' if is_prefix else f'"{term}"' for term, is_prefix in wanted.items())
+        matches = column(_FTS).match(f"({query}) OR {_MATCH_ALL}")
         return [t.tickets.c.id.in_(select(column("rowid")).select_from(table(_FTS)).where(matches))]
-    query = " & ".join(f"'{term}'" + ":*" * is_prefix for term, is_prefix in wanted.items())
-    matches = t.ticket_terms.c.terms.bool_op("@@")(f"({query}) | {_ANYTHING}")
+    query = " & ".join(f"'{term}':*" if is_prefix else f"'{term}'" for term, is_prefix in wanted.items())
+    matches = t.ticket_terms.c.terms.bool_op("@@")(f"({query}) | {_MATCH_ALL}")
     # As an array, since with IN the planner may walk through every ticket in the hope of an early match.
     return [t.tickets.c.id == any_(func.array(select(t.ticket_terms.c.id).where(matches).scalar_subquery()))]
 

@@ -1,4 +1,4 @@
-"""Opening and changing tickets. Each change is a row of history, stored under its call's idempotency key."""
+"""Opens and changes tickets. Each change is a row of history, stored under its call's idempotency key."""
 
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
@@ -26,7 +26,7 @@ def create(description: str, order_id: str | None, priority: t.Priority) -> Tick
     if priority == "urgent" and not is_staff():
         raise ToolError("Only staff can mark a ticket urgent. High priority is the most that I can set.")
     with _lock(context().user) as connection:
-        if earlier := _already(connection, "opened"):
+        if earlier := _already_done(connection, "opened"):
             return Ticket.of(earlier)
         order = orders.locate(connection, order_id) if order_id else None
         about = {"customer_id": order.customer_id, "order_id": order.id} if order else {}
@@ -34,7 +34,7 @@ def create(description: str, order_id: str | None, priority: t.Priority) -> Tick
 
 
 def open_hand_off(summary: str) -> str:
-    """Put this thread before staff, on its open hand-off ticket or a new one. Returns the ticket's id."""
+    """Hand this thread to staff, on its open hand-off ticket or a new one. Return the ticket's id."""
     summary = summary.strip() or "This conversation needs a person."
     waiting = select(t.tickets).where(
         t.tickets.c.customer_id == context().user,
@@ -43,9 +43,9 @@ def open_hand_off(summary: str) -> str:
         t.tickets.c.status.in_(UNFINISHED),
     )
     with _lock(context().user) as connection:
-        ticket = _already(connection, "handed_off")
+        ticket = _already_done(connection, "handed_off")
         if not ticket and (ticket := connection.execute(waiting.order_by(t.tickets.c.id).limit(1)).first()):
-            _record(connection, ticket, "handed_off", summary)
+            _add_history(connection, ticket, "handed_off", summary)
         ticket = ticket or _open(connection, "handed_off", summary, "high", kind="hand_off")
         return Ticket.of(ticket).ticket_id
 
@@ -60,7 +60,7 @@ def update(
         owner = locate(connection, ticket_id).customer_id
     with _lock(owner) as connection:
         ticket = locate(connection, ticket_id)
-        if _already(connection, "updated", t.tickets.c.id == ticket.id):
+        if _already_done(connection, "updated", t.tickets.c.id == ticket.id):
             return Ticket.of(ticket)
         # Nobody reads a finished ticket, so a customer's comment on one would be lost.
         if comment and not status and not is_staff() and ticket.status not in UNFINISHED:
@@ -68,12 +68,12 @@ def update(
         asked: dict[str, str | None] = {"priority": priority, "status": status}
         changes = {name: new for name, new in asked.items() if new and new != getattr(ticket, name)}
         if not is_staff():
-            _check_customer_may(ticket, changes)
-        _record(connection, ticket, "updated", comment, **changes)
+            _check_customer_changes(ticket, changes)
+        _add_history(connection, ticket, "updated", comment, **changes)
         return Ticket.of(_apply(connection, ticket, changes, commented=bool(comment)))
 
 
-def _check_customer_may(ticket: Any, changes: dict[str, str]) -> None:
+def _check_customer_changes(ticket: Any, changes: dict[str, str]) -> None:
     if changes.get("status") == "in_progress":
         raise ToolError("Only staff can mark a ticket as in progress. You can close it or reopen it.")
     if "priority" in changes and "urgent" in (ticket.priority, changes["priority"]):
@@ -84,12 +84,12 @@ def _check_customer_may(ticket: Any, changes: dict[str, str]) -> None:
 
 
 def _lock(customer: str) -> AbstractContextManager[Connection]:
-    """Changes to one customer's tickets run in turn, so none acts on a state that another is replacing."""
+    """Serialise changes to one customer's tickets, so that none acts on a state that another is replacing."""
     return writing(f"tickets {customer}")
 
 
-def _already(connection: Connection, action: str, *where: Any) -> Any:
-    """The ticket on which this very call has already done this, if it has."""
+def _already_done(connection: Connection, action: str, *where: Any) -> Any:
+    """Return the ticket on which an earlier attempt of this call did the action, if any."""
     history = t.ticket_history.c
     query = select(t.tickets).join(t.ticket_history).where(history.action == action, *where)
     query = query.where(
@@ -108,7 +108,7 @@ def _open(connection: Connection, action: str, text: str, priority: t.Priority, 
         "created_at": datetime.now(UTC),
     }
     ticket = connection.execute(t.tickets.insert().returning(t.tickets), row | columns).one()
-    _record(connection, ticket, action, text.strip(), status="open", priority=priority)
+    _add_history(connection, ticket, action, text.strip(), status="open", priority=priority)
     return ticket
 
 
@@ -127,8 +127,11 @@ def _apply(connection: Connection, ticket: Any, changes: dict[str, str], comment
     return connection.execute(change.returning(t.tickets)).one()
 
 
-def _record(connection: Connection, ticket: Any, action: str, comment: str | None, **changes: str) -> None:
-    comment = comment and clip(comment, MAX_COMMENT)
+def _add_history(
+    connection: Connection, ticket: Any, action: str, comment: str | None, **changes: str
+) -> None:
+    if comment:
+        comment = clip(comment, MAX_COMMENT)
     row = {
         "ticket_id": ticket.id,
         "author": context().user,
