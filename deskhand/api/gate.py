@@ -1,4 +1,4 @@
-"""The one way in: every request is authenticated and counted here, before any route sees it."""
+"""Middleware that authenticates and rate-limits every request before any route sees it."""
 
 import time
 from collections.abc import Callable
@@ -21,7 +21,7 @@ from deskhand.settings import settings
 OPEN = frozenset({"/healthz", "/signin"})
 MAX_BODY_BYTES = 4 * 2**20
 SERVICE_FACTOR = 100
-"""A service speaks for many users, so its limits are this many times a person's."""
+"""A service acts for many users, so its limits are this many times a person's."""
 _HEADERS = {
     b"cache-control": b"no-store",
     b"x-content-type-options": b"nosniff",
@@ -37,7 +37,7 @@ class Gate:
         self._full_at: dict[str, float] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def guarded(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*(_HEADERS | dict(message["headers"])).items()]
             await send(message)
@@ -47,22 +47,23 @@ class Gate:
         request = HTTPConnection(scope)
         try:
             if scope["path"] not in OPEN:
-                request.state.caller = await self._admit(request)
+                request.state.caller = await self._authenticate(request)
             _check_size(request)
         except DeskhandError as error:
-            lost = isinstance(error, Unauthorized) and scope["path"] == "/"
-            return await (sign_in_page() if lost else failure(error))(scope, receive, guarded)
-        await self._app(scope, receive, guarded)
+            needs_sign_in = isinstance(error, Unauthorized) and scope["path"] == "/"
+            response = sign_in_page() if needs_sign_in else failure(error)
+            return await response(scope, receive, send_with_headers)
+        await self._app(scope, receive, send_with_headers)
 
-    async def _admit(self, request: HTTPConnection) -> Caller:
+    async def _authenticate(self, request: HTTPConnection) -> Caller:
         verify = _verifier(request)
         if not (holder := await self._connection.run(verify())):
             raise Unauthorized("The key or session is unknown, revoked or expired; get a new one.")
-        self._count(holder)
+        self._rate_limit(holder)
         return Caller(holder, self._connection, verify)
 
-    def _count(self, holder: Holder) -> None:
-        """A bucket of one minute's requests, kept as the time at which it is full again."""
+    def _rate_limit(self, holder: Holder) -> None:
+        """Apply a token bucket of one minute's requests, stored as the time at which it is full again."""
         limit, now = settings().rate_limit * (SERVICE_FACTOR if holder.service else 1), time.monotonic()
         full_at = max(now, self._full_at.get(holder.key, now)) + 60 / limit
         if full_at - now > 60:
@@ -81,7 +82,7 @@ def _verifier(request: HTTPConnection) -> Callable[[], Flow[Holder | None]]:
         return partial(credentials.holder_of_key, key.strip())
     if not (token := request.cookies.get(sessions.cookie_name(request))):
         raise Unauthorized("Send `Authorization: Bearer KEY`; `deskhand keys add NAME` makes a key.")
-    # A page of another origin cannot add a header without our leave, and we give none.
+    # CSRF protection: another origin cannot add a header without CORS permission, and we grant none.
     if request.scope["method"] not in ("GET", "HEAD") and "x-deskhand" not in request.headers:
         raise Forbidden("A browser's request must come from the console, with its X-Deskhand header.")
     return partial(credentials.holder_of_session, token)

@@ -19,8 +19,8 @@ from deskhand.errors import DeskhandError
 
 router = routing.router("Monitoring", prefix="")
 
-_DOUBLINGS = 21
-_TIMED = {
+_HISTOGRAM_BUCKETS = 21
+_HISTOGRAMS = {
     "job": ("From submission to the end, waiting included", ["status"]),
     "tool": ("Tool calls that ran", ["tool", "status"]),
     "model": ("Turns of a model", ["model", "status"]),
@@ -37,7 +37,7 @@ class Health:
     "/healthz", response_model=Health, responses={503: {"model": Health}}, openapi_extra={"security": []}
 )
 async def health(request: Request) -> Response:
-    """503 if Redis is away, or a queue has no worker or only stalled ones. It needs no key."""
+    """503 if Redis is unreachable, or a queue has no worker or only stalled ones. It needs no key."""
     try:
         faults = (await request.app.state.connection.run(fleet.survey(), retry_timeout=0)).faults()
     except DeskhandError:
@@ -56,23 +56,23 @@ async def status(caller: Calling) -> Response:
 async def metrics(caller: Calling) -> Response:
     """For staff and monitors: the whole desk's figures, whichever API process is asked."""
     caller.require("staff", "monitor")
-    found: Any = _Figures(await caller.run(fleet.survey()), await caller.run(stats.totals()))
-    return Response(generate_latest(found), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    collector: Any = _Collector(await caller.run(fleet.survey()), await caller.run(stats.totals()))
+    return Response(generate_latest(collector), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @dataclass(frozen=True)
-class _Figures:
+class _Collector:
     fleet: Fleet
     totals: dict[str, int]
 
     def collect(self) -> Iterator[Metric]:
-        for field, name, meaning in (
+        for field, name, help_text in (
             ("waiting", "queue_depth", "Work that no worker has taken"),
             ("oldest_seconds", "queue_age_seconds", "How long the first of it has waited"),
             ("workers", "queue_workers", "Live workers"),
             ("stalled", "queue_stalled", "1 if workers with room have stopped taking work"),
         ):
-            gauge = GaugeMetricFamily(f"deskhand_{name}", meaning, labels=["queue"])
+            gauge = GaugeMetricFamily(f"deskhand_{name}", help_text, labels=["queue"])
             for queue, state in self.fleet.queues.items():
                 gauge.add_metric([queue], getattr(state, field))
             yield gauge
@@ -88,9 +88,9 @@ class _Figures:
         tokens = CounterMetricFamily(
             "deskhand_tokens", "As providers counted them", labels=["model", "direction"]
         )
-        timed = {
-            kind: HistogramMetricFamily(f"deskhand_{kind}_seconds", meaning, labels=labels)
-            for kind, (meaning, labels) in _TIMED.items()
+        histograms = {
+            kind: HistogramMetricFamily(f"deskhand_{kind}_seconds", help_text, labels=labels)
+            for kind, (help_text, labels) in _HISTOGRAMS.items()
         }
         for name, parts in series.items():
             kind, _, labels = name.partition(" ")
@@ -99,7 +99,9 @@ class _Figures:
                     tokens.add_metric([labels, direction], total)
                 continue
             seconds = parts.pop("ms", 0) / 1000
-            counts = accumulate(parts.get(str(bucket), 0) for bucket in range(_DOUBLINGS))
+            counts = accumulate(parts.get(str(bucket), 0) for bucket in range(_HISTOGRAM_BUCKETS))
             buckets = [(str(2**bucket / 1000), float(count)) for bucket, count in enumerate(counts)]
-            timed[kind].add_metric(labels.rsplit(" ", 1), [*buckets, ("+Inf", sum(parts.values()))], seconds)
-        yield from (*timed.values(), tokens)
+            histograms[kind].add_metric(
+                labels.rsplit(" ", 1), [*buckets, ("+Inf", sum(parts.values()))], seconds
+            )
+        yield from (*histograms.values(), tokens)

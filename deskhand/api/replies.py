@@ -1,4 +1,4 @@
-"""How the API answers: JSON for what went well, and one shape for every error."""
+"""API responses: JSON on success, and one shape for every error."""
 
 import logging
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from deskhand.errors import DeskhandError, InvalidInput, NotFound, Unavailable
 log = logging.getLogger("deskhand.api")
 
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
-_SAID = {
+_MESSAGES = {
     400: "The body cannot be read; send JSON in UTF-8, nested 64 levels deep at most.",
     404: "There is no such route; /openapi.json lists them.",
     405: "This route does not take that method; /openapi.json lists those that it does.",
@@ -42,20 +42,19 @@ def failure(error: DeskhandError) -> Response:
 async def handle(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         code = (NotFound if error.status_code == 404 else InvalidInput).code
-        said = _SAID.get(error.status_code, error.detail)
-        return as_json(Failure(code, said), error.status_code, error.headers)
+        text = _MESSAGES.get(error.status_code, error.detail)
+        return as_json(Failure(code, text), error.status_code, error.headers)
     if isinstance(error, RequestValidationError):
-        fault = error.errors()[0]
-        where = ".".join(part for part in fault["loc"][1:] if isinstance(part, str))
-        if fault["type"] == "extra_forbidden":
+        first = error.errors()[0]
+        where = ".".join(part for part in first["loc"][1:] if isinstance(part, str))
+        if first["type"] == "extra_forbidden":
             return failure(unknown_option(where))
-        wrong = f"`{where}` is wrong ({fault['msg']}); mend it." if where else ""
-        return failure(InvalidInput(wrong or "The body must be a JSON object, sent as application/json."))
+        if where:
+            return failure(InvalidInput(f"`{where}` is wrong ({first['msg']}); fix it."))
+        return failure(InvalidInput("The body must be a JSON object, sent as application/json."))
     assert isinstance(error, DeskhandError)
     return failure(error)
 
 
 def unknown_option(option: str) -> InvalidInput:
-    return InvalidInput(
-        f"There is no option {option[:100]!r} here; /openapi.json lists those that there are."
-    )
+    return InvalidInput(f"There is no option {option[:100]!r} here; /openapi.json lists the valid ones.")

@@ -1,4 +1,4 @@
-"""What all routes share."""
+"""The router factory and route class that all routes share."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -17,14 +17,14 @@ class StrictRoute(APIRoute):
         handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
         known = {each.alias for each in self.dependant.query_params}
 
-        async def strictly(request: Request) -> Response:
-            for option in request.query_params.keys() - known:
-                raise unknown_option(option)
+        async def strict_handler(request: Request) -> Response:
+            if unknown := request.query_params.keys() - known:
+                raise unknown_option(min(unknown))
             if request.method == "POST" and not self.body_field and await request.body() not in (b"", b"{}"):
                 raise InvalidInput("This route takes no options; send no body.")
             return await handle(request)
 
-        return strictly
+        return strict_handler
 
 
 def router(tag: str, prefix: str = "/v1") -> APIRouter:

@@ -1,4 +1,4 @@
-"""Running the API: alone, or beside a worker."""
+"""Runs the API server, alone or beside a worker."""
 
 import resource
 import socket
@@ -16,7 +16,7 @@ DEFAULT_PORT = 8400
 
 class Server(uvicorn.Server):
     def __init__(self, host: str, port: int | None) -> None:
-        """With no port, the default one if it is free, else any. A port that is taken is refused here."""
+        """Bind the port now, so that a taken one fails here. With None, use the default if free, else any."""
         self._app, self._socket = create_app(), _listen(host, port)
         self._thread = threading.Thread(target=self.run, name="deskhand-api", daemon=True)
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}"

@@ -21,7 +21,7 @@ router = routing.router("Keys")
 
 
 def cookie_name(request: HTTPConnection) -> str:
-    """Browsers share cookies between the ports of a host, and two desks on one must not sign each other out."""
+    """Name the cookie by host and port. Browsers share cookies across ports, so two desks would clash."""
     return f"deskhand_{digest(request.headers.get('host', ''))[:8]}"
 
 
@@ -35,19 +35,20 @@ async def me(caller: Calling) -> Response:
 async def follow_link(request: Request, token: str = "") -> Response:
     holder = await request.app.state.connection.run(credentials.spend("link", token)) if token else None
     if holder:
-        return await _begin(request, holder)
+        return await _start_session(request, holder)
     return sign_in_page("That link has been used, or has expired." if token else "")
 
 
 @browser.post("/signin")
 async def enter_key(request: Request) -> Response:
-    # Or another site could sign a visitor in as its own user, and read what they then write.
-    site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin", "")
-    if not (site == "same-origin" if site else origin.partition("://")[2] == request.headers.get("host")):
+    # Login CSRF: otherwise another site could sign a visitor in as its own user, and read what they write.
+    if not _is_same_origin(request):
         raise Forbidden("Sign in on the console's own page.")
     key = parse_qs((await request.body())[:1000].decode(errors="replace")).get("key", [""])[0]
     holder = await request.app.state.connection.run(credentials.holder_of_key(key.strip()))
-    return await _begin(request, holder) if holder else sign_in_page("That key is unknown or revoked.")
+    return (
+        await _start_session(request, holder) if holder else sign_in_page("That key is unknown or revoked.")
+    )
 
 
 @browser.post("/signout")
@@ -58,7 +59,13 @@ async def sign_out(request: Request, caller: Calling) -> Response:
     return response
 
 
-async def _begin(request: Request, holder: Holder) -> Response:
+def _is_same_origin(request: Request) -> bool:
+    if site := request.headers.get("sec-fetch-site"):
+        return site == "same-origin"
+    return request.headers.get("origin", "").partition("://")[2] == request.headers.get("host")
+
+
+async def _start_session(request: Request, holder: Holder) -> Response:
     token = await request.app.state.connection.run(credentials.issue("session", holder))
     response = RedirectResponse("./", 303)
     secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))

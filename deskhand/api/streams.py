@@ -16,10 +16,10 @@ from deskhand.engine.feed import Feed
 from deskhand.errors import DeskhandError, RateLimited
 from deskhand.results import Event
 
-MAX_OPEN_A_KEY = 1500
+MAX_OPEN_PER_KEY = 1500
 MAX_OPEN = 4000
-"""Each holds a connection to Redis, which takes 10,000 unless it is told otherwise."""
-_QUIET_SECONDS = 15
+"""Each holds a connection to Redis, which accepts 10,000 by default."""
+_HEARTBEAT_SECONDS = 15
 
 After = Annotated[str | None, Query(description="The id of the last event that you saw.")]
 LastEventId = Annotated[str | None, Header(description="As a browser sends it. It overrides `after`.")]
@@ -40,7 +40,7 @@ class Streams:
     @contextmanager
     def holding(self, caller: Caller) -> Iterator[None]:
         key = caller.holder.key
-        self._check_room(caller)
+        self._check_capacity(caller)
         self._open[key] += 1
         self._total += 1
         try:
@@ -56,7 +56,7 @@ class Streams:
         await caller.run(feed.check())
         if feed.ended:
             return Response(status_code=204)
-        self._check_room(caller)
+        self._check_capacity(caller)
         chunks = self._chunks(caller, feed, once, may_read)
         if once:
             return Response(b"".join([chunk async for chunk in chunks]), media_type="text/event-stream")
@@ -71,30 +71,32 @@ class Streams:
         with suppress(DeskhandError), self.holding(caller):
             while not (feed.ended or self.closing):
                 events = await self.connection.run(feed.read())
-                if not events and time.monotonic() - sent < _QUIET_SECONDS:
+                if not events and time.monotonic() - sent < _HEARTBEAT_SECONDS:
                     continue
                 if not await caller.run(caller.verify()):
                     return
                 if may_read:
                     await may_read()
-                yield b"".join(map(_framed, events)) or b": still here\n\n"
+                yield b"".join(map(_sse_frame, events)) or b": still here\n\n"
                 sent = time.monotonic()
                 if once and events:
                     return
 
-    def _check_room(self, caller: Caller) -> None:
-        most = MAX_OPEN if caller.holder.service else MAX_OPEN_A_KEY
-        if self._open[caller.holder.key] >= most or self._total >= MAX_OPEN:
-            raise RateLimited("Too many requests are waiting for news; close some, or add an API process.")
+    def _check_capacity(self, caller: Caller) -> None:
+        limit = MAX_OPEN if caller.holder.service else MAX_OPEN_PER_KEY
+        if self._open[caller.holder.key] >= limit or self._total >= MAX_OPEN:
+            raise RateLimited(
+                "Too many streams and waiting requests are open; close some, or add an API process."
+            )
 
 
-def _framed(event: Event) -> bytes:
+def _sse_frame(event: Event) -> bytes:
     return b"id: %b\nevent: %b\ndata: %b\n\n" % (event.id.encode(), event.type.encode(), to_wire(event))
 
 
-async def _of(request: Request) -> Streams:
+async def _get_streams(request: Request) -> Streams:
     streams: Streams = request.app.state.streams
     return streams
 
 
-Streaming = Annotated[Streams, Depends(_of)]
+Streaming = Annotated[Streams, Depends(_get_streams)]

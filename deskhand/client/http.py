@@ -1,4 +1,4 @@
-"""Carrying requests to the API. Each is safe to send twice, so an outage or a rate limit is waited out."""
+"""Sync and async HTTP connections to the API. Every request is idempotent, so outages and rate limits are retried."""
 
 import json
 import time
@@ -15,10 +15,10 @@ from deskhand.steps import Steps, drive, drive_async
 T = TypeVar("T")
 _RETRY_TIMEOUT = 30
 _TIMEOUT = 30
-_PAUSE = 0.25
+_RETRY_DELAY = 0.25
 
 
-class _Policy:
+class _BaseConnection:
     def __init__(self, url: str, api_key: str | None) -> None:
         try:
             well_formed = urlsplit(url).hostname and urlsplit(url).port != 0
@@ -40,17 +40,17 @@ class _Policy:
                 request = flow.send(body)
             except StopIteration as end:
                 return end.value  # type: ignore[no-any-return]
-            body = yield from self._deliver(
+            body = yield from self._send_with_retries(
                 request, _RETRY_TIMEOUT if retry_timeout is None else retry_timeout
             )
 
-    def _deliver(self, request: HttpRequest, retry_timeout: float) -> Steps[bytes]:
+    def _send_with_retries(self, request: HttpRequest, retry_timeout: float) -> Steps[bytes]:
         failing_since = None
         while True:
             reply = yield request
             if isinstance(reply, Exception):
                 cause = f"Cannot reach the desk at {shown(self._url)} ({type(reply).__name__})"
-                error: DeskhandError = Unavailable(f"{cause}; start `deskhand serve`, or mend the URL.")
+                error: DeskhandError = Unavailable(f"{cause}; start `deskhand serve`, or check the URL.")
             elif reply[0] < 300:
                 self._reached = True
                 return bytes(reply[1])
@@ -62,35 +62,39 @@ class _Policy:
                 raise error
             failing_since = failing_since or time.monotonic()
             if time.monotonic() - failing_since >= retry_timeout:
-                raise WaitTimeout(str(error)) if retry_timeout < _RETRY_TIMEOUT else error
-            yield _PAUSE
+                if retry_timeout < _RETRY_TIMEOUT:
+                    raise WaitTimeout(str(error))
+                raise error
+            yield _RETRY_DELAY
 
     def _error(self, status: int, body: bytes) -> DeskhandError:
         try:
-            said = json.loads(body)
-            return next(kind for kind in _kinds(DeskhandError) if kind.code == said["code"])(said["message"])
+            payload = json.loads(body)
+            return next(kind for kind in _error_classes(DeskhandError) if kind.code == payload["code"])(
+                payload["message"]
+            )
         except (ValueError, TypeError, KeyError, StopIteration):
             return Unavailable(
                 f"{shown(self._url)} answered with status {status}, and not as a desk; check the URL."
             )
 
 
-def _kinds(kind: type[DeskhandError]) -> Iterator[type[DeskhandError]]:
+def _error_classes(kind: type[DeskhandError]) -> Iterator[type[DeskhandError]]:
     yield kind
     for each in kind.__subclasses__():
-        yield from _kinds(each)
+        yield from _error_classes(each)
 
 
-class HttpConnection(_Policy):
+class HttpConnection(_BaseConnection):
     def __init__(self, url: str, api_key: str | None) -> None:
         import urllib3
 
         super().__init__(url, api_key)
         self._pool = urllib3.PoolManager(maxsize=1000, retries=False, headers=self._headers)
-        self._faults = (urllib3.exceptions.HTTPError,)
+        self._network_errors = (urllib3.exceptions.HTTPError,)
 
     def run(self, flow: Exchange[T], retry_timeout: float | None = None) -> T:
-        return drive(self._steps(flow, retry_timeout), self._exchange, self._faults)
+        return drive(self._steps(flow, retry_timeout), self._exchange, self._network_errors)
 
     def close(self) -> None:
         self._pool.connection_from_url(self._url).close()
@@ -102,7 +106,7 @@ class HttpConnection(_Policy):
         return response.status, response.data
 
 
-class AsyncHttpConnection(_Policy):
+class AsyncHttpConnection(_BaseConnection):
     @cached_property
     def _session(self) -> Any:
         import aiohttp
@@ -123,10 +127,8 @@ class AsyncHttpConnection(_Policy):
     async def _exchange(self, request: HttpRequest) -> tuple[int, bytes]:
         import aiohttp
 
-        url, timeout = (
-            f"{self._url}/v1{request.target}",
-            aiohttp.ClientTimeout(sock_read=request.wait + _TIMEOUT, connect=_TIMEOUT),
-        )
+        url = f"{self._url}/v1{request.target}"
+        timeout = aiohttp.ClientTimeout(sock_read=request.wait + _TIMEOUT, connect=_TIMEOUT)
         async with self._session.request(
             request.method, url, data=request.body, timeout=timeout, allow_redirects=False
         ) as response:

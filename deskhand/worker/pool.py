@@ -32,14 +32,14 @@ class Pool(thread.TaskPool):  # type: ignore[misc]
             self._running.discard(ended)
             if not ended.cancelled() and (error := ended.exception()):
                 log.error("The work on %s failed, and will be sent again", *request["args"], exc_info=error)
-            # Only now is it acknowledged, so the worker never takes more than its concurrency.
+            # Acknowledged only now, so the worker never takes more than its concurrency.
             options["callback"]((0, None, time.monotonic() - began))
 
         running.add_done_callback(end)
         return thread.ApplyResult(running)
 
     def terminate_job(self, pid: int, signal: int | None = None) -> None:
-        """A cold shutdown asks for this. The process ends, and the sweeper finds what it held."""
+        """Do nothing. A cold shutdown calls this; the process exits, and the sweeper recovers its work."""
 
     def on_stop(self) -> None:
         wait(self._running.copy())

@@ -1,4 +1,4 @@
-"""Several workers under one command. They are forked after the libraries have loaded, and so share their memory."""
+"""Runs several workers under one command. They are forked after the libraries load, and so share that memory."""
 
 import gc
 import logging
@@ -15,11 +15,11 @@ from typing import Any
 log = logging.getLogger("deskhand.worker")
 
 Work = Callable[[Callable[[], None]], None]
-"""Runs one worker, and calls what it is given once that is ready."""
+"""Runs one worker, and calls its argument once the worker is ready."""
 
 
 def run_several(count: int, work: Work) -> None:
-    """Until a signal comes. One that ends is replaced, unless it never got ready: then all stop."""
+    """Run until a signal. A worker that exits is replaced, unless it never became ready: then all stop."""
     # Not the project, whose modules may open connections or start threads as they load.
     for module in ("deskhand.worker.runner", "deskhand.llm.provider", "celery.apps.worker"):
         import_module(module)
@@ -37,7 +37,7 @@ def run_several(count: int, work: Work) -> None:
             for child in [child for child in running if child.sentinel in ended]:
                 child.join()
                 if not running.pop(child).is_set():
-                    sys.exit(1)  # It has said why.
+                    sys.exit(1)  # The child has already reported why.
                 log.warning("Worker %s ended with status %s; starting another", child.pid, child.exitcode)
     finally:
         started = [child for child in running if child.pid]

@@ -1,4 +1,4 @@
-"""How much a worker takes on: many jobs, which mostly wait for a model, and few slow tools."""
+"""A worker's concurrency limits: many jobs, which mostly wait for a model, and few slow tools."""
 
 from collections.abc import Collection
 from concurrent.futures import Future
@@ -24,14 +24,14 @@ class Slots:
             self._taken += 1
             if self._taken == self._limit:
                 self._worker.consumer.cancel_task_queue(TOOL_QUEUE)
-            running.add_done_callback(lambda _: self._worker.consumer.call_soon(self._give_back))
+            running.add_done_callback(lambda _: self._worker.consumer.call_soon(self._release))
 
     def room(self, held: int) -> list[str]:
-        """The queues from which a worker that holds so many units should be taking more."""
+        """Return the queues that the worker should still be consuming while it holds `held` units."""
         full = {TOOL_QUEUE} if self._taken >= self._limit else ()
         return [queue for queue in self.queues if queue not in full and held < self._worker.concurrency]
 
-    def _give_back(self) -> None:
+    def _release(self) -> None:
         self._taken -= 1
         if self._taken == self._limit - 1:
             self._worker.consumer.add_task_queue(TOOL_QUEUE)

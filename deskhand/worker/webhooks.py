@@ -1,4 +1,4 @@
-"""Sending webhooks, signed as standardwebhooks.com describes, until their address takes them."""
+"""Sends webhooks, signed as standardwebhooks.com describes, and retries until they are accepted."""
 
 import asyncio
 import hmac
@@ -18,8 +18,8 @@ from deskhand.settings import settings
 log = logging.getLogger("deskhand.webhooks")
 
 _TIMEOUT = 10
-_AT_ONCE = 64
-_LONGEST_PAUSE = 600
+_BATCH_SIZE = 64
+_MAX_BACKOFF_SECONDS = 600
 _GIVE_UP_AFTER = 3 * 86400
 
 
@@ -28,10 +28,11 @@ class Webhooks:
 
     def __init__(self, connection: AsyncConnection) -> None:
         config, self._connection = settings(), connection
-        self._urls = {digest(url)[:12]: _checked(url) for url in _listed(config.webhook_urls)}
-        types = _listed(config.webhook_events) or outbox.TYPES
-        for type in set(types).difference(outbox.TYPES):
-            raise ConfigError(f"DESKHAND_WEBHOOK_EVENTS has no event {type!r}. {suggest(type, outbox.TYPES)}")
+        self._urls = {digest(url)[:12]: _valid_url(url) for url in _split_list(config.webhook_urls)}
+        types = _split_list(config.webhook_events) or outbox.TYPES
+        if unknown := set(types).difference(outbox.TYPES):
+            name = min(unknown)
+            raise ConfigError(f"DESKHAND_WEBHOOK_EVENTS has no event {name!r}. {suggest(name, outbox.TYPES)}")
         self.targets = {type: list(self._urls) if type in types else [] for type in outbox.TYPES}
         self._key = _key() if self._urls else b""
 
@@ -50,30 +51,30 @@ class Webhooks:
         while True:
             deliveries: list[outbox.WebhookDelivery] = []
             try:
-                deliveries = await self._connection.run(outbox.take(target, _AT_ONCE, _TIMEOUT + 5))
+                deliveries = await self._connection.run(outbox.take(target, _BATCH_SIZE, _TIMEOUT + 5))
                 await asyncio.gather(*(self._send(session, target, delivery) for delivery in deliveries))
             except DeskhandError as error:
-                log.error("Could not work on the outbox: %s", error)
+                log.error("Could not process the webhook outbox: %s", error)
             if not deliveries:
                 await asyncio.sleep(0.25)
 
     async def _send(self, session: Any, target: str, delivery: outbox.WebhookDelivery) -> None:
-        fault = delivery.body and await self._post(session, self._urls[target], delivery)
-        if fault:
+        error = await self._post(session, self._urls[target], delivery) if delivery.body else None
+        if error:
             # Only the host: the path of a chat service's address is its secret.
-            host, last = urlsplit(self._urls[target]).hostname, delivery.age > _GIVE_UP_AFTER
-            then = "it is given up" if last else "it will be sent again"
+            host, expired = urlsplit(self._urls[target]).hostname, delivery.age > _GIVE_UP_AFTER
+            next_step = "giving up" if expired else "it will be retried"
             log.log(
-                logging.ERROR if last else logging.WARNING,
-                "%s did not take %s (%s); %s",
+                logging.ERROR if expired else logging.WARNING,
+                "%s did not accept %s (%s); %s",
                 host,
                 delivery.name,
-                fault,
-                then,
+                error,
+                next_step,
             )
-            if not last:  # Waiting as long again as it has waited doubles the pause each time.
+            if not expired:  # Waiting for the delivery's age doubles the delay each time.
                 return await self._connection.run(
-                    outbox.put_off(target, delivery, min(max(delivery.age, 1), _LONGEST_PAUSE))
+                    outbox.put_off(target, delivery, min(max(delivery.age, 1), _MAX_BACKOFF_SECONDS))
                 )
         await self._connection.run(outbox.done(target, delivery))
 
@@ -93,11 +94,11 @@ class Webhooks:
             return type(error).__name__
 
 
-def _listed(text: str) -> list[str]:
+def _split_list(text: str) -> list[str]:
     return re.findall(r"[^\s,]+", text)
 
 
-def _checked(url: str) -> str:
+def _valid_url(url: str) -> str:
     if not re.match(r"https?://[^/?#]+", url):
         raise ConfigError("DESKHAND_WEBHOOK_URLS must list addresses that start with https:// or http://.")
     return url

@@ -1,4 +1,4 @@
-"""A model's Markdown as a tree of harmless elements, which the page builds without parsing any HTML."""
+"""Parses a model's Markdown into a tree of safe elements, which the page builds without parsing any HTML."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -9,7 +9,7 @@ from markdown_it.token import Token
 MAX_LENGTH = 50_000
 _MAX_CELLS = 50_000
 _MAX_DEPTH = 30
-_LIVE = ("http://", "https://", "mailto:")
+_LINK_SCHEMES = ("http://", "https://", "mailto:")
 _HEADINGS = {f"h{level}": "h3" if level < 3 else "h4" for level in range(1, 7)}
 
 Element = str | list[Any]
@@ -21,7 +21,7 @@ _WITHOUT_TABLES = MarkdownIt("js-default", {"maxNesting": 20}).disable(["referen
 
 
 def elements(text: str) -> list[Element]:
-    """Raw HTML stays text, an image becomes its description, and a text past the limit is not parsed."""
+    """Parse the text. Raw HTML stays text, an image becomes its description, and an overlong text is not parsed."""
     if len(text) > MAX_LENGTH:
         return [["p", {"class": "verbatim"}, text]]
     # Short rows are filled out to the header's width, so a small text could make millions of cells.
@@ -30,17 +30,17 @@ def elements(text: str) -> list[Element]:
     tokens = (_WITH_TABLES if cells <= _MAX_CELLS else _WITHOUT_TABLES).parse(text)
 
     top: list[Element] = []
-    inside = [top]
+    stack = [top]
     for token in _flat(tokens):
         if token.nesting < 0:
-            inside.pop()
+            stack.pop()
         elif not token.nesting:
-            inside[-1].append(_leaf(token))
-        elif len(inside) <= _MAX_DEPTH and (element := _opened(token)):
-            inside[-1].append(element)
-            inside.append(element)
+            stack[-1].append(_leaf(token))
+        elif len(stack) <= _MAX_DEPTH and (element := _open_element(token)):
+            stack[-1].append(element)
+            stack.append(element)
         else:
-            inside.append(inside[-1])
+            stack.append(stack[-1])
     return top
 
 
@@ -49,11 +49,11 @@ def _flat(tokens: Sequence[Token]) -> Iterator[Token]:
         yield from (token.children or ()) if token.type == "inline" else (token,)
 
 
-def _opened(token: Token) -> list[Any] | None:
-    """None where only the contents are kept."""
+def _open_element(token: Token) -> list[Any] | None:
+    """Return the element for an opening token, or None if only its contents are kept."""
     if token.tag == "a":
         address = str(token.attrs["href"])
-        return ["a", {"href": address}] if address.lower().startswith(_LIVE) else None
+        return ["a", {"href": address}] if address.lower().startswith(_LINK_SCHEMES) else None
     start = {"start": token.attrs["start"]} if "start" in token.attrs else {}
     return None if token.hidden else [_HEADINGS.get(token.tag, token.tag), start]
 

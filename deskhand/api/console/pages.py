@@ -1,4 +1,4 @@
-"""Serving the console's pages and assets."""
+"""Serves the console's pages and assets."""
 
 from base64 import b64encode
 from hashlib import sha256
@@ -25,18 +25,18 @@ _ASSETS = {
     for path in (_HERE / "static").rglob("*")
     if path.suffix in _TYPES
 }
-_CLOSED = "default-src 'none'; base-uri 'none'; frame-ancestors 'none'"
+_BASE_POLICY = "default-src 'none'; base-uri 'none'; frame-ancestors 'none'"
 
 _CONSOLE = (_HERE / "console.html").read_bytes()
 _CONSOLE_POLICY = (
-    f"{_CLOSED}; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; form-action 'none'; "
+    f"{_BASE_POLICY}; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; form-action 'none'; "
     "require-trusted-types-for 'script'; trusted-types 'none'"
 )
 
 _SIGN_IN = Template((_HERE / "signin.html").read_text("utf-8"))
 _STYLE = _ASSETS["css/theme.css"][0] + (_HERE / "signin.css").read_bytes()
 _SIGN_IN_POLICY = (
-    f"{_CLOSED}; style-src 'sha256-{b64encode(sha256(_STYLE).digest()).decode()}'; img-src data:; "
+    f"{_BASE_POLICY}; style-src 'sha256-{b64encode(sha256(_STYLE).digest()).decode()}'; img-src data:; "
     "form-action 'self'"
 )
 _WORDS = {
@@ -46,7 +46,7 @@ _WORDS = {
     "button": ("Sign in", "登录"),
     "hint": ("No key? Whoever runs this desk can make you one:", "没有密钥？请管理员用以下命令创建："),
 }
-_CHINESE_FAULTS = {
+_CHINESE_ERRORS = {
     "That link has been used, or has expired.": "该链接已被使用或已过期。",
     "That key is unknown or revoked.": "该密钥不存在或已被吊销。",
 }
@@ -71,23 +71,23 @@ def parse_markdown(text: Annotated[str, Body(embed=True)]) -> Response:
     return as_json(markdown.elements(text))
 
 
-def sign_in_page(fault: str = "") -> Response:
-    """Whole in itself, because no asset is served before signing in."""
-    return _SignIn(fault)
+def sign_in_page(error: str = "") -> Response:
+    """Return the sign-in page. It is self-contained, because no asset is served before signing in."""
+    return _SignIn(error)
 
 
 class _SignIn(Response):
-    """Worded as it is sent, when the browser's language is known."""
+    """Rendered as it is sent, when the browser's language is known."""
 
-    def __init__(self, fault: str) -> None:
+    def __init__(self, error: str) -> None:
         super().__init__(status_code=401)
-        self._fault = fault
+        self._error = error
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         chinese = Headers(scope=scope).get("accept-language", "").lower().startswith("zh")
         page = _SIGN_IN.substitute(
-            {name: words[chinese] for name, words in _WORDS.items()},
-            fault=escape(_CHINESE_FAULTS.get(self._fault, self._fault) if chinese else self._fault),
+            {name: zh if chinese else en for name, (en, zh) in _WORDS.items()},
+            fault=escape(_CHINESE_ERRORS.get(self._error, self._error) if chinese else self._error),
             style=_STYLE.decode(),
             icon=b64encode(_ASSETS["icon.svg"][0]).decode(),
         )
