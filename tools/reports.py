@@ -54,19 +54,19 @@ def compare_periods(
         by: What to break it down by. Leave it out for one total.
         where: The two periods and any values to keep, such as {"period": "May", "baseline": "April"}.
     """
-    kept, today = dict(where or {}), context().now.date()
-    periods = reports.two_periods(str(kept.pop("period", "")), str(kept.pop("baseline", "")), today)
-    request = _understand(metrics, by, kept)
+    filters, today = dict(where or {}), context().now.date()
+    periods = reports.two_periods(str(filters.pop("period", "")), str(filters.pop("baseline", "")), today)
+    request = _understand(metrics, by, filters)
 
     def scan(metrics: Sequence[str], by: Sequence[str], dates: str) -> Iterator[dict[str, Any]]:
-        with _query(metrics, by, kept | {"period": dates}) as answer:
+        with _query(metrics, by, filters | {"period": dates}) as answer:
             yield from answer.rows
 
     return reports.compare(
         METRICS.model,
         request,
         periods,
-        ask=lambda dates: query_metrics(request.metrics, request.by, kept | {"period": dates}),
+        ask=lambda dates: query_metrics(request.metrics, request.by, filters | {"period": dates}),
         scan=scan,
         cap=MAX_ROWS,
         today=today,
@@ -122,13 +122,13 @@ def export_report(
         by: What to break it down by. Leave it out for one total.
         where: The period, the format and the values to keep, such as {"period": "Q3 2025", "format": "csv"}.
     """
-    call, kept = context(), dict(where or {})
-    kind = str(kept.pop("format", "xlsx")).lower()
+    call, filters = context(), dict(where or {})
+    kind = str(filters.pop("format", "xlsx")).lower()
     if kind not in _FORMAT["enum"]:
         raise ToolError(f"There is no format {kind[:100]!r}. Choose xlsx or csv.")
     call.progress(0, "Adding up the figures")
-    with _query(metrics, by, kept, timeout=600) as answer:
-        name = reports.file_name(answer, kind, kept)
+    with _query(metrics, by, filters, timeout=600) as answer:
+        name = reports.file_name(answer, kind, filters)
         if kind == "csv":
             call.attach(name, reports.to_csv(answer, call.progress))
         else:

@@ -16,26 +16,26 @@ Id = Annotated[str, Field(max_length=100)]
 Text = Annotated[str, Field(max_length=tickets.MAX_COMMENT)]
 
 
-def _also_called(**synonyms: str) -> Any:
+def _synonyms(**synonyms: str) -> Any:
     """Other words for an enum's values, which only the router and the offline model read."""
     listed: dict[str, Any] = {value: words.split(", ") for value, words in synonyms.items()}
     return Field(json_schema_extra={"x-synonyms": listed})
 
 
 # A bare 高 or 低 is part of too many other words.
-_PRIORITIES = _also_called(
+_PRIORITIES = _synonyms(
     low="低优先级, 优先级低, 调低, 成低, 为低, 不急",
     normal="medium priority, 普通, 中优先级, 成正常, 为正常",
     high="高优先级, 优先级高, 调高, 成高, 为高",
     urgent="top priority, highest priority, 紧急, 加急, 最高优先级, 緊急",
 )
-_STATES = _also_called(
+_STATES = _synonyms(
     open="重新打开, 重开, 重新开启, 未处理, 待处理, 重新打開",
     in_progress="being worked on, 处理中, 进行中, 處理中",
     resolved="solved, as fixed, as done, 已解决, 解决了, 已完成, 已解決",
     closed="withdraw, cancel, 关闭, 关掉, 关了, 关单, 结单, 撤销, 關閉",
 )
-_FINISHED = _also_called(
+_FINISHED = _synonyms(
     open="unresolved, unfinished, outstanding, pending, 未解决, 没解决, 未关闭, 未完成, 未处理, 待处理",
     closed="resolved, solved, finished, 已解决, 已关闭, 已完成, 已關閉",
 )

@@ -46,7 +46,7 @@ def send_email(to: Address, subject: Subject, body: str) -> str:
         server = smtplib.SMTP(os.environ["SMTP_HOST"], int(os.environ["SMTP_PORT"]), timeout=10)
     except OSError:
         raise ToolError("The mail server is not answering, so nothing was sent.") from None
-    # From here on a failure is no ToolError, because the mail may have gone.
+    # From here on a failure is not a ToolError, because the mail may have gone.
     with server:
         server.send_message(message)
     return "Sent."

@@ -1,4 +1,4 @@
-"""What a case says, and when a call's arguments fit it."""
+"""The models of an eval case, and the matching of a call's arguments against it."""
 
 from datetime import date
 from decimal import Decimal, InvalidOperation
@@ -12,7 +12,7 @@ _one_or_many = BeforeValidator(lambda given: given if isinstance(given, list) el
 Words = Annotated[list[Text], _one_or_many]
 
 
-def _day(given: object) -> date:
+def _parse_date(given: object) -> date:
     try:
         return date.fromisoformat(str(given))
     except ValueError:
@@ -68,9 +68,9 @@ class Case(Part):
     user: Text = "ada"
     roles: Words = ["customer"]
     data: dict[str, JsonValue] = {}
-    today: Annotated[date, BeforeValidator(_day)] | None = None
+    today: Annotated[date, BeforeValidator(_parse_date)] | None = None
     to: Text | None = None
-    """The agent that the caller names, so that the router has no say."""
+    """The agent that the caller names, which bypasses the router."""
     functions: list[Function] | None = None
     agent: Text | None = None
     tools: Annotated[list[Expected], _one_or_many] | None = None
@@ -78,7 +78,7 @@ class Case(Part):
     answer: Words = []
 
     @model_validator(mode="after")
-    def _is_whole(self) -> Self:
+    def _check_complete(self) -> Self:
         if bool(self.input) == bool(self.conversation):
             raise ValueError("it needs `input` or `conversation`, and not both")
         if self.messages[-1].role != "user":
@@ -93,7 +93,7 @@ class Case(Part):
 
 
 def fits(wanted: Any, given: Any) -> bool:
-    """An object may have more keys than are wanted. Case, spacing and a number's spelling do not count."""
+    """Whether `given` matches `wanted`. Extra keys, case, spacing and a number's format are ignored."""
     match wanted:
         case {"one_of": list(choices)} if len(wanted) == 1:
             return any(fits(each, given) for each in choices)

@@ -31,7 +31,8 @@ def to_junit(report: Report) -> str:
             line=line,
             time=f"{case.ms / 1000:.3f}",
         )
-        for first in case.failures[:1]:
+        if case.failures:
+            first = case.failures[0]
             failure = SubElement(test, "failure", type=first.layer, message=f"{first.layer}: {first.why}")
             failure.text = "\n".join(
                 [

@@ -1,4 +1,4 @@
-"""Files of cases, in YAML or JSON Lines: reading them, and adding to one."""
+"""Reads and appends to files of eval cases, in YAML or JSON Lines."""
 
 import re
 from collections.abc import Iterator
@@ -14,26 +14,26 @@ from deskhand.errors import InvalidInput, suggest
 from deskhand.llm.reply import strict_object
 
 MAX_BYTES = 64 * 2**20
-_LINES = (".jsonl", ".ndjson")
-SUFFIXES = (".yaml", ".yml", *_LINES)
+_JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
+SUFFIXES = (".yaml", ".yml", *_JSON_LINES_SUFFIXES)
 _JSON_SCALAR = re.compile(r"true|false|null|-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]{1,3})?")
 _TYPED = {"arguments", "result", "fails", "data", "parameters"}
 _PARTS: dict[object, Any] = {"tools": Expected, "conversation": Said, "functions": Function}
 
 
-class _Fault(Exception):
+class _LineError(Exception):
     def __init__(self, line: int, why: str) -> None:
         self.line, self.why = line, why
 
 
 def read(path: Path) -> list[tuple[str, Case]]:
-    """Each case, with its place in the file."""
+    """Return each case, with its `file:line`."""
     text = _text_of(path)
     try:
-        rows = _json_lines(text) if path.suffix.lower() in _LINES else _yaml(text)
+        rows = _json_lines(text) if path.suffix.lower() in _JSON_LINES_SUFFIXES else _yaml(text)
         cases = [(f"{path}:{line}", _case(line, row)) for line, row in rows]
-    except _Fault as fault:
-        raise InvalidInput(f"{path}, line {fault.line}: {fault.why}") from None
+    except _LineError as error:
+        raise InvalidInput(f"{path}, line {error.line}: {error.why}") from None
     except RecursionError:
         raise InvalidInput(f"{path} is nested too deeply; write each case as `key: value` pairs.") from None
     if not cases:
@@ -45,17 +45,22 @@ def append(path: Path, case: Case) -> None:
     """Add a case at the end, and leave the rest of the file as it is written."""
     row = case.model_dump(mode="json", exclude_unset=True)
     before = _text_of(path) if path.exists() else ""
-    if path.suffix.lower() in _LINES:
+    if path.suffix.lower() in _JSON_LINES_SUFFIXES:
         entry = f"{dumps(row)}\n"
     else:
         entry = yaml.dump([row], Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=110)
-    entry = "\n" * (not before.endswith("\n") and bool(before)) + entry
+    if before and not before.endswith("\n"):
+        entry = "\n" + entry
     try:
-        list(_json_lines(before + entry) if path.suffix.lower() in _LINES else _yaml(before + entry))
+        list(
+            _json_lines(before + entry)
+            if path.suffix.lower() in _JSON_LINES_SUFFIXES
+            else _yaml(before + entry)
+        )
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("a", encoding="utf-8") as file:
             file.write(entry)
-    except _Fault:
+    except _LineError:
         raise InvalidInput(
             f"{path} does not end in an unindented list of cases; save to another file."
         ) from None
@@ -68,7 +73,7 @@ class _Dumper(yaml.SafeDumper):
         return True
 
     def choose_scalar_style(self) -> str:
-        """Only between double quotes does every kind of line break read back as it was."""
+        """Use double quotes for unprintable text: only there does every kind of line break round-trip."""
         return str(super().choose_scalar_style()) if getattr(self.event, "value", "").isprintable() else '"'
 
 
@@ -90,7 +95,9 @@ def _json_lines(text: str) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(text.split("\n"), start=1):
         if line.strip():
             if (row := strict_object(line)) is None:
-                raise _Fault(number, "It is not one JSON object, with each key once. Put one case on a line.")
+                raise _LineError(
+                    number, "It is not one JSON object, with each key once. Put one case on a line."
+                )
             yield number, row
 
 
@@ -99,7 +106,7 @@ def _yaml(text: str) -> Iterator[tuple[int, Any]]:
         documents = list(yaml.compose_all(text, yaml.BaseLoader))
     except yaml.YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "an odd character")
-        raise _Fault(
+        raise _LineError(
             mark.line + 1 if mark else 1,
             f"The YAML is broken ({problem}). Indent with spaces, and put text that holds `:` in quotes.",
         ) from None
@@ -114,7 +121,7 @@ def _yaml(text: str) -> Iterator[tuple[int, Any]]:
         if listed.value == "":
             continue
         if not (isinstance(listed, yaml.SequenceNode) and isinstance(defaults, dict)):
-            raise _Fault(
+            raise _LineError(
                 listed.start_mark.line + 1,
                 "Write a list of cases, each starting with `- `, alone or as `cases:` beside `defaults:`.",
             )
@@ -124,22 +131,24 @@ def _yaml(text: str) -> Iterator[tuple[int, Any]]:
 
 
 def _value(node: yaml.Node, seen: set[int], typed: bool = False) -> Any:
-    """Only under a `_TYPED` key is anything but text, and only as JSON spells it: `no` and `007` stay text."""
+    """Convert a node. Scalars stay text, as `no` and `007` must, except JSON literals under a `_TYPED` key."""
     line = node.start_mark.line + 1
     if isinstance(node, yaml.ScalarNode):
         found = typed and node.style is None and _JSON_SCALAR.fullmatch(node.value)
         holder = strict_object(f'{{"value": {node.value}}}') if found else None
         return holder["value"] if holder else node.value
     if id(node) in seen:  # Aliases of aliases grow without bound.
-        raise _Fault(line, "A list or mapping is used again by an alias. Write it out, or use `defaults:`.")
+        raise _LineError(
+            line, "A list or mapping is used again by an alias. Write it out, or use `defaults:`."
+        )
     seen.add(id(node))
     if isinstance(node, yaml.SequenceNode):
         return [_value(each, seen, typed) for each in node.value]
     mapping = {}
     for key, value in node.value:
         if not isinstance(key, yaml.ScalarNode) or key.value in mapping:
-            raise _Fault(
-                key.start_mark.line + 1, "A key is there twice, or is no name. Start each case with `- `."
+            raise _LineError(
+                key.start_mark.line + 1, "A key is there twice, or is not a name. Start each case with `- `."
             )
         mapping[key.value] = _value(value, seen, typed or key.value in _TYPED)
     return mapping
@@ -147,17 +156,17 @@ def _value(node: yaml.Node, seen: set[int], typed: bool = False) -> Any:
 
 def _case(line: int, row: Any) -> Case:
     if not isinstance(row, dict):
-        raise _Fault(line, "A case is `key: value` pairs, such as `input: Hello` and `tools: []`.")
+        raise _LineError(line, "A case is `key: value` pairs, such as `input: Hello` and `tools: []`.")
     try:
         return Case.model_validate(row)
     except ValidationError as error:
-        # A misspelt key also makes the right one missing, and is the better thing to hear about.
-        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-    at, said = fault["loc"], fault["msg"].removeprefix("Value error, ")
-    if fault["type"] == "extra_forbidden":
+        # A misspelt key also makes the right one missing, and is the more useful error to report.
+        first = min(error.errors(), key=lambda first: first["type"] != "extra_forbidden")
+    at, message = first["loc"], first["msg"].removeprefix("Value error, ")
+    if first["type"] == "extra_forbidden":
         known = (_PARTS[at[0]] if len(at) > 1 else Case).model_fields
-        raise _Fault(line, f"There is no key {str(at[-1])[:100]!r}. {suggest(str(at[-1]), known)}")
+        raise _LineError(line, f"There is no key {str(at[-1])[:100]!r}. {suggest(str(at[-1]), known)}")
     if not at:
-        raise _Fault(line, f"This is no case yet: {said}.")
-    why = "It is empty" if fault["type"] == "string_pattern_mismatch" else said
-    raise _Fault(line, f"Mend `{'.'.join(part for part in at[:3] if isinstance(part, str))}`. {why}.")
+        raise _LineError(line, f"This case is invalid: {message}.")
+    why = "It is empty" if first["type"] == "string_pattern_mismatch" else message
+    raise _LineError(line, f"Fix `{'.'.join(part for part in at[:3] if isinstance(part, str))}`. {why}.")

@@ -20,7 +20,9 @@ class Share(BaseModel):
     of: int = 0
 
     def add(self, passed: bool) -> None:
-        self.passed, self.of = self.passed + passed, self.of + 1
+        self.of += 1
+        if passed:
+            self.passed += 1
 
     @property
     def rate(self) -> float:
