@@ -17,6 +17,12 @@ class ConfigError(DeskhandError):
     code = "bad_config"
 
 
+class NeedsUpgrade(ConfigError):
+    """Redis holds the state of an earlier release."""
+
+    code = "needs_upgrade"
+
+
 class DeclarationError(ConfigError, TypeError):
     """A tool is declared wrongly."""
 
@@ -96,6 +102,12 @@ class ModelError(DeskhandError):
     """The model's provider gave no usable reply."""
 
     code = "model_error"
+
+
+class SerializationError(DeskhandError, TypeError):
+    """A value in a graph's state cannot be stored, or read back."""
+
+    code = "serialization_error"
 
 
 class ToolError(DeskhandError):

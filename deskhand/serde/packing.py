@@ -1,0 +1,244 @@
+"""MessagePack, extended so that a value comes back as the type that it went in as.
+
+LangGraph's own serializer turns a tuple into a list, a date that is a dict's key into text, and a model that it
+cannot rebuild into a dict. Here a value comes back whole or is refused as it is stored. Unpacking fills in the
+fields of an allowed class, and calls no function that the data names.
+"""
+
+import dataclasses
+from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime, time
+from enum import Enum
+from functools import cache
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import ormsgpack
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.types import Send
+from pydantic import AnyHttpUrl, AnyUrl, BaseModel, HttpUrl, SecretBytes, SecretStr
+
+from deskhand.errors import SerializationError
+from deskhand.serde import allowed
+
+_OPTIONS = (
+    ormsgpack.OPT_PASSTHROUGH_BIG_INT
+    | ormsgpack.OPT_PASSTHROUGH_DATACLASS
+    | ormsgpack.OPT_PASSTHROUGH_DATETIME
+    | ormsgpack.OPT_PASSTHROUGH_ENUM
+    | ormsgpack.OPT_PASSTHROUGH_SUBCLASS
+    | ormsgpack.OPT_PASSTHROUGH_TUPLE
+    | ormsgpack.OPT_PASSTHROUGH_UUID
+)
+# The codes of the extension types. They and the names in the tables below are part of the stored format.
+_BUILT_IN, _MESSAGE, _RECORD, _STANDARD = 1, 2, 3, 4
+_MESSAGES = {"human": HumanMessage, "ai": AIMessage, "tool": ToolMessage, "system": SystemMessage}
+_FACTORIES = {kind.__name__: kind for kind in (list, dict, set, int, float, str)}
+_LANGGRAPH = JsonPlusSerializer(allowed_msgpack_modules=None)
+"""For the standard types that it does bring back: Decimal, date, UUID, paths, addresses, arrays."""
+
+
+def pack(value: Any) -> bytes:
+    """Raises SerializationError, which names the type, for a value that would not come back as it is."""
+    refusals: list[SerializationError] = []
+
+    def extend(each: Any) -> Any:
+        try:
+            return _extension(each)
+        except SerializationError as refusal:
+            refusals.append(refusal)  # ormsgpack drops it.
+            raise
+
+    with suppress(ormsgpack.MsgpackEncodeError):
+        return ormsgpack.packb(value, default=extend, option=_OPTIONS)
+    if not refusals:
+        with suppress(ormsgpack.MsgpackEncodeError, RecursionError):
+            return ormsgpack.packb(_escaped(value), default=extend, option=_OPTIONS)
+    raise refusals[0] if refusals else SerializationError("A value that contains itself cannot be stored.")
+
+
+def unpack(packed: bytes) -> Any:
+    failures: list[Exception] = []
+
+    def revive(code: int, payload: bytes) -> Any:
+        try:
+            return _revive(code, payload)
+        except Exception as failure:
+            failures.append(failure)
+            raise
+
+    try:
+        return ormsgpack.unpackb(packed, ext_hook=revive)
+    except ormsgpack.MsgpackDecodeError as error:
+        raise (failures[0] if failures else error) from None
+
+
+class Serializer:
+    """For a LangGraph checkpointer."""
+
+    def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
+        return "deskhand", pack(type(obj).__name__ if isinstance(obj, BaseException) else obj)
+
+    def loads_typed(self, data: tuple[str, bytes]) -> Any:
+        return unpack(data[1])
+
+
+def _pairs(mapping: dict[Any, Any]) -> list[list[Any]]:
+    return [list(pair) for pair in mapping.items()]
+
+
+def _with_zone(value: datetime | time) -> list[Any]:
+    if isinstance(value.tzinfo, ZoneInfo):
+        return [value.replace(tzinfo=None).isoformat(), value.fold, value.tzinfo.key]
+    return [value.isoformat(), value.fold, None]
+
+
+def _in_zone(kind: Any, text: str, fold: int, zone: str | None) -> Any:
+    value = kind.fromisoformat(text)
+    return value.replace(fold=fold, tzinfo=ZoneInfo(zone) if zone else value.tzinfo)
+
+
+def _with_factory(value: defaultdict[Any, Any]) -> list[Any]:
+    name = getattr(value.default_factory, "__name__", "")
+    if _FACTORIES.get(name) is not value.default_factory:
+        raise SerializationError(f"A defaultdict of {name} cannot be stored; use a dict.")
+    return [name, _pairs(value)]
+
+
+_BUILT_INS: dict[type, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
+    tuple: (list, tuple),
+    set: (list, set),
+    frozenset: (list, frozenset),
+    deque: (lambda value: [list(value), value.maxlen], lambda stored: deque(*stored)),
+    dict: (_pairs, dict),
+    OrderedDict: (_pairs, OrderedDict),
+    Counter: (_pairs, lambda stored: Counter(dict(stored))),
+    defaultdict: (_with_factory, lambda stored: defaultdict(_FACTORIES.get(stored[0]), stored[1])),
+    int: (hex, lambda stored: int(stored, 16)),
+    str: (
+        lambda value: value.encode(errors="surrogatepass"),
+        lambda stored: stored.decode(errors="surrogatepass"),
+    ),
+    datetime: (_with_zone, lambda stored: _in_zone(datetime, *stored)),
+    time: (_with_zone, lambda stored: _in_zone(time, *stored)),
+    Send: (
+        lambda value: [value.node, value.arg, value.timeout],
+        lambda stored: Send(stored[0], stored[1], timeout=stored[2]),
+    ),
+    **{kind: (str, kind) for kind in (AnyUrl, AnyHttpUrl, HttpUrl)},
+    **{kind: (kind.get_secret_value, kind) for kind in (SecretStr, SecretBytes)},
+}
+_BY_NAME = {kind.__name__: revive for kind, (_, revive) in _BUILT_INS.items()}
+
+
+def _escaped(value: Any) -> Any:
+    """Wrap what ormsgpack refuses without asking: a dict whose keys are not all text, and half an emoji."""
+    if type(value) is list:
+        return [_escaped(each) for each in value]
+    if type(value) is dict and all(type(key) is str and _is_utf8(key) for key in value):
+        return {key: _escaped(each) for key, each in value.items()}
+    if type(value) is dict or (type(value) is str and not _is_utf8(value)):
+        return _extension(value)
+    return value
+
+
+def _is_utf8(text: str) -> bool:
+    return text.isascii() or text.encode(errors="replace").decode() == text
+
+
+def _extension(value: Any) -> Any:
+    kind: Any = type(value)
+    if kind in _BUILT_INS:
+        return ormsgpack.Ext(_BUILT_IN, pack([kind.__name__, _BUILT_INS[kind][0](value)]))
+    if isinstance(value, BaseMessage) and _MESSAGES.get(value.type) is kind:
+        defaults = _defaults(kind)
+        fields = {name: each for name, each in value if not _is_default(each, defaults.get(name, ...))}
+        return ormsgpack.Ext(_MESSAGE, pack([value.type, fields]))
+    if allowed.is_record(kind):
+        return ormsgpack.Ext(_RECORD, pack([*_allowed_name(kind), _fields(value)]))
+    if allowed.is_from_library(kind):  # Such as the kind of str that `message.text` gives.
+        if isinstance(value, str):
+            return _escaped(str.__str__(value))
+        if isinstance(value, dict | list):
+            return _escaped(dict(value) if isinstance(value, dict) else list(value))
+    with suppress(TypeError, ValueError):
+        form, payload = _LANGGRAPH.dumps_typed(value)
+        if form == "msgpack" and type(_LANGGRAPH.loads_typed((form, payload))) is kind:
+            return ormsgpack.Ext(_STANDARD, payload)
+    raise SerializationError(
+        f"A {'.'.join(allowed.name_of(kind))} cannot be stored; use plain data, a pydantic model or a dataclass."
+    )
+
+
+def _revive(code: int, payload: bytes) -> Any:
+    if code == _STANDARD:
+        return _LANGGRAPH.loads_typed(("msgpack", payload))
+    *name, stored = unpack(payload)
+    if code == _BUILT_IN:
+        return _BY_NAME[name[0]](stored)
+    if code == _MESSAGE:
+        return _MESSAGES[name[0]](**stored)
+    if (kind := allowed.find((name[0], name[1]))) is None:
+        raise SerializationError(
+            f"This thread holds a {'.'.join(name)}, which the project has lost; put it back, or start a new thread."
+        )
+    return _rebuilt(kind, stored)
+
+
+@cache
+def _defaults(kind: type[BaseModel]) -> dict[str, Any]:
+    return {name: field.get_default(call_default_factory=True) for name, field in kind.model_fields.items()}
+
+
+def _is_default(value: Any, default: Any) -> bool:
+    return type(value) is type(default) and bool(value == default)
+
+
+def _allowed_name(kind: type) -> allowed.Name:
+    origin = getattr(kind, "__pydantic_generic_metadata__", {}).get("origin")  # `Page` for `Page[Order]`.
+    for each in filter(None, (kind, origin)):
+        if allowed.find(name := allowed.name_of(each)):
+            return name
+    raise SerializationError(
+        f"A {'.'.join(allowed.name_of(kind))} cannot be stored; define it at the top of one of the project's "
+        "modules, or name it in the graph's state schema."
+    )
+
+
+def _fields(value: Any) -> Any:
+    if isinstance(value, Enum):
+        return value.value
+    if isinstance(value, BaseModel):
+        fields = {name: vars(value)[name] for name in type(value).model_fields if name in vars(value)}
+        return [fields, sorted(value.model_fields_set), value.model_extra, value.__pydantic_private__]
+    if isinstance(value, tuple):
+        return dict(zip(value._fields, value, strict=True))  # type: ignore[attr-defined]
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+
+
+def _rebuilt(kind: Any, stored: Any) -> Any:
+    """With no validator or `__init__`, which could change the value a second time. A new field gets its default."""
+    if issubclass(kind, Enum):
+        return kind(stored)
+    if issubclass(kind, BaseModel):
+        fields, given, extra, private = stored
+        known = {name: each for name, each in fields.items() if name in kind.model_fields}
+        model = kind.model_construct(_fields_set=set(given), **known, **extra or {})
+        vars(model).update(known)  # One field's name may be another's alias.
+        if private and model.__pydantic_private__ is not None:
+            model.__pydantic_private__.update(private)
+        return model
+    if issubclass(kind, tuple):
+        return kind(**stored)
+    instance = object.__new__(kind)
+    for field in dataclasses.fields(kind):
+        if field.name in stored:
+            object.__setattr__(instance, field.name, stored[field.name])
+        elif field.default_factory is not dataclasses.MISSING:
+            object.__setattr__(instance, field.name, field.default_factory())
+        elif field.default is not dataclasses.MISSING:
+            object.__setattr__(instance, field.name, field.default)
+    return instance
