@@ -16,7 +16,7 @@ from deskhand.errors import ConfigError
 from deskhand.records import drivers, sample, schema
 from deskhand.records.tables import REVISION
 from deskhand.settings import settings
-from deskhand.toolcalls.context import current
+from deskhand.toolcalls.context import context_in_job
 
 _engines: dict[URL, Engine] = {}
 # Also keeps Alembic, whose state is global, to one thread at a time.
@@ -71,7 +71,7 @@ def _engine(may_migrate: bool) -> Engine:
 
 def _target() -> tuple[URL, bool]:
     """The database's URL, and whether it is an embedded one."""
-    if (call := current.get(None)) and call.scratch:
+    if (call := context_in_job()) and call.scratch:
         with _opening:
             return drivers.sqlite_url(_scratch_folder() / "records.sqlite"), True
     if configured := settings().database_url:
@@ -101,7 +101,7 @@ def _open(url: URL, embedded: bool, may_migrate: bool) -> Engine:
         opened.dispose()
         if isinstance(error, DBAPIError):
             raise ConfigError(
-                f"Cannot set up {drivers.label(url)} ({drivers.reason(error.orig)}); mend that and try again."
+                f"Cannot set up {drivers.label(url)} ({drivers.reason(error.orig)}); fix that and try again."
             ) from None
         raise
     return opened

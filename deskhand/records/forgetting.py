@@ -2,24 +2,40 @@
 
 from secrets import token_hex
 
-from sqlalchemy import delete, insert, literal, select, update
+from sqlalchemy import delete, func, insert, literal, select, update
 
+from deskhand.codec import dumps
 from deskhand.records import database, ticket_index
-from deskhand.records.tables import customers, orders, refunds, shipments, ticket_history, tickets
+from deskhand.records.tables import (
+    customers,
+    orders,
+    refunds,
+    shipments,
+    store_items,
+    ticket_history,
+    tickets,
+)
 
 
 def forget(user: str) -> None:
-    """Delete their tickets and parcels. Orders and refunds stay, for the accounts, under a name that is nobody's."""
+    """Delete their tickets, their parcels, and what the store holds under their name.
+
+    Orders and refunds stay, for the accounts, under a name that is nobody's.
+    """
     nobody = f"forgotten-{token_hex(8)}"
     theirs = select(orders.c.id).where(orders.c.customer_id == user)
     stand_in = select(literal(nobody), literal(""), customers.c.region, customers.c.is_sample).where(
         customers.c.id == user
     )
+    # Each label ends with a new line. `replace` and not LIKE, which SQLite matches in any case.
+    labels = literal("\n") + store_items.c.namespace
+    under_their_name = func.replace(labels, f"\n{dumps(user)}\n", "") != labels
     with database.writing("forget") as connection:
         about_them = (tickets.c.customer_id == user) | tickets.c.order_id.in_(theirs)
         if connection.execute(delete(tickets).where(about_them)).rowcount:
             ticket_index.purge(connection)
         for statement in (
+            delete(store_items).where(under_their_name | (store_items.c.key == dumps(user))),
             update(ticket_history).where(ticket_history.c.author == user).values(author=nobody),
             delete(shipments).where(shipments.c.order_id.in_(theirs)),
             update(refunds).where(refunds.c.order_id.in_(theirs)).values(reason=None),

@@ -7,6 +7,7 @@ from sqlalchemy import (
     Boolean,
     CheckConstraint,
     Column,
+    Float,
     ForeignKey,
     Index,
     Integer,
@@ -19,7 +20,7 @@ from sqlalchemy import (
 
 from deskhand.records.column_types import FreeText, TsVector, UtcTime, fold_id
 
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "deskhand_version"
 
 OrderState = Literal["pending", "processed", "shipped", "delivered", "cancelled"]
@@ -145,4 +146,18 @@ ticket_terms = Table(
     metadata,
     Column("id", Integer, ForeignKey(tickets.c.id, ondelete="CASCADE"), primary_key=True),
     Column("terms", Text().with_variant(TsVector(), "postgresql"), nullable=False),
+)
+
+# LangGraph's long-term store. `store` says how its text columns are encoded.
+store_items = Table(
+    "deskhand_store",
+    metadata,
+    # In byte order, so that a range is a prefix.
+    Column("namespace", Text().with_variant(Text(collation="C"), "postgresql"), primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+    Column("created_at", UtcTime, nullable=False),
+    Column("updated_at", UtcTime, nullable=False),
+    Column("ttl_minutes", Float),
+    Column("expires_at", UtcTime, index=True),
 )

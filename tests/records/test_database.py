@@ -110,7 +110,8 @@ def test_the_embedded_file_is_private_and_durable_wherever_it_is(tmp_path, monke
 def test_the_sample_runs_up_to_today_and_adds_up():
     records.engine()
     now = datetime.now(UTC)
-    times = [c for table in t.metadata.sorted_tables for c in table.c if isinstance(c.type, UtcTime)]
+    sample = [table for table in t.metadata.sorted_tables if table is not t.store_items]
+    times = [c for table in sample for c in table.c if isinstance(c.type, UtcTime)]
     assert all(scalar(select(func.max(column))) <= now for column in times)
     assert now - scalar(select(func.max(t.orders.c.placed_at))) < timedelta(hours=1)
     assert now - scalar(select(func.min(t.orders.c.placed_at))) > timedelta(days=420)
