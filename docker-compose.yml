@@ -62,6 +62,7 @@ services:
     command: deskhand migrate
     depends_on:
       postgres: {condition: service_healthy}
+      redis: {condition: service_healthy}
 
   api:
     <<: *service

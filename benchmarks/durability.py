@@ -26,7 +26,7 @@ from tests.support.stack import Stack
 
 TAKEOVER_SECONDS = 10
 BYTES_A_TURN = 7000
-CHECKPOINTER = ("checkpoints", "messages", "writes")
+CHECKPOINTER = keys.CHECKPOINT_PARTS
 ANSWER = (
     "Your order ORD-1001 was delivered, and no refund or ticket is open on it. If anything is wrong with it, "
     "tell me what happened and I will open a ticket or ask for a refund."
@@ -104,7 +104,7 @@ def waiting(desk, jobs=1000, samples=100):
     parked = [desk.submit(plan(each)) for each in calls]
     for job in parked:
         wait_for(lambda job=job: job.result().status in ("waiting", "needs_approval"), 120)
-    leases = Counter(unit.partition(":")[0] for unit in db.zrange("dh:leases", 0, -1))
+    leases = Counter(unit.partition(":")[0] for unit in db.zrange("dh:v2:leases", 0, -1))
     print(f"  a new job with {jobs:,} waiting: {new_job()}")
     print(f"  statuses: {dict(Counter(job.result().status for job in parked))}")
     print(f"  leases: {leases[keys.JOB_QUEUE]} for jobs, {leases[keys.TOOL_QUEUE]} for slow tools that run")

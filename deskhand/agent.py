@@ -10,9 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from deskhand.codec import wire_name
 from deskhand.errors import ConfigError, suggest
+from deskhand.toolcalls.from_langchain import is_langchain_tool
 from deskhand.toolcalls.tool import AnyTool, Tool
 
-TRANSFER = "transfer_to_"
 _RESERVED = {"router", "tools", "approval", "hand_off"}
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,49}")
 _FILE = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
@@ -32,6 +32,7 @@ class AgentOptions(BaseModel):
     parallel_tool_calls: bool | None = None
     tool_format: Literal["native", "text"] = "native"
     check_figures: bool = False
+    stream: bool = True
 
 
 class Agent:
@@ -43,17 +44,16 @@ class Agent:
                 f"An agent cannot be called {name!r}; use up to 50 letters, digits, `_` or `-`, "
                 f"and none of {', '.join(sorted(_RESERVED))}."
             )
-        for key in options.keys() - AgentOptions.model_fields.keys():
+        if unknown := options.keys() - AgentOptions.model_fields.keys():
+            key = min(unknown)
             raise ConfigError(
                 f"Agent {name!r} has no key {key!r}. {suggest(key, [*AgentOptions.model_fields, 'tools'])}"
             )
         try:
             self.options = AgentOptions(**options)
         except ValidationError as error:
-            fault = error.errors()[0]
-            raise ConfigError(
-                f"Agent {name!r} needs its `{fault['loc'][0]}` mended: {fault['msg']}."
-            ) from None
+            first = error.errors()[0]
+            raise ConfigError(f"Agent {name!r} has a bad `{first['loc'][0]}`: {first['msg']}.") from None
         if "roles" in options and not self.options.roles:
             raise ConfigError(f"`roles` is empty; list who may use {name!r}, or leave it out to let anyone.")
         self.name, self.prompt = name, prompt.strip()
@@ -63,6 +63,8 @@ class Agent:
             self.add_tool(each)
 
     def add_tool(self, tool: AnyTool) -> AnyTool:
+        if is_langchain_tool(tool):
+            tool = Tool(tool)
         if not isinstance(tool, Tool):
             raise ConfigError(f"Agent {self.name!r} was given {tool!r}, which is no tool. Put `@tool` on it.")
         if any(name != tool.name and wire_name(name) == wire_name(tool.name) for name in self.tools):
@@ -77,8 +79,8 @@ class Agent:
         return [tool for tool in self.tools.values() if tool.allows(roles)]
 
 
-def read_agent(path: Path, tools: Mapping[str, AnyTool]) -> Agent:
-    """The agent in a Markdown file: YAML between `---` lines, then the prompt."""
+def read_agent(path: Path, tools: Mapping[str, AnyTool], unusable: Mapping[str, str] | None = None) -> Agent:
+    """Read a Markdown file: YAML between `---` lines, then the prompt. `unusable` says why a tool is missing."""
     try:
         parts = _FILE.fullmatch(path.read_text(encoding="utf-8-sig"))
         head = parts and yaml.safe_load(parts[1])
@@ -94,12 +96,16 @@ def read_agent(path: Path, tools: Mapping[str, AnyTool]) -> Agent:
         raise ConfigError("An agent's file starts with `description:` and `tools:` between two `---` lines.")
 
     options = {str(key).strip().lower(): value for key, value in head.items()}
-    for key in options.keys() & {"name", "prompt"}:
-        raise ConfigError(f"Remove `{key}:`; the file's name is the agent's, and its body is the prompt.")
+    if misplaced := options.keys() & {"name", "prompt"}:
+        raise ConfigError(
+            f"Remove `{min(misplaced)}:`; the file's name is the agent's, and its body is the prompt."
+        )
     if "roles" in options:
         options["roles"] = _names("roles", options["roles"])
     names = _names("tools", options.pop("tools", None))
     for name in names:
+        if unusable and name in unusable:
+            raise ConfigError(unusable[name])
         if name not in tools:
             raise ConfigError(f"There is no tool {name!r} in tools/. {suggest(name, tools)}")
     return Agent(path.stem, parts[2], [tools[name] for name in names], **options)

@@ -50,3 +50,16 @@ def digest(*parts: Any) -> str:
 def wire_name(tool: str) -> str:
     """Return a tool's name as a model sees it. Providers do not allow dots."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", tool)[:64]
+
+
+def wire_schema(schema: Any) -> Any:
+    """A tool's schema as a model sees it: without the hints for the offline model, which strict providers refuse."""
+    if isinstance(schema, list):
+        return [wire_schema(each) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    return {
+        key: wire_schema(value)
+        for key, value in schema.items()
+        if key != "x-synonyms" and (key, value) != ("format", "period")
+    }

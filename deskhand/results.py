@@ -5,10 +5,18 @@ from datetime import datetime
 from typing import Any, Literal
 
 Status = Literal[
-    "queued", "running", "waiting", "needs_approval", "done", "handed_off", "failed", "cancelled"
+    "queued",
+    "running",
+    "waiting",
+    "needs_approval",
+    "needs_input",
+    "done",
+    "handed_off",
+    "failed",
+    "cancelled",
 ]
 ENDED = frozenset({"done", "handed_off", "failed", "cancelled"})
-AT_REST = ENDED | {"needs_approval"}
+AT_REST = ENDED | {"needs_approval", "needs_input"}
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,14 @@ class ApprovalRequest:
     notes: list[str]
     omitted: dict[str, str]
     """The JSON type of each parameter that the model left out, and that an approver may add."""
+
+
+@dataclass(frozen=True)
+class Interrupt:
+    """What a graph has asked with `interrupt()`, as JSON; or a breakpoint, whose value names the next nodes."""
+
+    id: str
+    value: Any
 
 
 @dataclass(frozen=True)
@@ -74,12 +90,16 @@ class Result:
     usage: Usage
     unsupported: list[str] = field(default_factory=list)
     """The figures in the answer that no tool's result bears out."""
+    graph: str = "desk"
+    output: Any = None
+    """The graph's output, as JSON."""
+    interrupts: list[Interrupt] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Event:
     id: str
-    type: Literal["token", "call", "progress", "approval", "message", "ended", "held"]
+    type: Literal["token", "call", "progress", "custom", "approval", "interrupt", "message", "ended", "held"]
     data: dict[str, Any]
     job_id: str = ""
 
@@ -95,7 +115,9 @@ class Message:
 class Step:
     """One step of a job's trace. `at` is in ms since the job was submitted, and `ms` is how long it took."""
 
-    kind: Literal["input", "route", "model", "retry", "call", "approval", "hand_off", "answer"]
+    kind: Literal[
+        "input", "route", "node", "model", "retry", "call", "approval", "interrupt", "hand_off", "answer"
+    ]
     name: str
     at: float | None
     ms: float | None
@@ -114,3 +136,4 @@ class Thread:
     holder: str | None
     summary: str | None
     ticket: str | None
+    graph: str = "desk"

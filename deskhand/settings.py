@@ -32,6 +32,7 @@ class Settings(BaseSettings):
     timezone: ZoneInfo = Field(default_factory=get_localzone)
     retention_days: float = Field(default=30, gt=0)
     approval_hours: float = Field(default=72, gt=0)
+    job_timeout: float = Field(default=3600, gt=0)
     max_queue: int = Field(default=100_000, gt=0)
     concurrency: int = Field(default=256, ge=2)
     slow_tools: int = Field(default=32, ge=1)
@@ -76,4 +77,4 @@ def settings() -> Settings:
     except ValidationError as error:
         fault = error.errors()[0]
         name = f"DESKHAND_{str(fault['loc'][0]).upper()}"
-        raise ConfigError(f"{name} is wrong ({fault['msg']}); mend it in the environment or .env.") from None
+        raise ConfigError(f"{name} is wrong ({fault['msg']}); fix it in the environment or .env.") from None

@@ -1,1 +1,1 @@
-"""The LangGraph state machine that workers and Studio run."""
+"""The LangGraph graphs that langgraph.json names, and that workers and Studio run."""

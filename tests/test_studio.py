@@ -49,6 +49,25 @@ def give_up() -> None:
     """Give up."""
     raise HandOff("Stuck.")
 '''
+GUARDED = """
+from langgraph.graph import START, StateGraph
+
+from deskhand import ToolError, context, nodes
+from tools.payments import pay_out
+
+
+def guard(state: nodes.State):
+    text = state["messages"][-1].text
+    seen = [f"{context().user} {text}", pay_out(text)]
+    try:
+        pay_out("bo@example.org")
+    except ToolError as error:
+        seen.append(str(error))
+    return {"messages": [("ai", "|".join(seen))]}
+
+
+graph = StateGraph(nodes.State).add_node(guard).add_edge(START, "guard").compile()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -57,8 +76,10 @@ def studio(tmp_path_factory):
     root = tmp_path_factory.mktemp("studio") / "my desk"
     layout.copy_out(root)
     (root / "tools/payments.py").write_text(PAYMENTS)
+    (root / "graphs/guarded.py").write_text(GUARDED)
     (root / ".env").write_text("LANGSMITH_TRACING=true\n")
     for file, old, new in [
+        ("langgraph.json", '"graphs": {', '"graphs": {"guarded": "./graphs/guarded.py:graph", '),
         ("agents/front_desk.md", "tools: [", "tools: [pay_out, give_up, "),
         ("graphs/desk.py", "deskhand.records.tickets import ", "tools.payments import post as "),
     ]:
@@ -127,7 +148,12 @@ def test_the_graph_and_its_schemas_load(studio):
     assert {("tools", "approval"), ("approval", "tools")} < {
         (e["source"], e["target"]) for e in graph["edges"]
     }
-    (assistant,) = studio.client.assistants.search()
+    assert {each["graph_id"] for each in studio.client.assistants.search()} == {
+        "desk",
+        "backlog_review",
+        "guarded",
+    }
+    (assistant,) = studio.client.assistants.search(graph_id="desk")
     schemas = studio.client.assistants.get_schemas(assistant["assistant_id"])
     assert list(schemas["input_schema"]["properties"]) == ["messages"]
     assert list(schemas["context_schema"]["properties"]) == ["user", "roles", "model"]
@@ -171,7 +197,8 @@ def test_slow_tools_run_inline(studio):
 
 def test_the_model_is_a_setting_and_a_hand_off_opens_no_ticket(studio):
     state = run(studio, new_thread(studio), plan(call("give_up")), **as_ada(model="another"))
-    assert (state["status"], studio.desk.model.requests[-1]["model"]) == ("handed_off", "another")
+    assert "passed this to a person" in state["messages"][-1]["content"]
+    assert studio.desk.model.requests[-1]["model"] == "another"
     assert (studio.root / "posted").read_text() == "payment\n"
 
 
@@ -192,6 +219,28 @@ def test_a_workers_job_opens_masked_with_its_history_and_is_not_paid_again(studi
     everything = json.dumps(studio.client.threads.get_history(studio.thread, limit=99))
     assert PHONE not in everything
     assert EMAIL not in everything
+
+
+def test_a_plain_graph_calls_tools_on_the_sample_shop_and_makes_no_write(studio):
+    thread, wait = new_thread(studio), studio.client.runs.wait
+    (asked,) = wait(thread, "backlog_review", input={"days": 7})["__interrupt__"]
+    assert len(wait(thread, "backlog_review", command={"resume": "yes"})["raised"]) == 3
+    (again,) = wait(new_thread(studio), "backlog_review", input={"days": 7})["__interrupt__"]
+    assert again["value"] == asked["value"]
+
+
+def test_a_guard_sees_the_masked_message_and_its_writes_are_approved_and_not_run(studio):
+    thread, said = new_thread(studio), {"messages": [{"role": "user", "content": EMAIL}]}
+    for _ in range(2):
+        state = studio.client.runs.wait(
+            thread, "guarded", **({"input": said} if said else {"command": {"resume": "yes"}})
+        )
+        assert state["__interrupt__"][0]["value"]["approvals"][0]["tool"] == "pay_out"
+        said = None
+    seen, *results = studio.client.runs.wait(thread, "guarded", command={"resume": "no"})["messages"][-1][
+        "content"
+    ].split("|")
+    assert (seen[:10], [each[:8] for each in results]) == ("bo [EMAIL_", ["Not run,", "Not run."])
 
 
 def test_what_cannot_be_served_is_refused_in_a_sentence():

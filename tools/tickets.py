@@ -1,11 +1,12 @@
 """Support tickets, and passing a conversation to a person."""
 
 from contextlib import suppress
+from datetime import timedelta
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from deskhand import HandOff, ToolError, tool
+from deskhand import HandOff, ToolError, context, tool
 from deskhand.records import orders, ticket_search, tickets
 from deskhand.records.tables import Priority, TicketState
 from deskhand.records.ticket_search import Ticket, TicketPage
@@ -83,6 +84,16 @@ def find_tickets(
         with suppress(ToolError):
             return ticket_search.find(None, orders.get(query).order_id, status, page)
     return ticket_search.find(query, None, status, page)
+
+
+@tool(read_only=True, roles=["staff"])
+def find_unanswered_tickets(days: Annotated[float, Field(ge=0, le=36500)]) -> list[Ticket]:
+    """List the open tickets to which staff have never replied, oldest first. Use to review the backlog.
+
+    Args:
+        days: Only those that have waited longer than this.
+    """
+    return ticket_search.unanswered(context().now - timedelta(days=days))
 
 
 @tool(

@@ -30,7 +30,7 @@ class Fleet:
         self.starting = [worker for worker in self.starting if worker.pid not in beating]
         for worker, (since, seconds) in list(self.frozen.items()):
             # An outage of Redis extends every lease, and a freeze counts only if its leases are taken away.
-            if now > since + seconds and not db.zcount("dh:leases", 0, (since + LEASE_SECONDS + 1) * 1000):
+            if now > since + seconds and not db.zcount("dh:v2:leases", 0, (since + LEASE_SECONDS + 1) * 1000):
                 worker.send_signal(signal.SIGCONT)
                 del self.frozen[worker]
                 self.working.append(worker)

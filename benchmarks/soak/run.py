@@ -56,7 +56,7 @@ def _unfence(project):
     library = shutil.copytree(Path(deskhand.__file__).parent, project / "deskhand")
     shared = library / "engine" / "lua" / "_shared.lua"
     if _FENCE not in shared.read_text():
-        raise RuntimeError("holds() in _shared.lua has changed; mend _FENCE in the soak to match it.")
+        raise RuntimeError("holds() in _shared.lua has changed; update _FENCE in the soak to match it.")
     shared.write_text(shared.read_text().replace(_FENCE, "return true"))
 
 
@@ -91,7 +91,7 @@ class _Driver:
         db, fleet = self._desk.redis.db, self._fleet
         writing = any(self._record.under_way[worker.pid] for worker in fleet.working)
         # Not the count of open jobs, which is itself among the things that could be wrong.
-        return not (fleet.frozen or writing or db.exists(keys.UNSETTLED) or db.keys("dh:thread:*:inbox"))
+        return not (fleet.frozen or writing or db.exists(keys.UNSETTLED) or db.keys("dh:v2:thread:*:inbox"))
 
     def _until(self, condition):
         """Gives up quietly: what never happened is for the audit to find."""

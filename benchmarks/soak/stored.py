@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 from benchmarks.soak.workload import Order
 from deskhand.engine import jobs, keys
-from deskhand.engine.checkpoints import RedisSaver
+from deskhand.engine.checkpoints.saver import RedisSaver
 from deskhand.engine.connection import AsyncConnection, replies_to
-from deskhand.engine.lease import Lease
 from deskhand.engine.record import JobRecord
 
 
@@ -43,7 +42,7 @@ async def _read(connection, user, name, orders):
     id = keys.thread_id(user, name)
     found = await connection.run(jobs.records(order.job_id for order in orders))
     (stream,) = await connection.run(replies_to(("XRANGE", keys.thread(id, "events"), "-", "+")))
-    saver = RedisSaver(Lease(connection, unit="", token="", job_id=""))  # Reading needs no lease.
+    saver = RedisSaver(connection)
     saved = await saver.aget_tuple({"configurable": {"thread_id": id}})
     return Thread(
         name,

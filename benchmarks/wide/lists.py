@@ -20,7 +20,7 @@ KINDS = {
 # ARGV: a job, its thread, the time of copy 0, first copy, last copy, step, then each index and the member in it.
 _COPY = """
 local job, thread = ARGV[1], ARGV[2]
-local rows = {['dh:job:' .. job] = true, ['dh:thread:' .. thread] = true}
+local rows = {['dh:v2:job:' .. job] = true, ['dh:v2:thread:' .. thread] = true}
 for key in pairs(rows) do rows[key] = redis.call('HGETALL', key) end
 for n = tonumber(ARGV[4]), tonumber(ARGV[5]), tonumber(ARGV[6]) do
   local id, time = string.format('%020d', n), string.format('%d', ARGV[3] - 1000 * n)
@@ -35,7 +35,7 @@ for n = tonumber(ARGV[4]), tonumber(ARGV[5]), tonumber(ARGV[6]) do
     for i, text in ipairs(row) do copy[i] = row[i - 1] == 'created' and time or own(text) end
     redis.call('HSET', own(key), unpack(copy))
   end
-  redis.call('RPUSH', 'dh:thread:' .. id .. ':jobs', id)
+  redis.call('RPUSH', 'dh:v2:thread:' .. id .. ':jobs', id)
   for i = 7, #ARGV, 2 do redis.call('ZADD', ARGV[i], time, own(ARGV[i + 1])) end
 end
 """

@@ -6,15 +6,18 @@ from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Request
 
-from deskhand.engine import jobs, threads
+from deskhand.engine import fleet, jobs, threads
 from deskhand.engine.checks import name, role_names
 from deskhand.engine.connection import AsyncConnection, Flow
 from deskhand.engine.credentials import Holder
 from deskhand.errors import Forbidden
 from deskhand.results import ApprovalRequest, Result, Thread
-from deskhand.toolcalls.ledger import EVERY_ROLE
+from deskhand.toolcalls.ledger import DESK_GRAPH, EVERY_ROLE
 
 T = TypeVar("T")
+
+SEE_CALLS = ("staff", "analyst", "developer")
+"""The roles that see what went into a call and came out, errors and traces."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,33 @@ class Caller:
     @property
     def acts_for_others(self) -> bool:
         return self.holder.service or self.has("staff")
+
+    @property
+    def reaches_every_graph(self) -> bool:
+        return self.holder.service or self.has("developer")
+
+    async def open_graphs(self) -> list[str]:
+        """Return the desk, and the graphs that list one of the key's roles."""
+        described = await self.run(fleet.graphs())
+        return [DESK_GRAPH, *(name for name, each in described.items() if self.has(*each["roles"]))]
+
+    async def require_graph(self, graph: str) -> None:
+        """One that does not exist is refused in the same words, so that its name tells nothing."""
+        if graph != DESK_GRAPH and not self.reaches_every_graph and graph not in await self.open_graphs():
+            raise Forbidden(f"No graph {graph!r} is open to this key; it needs a role that the graph lists.")
+
+    async def visible_graphs(self, wanted: Iterable[str] | None) -> list[str] | None:
+        """Return those of the wanted graphs whose jobs it may see; None stands for all.
+
+        Staff decide the approvals of every graph, so they see the jobs also of those that they cannot start.
+        """
+        if self.reaches_every_graph or self.has("staff"):
+            return None if wanted is None else list(wanted)
+        allowed = await self.open_graphs()
+        return allowed if wanted is None else [each for each in wanted if each in allowed]
+
+    async def sees_graph(self, graph: str) -> bool:
+        return graph == DESK_GRAPH or bool(await self.visible_graphs([graph]))
 
     @property
     def reach(self) -> list[str]:
@@ -69,10 +99,10 @@ class Caller:
 
     async def job(self, job_id: str) -> jobs.Handle:
         """Someone else's job looks exactly like one that does not exist."""
-        handle, user, roles = await self.run(jobs.asker(job_id))
-        if not self.sees(user, roles):
+        asked = await self.run(jobs.find_asked(job_id))
+        if not (self.sees(asked.user, asked.roles) and await self.sees_graph(asked.graph)):
             raise jobs.gone(job_id)
-        return handle
+        return asked.job
 
     def whose(self, user: str | None) -> str:
         """The user whose thread is meant."""
@@ -81,16 +111,19 @@ class Caller:
     async def thread(self, thread: str, user: str) -> Thread | None:
         """None for a thread that has not begun, and that the caller could begin."""
         found = next(iter(await self.run(threads.described([threads.id_of(thread, user)]))), None)
-        if not self.sees(user, found.roles if found else ()):
+        if not self.sees(user, found.roles if found else ()) or (
+            found and not await self.sees_graph(found.graph)
+        ):
             raise threads.missing(thread, user)
         return found
 
     def shown(self, result: Result) -> Result:
         """Customers see which tools ran, and nothing of what went in or came out."""
-        if self.has("staff", "analyst"):
+        if self.has(*SEE_CALLS):
             return result
         return replace(
             result,
+            output=None if result.graph == DESK_GRAPH else result.output,
             calls=[replace(call, arguments={}, result=None, error=None) for call in result.calls],
             approvals=[each if each.approver == "user" else _bare(each) for each in result.approvals],
             error=result.error

@@ -2,20 +2,22 @@
 
 import signal
 import sys
+from collections.abc import Callable
 
 import typer
 
-from deskhand.cli import converse, debug, doctor, importing, keys, metrics, operate, review, tools
+from deskhand.cli import converse, debug, doctor, importing, keys, metrics, operate, review, tools, workflows
 from deskhand.errors import DeskhandError
 
 app = typer.Typer(
-    help="Language-model agents that do support and analytics work through safe, typed tools.",
+    help="Run LangGraph workflows durably, with guarded tools, and a support and analytics desk built on them.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for panel, commands in {
+_PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Talk to the desk": (converse.ask, converse.chat),
+    "Run any graph": (workflows.run, workflows.resume),
     "Review its work": (
         review.jobs,
         review.approvals,
@@ -26,7 +28,8 @@ for panel, commands in {
         review.settle,
     ),
     "Run it": (operate.init, operate.up, operate.worker, operate.serve, operate.migrate, doctor.doctor),
-}.items():
+}
+for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 app.add_typer(keys.app, name="keys", rich_help_panel="Run it")

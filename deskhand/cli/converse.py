@@ -1,7 +1,7 @@
 """`ask` and `chat`."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 from uuid import uuid4
 
 import typer
@@ -33,7 +33,7 @@ def ask(
     from deskhand.cli.session import working
 
     with working() as desk:
-        result = _send(desk, text, thread, user, role, as_json=as_json)
+        result = submit_and_follow(desk, *caller(user, role), as_json=as_json, text=text, thread=thread)
     if thread is None and not as_json and result.status != "failed":
         note(f"Go on with: --thread {result.thread}")
     if result.status in ("failed", "cancelled"):
@@ -51,7 +51,7 @@ def chat(thread: Thread = None, user: User = None, role: Roles = None) -> None:
         while (text := _next_line()) is not None:
             try:
                 if text:
-                    _send(desk, text, thread, user, role, as_json=False)
+                    submit_and_follow(desk, *caller(user, role), as_json=False, text=text, thread=thread)
             except (InvalidInput, Busy) as refusal:
                 note(str(refusal), "red")
 
@@ -61,13 +61,12 @@ def caller(user: str | None, roles: list[str] | None) -> tuple[str, list[str]]:
     return OWNER if user is None else user, roles or [EVERY_ROLE if user is None else "customer"]
 
 
-def _send(
-    desk: "Desk", text: str, thread: str | None, user: str | None, roles: list[str] | None, *, as_json: bool
+def submit_and_follow(
+    desk: "Desk", user: str, roles: list[str], *, as_json: bool, **options: Any
 ) -> "Result":
     from deskhand.cli.follow import follow, stop
 
-    user, roles = caller(user, roles)
-    job = desk.client.submit(text, thread=thread, user=user, roles=roles)
+    job = desk.client.submit(user=user, roles=roles, **options)
     try:
         return follow(desk, job, as_json=as_json, is_staff=not {EVERY_ROLE, "staff"}.isdisjoint(roles))
     except (KeyboardInterrupt, SystemExit):

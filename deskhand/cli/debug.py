@@ -8,9 +8,10 @@ import typer
 
 from deskhand import layout
 from deskhand.cli.converse import AsJson
-from deskhand.cli.evaluate import Model, evaluate, rehearsing
+from deskhand.cli.evaluate import Model, dry_running, evaluate
 from deskhand.errors import InvalidInput, suggest
 from deskhand.results import Step
+from deskhand.toolcalls.ledger import DESK_GRAPH
 
 if TYPE_CHECKING:
     from rich.tree import Tree
@@ -40,7 +41,7 @@ def replay(
     job: JobId,
     model: Model = None,
     fresh: Annotated[
-        bool, typer.Option("--fresh", help="Run every read again, to try a mended function.")
+        bool, typer.Option("--fresh", help="Run every read again, to try a fixed function.")
     ] = False,
     save: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Add the replay to these eval cases.")
@@ -56,9 +57,15 @@ def replay(
     from deskhand.devtools.evals import reader, saving
     from deskhand.devtools.tracing import masked_steps, shown
     from deskhand.engine.trace import steps_of
+    from deskhand.project.graphs import graph_named
 
-    recorded = _recorded(job)
-    with rehearsing() as (project, graph):
+    with dry_running() as (project, graphs):
+        recorded = _recorded(job, with_state=True)
+        graph = graph_named(graphs, recorded.job.request.graph)
+        if save and graph.name != DESK_GRAPH:
+            raise InvalidInput(
+                f"Eval cases are for the desk, and this job ran {graph.name!r}; leave out --save."
+            )
         played = asyncio.run(replaying.replay(project, graph, recorded, model=model, fresh=fresh))
     then, now = masked_steps(steps_of(recorded.job)), masked_steps(played.trace())
     difference = replaying.first_difference(then, now)
@@ -89,41 +96,46 @@ def studio(
         list[str] | None, typer.Option(metavar="TOOL", help="Let this write's function run. May be repeated.")
     ] = None,
 ) -> None:
-    """Serve the graph to LangGraph Studio, on a sample shop and with no write."""
+    """Serve the graphs to LangGraph Studio, on a sample shop and with no write."""
     from deskhand.devtools import studio as server
 
     server.require_extra()
     if job and run:
         raise InvalidInput("A copied job never makes a write; leave out --run, or the job.")
     port = server.claim(port)
-    recorded = _recorded(job) if job else None
+    recorded = _recorded(job, with_state=False) if job else None
+    if recorded and recorded.job.request.graph != DESK_GRAPH:
+        raise InvalidInput("Only a job of the desk can be copied; leave it out, or use `deskhand replay`.")
     with server.cut_off():
-        from deskhand.devtools.studio_copy import staged
+        from deskhand.devtools.studio_copy import studio_thread
         from deskhand.nodes.dry_run import DryRunOptions
-        from deskhand.nodes.studio import stage
-        from deskhand.project import load_graph, load_project
+        from deskhand.nodes.studio import session
+        from deskhand.project import load_project
+        from deskhand.project.graphs import load_graphs
 
         root = layout.root()
         project = load_project(root)
-        load_graph(root)  # Here a fault in it is one sentence, and in the server a page of log.
-        for name in sorted(set(run or ()) - project.tools.keys()):
-            raise InvalidInput(f"There is no tool {name!r}. {suggest(name, project.tools)}")
-        stage.staging = DryRunOptions(real=frozenset(run or ()))
+        load_graphs(root)  # Here an error in one is one sentence, and in the server a page of log.
+        if unknown := set(run or ()) - project.all_tools.keys():
+            raise InvalidInput(
+                f"There is no tool {min(unknown)!r}. {suggest(min(unknown), project.all_tools)}"
+            )
+        session.options = DryRunOptions(real=frozenset(run or ()))
         writes = f"No write is made but {', '.join(run)}" if run else "No write is made"
         server.serve(
             root,
             port,
-            staged(project, recorded) if recorded else None,
+            studio_thread(project, recorded) if recorded else None,
             lambda url, page: print(f"Serving {url}. {writes}. Ctrl-C stops it.\nOpen {page}", flush=True),
         )
 
 
-def _recorded(job: str) -> "Recorded":
+def _recorded(job: str, *, with_state: bool) -> "Recorded":
     from deskhand.devtools import recorded
     from deskhand.embedded import redis
 
     with redis.running():
-        return recorded.read(job)
+        return recorded.read(job, with_state=with_state)
 
 
 def _print_tree(title: str, steps: Sequence[Step], full: bool) -> None:

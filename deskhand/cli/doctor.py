@@ -37,7 +37,7 @@ def doctor() -> None:
         stack.enter_context(redis.running())
         connection = stack.enter_context(closing(Connection(redis_url())))
         passed = [
-            check("project", _project) and check("model", _model) and check("graph", _graph),
+            check("project", _project) and check("model", _model) and check("graphs", _graphs),
             check("database", database.describe),
             check("redis", lambda: _redis(connection))
             and all(
@@ -57,15 +57,17 @@ def _project() -> str:
     project = load_project(layout.root())
     if faults := {str(remote.fault) for remote in project.remotes if remote.fault}:
         raise Unavailable(" ".join(sorted(faults)))
-    return f"{layout.own() or 'built-in'}: {len(project.tools)} tools; agents {', '.join(project.agents)}"
+    return f"{layout.own() or 'built-in'}: {len(project.tools)} tools; agents {', '.join(project.agents) or 'none'}"
 
 
 def _model() -> str:
-    from deskhand.llm.gateway import OFFLINE, Gateway
+    from deskhand.llm.model import OFFLINE, model_for
     from deskhand.project import load_project
 
     agents = load_project(layout.root()).agents.values()
-    models = sorted({Gateway(agent.options).model for agent in agents})
+    models = sorted({model_for(agent.options).name for agent in agents})
+    if not models:
+        return "none; the project has no agents"
     hint = (
         "set DESKHAND_MODEL and OPENAI_API_KEY for a real one"
         if OFFLINE in models
@@ -74,10 +76,10 @@ def _model() -> str:
     return f"{', '.join(models)} ({hint})"
 
 
-def _graph() -> str:
-    from deskhand.project import load_graph
+def _graphs() -> str:
+    from deskhand.project.graphs import load_graphs
 
-    return ", ".join(name for name in load_graph(layout.root()).nodes if name[0] != "_")
+    return ", ".join(load_graphs(layout.root()))
 
 
 def _redis(connection: "Connection") -> str:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,9 +13,11 @@ from deskhand import layout
 from deskhand.cli.converse import AsJson
 from deskhand.cli.tools import Cause
 from deskhand.errors import InvalidInput
+from deskhand.toolcalls.ledger import DESK_GRAPH
 
 if TYPE_CHECKING:
     from deskhand.devtools.evals.report import Report, Share
+    from deskhand.engine.graphs.graph import Graph
     from deskhand.project import Project
 
 Model = Annotated[str | None, typer.Option(help="Ask this model, in place of each agent's own.")]
@@ -45,12 +47,13 @@ def evaluate(
     from deskhand.devtools.evals import reader, report
     from deskhand.devtools.evals.junit import to_junit
     from deskhand.devtools.evals.running import Runner
+    from deskhand.project.graphs import graph_named
 
     cases = [case for file in files for case in reader.read(file)]
     earlier = compare and report.saved(compare)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with rehearsing() as (project, graph):
-        runner = Runner(project, graph, model, live_reads)
+    with dry_running() as (project, graphs):
+        runner = Runner(project, graph_named(graphs, DESK_GRAPH), model, live_reads)
         for place, case in cases:
             runner.check(place, case)
         for target in filter(None, [save, junit]):
@@ -79,9 +82,10 @@ def evaluate(
 
 
 @contextmanager
-def rehearsing() -> Iterator[tuple["Project", Any]]:
-    """The project and its graph, guarded as in a worker, and with the causes that a worker would only log."""
-    from deskhand.project import load_graph, load_project
+def dry_running() -> Iterator[tuple["Project", dict[str, "Graph"]]]:
+    """Give the project and its graphs, guarded as in a worker, and with the causes that a worker would only log."""
+    from deskhand.project import load_project
+    from deskhand.project.graphs import load_graphs
     from deskhand.toolcalls.tool import Tool
 
     root = layout.root()
@@ -91,7 +95,7 @@ def rehearsing() -> Iterator[tuple["Project", Any]]:
     causes.addFilter(lambda record: seen.setdefault(record.getMessage(), record) is record)
     try:
         with redirect_stdout(sys.stderr):  # A tool's `print` would break `--json`.
-            loaded = load_project(root), load_graph(root)
+            loaded = load_project(root), load_graphs(root)
             log.addHandler(causes)
             Tool.guarded = True  # For good: a thread that a tool has started may outlive the run.
             yield loaded

@@ -2,15 +2,17 @@
 
 import contextlib
 import getpass
+import json
 import sys
+from typing import Any
 
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
-from deskhand.cli.output import note, plain, print_result, stderr
+from deskhand.cli.output import note, plain, pretty, print_result, stderr
 from deskhand.cli.session import Desk
 from deskhand.client import Job
 from deskhand.embedded.worker import log_path
-from deskhand.errors import DeskhandError, WaitTimeout
+from deskhand.errors import DeskhandError, InvalidInput, WaitTimeout
 from deskhand.language import plain_answer
 from deskhand.results import AT_REST, Result
 
@@ -18,25 +20,58 @@ _MARKS = {"ok": "✓", "error": "✗", "rejected": "–", "unknown": "?"}
 
 
 def follow(desk: Desk, job: Job, *, as_json: bool = False, is_staff: bool = False) -> Result:
-    """Show its progress and its result. At a terminal, ask for the approvals that this person may give."""
+    """Show its progress and its result. At a terminal, ask for the approvals and input that this person may give."""
     after = None
     while True:
         result, after = _watch(desk, job, after, quiet=as_json)
-        mine = [each for each in result.approvals if is_staff or each.approver == "user"]
-        if as_json or not mine or not (sys.stdin.isatty() and stderr.is_terminal):
+        if as_json or not (sys.stdin.isatty() and stderr.is_terminal):
             break
-        note(
-            f"{'Approve as staff' if mine[0].approver == 'staff' else 'Confirm'}: {mine[0].summary}", "yellow"
-        )
-        agrees = plain_answer(stderr.input("Go ahead? yes, no, or Enter for later: "))
-        if agrees is None:
+        if not (_ask_for_approval(desk, result, is_staff) or _ask_for_input(job, result)):
             break
-        (desk.client.approve if agrees else desk.client.reject)(mine[0].id, by=getpass.getuser())
 
     print_result(result, as_json=as_json)
     if not as_json:
         _hint_at_next_step(desk, result)
     return result
+
+
+def typed_answer(text: str) -> Any:
+    """Return it as JSON, or else as the words that it is."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        if text.lstrip().startswith(("{", "[")):
+            raise InvalidInput(
+                f"The answer starts like JSON but is not ({error}); check its quotes."
+            ) from None
+        return text
+
+
+def _ask_for_approval(desk: Desk, result: Result, is_staff: bool) -> bool:
+    """Return whether one was decided."""
+    mine = next((each for each in result.approvals if is_staff or each.approver == "user"), None)
+    if mine is None:
+        return False
+    note(f"{'Approve as staff' if mine.approver == 'staff' else 'Confirm'}: {mine.summary}", "yellow")
+    agrees = plain_answer(stderr.input("Go ahead? yes, no, or Enter for later: "))
+    if agrees is not None:
+        (desk.client.approve if agrees else desk.client.reject)(mine.id, by=getpass.getuser())
+    return agrees is not None
+
+
+def _ask_for_input(job: Job, result: Result) -> bool:
+    """Return whether an interrupt was answered. In a conversation, the next message does that."""
+    if not result.interrupts or result.text:
+        return False
+    note(result.error or pretty(result.interrupts[0].value), "yellow")
+    while typed := stderr.input("Your answer, as words or JSON, or Enter for later: ").strip():
+        try:
+            job.resume(typed_answer(typed), result.interrupts[0].id)
+        except InvalidInput as error:
+            note(str(error), "red")
+        else:
+            return True
+    return False
 
 
 def _watch(desk: Desk, job: Job, after: str | None, *, quiet: bool) -> tuple[Result, str | None]:
@@ -59,7 +94,9 @@ def _watch(desk: Desk, job: Job, after: str | None, *, quiet: bool) -> tuple[Res
                         )
                         if data["status"] in _MARKS and not quiet:
                             note(f"{_MARKS[data['status']]} {data['name']}")
-                    elif event.type == "approval" and (result := job.result()).status in AT_REST:
+                    elif (
+                        event.type in ("approval", "interrupt") and (result := job.result()).status in AT_REST
+                    ):
                         return result, after
                 return job.result(), after
             except WaitTimeout:
@@ -87,7 +124,9 @@ def _hint_at_next_step(desk: Desk, result: Result) -> None:
     for approval in result.approvals:
         who = "Staff decide" if approval.approver == "staff" else "Answer on this thread, or"
         note(f"{who} with: deskhand approve {approval.id}  (or reject)")
-    if desk.worker and any(
-        call.error and call.error.startswith(f"{call.name} failed") for call in result.calls
-    ):
+    for each in result.interrupts:
+        which = f" --interrupt {each.id}" if len(result.interrupts) > 1 else ""
+        note(f"Answer with: deskhand resume {result.job_id} JSON{which}")
+    crashed = any(call.error and call.error.startswith(f"{call.name} failed") for call in result.calls)
+    if desk.worker and (crashed or "worker's log" in (result.error or "")):
         note(f"The cause is in {log_path()}")

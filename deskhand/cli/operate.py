@@ -125,7 +125,14 @@ def _work(
 
 
 def migrate() -> None:
-    """Create Deskhand's tables in the database, or bring them up to date."""
+    """Create Deskhand's tables, or bring them and Redis up to date. Stop the workers of an earlier release first."""
+    from deskhand.embedded import redis
+    from deskhand.engine import keys
+    from deskhand.engine.address import redis_url
     from deskhand.records import database
 
+    # Redis first: it refuses while an old worker lives, and the database must then stay as that one knows it.
+    with redis.running():
+        redis.upgrade_if_needed(redis_url())
+    print(f"Redis is at format {keys.FORMAT_VERSION}.")
     print(f"The records are at revision {database.migrate()}.")

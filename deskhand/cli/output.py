@@ -48,6 +48,10 @@ def print_json(value: Any) -> None:
     )
 
 
+def pretty(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
+
+
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     cells = [["" if cell is None else plain(cell) for cell in row] for row in rows]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
@@ -68,11 +72,15 @@ def print_result(result: Result, *, as_json: bool) -> None:
     if as_json:
         print_json(vars(result) | {"files": save_all(result.files)})
         return
-    if result.model != "offline":  # Its answer is the query and the table.
+    if result.text and result.model != "offline":  # Its answer is the query and the table.
         for call in result.calls:
             if call.parent is None and isinstance(call.result, dict):
                 _print_evidence(call)
-    if result.answer and out.is_terminal:
+    if not result.text and result.interrupts:
+        print(plain("\n".join(pretty(each.value) for each in result.interrupts)), flush=True)
+    elif not result.text and result.status == "done":
+        print_json(result.output)
+    elif result.answer and out.is_terminal:
         from rich.markdown import Markdown
 
         out.print(Markdown(plain(result.answer), hyperlinks=False))

@@ -49,7 +49,7 @@ def jobs(
             f"{job.created.astimezone(settings().timezone):%m-%d %H:%M}",
             job.status,
             job.user,
-            _clip(job.text),
+            _clip(job.text or f"({job.graph})"),
         )
         for job in found
     ]
@@ -87,7 +87,7 @@ def approve(
         edits = arguments and json.loads(arguments)
     except ValueError:
         raise InvalidInput("--arguments must be a JSON object, as in '{\"amount\": 50}'.") from None
-    _act(
+    act_and_follow(
         job_of(approval_id),
         lambda client: client.approve(approval_id, by=by, arguments=edits or None),
         as_json,
@@ -101,12 +101,14 @@ def reject(
     as_json: AsJson = False,
 ) -> None:
     """Reject a call, and follow its job."""
-    _act(job_of(approval_id), lambda client: client.reject(approval_id, by=by, reason=reason), as_json)
+    act_and_follow(
+        job_of(approval_id), lambda client: client.reject(approval_id, by=by, reason=reason), as_json
+    )
 
 
 def cancel(job_id: Annotated[str, typer.Argument(metavar="JOB")], as_json: AsJson = False) -> None:
     """Cancel a job. A write that is under way is left to finish."""
-    _act(job_id, lambda client: client.job(job_id).cancel(), as_json)
+    act_and_follow(job_id, lambda client: client.job(job_id).cancel(), as_json)
 
 
 def unsettled(as_json: AsJson = False) -> None:
@@ -146,7 +148,7 @@ def _read(what: "Callable[[Client], T]") -> T:
         return what(client)
 
 
-def _act(job_id: str, action: "Callable[[Client], object]", as_json: bool) -> None:
+def act_and_follow(job_id: str, action: "Callable[[Client], object]", as_json: bool) -> None:
     from deskhand.cli.follow import follow
     from deskhand.cli.session import working
 

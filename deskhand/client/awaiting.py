@@ -5,9 +5,9 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from deskhand.client.connect import connect
 from deskhand.client.methods import described_by
+from deskhand.client.submit import forget, resume, submit
 from deskhand.engine import decisions, jobs, lists, threads
 from deskhand.engine.connection import Flow
-from deskhand.engine.submit import forget, submit
 from deskhand.engine.trace import trace
 from deskhand.results import Event, Result, Step
 
@@ -31,6 +31,9 @@ class AsyncJob:
 
     async def trace(self) -> list[Step]:
         return await self._client._run(trace, None, self._handle)
+
+    async def resume(self, value: Any = None, interrupt: str | None = None) -> None:
+        await self._client._run(resume, None, self._handle, value, interrupt)
 
     async def cancel(self) -> bool:
         return await self._client._run(jobs.cancel, None, self._handle)

@@ -5,9 +5,9 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from deskhand.client.connect import connect
 from deskhand.client.methods import described_by
+from deskhand.client.submit import forget, resume, submit
 from deskhand.engine import decisions, jobs, lists, threads
 from deskhand.engine.connection import Flow
-from deskhand.engine.submit import forget, submit
 from deskhand.engine.trace import trace
 from deskhand.results import Event, Result, Step
 
@@ -34,6 +34,10 @@ class Job:
     def trace(self) -> list[Step]:
         """Each step so far, with its times and tokens."""
         return self._client._run(trace, None, self._handle)
+
+    def resume(self, value: Any = None, interrupt: str | None = None) -> None:
+        """Answer the job's interrupt, or the one with this id. The job goes on."""
+        self._client._run(resume, None, self._handle, value, interrupt)
 
     def cancel(self) -> bool:
         """Stop the job; False if it had already ended. A write that is under way is left to finish."""

@@ -13,12 +13,21 @@ from urllib.parse import quote, urlencode
 
 from pydantic import TypeAdapter
 
+from deskhand.client.submit import forget, resume, submit
 from deskhand.codec import dumps
 from deskhand.engine import decisions, jobs, lists, threads
-from deskhand.engine.checks import amount, json_object, name, role_names, sentence
+from deskhand.engine.checks import (
+    MAX_INPUT_BYTES,
+    amount,
+    json_object,
+    json_value,
+    name,
+    names,
+    role_names,
+    sentence,
+)
 from deskhand.engine.feed import event_id, timed_out
 from deskhand.engine.jobs import Handle
-from deskhand.engine.submit import forget, submit
 from deskhand.engine.trace import trace
 from deskhand.results import AT_REST, Event, Result
 
@@ -43,6 +52,7 @@ _ROUTES: dict[Callable[..., Any], str] = {
     lists.jobs: "GET /jobs",
     jobs.find: "GET /jobs/{job_id}",
     jobs.cancel: "POST /jobs/{job}/cancel",
+    resume: "POST /jobs/{job}/resume",
     trace: "GET /jobs/{job}/trace",
     lists.approvals: "GET /approvals",
     decisions.approve: "POST /approvals/{approval_id}/approve",
@@ -92,8 +102,12 @@ def _sendable(key: str, value: Any) -> Any:
     match key:
         case "job":
             return value.id
-        case "data" | "arguments":
+        case "data" | "arguments" | "context":
             return json_object(key, value)
+        case "input" | "value":
+            return json_value(key, value, MAX_INPUT_BYTES)
+        case "graphs":
+            return names(key, value)
         case "roles":
             return role_names(value)
         case "timeout" if value is None:

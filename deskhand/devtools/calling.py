@@ -32,7 +32,7 @@ class Called:
     state: dict[str, Any]
 
 
-class _Alone(Run):
+class _SingleCall(Run):
     def __init__(self, request: JobRequest) -> None:
         super().__init__(request, Vault(request.user, new_key().encode()))
         self.files: dict[str, bytes] = {}
@@ -61,7 +61,7 @@ def call_tool(
 ) -> Called:
     """Permit, validate, approve, run and mask. `approve` decides where the tool asks; None leaves it unrun."""
     job = uuid4().hex
-    run = _Alone(JobRequest(job, "", user, frozenset(roles), job, data=dict(data or {})))
+    run = _SingleCall(JobRequest(job, "", user, frozenset(roles), job, data=dict(data or {})))
     run.scratch, run.state = scratch, dict(state or {})
     turn = Turn(run, {tool.name: tool})
     entry = turn.enter(call_id(job, 1), tool.name, run.vault.hide(as_json(dict(arguments or {}))))

@@ -1,26 +1,29 @@
-"""Running the graph in this process, with no Redis, no write and nobody to ask."""
+"""Running a job in this process as a worker would, with no Redis, no write and nobody to ask."""
 
-import logging
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from langchain_core.messages import AnyMessage, HumanMessage
+from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.constants import CONFIG_KEY_CHECKPOINTER
+from langgraph.store.memory import InMemoryStore
 
+from deskhand.codec import dumps
+from deskhand.engine.graphs.execution import Launch
+from deskhand.engine.graphs.graph import Graph
+from deskhand.engine.graphs.job import PAUSED, advance
 from deskhand.engine.record import JobRecord
 from deskhand.engine.trace import steps_of
-from deskhand.errors import DeskhandError
+from deskhand.llm.offline.gateway import without_footer
+from deskhand.nodes import conversation
 from deskhand.nodes.dry_run import DryRun, DryRunOptions
 from deskhand.nodes.placeholders import KnownVault
-from deskhand.nodes.sentences import unlabelled
-from deskhand.nodes.state import MAX_STEPS, RUN
-from deskhand.results import Step
+from deskhand.results import Interrupt, Message, Step
+from deskhand.serde.packing import Serializer
 from deskhand.toolcalls.ledger import Decision, Entry, JobRequest
 
-log = logging.getLogger("deskhand.devtools")
+_THREAD = "dry run"
 
 
 class Unattended(DryRun):
@@ -30,36 +33,36 @@ class Unattended(DryRun):
         self,
         request: JobRequest,
         vault: KnownVault,
-        staging: DryRunOptions,
+        options: DryRunOptions,
         *,
         live_reads: bool,
         decided: Mapping[str, Decision] | None = None,
     ) -> None:
-        super().__init__(request, vault, staging)
-        self.scratch, self._decided = not live_reads, decided or {}
+        super().__init__(request, vault, options)
+        self.scratch, self._decided, self.began = not live_reads, decided or {}, time.time()
 
     def record(self, entry: Entry) -> None:
         super().record(entry)
         if entry.status == "asking":
-            known = self.staging.answers(self, entry)
+            known = self.options.answers(self, entry)
             then = self._decided.get(known.id) if known else None
-            self.decisions[entry.id] = then or Decision("approved", "rehearsal")
+            self.decisions[entry.id] = then or Decision("approved", "dry run")
 
 
 @dataclass(frozen=True)
 class Played:
     run: Unattended
-    messages: list[AnyMessage]
+    launch: Launch
     agent: str | None
     status: str
     said: str
     """The answer, or the error of a job that failed."""
-    began: float
+    interrupts: list[Interrupt]
     ended: float
 
     @property
     def calls(self) -> list[Entry]:
-        """Those that the model made."""
+        """Those that a model or a node made."""
         return [each for each in self.run.entries.values() if each.parent is None]
 
     def trace(self) -> list[Step]:
@@ -70,34 +73,54 @@ class _InMemory(JobRecord):
     def __init__(self, played: Played) -> None:
         run = self._run = played.run
         self.request, self.entries, self.decisions = run.request, run.entries, run.decisions
-        self.row = {
-            "created": str(int(1000 * played.began)),
-            "ended": str(int(1000 * played.ended)),
-            "status": played.status,
-            "error" if played.status == "failed" else "answer": played.said,
-        }
+        self.row = {"created": str(int(1000 * run.began)), "status": played.status}
+        if not run.request.text:
+            self.row["input"] = dumps(played.launch.input)
+        if not played.interrupts:
+            self.row["ended"] = str(int(1000 * played.ended))
+            self.row["error" if played.status == "failed" else "answer"] = played.said
 
     def steps(self) -> list[dict[str, Any]]:
-        return [dict(each) for each in self._run.steps]
+        return self._run.steps
 
 
-async def play(graph: Any, run: Unattended, before: Sequence[AnyMessage], agent: str | None) -> Played:
-    """One job, on a thread with these messages, in which this agent spoke last."""
-    began, request = time.time(), run.request
-    config: dict[str, Any] = {"configurable": {RUN: run}, "recursion_limit": MAX_STEPS}
-    options = {}
-    if agent:  # The graph's input is messages alone, so the rest has to come from a checkpoint.
-        config["configurable"] |= {"thread_id": request.job_id, CONFIG_KEY_CHECKPOINTER: InMemorySaver()}
-        await graph.aupdate_state(config, {"agent": agent}, as_node="router")
-        options = {"durability": "exit"}
-    messages = [*before, HumanMessage(request.text, id=request.job_id)]
-    try:
-        state = await graph.ainvoke({"messages": messages}, config, **options)
-    except DeskhandError:
-        raise
-    except Exception:
-        log.exception("The graph failed")
-        return Played(run, messages, None, "failed", "The job failed inside the graph.", began, time.time())
-    said = unlabelled(str(state["messages"][-1].text))
-    status = state.get("status") or "done"
-    return Played(run, state["messages"], state.get("agent"), status, said, began, time.time())
+class _MemorySaver(InMemorySaver):
+    def get_next_version(self, current: Any, channel: None) -> Any:
+        """Whole numbers, as in the checkpoints from Redis that a replay starts from."""
+        return (current or 0) + 1
+
+
+class DryThread:
+    """A thread of one graph, in memory, with an empty store."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph, self._saver, self._store = graph, _MemorySaver(serde=Serializer()), InMemoryStore()
+
+    def restore(self, checkpoints: Sequence[CheckpointTuple]) -> None:
+        """Start from the last of these, which come oldest first."""
+        config: Any = {"configurable": {"thread_id": _THREAD, "checkpoint_ns": ""}}
+        for each in checkpoints:
+            # With no job's id, or a replay would take the state for its own.
+            metadata: Any = {key: value for key, value in each.metadata.items() if key != "job_id"}
+            config = self._saver.put(config, each.checkpoint, metadata, each.checkpoint["channel_versions"])
+            by_task: dict[str, list[tuple[str, Any]]] = {}
+            for task, channel, value in each.pending_writes or ():
+                by_task.setdefault(task, []).append((channel, value))
+            for position, (task, writes) in enumerate(by_task.items() if each is not checkpoints[-1] else ()):
+                self._saver.put_writes(config, writes, task, f"{position:06}")
+
+    async def play(self, run: Unattended, input: Any = None, missed: Sequence[Message] = ()) -> Played:
+        launch = Launch(self._saver, self._store, _THREAD, input, run.request.context)
+        return await self._advance(run, conversation.prepare(self._graph, run, launch, missed))
+
+    async def resume(self, played: Played, value: Any) -> Played:
+        """Answer the job's first interrupt."""
+        launch = replace(played.launch, resumes={played.interrupts[0].id: value}, has_run=True)
+        return await self._advance(played.run, launch)
+
+    async def _advance(self, run: Unattended, launch: Launch) -> Played:
+        standing = await advance(self._graph, run, launch)
+        status = "needs_input" if standing.status == PAUSED else standing.status
+        said = standing.error or without_footer(conversation.answer_for(self._graph, run, standing))
+        agent = standing.output.get("agent") if isinstance(standing.output, dict) else None
+        return Played(run, launch, agent, status, said, standing.interrupts, time.time())

@@ -1,76 +1,84 @@
-"""A worker's job, read from Redis to be rehearsed. Nothing here writes."""
+"""A worker's job, read from Redis for a dry run. Nothing here writes."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
+from langchain_core.messages import AnyMessage, HumanMessage
+from langgraph.checkpoint.base import CheckpointTuple
 
-from deskhand.engine import jobs
+from deskhand.engine import jobs, keys
 from deskhand.engine.address import redis_url
-from deskhand.engine.checkpoints import RedisSaver
-from deskhand.engine.connection import AsyncConnection
-from deskhand.engine.record import JobRecord
-from deskhand.engine.vaults import vault_for
+from deskhand.engine.checkpoints.history import History, Record
+from deskhand.engine.connection import AsyncConnection, Flow
+from deskhand.engine.record import JobRecord, pairs, prefixed
+from deskhand.engine.vaults import FIELD
+from deskhand.privacy.vault import Vault
+from deskhand.toolcalls.ledger import Entry
+from deskhand.toolcalls.recorded_outcomes import recorded_outcome
 
 
 @dataclass(frozen=True)
 class Recorded:
     job: JobRecord
+    checkpoints: list[CheckpointTuple]
+    """What it takes to rebuild the graph's state before this job, oldest first."""
     before: list[AnyMessage]
-    """The thread up to this job."""
+    """The thread's messages up to this job."""
     messages: list[AnyMessage]
     """This job's, from the user's on."""
-    values: dict[str, str]
-    """What the placeholders stand for. These must not leave the process."""
+    vault: Vault
+    """What it opens must not leave the process."""
 
     @property
     def sent(self) -> float:
         return int(self.job.row["created"]) / 1000
 
-    @property
-    def last_agent(self) -> str | None:
-        """Who had the thread before this job. The router leans to that agent."""
-        replies = (each for each in reversed(self.before) if isinstance(each, AIMessage))
-        return next((each.name for each in replies if each.name), None)
+    def calls(self) -> list[Entry]:
+        """Return the ledger, with the real value for each result that a node got."""
+        return [
+            replace(each, result=recorded_outcome(self.vault, each).value) if each.task else each
+            for each in self.job.entries.values()
+        ]
 
 
-class _Reader:
-    """In place of a lease, for a saver that only loads."""
+def read(job_id: str, *, with_state: bool) -> Recorded:
+    """A graph's state may hold the project's own types, so load the project before asking for it."""
 
-    def __init__(self, connection: AsyncConnection) -> None:
-        self.connection = connection
+    async def run() -> Recorded:
+        connection = AsyncConnection(redis_url())
+        try:
+            return await connection.run(_read(job_id, with_state))
+        finally:
+            await connection.close()
 
-    def stage(self, *command: Any) -> None:
-        raise NotImplementedError("A recorded job is only read.")
-
-    async def commit(self) -> None:
-        pass
-
-
-def read(job_id: str) -> Recorded:
-    return asyncio.run(_read(job_id))
+    return asyncio.run(run())
 
 
-async def _read(job_id: str) -> Recorded:
-    connection = AsyncConnection(redis_url())
-    try:
-        found = await connection.run(jobs.records([(await connection.run(jobs.find(job_id))).id]))
-        if not found:
-            raise jobs.gone(job_id)
-        job = found[0]
-        saved = await RedisSaver(_Reader(connection)).aget_tuple(
-            {"configurable": {"thread_id": job.thread_id}}
-        )
-        thread: list[AnyMessage] = saved.checkpoint["channel_values"].get("messages", []) if saved else []
-        said = [job.request.text, [each.model_dump() for each in thread], [*map(vars, job.entries.values())]]
-        vault = await connection.run(vault_for(job.thread_id, said))
-    finally:
-        await connection.close()
+def _read(job_id: str, with_state: bool) -> Flow[Recorded]:
+    found = yield from jobs.records([(yield from jobs.find(job_id)).id])
+    if not found:
+        raise jobs.gone(job_id)
+    job, history = found[0], History(found[0].thread_id)
+    secret, fields = yield [("GET", keys.SECRET), ("HGETALL", keys.thread(job.thread_id))]
+    vault = Vault(job.request.user, secret or b"", prefixed(pairs(fields), FIELD))
 
-    starts = [number for number, each in enumerate(thread) if isinstance(each, HumanMessage)]
-    start = next((number for number in starts if thread[number].id == job_id), len(thread))
-    stop = next((number for number in starts if number > start), len(thread))
-    own = thread[start:stop] or [HumanMessage(job.request.text, id=job_id)]
-    values = {name: value for name, sealed in vault.sealed.items() if (value := vault.open(sealed))}
-    return Recorded(job, thread[:start], own, values)
+    records = [each for each in (yield from history.records()) if not each["ns"]]
+    own = [number for number, each in enumerate(records) if each["metadata"].get("job_id") == job_id]
+    checkpoints: list[CheckpointTuple] = []
+    for record in (records[own[-1] + 1 :] if own else records) if with_state else ():
+        checkpoints.insert(0, (yield from history.as_tuple(record)))
+        if "counters_since_delta_snapshot" not in record["metadata"] and len(checkpoints) == 1:
+            break  # Only a DeltaChannel is rebuilt from earlier ones.
+
+    thread = (yield from _messages(history, records[own[0] if own else 0])) if records else []
+    start = next((number for number, each in enumerate(thread) if each.id == job_id), len(thread))
+    messages = thread[start:] or [HumanMessage(job.request.text, id=job_id)]
+    return Recorded(job, checkpoints, thread[:start], messages, vault)
+
+
+def _messages(history: History, record: Record) -> Flow[list[AnyMessage]]:
+    saved = yield from history.as_tuple(record | {"values": {"messages": record["values"].get("messages")}})
+    messages: Any = saved.checkpoint["channel_values"]["messages"]
+    is_chat = isinstance(messages, list) and all(hasattr(each, "id") for each in messages)
+    return messages if is_chat else []

@@ -1,6 +1,5 @@
 """The server of `langgraph dev`, run in this process, so that it cannot outlive the command."""
 
-import json
 import logging
 import os
 import signal
@@ -18,7 +17,7 @@ import urllib3
 from dotenv import load_dotenv
 
 from deskhand.errors import ConfigError, DeskhandError
-from deskhand.layout import MARKER
+from deskhand.project.manifest import read_manifest
 from deskhand.settings import settings
 
 PAGE = "https://smith.langchain.com"
@@ -73,14 +72,15 @@ def serve(root: Path, port: int, thread: dict[str, Any] | None, on_ready: Callab
     from langgraph_api.cli import run_server  # type: ignore[import-untyped]
 
     logging.getLogger("langgraph_api.cli").setLevel(logging.WARNING)  # Its banner lacks the job's thread.
-    graph = json.loads((root / MARKER).read_bytes())["graphs"]["desk"]
-    faults: list[DeskhandError] = []
+    named = read_manifest(root).graphs
+    graphs = {name: f"{root}/{place}" if ".py:" in place else place for name, place in named.items()}
+    errors: list[DeskhandError] = []
 
     def announce() -> None:
         try:
             on_ready(*_when_up(thread))
         except DeskhandError as error:
-            faults.append(error)
+            errors.append(error)
             signal.raise_signal(signal.SIGTERM)
 
     threading.Thread(target=announce, daemon=True).start()
@@ -89,13 +89,14 @@ def serve(root: Path, port: int, thread: dict[str, Any] | None, on_ready: Callab
             run_server(
                 HOST,
                 port,
-                graphs={"desk": f"{root}/{graph}"},
+                graphs=graphs,
+                allow_blocking=True,  # An async node waits for a sync tool.
                 http={"cors": {"allow_origins": [PAGE]}},
                 disable_persistence=True,
             )
     finally:
-        if faults:
-            raise faults[0]
+        if errors:
+            raise errors[0]
 
 
 @contextmanager

@@ -10,21 +10,20 @@ from langgraph.graph import START
 
 from deskhand.devtools.recorded import Recorded
 from deskhand.devtools.tracing import masked
-from deskhand.llm.gateway import OFFLINE
 from deskhand.nodes.dry_run import DryRunOptions, from_record
-from deskhand.nodes.studio import stage
+from deskhand.nodes.studio import session
 from deskhand.project import Project
 
 _Step = tuple[str, dict[str, Any]]
 
 
-def staged(project: Project, recorded: Recorded) -> dict[str, Any]:
-    """Set the stage for this job, and give the body of the request that makes its thread."""
+def studio_thread(project: Project, recorded: Recorded) -> dict[str, Any]:
+    """Set Studio's session up for this job, and return the body of the request that makes its thread."""
     job = recorded.job
     record = [replace(each, result=masked(each.result)) for each in job.entries.values()]
-    stage.request = replace(job.request, roles=project.expand(job.request.roles))
-    stage.recorded = [each.asked or each.arguments for each in record]
-    stage.staging = DryRunOptions(from_record(record), now=recorded.sent)
+    session.request = replace(job.request, roles=project.expand(job.request.roles))
+    session.recorded = [each.asked or each.arguments for each in record]
+    session.options = DryRunOptions(from_record(record), now=recorded.sent)
 
     opening = (START, {"messages": _plain([*recorded.before, recorded.messages[0]])})
     steps = [opening, *_steps(project, recorded)]
@@ -38,12 +37,11 @@ def _steps(project: Project, recorded: Recorded) -> Iterator[_Step]:
     """From the messages, each under the node that wrote it. An agent since removed is played by another."""
     job = recorded.job
     default = next(
-        (each.name for each in project.agents_for(stage.request.roles)), next(iter(project.agents))
+        (each.name for each in project.agents_for(session.request.roles)), next(iter(project.agents))
     )
     routed = next((step["name"] for step in job.steps() if step["kind"] == "route"), None)
     agent = routed if routed in project.agents else default
-    offline = job.row.get("model") == OFFLINE
-    yield "router", {"job": job.request.job_id, "agent": agent, "status": None, "hand_off": None}
+    yield "router", {"agent": agent}
 
     turns = [list(turn) for _, turn in groupby(recorded.messages[1:], _turn_of)]
     for turn, following in pairwise([*turns, []]):
@@ -53,9 +51,9 @@ def _steps(project: Project, recorded: Recorded) -> Iterator[_Step]:
             is_last = not following or following[0] is recorded.messages[-1]
             yield "tools", update | {"agent": agent, "hand_off": job.row.get("hand_off") if is_last else None}
         elif isinstance(turn[0], AIMessage) and turn[0].tool_calls:
-            yield agent, update | {"offline": offline}
+            yield agent, update
         else:
-            yield "hand_off" if "ticket" in job.row else agent, update | {"status": job.row["status"]}
+            yield "hand_off" if "ticket" in job.row else agent, update
             return
 
 

@@ -10,7 +10,7 @@ from deskhand.results import Step
 
 T = TypeVar("T")
 _CLIP = 300
-_FAULTY = {"error", "unknown", "failed"}
+_FAILED = {"error", "unknown", "failed"}
 
 
 @dataclass(frozen=True)
@@ -52,21 +52,29 @@ def lines(steps: Sequence[Step], *, full: bool) -> list[Line]:
             step.name,
             ", ".join(filter(None, _facts(step))),
             [(label, shown(value, full=full)) for label, value in _details(step) if value not in (None, "")],
-            bool(step.data.get("error")) or step.data.get("status", step.name) in _FAULTY,
+            bool(step.data.get("error")) or step.data.get("status", step.name) in _FAILED,
             lines(step.steps, full=full),
         )
         for step in steps
     ]
 
 
+def flattened(steps: Sequence[Step]) -> Iterator[Step]:
+    """Yield the steps with those inside nodes, but not those inside calls."""
+    for step in steps:
+        yield step
+        if step.kind == "node":
+            yield from flattened(step.steps)
+
+
 def totals(steps: Sequence[Step]) -> str:
     def total(name: str) -> int:
-        return sum(step.data.get(name, 0) for step in steps)
+        return sum(step.data.get(name, 0) for step in flattened(steps))
 
     facts = [
         duration(steps[-1].at) if steps[-1].kind == "answer" else "not ended",
         _counted(total("requests"), "model call"),
-        _counted(sum(step.kind == "call" for step in steps), "tool call"),
+        _counted(sum(step.kind == "call" for step in flattened(steps)), "tool call"),
         _tokens(total("input_tokens"), total("output_tokens")),
     ]
     return ", ".join(filter(None, facts))
@@ -100,6 +108,10 @@ def _facts(step: Step) -> Iterator[str]:
         yield f"tried {data['retries'] + 1} times" if data.get("retries") else ""
     elif step.kind == "approval":
         yield (data["verdict"] or "waiting") + (f" by {data['by']}" if data.get("by") else "")
+    elif step.kind == "node":
+        yield data.get("status", "running").replace("_", " ")
+    elif step.kind == "interrupt":
+        yield "answered" if "answer" in data else "unanswered"
     elif "agent" in data:
         yield f"for {data['agent']}"
     yield duration(step.ms)
@@ -110,7 +122,20 @@ def _details(step: Step) -> Iterator[tuple[str, Any]]:
     data = step.data
     yield "asks for", ", ".join(data.get("calls", ()))
     yield "unsupported", ", ".join(data.get("unsupported", ()))
-    for key in ("text", "said", "summary", "reason", "asked", "arguments", "result", "error"):
+    for key in (
+        "graph",
+        "input",
+        "text",
+        "value",
+        "answer",
+        "said",
+        "summary",
+        "reason",
+        "asked",
+        "arguments",
+        "result",
+        "error",
+    ):
         yield key, data.get(key)
 
 
@@ -119,4 +144,4 @@ def _tokens(read: int, written: int) -> str:
 
 
 def _counted(number: int, thing: str) -> str:
-    return f"{number} {thing}{'s' * (number != 1)}"
+    return f"{number} {thing}{'' if number == 1 else 's'}"

@@ -14,8 +14,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from deskhand.embedded import locks
-from deskhand.engine.address import embedded_socket
-from deskhand.errors import Unavailable
+from deskhand.engine.address import embedded_socket, redis_url
+from deskhand.engine.connection import Connection, replies_to
+from deskhand.errors import NeedsUpgrade, Unavailable
 from deskhand.settings import settings
 
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
@@ -34,7 +35,18 @@ def running() -> Iterator[None]:
             if locks.holder("redis") is None:
                 _start()
             _wait_until_ready()
+            upgrade_if_needed(redis_url())
         yield
+
+
+def upgrade_if_needed(url: str) -> None:
+    try:
+        with contextlib.closing(Connection(url)) as connection:
+            connection.run(replies_to())
+    except NeedsUpgrade:
+        from deskhand.engine.upgrade import upgrade  # It imports LangGraph.
+
+        upgrade(url)
 
 
 def server_binary() -> str:

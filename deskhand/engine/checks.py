@@ -10,6 +10,7 @@ MAX_NAME = 256
 MAX_ROLES = 200
 MAX_TEXT = 100_000
 MAX_JSON_BYTES = 2**20
+MAX_INPUT_BYTES = 4 * 2**20
 MAX_DEPTH = 64
 
 
@@ -32,10 +33,14 @@ def name(what: str, value: object) -> str:
     return text
 
 
+def names(what: str, values: object) -> list[str]:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise InvalidInput(f"`{what}` must be a list, as in {what}=[{values!r}].")
+    return sorted({name(what.removesuffix("s"), each) for each in values})
+
+
 def role_names(roles: object) -> list[str]:
-    if isinstance(roles, str) or not isinstance(roles, Iterable):
-        raise InvalidInput(f"`roles` must be a list, as in roles=[{roles!r}].")
-    held = sorted({name("role", role) for role in roles})
+    held = names("roles", roles)
     if len(held) > MAX_ROLES:
         raise InvalidInput(f"A caller may have {MAX_ROLES} roles at most; pass those that your tools name.")
     return held
@@ -44,16 +49,20 @@ def role_names(roles: object) -> list[str]:
 def json_object(what: str, value: object) -> dict[str, Any]:
     if not isinstance(value, Mapping):
         raise InvalidInput(f"`{what}` must be a dict, not {type(value).__name__}.")
-    plain = dict(value)
+    plain: dict[str, Any] = json_value(what, dict(value))
+    return plain
+
+
+def json_value(what: str, plain: Any, max_bytes: int = MAX_JSON_BYTES) -> Any:
     try:
         size = len(dumps(plain).encode())
     except (TypeError, ValueError, RecursionError) as error:
         raise InvalidInput(
             f"`{what}` must be plain JSON ({error}); pass dates and money as strings."
         ) from None
-    if size > MAX_JSON_BYTES:
-        raise InvalidInput(f"`{what}` has {size:,} bytes; keep it under {MAX_JSON_BYTES:,}.")
-    level: list[Any] = [plain]
+    if size > max_bytes:
+        raise InvalidInput(f"`{what}` has {size:,} bytes; keep it under {max_bytes:,}.")
+    level = [plain] if isinstance(plain, dict | list | tuple) else []
     for _ in range(MAX_DEPTH):
         inside = (child for each in level for child in (each.values() if isinstance(each, dict) else each))
         if not (level := [child for child in inside if isinstance(child, dict | list | tuple)]):

@@ -1,4 +1,4 @@
-"""Carrying flows to Redis.
+"""Sync and async Redis pipelines, with retries.
 
 A flow is a generator that yields a batch of commands and is sent their raw replies. It does no I/O, so
 one flow serves `Connection` and `AsyncConnection` alike. Every batch must be safe to send twice: when a connection
@@ -18,17 +18,17 @@ from redis.exceptions import AuthenticationError, NoScriptError, OutOfMemoryErro
 
 from deskhand.engine import keys
 from deskhand.engine.address import is_embedded, shown
-from deskhand.engine.scripts import Command, load_all
-from deskhand.errors import Busy, ConfigError, Unavailable, WaitTimeout
+from deskhand.engine.scripts import Command, load_all, script
+from deskhand.errors import Busy, ConfigError, NeedsUpgrade, Unavailable, WaitTimeout
 from deskhand.steps import Steps, drive, drive_async
 
 T = TypeVar("T")
 Flow = Generator[list[Command], list[Any], T]
 
 LONGEST_BLOCK = 2.0
-"""Seconds that one blocking read may last: under the socket's timeout, which finds a dead pooled."""
+"""Seconds that one blocking read may last: under the socket's timeout, which finds a dead connection."""
 _OPTIONS: dict[str, Any] = {"protocol": 2, "socket_timeout": 5, "max_connections": 100_000}
-_FAULTS = (redis.ConnectionError, redis.TimeoutError, OSError, ResponseError)
+_ERRORS = (redis.ConnectionError, redis.TimeoutError, OSError, ResponseError)
 _PAUSE = 0.1
 
 
@@ -42,13 +42,13 @@ def _packed(batch: list[Command]) -> list[bytes]:
 
 
 class _Policy:
-    """What both connections do about faults, as steps: a batch to send, or seconds to pause."""
+    """What both connections do about errors, as steps: a batch to send, or seconds to pause."""
 
     def __init__(self, url: str, retry_timeout: float) -> None:
         self.url = url
         self._retry_timeout = retry_timeout
         self._reached = False
-        self._away_since = math.inf
+        self._failing_since = math.inf
 
     def _make_pool(self, kind: Any) -> Any:
         try:
@@ -59,10 +59,12 @@ class _Policy:
     def _steps(self, flow: Flow[T], retry_timeout: float | None) -> Steps[T]:
         if not self._reached:
             # No retries yet: a wrong address should fail at once.
-            (stored,) = yield from self._deliver([("GET", keys.FORMAT)], 0)
-            if stored and int(stored) != keys.FORMAT_VERSION:
+            (stored,) = yield from self._deliver([script("format")], 0)
+            if stored < keys.FORMAT_VERSION:
+                raise NeedsUpgrade("Redis holds the state of an earlier release; run `deskhand migrate`.")
+            if stored > keys.FORMAT_VERSION:
                 raise ConfigError(
-                    f"Redis holds state in format {int(stored)}, and this Deskhand reads format "
+                    f"Redis holds state in format {stored}, and this Deskhand reads format "
                     f"{keys.FORMAT_VERSION}; install the release that wrote it, or a later one."
                 )
             self._reached = True
@@ -81,21 +83,19 @@ class _Policy:
         while True:
             replies = yield [*loads, *batch]
             if isinstance(replies, AuthenticationError):
-                raise ConfigError(
-                    f"Redis at {shown(self.url)} refused the password; mend it in the Redis URL."
-                )
+                raise ConfigError(f"Redis at {shown(self.url)} refused the password; check the Redis URL.")
             if isinstance(replies, ResponseError):
                 replies = [replies]
             if isinstance(replies, Exception):
                 now = time.monotonic()
-                self._away_since = min(self._away_since, now)
+                self._failing_since = min(self._failing_since, now)
                 if now < give_up:
                     yield _PAUSE
                     continue
-                if self._reached and now - self._away_since < self._retry_timeout:
-                    raise WaitTimeout(f"Redis at {shown(self.url)} is away for the moment; try again.")
+                if self._reached and now - self._failing_since < self._retry_timeout:
+                    raise WaitTimeout(f"The connection to Redis at {shown(self.url)} timed out; try again.")
                 raise self._unreachable()
-            self._away_since = math.inf
+            self._failing_since = math.inf
             error = next((reply for reply in replies if isinstance(reply, ResponseError)), None)
             if error is None:
                 return list(replies[len(loads) :])
@@ -112,7 +112,7 @@ class _Policy:
                 "No desk is running for this folder; start `deskhand up` here, "
                 "or set DESKHAND_HOME or DESKHAND_REDIS_URL."
             )
-        return Unavailable(f"Cannot reach Redis at {shown(self.url)}; start it, or mend DESKHAND_REDIS_URL.")
+        return Unavailable(f"Cannot reach Redis at {shown(self.url)}; start it, or check DESKHAND_REDIS_URL.")
 
 
 class Connection(_Policy):
@@ -122,7 +122,7 @@ class Connection(_Policy):
 
     def run(self, flow: Flow[T], retry_timeout: float | None = None) -> T:
         """The flow's result. An outage is waited out for `retry_timeout` seconds."""
-        return drive(self._steps(flow, retry_timeout), self._exchange, _FAULTS)
+        return drive(self._steps(flow, retry_timeout), self._exchange, _ERRORS)
 
     def close(self) -> None:
         self._pool.disconnect()
@@ -151,7 +151,7 @@ class AsyncConnection(_Policy):
         self._pool = self._make_pool(redis.asyncio.ConnectionPool)
 
     async def run(self, flow: Flow[T], retry_timeout: float | None = None) -> T:
-        return await drive_async(self._steps(flow, retry_timeout), self._exchange, _FAULTS)
+        return await drive_async(self._steps(flow, retry_timeout), self._exchange, _ERRORS)
 
     async def close(self) -> None:
         await self._pool.disconnect()
@@ -177,7 +177,7 @@ class AsyncConnection(_Policy):
 class SharedConnection(AsyncConnection):
     """Sends the batches of concurrent jobs together: one round trip, and one sync to disk, for all.
 
-    It must carry no blocking read.
+    It must not be used for a blocking read.
     """
 
     def __init__(self, url: str, retry_timeout: float) -> None:

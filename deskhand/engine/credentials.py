@@ -41,7 +41,6 @@ def add_key(user: str, roles: Iterable[str] = (), *, service: bool = False) -> F
     held = role_names(roles) or [EVERY_ROLE if service else "customer"]
     holder = Holder(name("name", user), held, service, time.time(), _digest(key))
     yield [
-        ("SET", keys.FORMAT, keys.FORMAT_VERSION, "NX"),
         ("SADD", keys.api_keys_of(user), holder.key),
         ("HSET", keys.API_KEYS, holder.key, dumps(vars(holder))),
     ]
@@ -116,7 +115,7 @@ def _holder(stored: str | bytes) -> Holder:
 
 
 def _place(kind: str, token: str) -> str:
-    return f"dh:{kind}:{_digest(token)}"
+    return f"{keys.PREFIX}{kind}:{_digest(token)}"
 
 
 def _digest(secret: str) -> str:

@@ -3,10 +3,12 @@
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from deskhand.codec import dumps
 from deskhand.engine import keys
 from deskhand.engine.connection import Flow
+from deskhand.engine.record import pairs
 from deskhand.engine.scripts import script
 
 STALLED_SECONDS = 10
@@ -46,13 +48,19 @@ def worker_name(host: str, queues: Collection[str]) -> str:
 
 
 def announce(
-    agents: Mapping[str, Collection[str]], max_queue: int, hooks: Mapping[str, Collection[str]]
+    graphs: Mapping[str, Mapping[str, Any]], max_queue: int, hooks: Mapping[str, Collection[str]]
 ) -> Flow[None]:
-    """Publish each agent's roles, the limit on open jobs, and the targets of each type of webhook."""
-    roles = (part for name, roles in agents.items() for part in (name, dumps(sorted(roles))))
+    """Publish each graph's description, the limit on open jobs, and the targets of each type of webhook."""
+    described = (part for name, description in graphs.items() for part in (name, dumps(description)))
     fields = {f"hooks:{type}": " ".join(targets) for type, targets in hooks.items()}
     every_target = " ".join({target for targets in hooks.values() for target in targets})
-    yield [script("announce", dumps(fields | {"hooks": every_target, "limit": str(max_queue)}), *roles)]
+    yield [script("announce", dumps(fields | {"hooks": every_target, "limit": str(max_queue)}), *described)]
+
+
+def graphs() -> Flow[dict[str, dict[str, Any]]]:
+    """Return what the workers have published about each graph."""
+    (reply,) = yield [("HGETALL", keys.GRAPHS)]
+    return {name: json.loads(description) for name, description in pairs(reply).items()}
 
 
 def leave(worker: str) -> Flow[None]:

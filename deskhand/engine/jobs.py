@@ -13,7 +13,8 @@ from deskhand.engine.record import JobRecord
 from deskhand.engine.scripts import Command, script
 from deskhand.engine.vaults import vault_for
 from deskhand.errors import NotFound, WaitTimeout
-from deskhand.results import AT_REST, ENDED, ApprovalRequest, File, Result
+from deskhand.results import AT_REST, ENDED, ApprovalRequest, File, Interrupt, Result
+from deskhand.toolcalls.ledger import DESK_GRAPH
 
 
 @dataclass(frozen=True)
@@ -25,16 +26,26 @@ class Handle:
     """The last event of the thread before this job's."""
 
 
+@dataclass(frozen=True)
+class Asked:
+    """Who submitted a job, and to which graph."""
+
+    job: Handle
+    user: str
+    roles: list[str]
+    graph: str
+
+
 def find(job_id: str) -> Flow[Handle]:
     """The job with this id."""
-    return (yield from asker(job_id))[0]
+    return (yield from find_asked(job_id)).job
 
 
 def records(job_ids: Iterable[str]) -> Flow[list[JobRecord]]:
     """Those of the jobs that still exist."""
     ids = list(job_ids)
     replies = yield [("HGETALL", keys.job(id)) for id in ids]
-    return [JobRecord(id, reply) for id, reply in zip(ids, replies, strict=True) if reply]
+    return [JobRecord(id, reply) for id, reply in zip(ids, replies, strict=True) if b"request" in reply[::2]]
 
 
 def result(job: Handle) -> Flow[Result]:
@@ -52,10 +63,26 @@ def outline(job: Handle) -> Flow[tuple[Result, list[str]]]:
     if not fields:
         raise gone(job.id)
     record = JobRecord(job.id, fields)
-    found = record.result()
-    vault = yield from vault_for(job.thread_id, found.answer)
-    found = replace(found, answer=vault.reveal(found.answer), approvals=(yield from for_approver(record)))
+    found = yield from with_output(record)
+    interrupts = [vars(each) for each in found.interrupts]
+    vault = yield from vault_for(job.thread_id, [found.answer, interrupts])
+    found = replace(
+        found,
+        answer=vault.reveal(found.answer),
+        interrupts=[Interrupt(**each) for each in vault.reveal(interrupts)],
+        approvals=(yield from for_approver(record)),
+    )
     return found, sorted(name.decode() for name in names)
+
+
+def with_output(record: JobRecord) -> Flow[Result]:
+    values = keys.thread(record.thread_id, "values")
+    parts = yield [("LRANGE", values, start, stop - 1) for start, stop in record.output_ranges()]
+    if parts and all(parts):  # Or its thread has just been deleted.
+        return replace(
+            record.result(), output=json.loads(b"".join(chunk for part in parts for chunk in part))
+        )
+    return record.result()
 
 
 def sizes(job: Handle, names: list[str]) -> Flow[list[int]]:
@@ -69,15 +96,15 @@ def file(job_id: str, name: str) -> Flow[bytes]:
     return bytes(content)
 
 
-def asker(job_id: str) -> Flow[tuple[Handle, str, list[str]]]:
-    """The job with this id, and the user and roles that it was submitted with."""
+def find_asked(job_id: str) -> Flow[Asked]:
     ((request, *fields),) = yield [
         ("HMGET", keys.job(name("job id", job_id)), "request", "thread_id", "thread", "cursor")
     ]
     if request is None:
         raise gone(job_id)
     asked = json.loads(request)
-    return Handle(job_id, *(field.decode() for field in fields)), asked["user"], asked["roles"]
+    job = Handle(job_id, *(field.decode() for field in fields))
+    return Asked(job, asked["user"], asked["roles"], asked.get("graph", DESK_GRAPH))
 
 
 def for_approver(record: JobRecord) -> Flow[list[ApprovalRequest]]:

@@ -2,20 +2,24 @@
 
 from deskhand.codec import digest
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+PREFIX = "dh:v2:"
 
 FORMAT = "dh:format"
-SECRET = "dh:secret"
-COUNTS = "dh:counts"
-JOBS = "dh:jobs"
-APPROVALS = "dh:approvals"
-UNSETTLED = "dh:unsettled"
-HAND_OFFS = "dh:hand_offs"
-WORKERS = "dh:workers"
-ROOM = "dh:room"
-STATS = "dh:stats"
-API_KEYS = "dh:keys"
-CELERY_PREFIX = "dh:celery:"
+SECRET = f"{PREFIX}secret"
+COUNTS = f"{PREFIX}counts"
+JOBS = f"{PREFIX}jobs"
+APPROVALS = f"{PREFIX}approvals"
+UNSETTLED = f"{PREFIX}unsettled"
+HAND_OFFS = f"{PREFIX}hand_offs"
+WORKERS = f"{PREFIX}workers"
+ROOM = f"{PREFIX}room"
+STATS = f"{PREFIX}stats"
+API_KEYS = f"{PREFIX}keys"
+CELERY_PREFIX = f"{PREFIX}celery:"
+GRAPHS = f"{PREFIX}graphs"
+UPGRADING = f"{PREFIX}upgrading"
+CHECKPOINT_PARTS = ("checkpoints", "values", "writes", "subgraphs")
 JOB_QUEUE, TOOL_QUEUE = "jobs", "tools"
 
 
@@ -25,15 +29,15 @@ def thread_id(user: str, thread: str) -> str:
 
 
 def thread(thread_id: str, part: str = "") -> str:
-    return f"dh:thread:{thread_id}:{part}" if part else f"dh:thread:{thread_id}"
+    return f"{PREFIX}thread:{thread_id}:{part}" if part else f"{PREFIX}thread:{thread_id}"
 
 
 def job(job_id: str) -> str:
-    return f"dh:job:{job_id}"
+    return f"{PREFIX}job:{job_id}"
 
 
 def files(job_id: str) -> str:
-    return f"dh:files:{job_id}"
+    return f"{PREFIX}files:{job_id}"
 
 
 def jobs_by(what: str, value: str) -> str:
@@ -41,11 +45,11 @@ def jobs_by(what: str, value: str) -> str:
 
 
 def outbox(target: str) -> str:
-    return f"dh:outbox:{target}"
+    return f"{PREFIX}outbox:{target}"
 
 
 def submit_key(*scope_and_key: str) -> str:
-    return f"dh:key:{digest(*scope_and_key)}"
+    return f"{PREFIX}key:{digest(*scope_and_key)}"
 
 
 def user_id(user: str) -> str:
@@ -53,7 +57,7 @@ def user_id(user: str) -> str:
 
 
 def threads_of(user: str) -> str:
-    return f"dh:user:{user_id(user)}"
+    return f"{PREFIX}user:{user_id(user)}"
 
 
 def api_keys_of(user: str) -> str:
@@ -61,7 +65,7 @@ def api_keys_of(user: str) -> str:
 
 
 def closed(user: str) -> str:
-    return f"dh:closed:{user_id(user)}"
+    return f"{PREFIX}closed:{user_id(user)}"
 
 
 def call_unit(call_id: str) -> str:

@@ -22,11 +22,14 @@ class Lease:
     def __init__(self, connection: AsyncConnection, unit: str, token: str, job_id: str) -> None:
         self.connection, self.unit, self.token, self.job_id = connection, unit, token, job_id
         self.on_news: Callable[[str], None] = lambda news: None
+        self.sources: list[Callable[[], Sequence[Command]]] = []
+        """Each commit also stores what these have queued."""
         self._staged: list[Command] = []
         self._fields: dict[str, dict[str, str | bytes | int]] = {}
         self._batches = 0
         self._turn = asyncio.Lock()
         self._soon: asyncio.TimerHandle | None = None
+        self._background: set[asyncio.Task[None]] = set()
         self._lost = False
 
     def stage(self, *command: str | bytes | int | float) -> None:
@@ -46,7 +49,13 @@ class Lease:
     def commit_soon(self) -> None:
         """For events: they wait a moment, because most can share a sync to disk with the next checkpoint."""
         if self._soon is None:
-            self._soon = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._commit_now)
+            self._soon = asyncio.get_running_loop().call_later(_GATHER_SECONDS, self.commit_now)
+
+    def commit_now(self) -> None:
+        """Commit in the background. If that fails, the next commit raises."""
+        task = asyncio.create_task(self.commit())
+        self._background.add(task)
+        task.add_done_callback(self._forget)
 
     async def change(self, name: str, *arguments: str | bytes | int) -> Any:
         """Commit, then run one of the scripts that need the lease."""
@@ -61,6 +70,7 @@ class Lease:
             self._soon.cancel()
             self._soon = None
         staged, fields, self._staged, self._fields = self._staged, self._fields, [], {}
+        staged += (command for source in self.sources for command in source())
         words: list[Any] = []
         for key, values in fields.items():
             pairs = [part for pair in values.items() for part in pair]
@@ -68,7 +78,8 @@ class Lease:
             staged += (("HSET", key, *pairs[at : at + 1000]) for at in range(0, len(pairs), 1000))
         for command in staged:
             words += (len(command), *command)
-        self._batches += bool(staged)
+        if staged:
+            self._batches += 1
         return [self._script("write", self._batches, *words)] if staged or self._lost else []
 
     def _script(self, name: str, *arguments: str | bytes | int | float) -> Command:
@@ -87,11 +98,10 @@ class Lease:
             raise LeaseLost(self.unit)
         return reply
 
-    def _commit_now(self) -> None:
-        self._soon, self._committing = None, asyncio.create_task(self.commit())
-        self._committing.add_done_callback(
-            lambda task: task.cancelled() or task.exception()
-        )  # The next raises it.
+    def _forget(self, task: asyncio.Task[None]) -> None:
+        self._background.discard(task)
+        if not task.cancelled():
+            task.exception()  # Or asyncio would log it.
 
 
 class Suspect(Exception):
@@ -107,8 +117,7 @@ class Claim:
     """How many workers have died or stalled while they held this unit."""
     resumed: bool
     vault_key: bytes
-    history: str | None
-    """Names the thread's checkpoints, if it has any. A thread that is dropped and begun again has another."""
+    has_checkpoints: bool
 
 
 async def claim(connection: AsyncConnection, unit: str, most_crashes: int) -> Claim | None:
@@ -119,10 +128,10 @@ async def claim(connection: AsyncConnection, unit: str, most_crashes: int) -> Cl
         return None
     if reply == 0:
         raise Suspect(unit)
-    job_id, crashes, resumed, job, thread, vault_key, history = reply
+    job_id, crashes, resumed, job, thread, vault_key, has_checkpoints = reply
     lease = Lease(connection, unit, token, job_id.decode())
-    record, history = JobRecord(lease.job_id, job), history and history.decode()
-    return Claim(lease, record, pairs(thread), crashes, bool(resumed), vault_key, history)
+    record = JobRecord(lease.job_id, job)
+    return Claim(lease, record, pairs(thread), crashes, bool(resumed), vault_key, bool(has_checkpoints))
 
 
 def renew(worker: str, room: Sequence[str], leases: Sequence[Lease]) -> Flow[list[Lease]]:

@@ -1,4 +1,4 @@
-"""A job's run on a worker: all that the call path records goes to Redis, through the lease."""
+"""A job's run on a worker: all that its nodes and calls record goes to Redis, through the lease."""
 
 import asyncio
 import dataclasses
@@ -15,9 +15,9 @@ from deskhand.engine.record import encode_entry, encode_step, prefixed
 from deskhand.engine.scripts import script
 from deskhand.engine.vaults import FIELD
 from deskhand.privacy.vault import Vault
-from deskhand.results import Message
 from deskhand.toolcalls.ledger import Entry
 from deskhand.toolcalls.run import CRASHED, Run
+from deskhand.toolcalls.tool import AnyTool
 
 _late_writes: set[asyncio.Task[Any]] = set()
 
@@ -25,19 +25,17 @@ _late_writes: set[asyncio.Task[Any]] = set()
 class LeasedRun(Run):
     scratch = False
 
-    def __init__(self, claim: Claim, roles: frozenset[str]) -> None:
+    def __init__(self, claim: Claim, roles: frozenset[str], queued_tools: Mapping[str, AnyTool]) -> None:
+        """`queued_tools` are those that a worker on the `tools` queue can find by name."""
         job = claim.job
         vault = Vault(job.request.user, claim.vault_key, prefixed(claim.thread, FIELD), self._store_sealed)
         super().__init__(dataclasses.replace(job.request, roles=roles), vault)
-        self.retries = int(job.row.get("retries", 0))
-        self.entries, self.decisions, self.notes = job.entries, job.decisions, job.notes
+        self.load(job.entries.values())
+        self.decisions, self.notes, self.steps, self.fields = job.decisions, job.notes, job.steps(), job.row
         self.state = {key: json.loads(value) for key, value in prefixed(claim.thread, "state:").items()}
-        self.lease, self.thread_id = claim.lease, job.thread_id
+        self.lease, self.thread_id, self.muted = claim.lease, job.thread_id, "muted" in job.row
         self._job, self._thread = keys.job(job.request.job_id), keys.thread(job.thread_id)
-        self._created, self.steps = int(job.row["created"]), job.steps()
-        asides = (claim.thread[f"aside:{number + 1}"] for number in range(int(job.row.get("asides", 0))))
-        self.asides = [Message(role, text, id) for role, id, text in map(json.loads, asides)]
-        self.muted, self.history, self._tally = "muted" in job.row, claim.history, stats.Tally()
+        self._created, self._queued_tools, self._tally = int(job.row["created"]), queued_tools, stats.Tally()
         self.lease.on_news = self._hear
         if stop := job.row.get("stop"):
             self.halt(stop)
@@ -46,6 +44,12 @@ class LeasedRun(Run):
         """Stop the whole job, also when this run is only one of its slow calls."""
         self.halt(CRASHED)
         self.lease.stage("HSETNX", self._job, "stop", CRASHED)
+
+    async def let_go(self, how: str, *arguments: str | bytes | int) -> None:
+        """End this run with the script `finish`, `pause` or `hand_back`."""
+        for command in self._tally.commands():
+            self.lease.stage(*command)
+        await self.lease.change(how, *arguments)
 
     def record(self, entry: Entry) -> None:
         super().record(entry)
@@ -71,49 +75,18 @@ class LeasedRun(Run):
     async def sync(self) -> None:
         await self.lease.commit()
 
-    async def is_muted(self) -> bool:
-        if self.muted:  # The last word may be a second old, and the person may have left since.
-            self.lease.stage("TIME")
-            await self.sync()
-        return self.muted
-
-    def emit(self, type: str, **data: Any) -> None:
-        self.lease.stage("EMIT", self.thread_id, type, encode(data))
-        self.lease.commit_soon()
-
-    def note(self, **fields: str) -> None:
-        for name, value in fields.items():
-            self.lease.stage_field(self._job, name, value)
-
-    def trace(self, kind: str, name: str, began: float, **data: Any) -> None:
-        super().trace(kind, name, began, **data)
-        self.lease.stage_field(
-            self._job, f"step:{len(self.steps)}", encode_step(self.steps[-1], self._created)
-        )
-        if "agent" in data:
-            outcome = "error" if "error" in data else "ok"
-            self._tally.time(f"model {name} {outcome}", time.time() - began)
-            for direction in ("input", "output"):
-                self._tally[f"tokens {name} {direction}"] += data.get(f"{direction}_tokens", 0)
-
-    async def let_go(self, how: str, *arguments: str | bytes | int) -> None:
-        """End this run with the script `finish`, `pause` or `hand_back`."""
-        for command in self._tally.commands():
-            self.lease.stage(*command)
-        await self.lease.change(how, *arguments)
-
-    def note_retries(self, retries: int) -> None:
-        if retries != self.retries:
-            self.lease.stage_field(self._job, "retries", retries)
-        super().note_retries(retries)
-
-    def send_away(self, entry: Entry) -> bool:
+    def queue_slow_call(self, entry: Entry, tool: AnyTool) -> bool:
+        known = self._queued_tools.get(tool.name)
+        if (
+            known is None or known.origin != tool.origin
+        ):  # Made inside a function, so only this process has it.
+            return False
         entry.status, entry.slow = "sent", True
         self.record(entry)
         self.lease.stage("SEND", keys.call_unit(entry.id))
         return True
 
-    async def take_back(self, entry: Entry) -> bool:
+    async def withdraw_slow_call(self, entry: Entry) -> bool:
         return bool(await self.lease.change("take_back", keys.call_unit(entry.id), int(not entry.write)))
 
     async def is_closed(self, tool: str) -> bool:
@@ -121,11 +94,53 @@ class LeasedRun(Run):
         return tool.encode() in closed
 
     def record_late(self, entry: Entry, result: Any) -> None:
-        task = asyncio.create_task(
-            self.lease.connection.run(replies_to(script("late", entry.id, dumps(result))))
-        )
+        late = replies_to(script("late", entry.id, dumps(result)))
+        task = asyncio.create_task(self.lease.connection.run(late))
         _late_writes.add(task)
         task.add_done_callback(_late_writes.discard)
+
+    def forget_answer(self, interrupt: str) -> None:
+        self.lease.stage("HDEL", self._job, f"resume:{interrupt}", f"announced:{interrupt}")
+
+    async def is_muted(self) -> bool:
+        if self.muted:  # The last news may be a second old, and the person may have left since.
+            self.lease.stage("TIME")
+            await self.sync()
+        return self.muted
+
+    def emit(self, type: str, /, **data: Any) -> None:
+        self.lease.stage("EMIT", self.thread_id, type, encode(data))
+        self.lease.commit_soon()
+
+    def note(self, **fields: str) -> None:
+        for name, value in fields.items():
+            if self.fields.get(name) != value:
+                self.lease.stage_field(self._job, name, value.encode(errors="replace"))
+        super().note(**fields)
+
+    def start_step(self, kind: str, name: str, began: float, parent: int | None = None, **data: Any) -> int:
+        number = super().start_step(kind, name, began, parent, **data)
+        if kind in ("node", "interrupt"):  # They last, and a trace should show where a job is.
+            self._store_step(number)
+            self.lease.commit_soon()
+        return number
+
+    def end_step(self, number: int, **data: Any) -> None:
+        super().end_step(number, **data)
+        self._store_step(number)
+        step = self.steps[number]
+        if step["kind"] == "model" or "agent" in step["data"]:
+            name, facts = step["name"], step["data"]
+            self._tally.time(
+                f"model {name} {'error' if 'error' in facts else 'ok'}", step["ended"] - step["began"]
+            )
+            for direction in ("input", "output"):
+                self._tally[f"tokens {name} {direction}"] += facts.get(f"{direction}_tokens", 0)
+
+    def _store_step(self, number: int) -> None:
+        self.lease.stage_field(
+            self._job, f"step:{number + 1}", encode_step(self.steps[number], self._created)
+        )
 
     def _hear(self, news: str) -> None:
         self.muted = news == "muted"

@@ -6,9 +6,9 @@ from typing import Any, TypeVar, get_args
 
 from deskhand.codec import dumps
 from deskhand.engine import keys, threads
-from deskhand.engine.checks import amount, name, role_names
+from deskhand.engine.checks import amount, name, names, role_names
 from deskhand.engine.connection import Flow
-from deskhand.engine.jobs import for_approver, gone, records
+from deskhand.engine.jobs import for_approver, gone, records, with_output
 from deskhand.engine.record import JobRecord
 from deskhand.engine.scripts import script
 from deskhand.errors import InvalidInput, suggest
@@ -29,9 +29,10 @@ def jobs(
     until: datetime | None = None,
     before: str | None = None,
     roles: Iterable[str] | None = None,
+    graphs: Iterable[str] | None = None,
 ) -> Flow[list[Result]]:
     """The newest jobs that fit, without their files. `before` is the last job id of the previous page."""
-    wanted, filters = int(amount("limit", limit, 1)), _filters(status, user, tool, _within(roles))
+    wanted, filters = int(amount("limit", limit, 1)), _filters(status, user, tool, _within(roles), graphs)
     place: tuple[Any, Any] = (_FAR if until is None else _ms("until", until), "")
     if before is not None:
         (created,) = yield [("HGET", keys.job(name("job id", before)), "created")]
@@ -46,7 +47,7 @@ def jobs(
             )
         ]
         place, found = (time, id), found + more
-    return [record.result() for record in (yield from records(id.decode() for id in found))]
+    return (yield from _together(map(with_output, (yield from records(id.decode() for id in found)))))
 
 
 def approvals(
@@ -93,18 +94,18 @@ def _oldest(
 
 
 def _together(flows: Iterable[Flow[T]]) -> Flow[list[T]]:
-    """Their results, in any order, for the round trips of the longest."""
-    results: list[T] = []
+    """Run the flows side by side, for the round trips of the longest, and return their results in order."""
     due: dict[Flow[T], Any] = dict.fromkeys(flows)
+    results: dict[Flow[T], Any] = due.copy()
     while True:
         batches = {}
         for flow, answer in due.items():
             try:
                 batches[flow] = flow.send(answer)
             except StopIteration as end:
-                results.append(end.value)
+                results[flow] = end.value
         if not batches:
-            return results
+            return list(results.values())
         replies = iter((yield [command for batch in batches.values() for command in batch]))
         due = {flow: [next(replies) for _ in batch] for flow, batch in batches.items()}
 
@@ -117,7 +118,9 @@ def _within(roles: Iterable[str] | None) -> list[str]:
     return [EVERY_ROLE] if roles is None else role_names(roles)
 
 
-def _filters(status: str | None, user: str | None, tool: str | None, roles: list[str]) -> str:
+def _filters(
+    status: str | None, user: str | None, tool: str | None, roles: list[str], graphs: Iterable[str] | None
+) -> str:
     indexes = []
     if status is not None:
         if name("status", status) not in get_args(Status):
@@ -127,7 +130,8 @@ def _filters(status: str | None, user: str | None, tool: str | None, roles: list
         indexes.append(keys.jobs_by("user", keys.user_id(name("user", user))))
     if tool is not None:
         indexes.append(keys.jobs_by("tool", name("tool", tool)))
-    return dumps({"indexes": indexes, "roles": roles})
+    only = {} if graphs is None else {"graphs": names("graphs", graphs)}
+    return dumps({"indexes": indexes, "roles": roles, **only})
 
 
 def _ms(what: str, time: object) -> int:

@@ -8,11 +8,11 @@ from deskhand.codec import digest
 from deskhand.engine import keys
 from deskhand.engine.connection import Flow
 from deskhand.engine.jobs import records
+from deskhand.engine.queue import SYSTEM_USER
 from deskhand.engine.record import JobRecord
 from deskhand.engine.scripts import script
-from deskhand.engine.submit import DESK
 
-TYPES = ("approval.needed", "thread.handed_off", "job.ended")
+TYPES = ("approval.needed", "input.needed", "thread.handed_off", "job.ended")
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def take(target: str, most: int, seconds: float) -> Flow[list[WebhookDelivery]]:
         job = found.get(job_id)
         body = (
             {"type": type, "timestamp": time, "data": _data(type, job, call_id)}
-            if job and job.request.user != DESK
+            if job and job.request.user != SYSTEM_USER
             else None
         )
         deliveries.append(WebhookDelivery(name, (now - int(written)) / 1000, body))
@@ -50,7 +50,7 @@ def done(target: str, delivery: WebhookDelivery) -> Flow[None]:
     yield [("ZREM", keys.outbox(target), delivery.name)]
 
 
-def put_off(target: str, delivery: WebhookDelivery, seconds: float) -> Flow[None]:
+def postpone(target: str, delivery: WebhookDelivery, seconds: float) -> Flow[None]:
     due = int(delivery.name.split()[3]) + int(1000 * (delivery.age + seconds))
     yield [("ZADD", keys.outbox(target), "XX", due, delivery.name)]
 
@@ -66,6 +66,8 @@ def _data(type: str, job: JobRecord, call_id: str) -> dict[str, Any]:
             "approver": entry.approver,
             "summary": entry.summary,
         }
+    if type == "input.needed":
+        return data | {"graph": request.graph, "interrupt_id": call_id}
     if type == "thread.handed_off":
-        return data | {"summary": row["hand_off"], "ticket": row["ticket"]}
+        return data | {"summary": row["hand_off"], "ticket": row.get("ticket")}
     return data | {field: row.get(field) for field in ("status", "answer", "error")}

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, cast
 
 from deskhand.codec import encode
-from deskhand.results import ApprovalRequest, Call, Result, Status, Usage
+from deskhand.results import ApprovalRequest, Call, Interrupt, Result, Status, Usage
 from deskhand.toolcalls.ledger import Decision, Entry, JobRequest
 
 _ENTRY_DEFAULTS = {field.name: field.default for field in fields(Entry)}
@@ -30,14 +30,22 @@ def encode_entry(entry: Entry) -> bytes:
 
 
 def encode_step(step: dict[str, Any], created_ms: int) -> bytes:
-    times = (round(1000 * step[name] - created_ms, 1) for name in ("began", "ended"))
-    return encode([step["kind"], step["name"], step["after"], step["data"], *times])
+    times = (step[name] and round(1000 * step[name] - created_ms, 1) for name in ("began", "ended"))
+    parent = [] if step["parent"] is None else [step["parent"]]
+    return encode([step["kind"], step["name"], step["after"], step["data"], *times, *parent])
 
 
 def _step(stored: str, created_ms: int) -> dict[str, Any]:
-    kind, name, after, data, *times = json.loads(stored)
-    began, ended = ((created_ms + ms) / 1000 for ms in times)
-    return {"kind": kind, "name": name, "after": after, "data": data, "began": began, "ended": ended}
+    kind, name, after, data, began, ended, *parent = json.loads(stored)
+    return {
+        "kind": kind,
+        "name": name,
+        "after": after,
+        "data": data,
+        "began": (created_ms + began) / 1000,
+        "ended": None if ended is None else (created_ms + ended) / 1000,
+        "parent": parent[0] if parent else None,
+    }
 
 
 class JobRecord:
@@ -80,6 +88,15 @@ class JobRecord:
             for entry in waiting
         ]
 
+    def interrupts(self) -> list[Interrupt]:
+        """Return those that wait for an answer."""
+        asked = [] if "stop" in self.row else json.loads(self.row.get("interrupts", "[]"))
+        return [Interrupt(**each) for each in asked if f"resume:{each['id']}" not in self.row]
+
+    def output_ranges(self) -> list[list[int]]:
+        """Return where in the thread's values a large output is."""
+        return [] if self.row.get("output") else list(json.loads(self.row.get("output_ranges", "[]")))
+
     def call(self, entry: Entry) -> Call:
         status: Any = entry.status
         result, error = entry.result, entry.error
@@ -93,7 +110,7 @@ class JobRecord:
         return Call(entry.id, entry.parent, entry.name, entry.arguments, status, result, error)
 
     def result(self) -> Result:
-        """Without its files, which are under another key."""
+        """Without its files or a large output, which are under other keys."""
         row, request, steps = self.row, self.request, self.steps()
         return Result(
             job_id=request.job_id,
@@ -110,5 +127,8 @@ class JobRecord:
             approvals=self.approvals(),
             files=[],
             usage=Usage(*(sum(step["data"].get(name, 0) for step in steps) for name in _COUNTED)),
+            graph=request.graph,
+            output=json.loads(row.get("output") or "null"),
+            interrupts=self.interrupts(),
             unsupported=json.loads(row.get("unsupported", "[]")),
         )

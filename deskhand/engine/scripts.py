@@ -24,5 +24,9 @@ def script(name: str, *arguments: str | bytes | int | float) -> Command:
     return ("EVALSHA", _sha(name), 0, *arguments)
 
 
+def source(name: str) -> bytes:
+    return _sources()[name]
+
+
 def load_all() -> list[Command]:
     return [("SCRIPT", "LOAD", source) for source in _sources().values()]

@@ -63,6 +63,7 @@ def described(thread_ids: Iterable[str]) -> Flow[list[Thread]]:
                 holder=row.get("holder"),
                 summary=reason.get("hand_off"),
                 ticket=reason.get("ticket"),
+                graph=row["graph"],
             )
         )
     return found

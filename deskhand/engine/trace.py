@@ -1,13 +1,15 @@
 """A job's record as a tree of timed steps."""
 
+import json
 from collections import defaultdict
 from typing import Any
 
 from deskhand.engine.connection import Flow
 from deskhand.engine.jobs import Handle, gone, records
 from deskhand.engine.record import JobRecord
+from deskhand.privacy import mask_json
 from deskhand.results import Step
-from deskhand.toolcalls.ledger import Entry
+from deskhand.toolcalls.ledger import DESK_GRAPH, Entry
 
 
 def trace(job: Handle) -> Flow[list[Step]]:
@@ -42,13 +44,16 @@ def steps_of(job: JobRecord) -> list[Step]:
         return made
 
     # By the ledger's order and not by time: the clocks of two workers may differ.
-    placed = [(each.pop("after"), step(**each)) for each in job.steps()]
-    placed += [(entry.order + 0.5, call(entry)) for entry in made_by[None]]
+    stored = job.steps()
+    own = [step(each["kind"], each["name"], each["began"], each["ended"], each["data"]) for each in stored]
+    placed = [(each["after"], each["parent"], made) for each, made in zip(stored, own, strict=True)]
+    placed += [(entry.order + 0.5, entry.step, call(entry)) for entry in made_by[None]]
     asked = {"text": request.text, "thread": request.thread, "roles": sorted(request.roles)}
-    steps = [
-        Step("input", request.user, 0, None, asked),
-        *(each for _, each in sorted(placed, key=lambda at: at[0])),
-    ]
+    if request.graph != DESK_GRAPH:
+        asked |= {"graph": request.graph, "input": mask_json(json.loads(row.get("input", "null")))}
+    steps = [Step("input", request.user, 0, None, asked)]
+    for _, parent, each in sorted(placed, key=lambda place: place[0]):
+        (steps if parent is None else own[parent].steps).append(each)
     if "ended" in row:
         said = {"text": row.get("answer"), "error": row.get("error")}
         steps.append(step("answer", row["status"], int(row["ended"]) / 1000, None, said))

@@ -1,4 +1,4 @@
-"""The one way to an agent's model: fit the thread, ask, have a bad reply repaired, fall back."""
+"""An agent's model at a provider: fit the thread, ask, have a bad reply repaired, fall back."""
 
 import logging
 from collections.abc import Sequence
@@ -7,17 +7,16 @@ from typing import Any, Literal, Protocol
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from deskhand.codec import dumps, wire_name
+from deskhand.codec import dumps, wire_name, wire_schema
 from deskhand.errors import ConfigError, ModelError
 from deskhand.llm import window
 from deskhand.llm.classifier import Described
 from deskhand.llm.faults import Filtered, Garbled, TooLong, TransientModelError
-from deskhand.llm.listener import listener
+from deskhand.privacy.vault import Vault
 from deskhand.settings import settings
 
 log = logging.getLogger("deskhand.model")
 
-OFFLINE = "offline"
 MAX_REPAIRS = 2
 _OPENAI = "https://api.openai.com/v1"
 _LEFT_OUT = "\n\nThe start of this conversation is left out, because it is too long."
@@ -34,41 +33,30 @@ class ModelOptions(Protocol):
 
 
 class Gateway:
-    """A setting that cannot work is refused here, before any job is taken."""
-
-    def __init__(self, options: ModelOptions) -> None:
-        config = settings()
-        self.model = options.model or config.model or OFFLINE
-        self.offline = self.model == OFFLINE
-        self._parallel = options.parallel_tool_calls
-        self._offers: dict[tuple[str, ...], Any] = {}
-        self._providers = [] if self.offline else _providers(self.model, options)
-        self._windows = [config.context_tokens for _ in self._providers]
-        if config.openai_base_url and not (options.model or config.model):
-            raise ConfigError(
-                "OPENAI_BASE_URL is set but DESKHAND_MODEL is not; set it to a model, or to `offline`."
-            )
+    def __init__(self, name: str, options: ModelOptions) -> None:
+        self.name, self._parallel = name, options.parallel_tool_calls
+        self._offers: dict[tuple[str, ...], tuple[dict[str, Any], int]] = {}
+        self._providers = _providers(name, options)
+        self._windows = [settings().context_tokens for _ in self._providers]
 
     async def ask(
-        self, prompt: str, history: Sequence[BaseMessage], tools: Sequence[Described]
+        self, prompt: str, history: Sequence[BaseMessage], tools: Sequence[Described], vault: Vault
     ) -> tuple[AIMessage, str]:
-        """The reply, and the name of the model that gave it. Retry a `TransientModelError` later."""
-        if self.offline:
-            reply = await self._offer(tools).ainvoke([SystemMessage(prompt), *history])
-            listener.get().count(0, 0)
-            return AIMessage(
-                reply.text, tool_calls=reply.tool_calls, additional_kwargs=reply.additional_kwargs
-            ), OFFLINE
-        faults: list[ModelError] = []
+        errors: list[ModelError] = []
         for number, provider in enumerate(self._providers):
             try:
-                return await self._ask(number, prompt, history, *self._offer(tools)), provider.model_name
+                reply = await self._ask(number, prompt, history, *self._offer(tools))
             except Filtered:
                 raise
-            except ModelError as fault:
-                log.warning("%s: %s", provider.model_name, fault)
-                faults.append(fault)
-        raise next((fault for fault in faults if isinstance(fault, TransientModelError)), faults[0])
+            except ModelError as error:
+                log.warning("%s: %s", provider.model_name, error)
+                errors.append(error)
+            else:
+                # It may repeat what it read in an unmasked field. The provider's own fields must stay as they are.
+                calls = [{**call, "args": vault.hide(call["args"])} for call in reply.tool_calls]
+                masked = reply.model_copy(update={"content": vault.hide(reply.content), "tool_calls": calls})
+                return masked, provider.model_name
+        raise next((error for error in errors if isinstance(error, TransientModelError)), errors[0])
 
     async def close(self) -> None:
         for provider in self._providers:
@@ -84,33 +72,29 @@ class Gateway:
             shown, cut = window.fit(history, limit - fixed)
             try:
                 reply: AIMessage = await self._providers[number].reply(
-                    [_system(prompt + _LEFT_OUT * cut), *shown, *repairs], offer
+                    [_system(prompt + _LEFT_OUT if cut else prompt), *shown, *repairs], offer
                 )
             except TooLong:
                 sent = sum(map(window.size, shown))
                 if refused is not None and sent >= refused:
                     raise
                 refused, limit = sent, fixed + sent * 2 // 3
-            except Garbled as fault:
+            except Garbled as error:
                 if len(repairs) == 2 * MAX_REPAIRS:
                     raise ModelError(
-                        f"The model gave no usable reply in {MAX_REPAIRS + 1} tries, told: {fault}"
+                        f"The model gave no usable reply in {MAX_REPAIRS + 1} tries, told: {error}"
                     ) from None
-                repairs += [AIMessage("…"), HumanMessage(f"[From the system, not the user] {fault}")]
+                repairs += [AIMessage("…"), HumanMessage(f"[From the system, not the user] {error}")]
             else:
                 # The window is learned only from a request that then worked.
                 self._windows[number] = min(self._windows[number], limit)
                 reply.id, reply.response_metadata = None, {}
                 return reply
 
-    def _offer(self, tools: Sequence[Described]) -> Any:
-        """For the offline model, the model. For a provider, the request's options and their size."""
+    def _offer(self, tools: Sequence[Described]) -> tuple[dict[str, Any], int]:
+        """Return the request's options for these tools, and their size."""
         names = tuple(tool.name for tool in tools)
-        if names not in self._offers and self.offline:
-            from deskhand.llm.offline import OfflineModel
-
-            self._offers[names] = OfflineModel(tools=list(tools))
-        elif names not in self._offers:
+        if names not in self._offers:
             offer: dict[str, Any] = {"tools": [on_the_wire(tool) for tool in tools]} if tools else {}
             if tools and self._parallel is not None:
                 offer["parallel_tool_calls"] = self._parallel
@@ -171,19 +155,6 @@ def on_the_wire(tool: Described) -> dict[str, Any]:
     function = {
         "name": wire_name(tool.name),
         "description": tool.description,
-        "parameters": _standard(tool.parameters),
+        "parameters": wire_schema(tool.parameters),
     }
     return {"type": "function", "function": function}
-
-
-def _standard(schema: Any) -> Any:
-    """Without the hints for the offline model, which strict providers refuse."""
-    if isinstance(schema, list):
-        return [_standard(each) for each in schema]
-    if not isinstance(schema, dict):
-        return schema
-    return {
-        key: _standard(value)
-        for key, value in schema.items()
-        if key != "x-synonyms" and (key, value) != ("format", "period")
-    }

@@ -1,4 +1,4 @@
-"""Remembering what was worked out for a message, since every turn sends the whole thread again."""
+"""A cache by message, since every turn sends the whole thread to the model again."""
 
 import weakref
 from collections.abc import Callable
@@ -6,19 +6,22 @@ from typing import Generic, TypeVar
 
 from langchain_core.messages import BaseMessage
 
+from deskhand.serde.snapshots import Snapshot, matches, snapshot
+
 T = TypeVar("T")
 
 
 class PerMessage(Generic[T]):
-    """Like `functools.cache`, by identity and for as long as the message lives. A thread's messages never change."""
+    """Like `functools.cache`, by identity, for as long as the message lives and is not changed in place."""
 
-    def __init__(self, work_out: Callable[[BaseMessage], T]) -> None:
-        self._work_out = work_out
-        self._known: dict[int, tuple[T, object]] = {}
+    def __init__(self, compute: Callable[[BaseMessage], T]) -> None:
+        self._compute = compute
+        self._known: dict[int, tuple[T, Snapshot, object]] = {}
 
     def __call__(self, message: BaseMessage) -> T:
         key = id(message)
-        if (known := self._known.get(key)) is None:
+        known = self._known.get(key)
+        if known is None or not matches(message, known[1]):
             forget = weakref.ref(message, lambda _: self._known.pop(key, None))
-            known = self._known[key] = self._work_out(message), forget
+            known = self._known[key] = self._compute(message), snapshot(message), forget
         return known[0]

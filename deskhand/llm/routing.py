@@ -6,6 +6,9 @@ from collections.abc import Mapping, Sequence
 from deskhand.llm.classifier import FITS, SURE, Classifier, Described, Subject
 from deskhand.llm.terms import normal
 
+TRANSFER = "transfer_to_"
+"""What the name of the tool that passes a conversation to another agent starts with."""
+
 FOLLOW_UP = re.compile(
     r"\W{0,3}(?:(?:ok|okay|thanks|great)\W{1,3})?"
     r"(?:(?:and|also|now|same|only|by|per|for|in|(?:what|how) about)\b"

@@ -1,6 +1,6 @@
 """A run that makes no write, for `replay`, `eval` and Studio.
 
-A write's function is never called, so nothing rests on its author having thought of rehearsals. That covers the
+A write's function is never called, so nothing rests on its author having thought of dry runs. That covers the
 writes inside composites too: one that may write is not started, and one that only reads is refused them.
 """
 
@@ -12,14 +12,14 @@ from typing import Any
 
 from deskhand.agent import Agent
 from deskhand.errors import HandOff, ToolError
-from deskhand.llm.gateway import Gateway
+from deskhand.llm.model import Model, model_for
 from deskhand.privacy.vault import Vault
 from deskhand.toolcalls.ledger import Entry, JobRequest
 from deskhand.toolcalls.run import Run
 from deskhand.toolcalls.serializing import fingerprint
 from deskhand.toolcalls.tool import AnyTool, Approval
 
-NOT_RUN = "Not run, because this is a rehearsal. Go on as if it had succeeded."
+NOT_RUN = "Not run, because this is a dry run. Go on as if it had succeeded."
 
 Answers = Callable[[Run, Entry], Entry | None]
 """Gives the finished call that answers a new one, if there is one."""
@@ -29,7 +29,7 @@ def from_record(record: Iterable[Entry]) -> Answers:
     """Answers a call as the same call was answered then, and its repeats in their order."""
     alike: dict[str, list[Entry]] = {}
     for each in record:
-        # One that was refused at the door must meet today's schema and checks instead.
+        # One that was refused before it began must meet today's schema and checks instead.
         if each.parent is None and (each.began or each.approver):
             alike.setdefault(_mark(each), []).append(each)
 
@@ -42,22 +42,22 @@ def from_record(record: Iterable[Entry]) -> Answers:
     return answer
 
 
-class Gateways:
-    """The agents' models for many rehearsals. Unlike a worker's, these can be changed, and closed."""
+class Models:
+    """The agents' models for many dry runs. Unlike a worker's, these can be changed, and closed."""
 
     def __init__(self) -> None:
-        self._made: dict[tuple[Agent, str | None], Gateway] = {}
+        self._made: dict[tuple[Agent, str | None], Model] = {}
 
-    async def of(self, agent: Agent, model: str | None) -> Gateway:
+    async def of(self, agent: Agent, model: str | None) -> Model:
         if (agent, model) not in self._made:
             options = agent.options.model_copy(update={"model": model}) if model else agent.options
             # It reads certificates from disk, which `langgraph dev` refuses on its loop.
-            self._made.setdefault((agent, model), await asyncio.to_thread(Gateway, options))
+            self._made.setdefault((agent, model), await asyncio.to_thread(model_for, options))
         return self._made[agent, model]
 
     async def close(self) -> None:
-        for gateway in self._made.values():
-            await gateway.close()
+        for model in self._made.values():
+            await model.close()
 
 
 @dataclass(frozen=True)
@@ -69,27 +69,27 @@ class DryRunOptions:
     """The time for the model and for `context().now`, so that "last month" means what it did."""
     real: frozenset[str] = frozenset()
     """The writes that the user has let run all the same."""
-    gateways: Gateways = field(default_factory=Gateways)
+    models: Models = field(default_factory=Models)
 
 
 class DryRun(Run):
-    def __init__(self, request: JobRequest, vault: Vault, staging: DryRunOptions) -> None:
+    def __init__(self, request: JobRequest, vault: Vault, options: DryRunOptions) -> None:
         super().__init__(request, vault)
-        self.staging, self.now = staging, staging.now
+        self.options, self.now = options, options.now
 
-    async def gateway(self, agent: Agent) -> Gateway:
-        return await self.staging.gateways.of(agent, self.staging.model)
+    async def model_for(self, agent: Agent) -> Model:
+        return await self.options.models.of(agent, self.options.model)
 
-    def cast(self, entry: Entry, tool: AnyTool) -> AnyTool:
+    def resolve(self, entry: Entry, tool: AnyTool) -> AnyTool:
         entry.started = entry.started or self.now
-        known = self.staging.answers(self, entry)
-        if known is None and (tool.read_only or tool.name in self.staging.real):
+        known = self.options.answers(self, entry)
+        if known is None and (tool.read_only or tool.name in self.options.real):
             return tool
-        double = copy.copy(tool)
-        double.func, double.is_async, double.retries = lambda **_: _outcome(known, entry), False, 0
+        stub = copy.copy(tool)
+        stub.func, stub.is_async, stub.retries = lambda **_: _outcome(known, entry), False, 0
         if known:  # The tool's own check would see records that have moved on, such as a refund now made.
-            double.approval = lambda: known.approver and Approval(known.approver, known.summary or "")
-        return double
+            stub.approval = lambda: Approval(known.approver, known.summary or "") if known.approver else None
+        return stub
 
 
 def _mark(entry: Entry) -> str:

@@ -14,9 +14,9 @@ from deskhand.toolcalls.run import Run
 _STEP = "figures"
 
 
-async def doubts(history: Sequence[BaseMessage], reply: object) -> list[str]:
+async def doubts(history: Sequence[BaseMessage], reply: AIMessage) -> list[str]:
     """The figures that nothing supports, if the reply is an answer."""
-    if not isinstance(reply, AIMessage) or reply.tool_calls:
+    if reply.tool_calls or reply.additional_kwargs.get("verbatim"):
         return []
     results = [each.text for each in history if isinstance(each, ToolMessage)]
     asked = [each.text for each in history if isinstance(each, HumanMessage)]

@@ -5,18 +5,23 @@ from collections.abc import Sequence
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, ToolMessage
 
 from deskhand.codec import dumps
-from deskhand.errors import InvalidInput
-from deskhand.nodes.sentences import unlabelled
 
 _UNANSWERED = dumps({"error": "This call was interrupted, and its outcome was not recorded."})
 
 
-def this_job(messages: Sequence[AnyMessage]) -> Sequence[AnyMessage]:
-    """The user's last message, and all that follows it."""
+def this_job(messages: Sequence[AnyMessage], job_id: str) -> Sequence[AnyMessage]:
+    """Return the job's own message and all that follows; if a node has replaced it, from the user's last one."""
+    asked = None
     for index in range(len(messages) - 1, -1, -1):
-        if isinstance(messages[index], HumanMessage):
+        if messages[index].id == job_id:
             return messages[index:]
-    raise InvalidInput("There is no message from the user; send one.")
+        if asked is None and isinstance(messages[index], HumanMessage):
+            asked = index
+    return messages[asked:]
+
+
+def last_text(messages: Sequence[AnyMessage]) -> str:
+    return next((str(each.text) for each in reversed(messages) if isinstance(each, HumanMessage)), "")
 
 
 def last_reply(messages: Sequence[BaseMessage]) -> AIMessage | None:
@@ -45,6 +50,7 @@ def shown_to(agent: str, messages: Sequence[AnyMessage]) -> list[BaseMessage]:
             shown.append(message)
         elif message.type == "ai" and (message.name == agent or not message.tool_calls):
             open_calls = {str(call["id"]): call["name"] for call in message.tool_calls}
-            text = unlabelled(message.content if isinstance(message.content, str) else str(message.text))
-            shown.append(message if text == message.content else message.model_copy(update={"content": text}))
+            if footer := message.additional_kwargs.get("footer"):
+                message = message.model_copy(update={"content": message.text.removesuffix(f"\n\n{footer}")})
+            shown.append(message)
     return shown

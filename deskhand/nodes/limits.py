@@ -29,7 +29,7 @@ def keeps_failing(messages: Sequence[AnyMessage]) -> str | None:
     for message in messages:
         if isinstance(message, AIMessage):
             failed.append(True)
-        elif isinstance(message, ToolMessage):
+        elif isinstance(message, ToolMessage) and failed:
             failed[-1] &= message.status == "error"
     if failed[-MAX_FAILURES:] == [True] * MAX_FAILURES:
         return f"The agent's tool calls failed {MAX_FAILURES} times in a row."

@@ -21,7 +21,11 @@ class KnownVault(Vault):
     def learn(self, values: Mapping[str, str]) -> None:
         for name, value in values.items():
             if name not in self.sealed:
-                self.sealed[name], self._values[name], self._names[value] = self.seal(value), value, name
+                self.sealed[name], self._values[name], self._names[value] = (
+                    self.seal(value.encode()),
+                    value,
+                    name,
+                )
 
     def placeholder(self, kind: str, value: str) -> str:
         return self._names.get(value) or super().placeholder(kind, value)

@@ -1,12 +1,15 @@
 """What the desk says in its own voice, in the user's language."""
 
-from deskhand.language import is_chinese
+from typing import Any
 
+from langchain_core.messages import AIMessage
+
+from deskhand.language import is_chinese
+from deskhand.toolcalls.run import Run
+
+CANCEL_NOTE = "This request was cancelled."
+"""For the history alone, where a cancelled job has said nothing."""
 _SENTENCES = {
-    "offline": (
-        "[offline model] For a real one, set DESKHAND_MODEL and OPENAI_API_KEY.",
-        "[离线模型 offline model] 要使用真实模型，请设置 DESKHAND_MODEL 和 OPENAI_API_KEY。",
-    ),
     "handed_off": (
         "I have passed this to a person, who will follow up on ticket {ticket}.",
         "已为您转接人工，工作人员会通过工单 {ticket} 跟进。",
@@ -41,14 +44,23 @@ _SENTENCES = {
 
 
 def say(name: str, user_text: str, **values: str) -> str:
-    return _SENTENCES[name][is_chinese(user_text)].format(**values)
+    english, chinese = _SENTENCES[name]
+    return (chinese if is_chinese(user_text) else english).format(**values)
 
 
-def labelled(answer: str, user_text: str) -> str:
-    return f"{answer}\n\n{say('offline', user_text)}"
+def footer_of(reply: AIMessage | None) -> dict[str, Any]:
+    footer = reply.additional_kwargs.get("footer") if reply else None
+    return {"footer": footer} if footer else {}
 
 
-def unlabelled(answer: str) -> str:
-    for label in _SENTENCES["offline"]:
-        answer = answer.removesuffix(f"\n\n{label}")
-    return answer
+def with_footer(text: str, reply: AIMessage | None) -> str:
+    """Add the line, if any, that the model behind this reply wants under what is said for it."""
+    return "\n\n".join([text, *footer_of(reply).values()])
+
+
+def refuse_caller(run: Run, agent: str | None) -> AIMessage:
+    """Fail the job, because the caller may not use this agent, or any."""
+    wanted = f" called {agent!r}" if agent else ""
+    error = f"No agent{wanted} is open to this caller; submit with a role that one lists."
+    run.end_as("failed", error)
+    return AIMessage(error)

@@ -1,56 +1,56 @@
-"""The graph's state, and how a node finds the job that it works for."""
+"""The desk's state, and how one of its nodes finds the job that it works for."""
 
-from typing import Annotated, Any, Protocol
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any
+from uuid import uuid4
 
-from langchain_core.messages import AIMessage, AnyMessage
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
-from langgraph.graph import END, add_messages
-from langgraph.runtime import get_runtime
-from langgraph.types import Command
+from langgraph.graph import add_messages
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic makes no schema of typing's.
 
-from deskhand.nodes.sentences import labelled
-from deskhand.nodes.studio import Caller as Caller
-from deskhand.nodes.studio import stage
+from deskhand.engine.graphs.cooperative import cooperative_node, current_run
+from deskhand.nodes.studio import session
 from deskhand.toolcalls.run import Run
 
-RUN = "__deskhand_run"
-"""Where in `config["configurable"]` a worker puts its run."""
-MAX_STEPS = 100_000
-"""The graph's recursion limit. It is far off: `max_calls` ends a loop first, and with a hand-off."""
+Update = dict[str, Any]
+_PLAIN = (HumanMessage, AIMessage, ToolMessage)
+
+
+def add_to_thread(known: Any, new: Any) -> Any:
+    """LangGraph's `add_messages`, with a short cut for appending, which is nearly all that the desk does."""
+    if current_run.get() is None:  # Under Studio, no client has masked what the user typed.
+        return add_messages(known, session.masked(add_messages([], new)) if _is_typed(new) else new)
+    if type(new) is list and all(type(each) in _PLAIN for each in new):
+        ids = {each.id for each in new if each.id}
+        if len(ids) == sum(1 for each in new if each.id) and ids.isdisjoint([each.id for each in known]):
+            for each in new:
+                each.id = each.id or str(uuid4())
+            return known + new
+    return add_messages(known, new)
+
+
+def _is_typed(new: Any) -> bool:
+    return not any(
+        getattr(each, "type", None) == "remove" for each in (new if isinstance(new, list) else [new])
+    )
 
 
 class Chat(TypedDict):
-    messages: Annotated[list[AnyMessage], add_messages]
+    messages: Annotated[list[AnyMessage], add_to_thread]
 
 
 class State(Chat, total=False):
-    job: str
-    agent: str
-    offline: bool
-    """Whether the offline model is answering."""
-    asides: int
-    """How many of the messages from while a person held the thread are among `messages`."""
+    agent: str | None
+    """Who has the thread."""
     hand_off: str | None
-    """Why a person is needed."""
-    status: str | None
-    """How the job ended. Its answer, or its error, is the last message."""
+    """Why a person is needed, on the way to the node `hand_off`."""
 
 
-class Node(Protocol):
-    async def __call__(self, state: State, config: RunnableConfig) -> Command[Any]: ...
+def desk_node(function: Callable[[State, Run], Awaitable[Update]]) -> Any:
+    """Make a node of a function that takes the state and the job's run."""
 
+    async def node(state: State, config: RunnableConfig) -> Update:
+        return await function(state, current_run.get() or session.run_for(config, state["messages"]))
 
-def run_of(state: State, config: RunnableConfig) -> Run:
-    if run := config["configurable"].get(RUN):
-        return run  # type: ignore[no-any-return]
-    thread = str(config["configurable"].get("thread_id", "scratch"))
-    return stage.run_for(thread, get_runtime(Caller).context or Caller(), state["messages"])
-
-
-def end(run: Run, status: str, said: AIMessage | str, *, offline: bool = False) -> Command[Any]:
-    """End the job. Every ending adds a message, so that the next turn never takes this request for open."""
-    message = AIMessage(said) if isinstance(said, str) else said
-    if offline:
-        message.content = labelled(message.text, run.request.text)
-    return Command(goto=END, update={"messages": [message], "status": status})
+    return cooperative_node(node)

@@ -1,72 +1,95 @@
-"""The step that answers a model's tool calls: each gets exactly one message, whatever happens."""
+"""The node that answers a model's tool calls: each gets exactly one message, whatever happens."""
 
-from typing import Any, cast
+from collections.abc import Sequence
+from typing import Any
 
 from langchain_core.messages import AIMessage, ToolCall, ToolMessage
-from langchain_core.runnables import RunnableConfig
-from langgraph.types import Command, interrupt
 
-from deskhand.agent import TRANSFER
 from deskhand.codec import dumps
+from deskhand.llm.routing import TRANSFER
 from deskhand.llm.window import clip
-from deskhand.nodes.history import this_job
+from deskhand.nodes.history import last_reply, this_job
 from deskhand.nodes.limits import calls_in, keeps_failing, too_many
-from deskhand.nodes.state import Node, State, run_of
+from deskhand.nodes.state import State, Update, desk_node
 from deskhand.project import Project
-from deskhand.toolcalls.ledger import Entry, call_id
+from deskhand.toolcalls.ledger import Entry, call_id, model_call_key
+from deskhand.toolcalls.node_calls import pause
+from deskhand.toolcalls.outcomes import NOT_RUN, finish, how_to_settle
 from deskhand.toolcalls.run import Run
 from deskhand.toolcalls.turn import Turn
 
 
-def tools_node(project: Project) -> Node:
-    async def tools(state: State, config: RunnableConfig) -> Command[Any]:
-        run, job = run_of(state, config), this_job(state["messages"])
-        reply, every_call = cast(AIMessage, job[-1]), calls_in(job)
+def make_tools(project: Project) -> Any:
+    async def tools(state: State, run: Run) -> Update:
+        job = this_job(state["messages"], run.request.job_id)
+        reply = last_reply(job) or AIMessage("")
+        # A node before this one may have answered some of the calls itself.
+        answered = (
+            {each.tool_call_id for each in job[job.index(reply) :] if each.type == "tool"} if reply.id else ()
+        )
+        calls = [call for call in reply.tool_calls if call["id"] not in answered]
         allowed = {agent.name: agent for agent in project.agents_for(run.request.roles)}
-        agent = allowed.get(state["agent"])  # A deploy may have removed it while the job waited.
-        transfers = {TRANSFER + name: name for name in allowed if name != state["agent"]}
-        faults = reply.additional_kwargs.get("faults", {})
-        over_limit = too_many(every_call, agent.options.max_calls) if agent else None
+        agent = allowed.get(state.get("agent") or "")  # A deploy may have removed it while the job waited.
+        transfers = {TRANSFER + name: name for name, other in allowed.items() if other is not agent}
+        over_limit = too_many(calls_in(job), agent.options.max_calls) if agent and calls else None
 
-        turn = Turn(run, agent.tools if agent else {}, confirm_writes=state.get("offline", False))
-        entries = {
-            call["id"]: turn.enter(
-                call_id(run.request.job_id, position),
-                call["name"],
-                call["args"],
-                f"Not run. {over_limit}" if over_limit else faults.get(call["id"]),
-            )
-            for position, call in enumerate(
-                reply.tool_calls, start=len(every_call) - len(reply.tool_calls) + 1
-            )
-            if call["name"] not in transfers
-        }
+        notes = reply.additional_kwargs
+        turn = Turn(run, agent.tools if agent else {}, confirm_writes=notes.get("confirm_writes", False))
+        entries = _enter(
+            run, turn, reply, [call for call in calls if call["name"] not in transfers], over_limit
+        )
         if waiting := await turn.advance(list(entries.values())):
             if any(entry.status == "asking" for entry in waiting):
-                return Command(goto="approval")
-            interrupt({"slow_tools": [entry.name for entry in waiting]})
+                return {}
+            raise pause(run, {"waits_for": [entry.name for entry in waiting]})
 
-        target = next(
-            (transfers[call["name"]] for call in reply.tool_calls if call["name"] in transfers), None
-        )
+        target = next((transfers[call["name"]] for call in calls if call["name"] in transfers), None)
         results = [
-            _result(call, entries[call["id"]], run, offline=state.get("offline", False))
+            _result(call, entries[call["id"]], run, whole=notes.get("verbatim", False))
             if call["id"] in entries
             else _transferred(call, target)
-            for call in reply.tool_calls
+            for call in calls
         ]
-        reasons = [_needs_person(entry) for entry in entries.values()]
-        reasons += [] if run.stop else [over_limit, keeps_failing([*job, *results])]
-        if summary := " ".join(filter(None, reasons)):
-            return Command(goto="hand_off", update={"messages": results, "hand_off": summary})
-        if target:
-            return Command(goto=target, update={"messages": results, "agent": target})
-        return Command(goto=agent.name if agent else "router", update={"messages": results})
+        reasons = [
+            how_to_settle(each) if each.status == "unknown" else each.hand_off for each in entries.values()
+        ]
+        if not run.stop:
+            reasons += [over_limit, keeps_failing([*job, *results])]
+        summary = " ".join(filter(None, reasons)) or None
+        next_agent = target if target and not summary else agent.name if agent else None
+        changes = {"hand_off": summary, "agent": next_agent}
+        return {"messages": results} | {
+            key: value for key, value in changes.items() if state.get(key) != value
+        }
 
-    return tools
+    return desk_node(tools)
 
 
-def _result(call: ToolCall, entry: Entry, run: Run, *, offline: bool) -> ToolMessage:
+def _enter(
+    run: Run, turn: Turn, reply: AIMessage, calls: Sequence[ToolCall], over_limit: str | None
+) -> dict[str | None, Entry]:
+    """Return each call's entry in the ledger, by the provider's id."""
+    known = {each.key: each for each in run.entries.values() if each.key and not each.task}
+    position = max((int(each.id.rpartition("-")[2]) for each in known.values()), default=0)
+    entries = {}
+    for call in calls:
+        key = model_call_key(reply.id, call["id"])
+        if key not in known:
+            position += 1
+        id = known.pop(key).id if key in known else call_id(run.request.job_id, position)
+        error = (
+            f"Not run. {over_limit}"
+            if over_limit
+            else reply.additional_kwargs.get("faults", {}).get(call["id"])
+        )
+        entries[call["id"]] = turn.enter(id, call["name"], call["args"], error, key)
+    for left_out in known.values():  # Another node has taken it from the message while it waited.
+        if left_out.status in ("new", "asking"):
+            finish(run, left_out, "rejected", NOT_RUN)
+    return entries
+
+
+def _result(call: ToolCall, entry: Entry, run: Run, *, whole: bool) -> ToolMessage:
     notes = [entry.note] if entry.note else []
     if entry.approver == "staff":
         notes += [f"While this waited for approval, the user wrote: {dumps(note)}" for note in run.notes]
@@ -78,10 +101,10 @@ def _result(call: ToolCall, entry: Entry, run: Run, *, offline: bool) -> ToolMes
     content = body if isinstance(body, str) and body else dumps(body)
     status = "success" if entry.status == "ok" else "error"
     message = ToolMessage(
-        content if offline else clip(content), tool_call_id=call["id"], name=call["name"], status=status
+        content if whole else clip(content), tool_call_id=call["id"], name=call["name"], status=status
     )
-    if offline and (decision := run.decisions.get(entry.id)) and decision.verdict == "rejected":
-        # The offline model cannot put an English error into the user's language.
+    if (decision := run.decisions.get(entry.id)) and decision.verdict == "rejected":
+        # For a model that cannot put an English error into the user's language.
         message.artifact = {"refused_by": entry.approver, "reason": decision.reason}
     return message
 
@@ -89,9 +112,3 @@ def _result(call: ToolCall, entry: Entry, run: Run, *, offline: bool) -> ToolMes
 def _transferred(call: ToolCall, target: str | None) -> ToolMessage:
     content = f"Passed to {target}. If you read this, it has come back to you."
     return ToolMessage(content, tool_call_id=call["id"], name=call["name"])
-
-
-def _needs_person(entry: Entry) -> str | None:
-    if entry.status == "unknown":
-        return f"{entry.error} Find out, then settle call {entry.id}."
-    return entry.hand_off

@@ -44,7 +44,7 @@ class Vault:
         mark = hmac.digest(self._keys[0], dumps([self._user, value]).encode(), "sha256")
         name = f"[{kind}_{b32encode(mark[:5]).decode().lower()}]"
         if name not in self.sealed:
-            self.sealed[name], self._values[name] = self.seal(value), value
+            self.sealed[name], self._values[name] = self.seal(value.encode()), value
             if self._on_new:
                 self._on_new(name, self.sealed[name])
         return name
@@ -65,17 +65,21 @@ class Vault:
         restore = partial(_AS_WRITTEN.sub, lambda found: self._values.get(_name(found), found[0]))
         return cast(T, _each_string(value, restore))
 
-    def seal(self, text: str) -> str:
-        nonce = os.urandom(12)
-        return b64encode(nonce + _cipher(self._keys[0]).encrypt(nonce, text.encode(), None)).decode()
+    def known_values(self) -> dict[str, str]:
+        """Return what each placeholder stands for. These must not leave the process."""
+        return self._values.copy()
 
-    def open(self, sealed: str) -> str | None:
+    def seal(self, data: bytes) -> str:
+        nonce = os.urandom(12)
+        return b64encode(nonce + _cipher(self._keys[0]).encrypt(nonce, data, None)).decode()
+
+    def open(self, sealed: str) -> bytes | None:
         from cryptography.exceptions import InvalidTag
 
         box = b64decode(sealed)
         for key in self._keys:
             with suppress(InvalidTag):
-                return str(_cipher(key).decrypt(box[:12], box[12:], None).decode())
+                return bytes(_cipher(key).decrypt(box[:12], box[12:], None))
         return None
 
     @cached_property
@@ -88,7 +92,8 @@ class Vault:
 
     @cached_property
     def _values(self) -> dict[str, str]:
-        return {name: value for name, sealed in self.sealed.copy().items() if (value := self.open(sealed))}
+        opened = {name: self.open(sealed) for name, sealed in self.sealed.copy().items()}
+        return {name: value.decode() for name, value in opened.items() if value}
 
     def _known_too(self, value: Any, replace: Replace, unmasked: Collection[str]) -> Any:
         """A tool may echo a number without the words that showed it to be a phone's."""
@@ -129,7 +134,7 @@ def _each_string(value: Any, change: Callable[[str], str], but: Collection[str] 
         return [_each_string(each, change, but) for each in value]
     if isinstance(value, dict):
         return {
-            change(key): each if key in but else _each_string(each, change, but)
+            _each_string(key, change): each if key in but else _each_string(each, change, but)
             for key, each in value.items()
         }
     return value

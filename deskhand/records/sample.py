@@ -27,6 +27,8 @@ PRICES = {
     "Water Bottle": 1995,
 }
 PROBLEMS = ["The parcel is late", "An item arrived damaged", "Wrong colour", "I need an invoice"]
+UNANSWERED = 3
+"""How many old tickets staff have overlooked, for the backlog review to find."""
 
 
 def seed(connection: Connection) -> None:
@@ -74,6 +76,9 @@ class _Shop:
             self.random_order(self.random.choice(others), day * DAY)
             if self.random.random() < 0.9 - 0.6 * day / DAYS:
                 self.random_order(self.random.choice(others), (day + self.random.random()) * DAY)
+        old = [each for each in self.rows[t.tickets] if each["created_at"] < self.now - 10 * DAY]
+        for ticket in old[-UNANSWERED:]:
+            ticket |= {"status": "open", "first_reply_at": None, "resolved_at": None}
 
     def add(self, table: Table, **row: Any) -> None:
         self.rows[table].append(row)

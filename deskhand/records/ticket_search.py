@@ -68,6 +68,19 @@ def locate(connection: Connection, typed: str) -> Any:
     raise ToolError(f"I could not find ticket {storable(typed.strip())}. Please check the ticket number.")
 
 
+def unanswered(before: datetime) -> list[Ticket]:
+    """Return the unfinished tickets opened before this time to which staff have never replied, oldest first."""
+    columns = t.tickets.c
+    query = select(t.tickets).where(
+        reachable(t.tickets),
+        columns.status.in_(UNFINISHED),
+        columns.first_reply_at.is_(None),
+        columns.created_at < before,
+    )
+    with reading() as connection:
+        return [Ticket.of(row) for row in connection.execute(query.order_by(columns.created_at, columns.id))]
+
+
 def find(
     query: str | None, order_id: str | None, status: Literal["open", "closed"] | None, page: int
 ) -> TicketPage:

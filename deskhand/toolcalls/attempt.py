@@ -1,7 +1,7 @@
-"""Running a tool's function away from the worker's event loop, so that no tool can stall it.
+"""Running a project's function away from the worker's event loop, so that it cannot stall the worker.
 
 A sync function gets a daemon thread to itself, because a thread cannot be killed and a fixed pool would fill up
-with hung ones. Async functions share one loop, so that a module's HTTP client or pool serves every call.
+with hung ones. An async function runs on a shared loop, or on one of its own while that loop is blocked.
 """
 
 import asyncio
@@ -11,17 +11,12 @@ import inspect
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
-import greenback
+from deskhand.toolcalls.loops import ASYNC_CODE, ProjectLoop, shared_loop
+from deskhand.toolcalls.threads import ThreadGroup, abandoned, in_thread, thread_group
 
-from deskhand.toolcalls.threads import in_thread
-
-_STALLED_SECONDS = 1.0
-
-abandoned: set["Attempt"] = set()
-"""Those that were given up and still run."""
+_BLOCKED_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -32,13 +27,6 @@ class Outcome:
     """Whether a function that looked sync gave an awaitable, as a decorated async one does."""
 
 
-@cache
-def _tool_loop() -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="deskhand-async-tools", daemon=True).start()
-    return loop
-
-
 def _whole(value: Any) -> Any:
     """A lazy result runs the tool's code as it is read, so it is read here, under the deadline."""
     return list(value) if isinstance(value, Iterator) else value
@@ -47,8 +35,12 @@ def _whole(value: Any) -> Any:
 class Attempt:
     """One run of a function. `ended` is done when it has really ended, whatever it raised."""
 
-    def __init__(self, call: Callable[[], Any], is_async: bool, variables: contextvars.Context) -> None:
-        self._call, self._variables = call, variables
+    def __init__(
+        self, call: Callable[[], Any], is_async: bool, variables: contextvars.Context, loop: str = ASYNC_CODE
+    ) -> None:
+        self._call, self._variables, self._loop_name = call, variables, loop
+        self._threads = ThreadGroup()
+        variables.run(thread_group.set, self._threads)
         self._home = asyncio.get_running_loop()
         self._unstarted = threading.Lock()
         self._task: asyncio.Task[Any] | None = None
@@ -62,6 +54,7 @@ class Attempt:
 
     def give_up(self) -> None:
         """Cancel an async function. A sync one runs on, and counts as abandoned until it ends."""
+        self._threads.abandon()
         if self.ended.done() or self._given_up:
             return
         self._given_up = True
@@ -83,9 +76,9 @@ class Attempt:
             self._end(Outcome(value))
 
     def _start_async(self) -> None:
-        asyncio.run_coroutine_threadsafe(self._run_async(), _tool_loop())
-        fallback = self._home.call_later(_STALLED_SECONDS, self._leave_stalled_loop)
-        self.ended.add_done_callback(lambda _: fallback.cancel())
+        loop = shared_loop(self._loop_name)
+        asyncio.run_coroutine_threadsafe(self._run_async(), loop)
+        self._leave_if_blocked(loop, None)
 
     async def _run_async(self) -> None:
         if not self._unstarted.acquire(blocking=False):
@@ -96,17 +89,31 @@ class Attempt:
         try:
             if self._given_up:
                 raise asyncio.CancelledError
-            # Inside a portal, a call of a sync tool waits without blocking the other tools on this loop.
-            outcome = Outcome(_whole(await greenback.with_portal_run(self._call)), awaited=self._awaited)
+            outcome = Outcome(_whole(await self._call()), awaited=self._awaited)
         except BaseException as error:
             outcome = Outcome(error=error)
         self._end(outcome)
 
-    def _leave_stalled_loop(self) -> None:
-        """Another tool blocks the shared loop, so this call gets a loop of its own."""
-        if not self._unstarted.locked():
-            in_thread(lambda: asyncio.run(self._run_async()))
+    def _leave_if_blocked(self, loop: ProjectLoop, tasks_before: int | None) -> None:
+        if self._unstarted.locked():
+            return
+        if loop.tasks_started == tasks_before:
+            in_thread(self._run_on_own_loop)
+        else:
+            check = self._home.call_later(_BLOCKED_SECONDS, self._leave_if_blocked, loop, loop.tasks_started)
+            self.ended.add_done_callback(lambda _: check.cancel())
+
+    def _run_on_own_loop(self) -> None:
+        try:
+            with asyncio.Runner(loop_factory=ProjectLoop) as runner:
+                runner.run(self._run_async())
+        except (SystemExit, KeyboardInterrupt) as error:  # From one of its tasks, which stops the loop.
+            self._end(Outcome(error=error))
 
     def _end(self, outcome: Outcome) -> None:
         with contextlib.suppress(RuntimeError):  # The process is shutting down.
-            self._home.call_soon_threadsafe(self.ended.set_result, outcome)
+            self._home.call_soon_threadsafe(self._set_outcome, outcome)
+
+    def _set_outcome(self, outcome: Outcome) -> None:
+        if not self.ended.done():
+            self.ended.set_result(outcome)

@@ -1,15 +1,18 @@
-"""What a running tool knows about its caller. The model sees none of it."""
+"""What a running tool or node knows about its caller. The model sees none of it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from deskhand.errors import DeskhandError, ToolError
 from deskhand.settings import settings
+
+if TYPE_CHECKING:
+    from deskhand.toolcalls.node_calls import NodeAttempt
 
 MAX_FILE_BYTES = 64 * 2**20
 
@@ -48,17 +51,48 @@ class Context:
 
 
 current: ContextVar[Context] = ContextVar("deskhand_context")
+current_node: ContextVar["NodeAttempt | None"] = ContextVar("deskhand_node", default=None)
+
+
+def innermost_node() -> "NodeAttempt | None":
+    """Return the engine's node that is running. The variable may still name one in a subgraph that has returned."""
+    node = current_node.get()
+    while node and node.ended:
+        node = node.parent
+    return node
+
+
+def running_node() -> "NodeAttempt | None":
+    """The same, or else one that LangGraph's own server runs for Studio, where no write may be made."""
+    if node := innermost_node():
+        return node
+    from langchain_core.runnables.config import var_child_runnable_config
+
+    if var_child_runnable_config.get() is None:
+        return None
+    from deskhand.nodes.studio import studio_node
+
+    return studio_node()
+
+
+def context_in_job() -> Context | None:
+    """Return the context of a tool call, or of a node on the engine. It imports nothing."""
+    if found := current.get(None):
+        return found
+    node = innermost_node()
+    return node.context if node else None
 
 
 def context() -> Context:
-    """The context of the call that is running."""
-    try:
-        return current.get()
-    except LookupError:
-        raise DeskhandError(
-            "context() needs a running tool call. In a test, use `with deskhand.acting_as('ada'):`; "
-            "in a thread of your own, run the function with `contextvars.copy_context().run`."
-        ) from None
+    """The context of the tool call or the node that is running."""
+    if found := current.get(None):
+        return found
+    if node := running_node():
+        return node.context
+    raise DeskhandError(
+        "context() needs a running tool call or node. In a test, use `with deskhand.acting_as('ada'):`; "
+        "in a thread of your own, run the function with `contextvars.copy_context().run`."
+    )
 
 
 @contextmanager

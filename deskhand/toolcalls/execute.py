@@ -2,19 +2,17 @@
 
 import asyncio
 import inspect
-import json
 import logging
 import time
 from collections.abc import Callable
 from typing import Any
-
-from pydantic import ValidationError
 
 from deskhand.errors import DeskhandError, HandOff, ToolError
 from deskhand.toolcalls.attempt import Attempt, Outcome
 from deskhand.toolcalls.frame import Frame
 from deskhand.toolcalls.ledger import Entry
 from deskhand.toolcalls.outcomes import NOT_RUN, conclude, finish, permit, refuses
+from deskhand.toolcalls.recorded_outcomes import recorded_outcome
 from deskhand.toolcalls.run import Run
 from deskhand.toolcalls.serializing import as_json, fingerprint
 from deskhand.toolcalls.tool import AnyTool, Approval
@@ -47,9 +45,8 @@ async def execute(
     try:
         frame, outcome = await _try(run, entry, tool, arguments, parent, attempts)
         if entry.write and outcome and refuses(outcome) and (before == "running" or len(attempts) > 1):
-            outcome = Outcome(
-                error=RuntimeError()
-            )  # It speaks for this attempt only, not for the one cut off.
+            # The refusal speaks for this attempt only, not for the one that was cut off.
+            outcome = Outcome(error=RuntimeError())
         concluded = conclude(frame, outcome, tool)
         if entry.write:
             await run.sync()
@@ -164,7 +161,7 @@ async def _call_inner(frame: Frame, tool: AnyTool, given: dict[str, Any]) -> Out
             error=DeskhandError(f"{tool.name} was not run: an earlier attempt called it differently.")
         )
     if entry and entry.write and entry.status == "ok":
-        return _replayed(run, entry, tool)
+        return recorded_outcome(run.vault, entry, tool)
     if entry is None or entry.status not in ("running", "unknown"):
         entry = Entry(
             id,
@@ -192,14 +189,3 @@ async def _call_inner(frame: Frame, tool: AnyTool, given: dict[str, Any]) -> Out
         outcome = await execute(run, entry, tool, arguments, frame)
     frame.inner_unknown |= entry.status == "unknown"
     return outcome
-
-
-def _replayed(run: Run, entry: Entry, tool: AnyTool) -> Outcome:
-    if entry.hand_off:
-        return Outcome(error=HandOff(run.vault.reveal(entry.hand_off)))
-    opened = entry.sealed and run.vault.open(entry.sealed)
-    result = json.loads(opened) if opened else entry.result
-    try:
-        return Outcome(tool.signature.revive(result))
-    except ValidationError:
-        return Outcome(result)

@@ -2,32 +2,25 @@
 
 import asyncio
 import contextvars
-import json
-import time
 from collections import Counter
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future
-from datetime import datetime
 from functools import cached_property, partial
 from typing import Any
 
-import greenback
-
 from deskhand import logs
-from deskhand.codec import digest, dumps
+from deskhand.codec import digest
 from deskhand.errors import ToolError
-from deskhand.settings import settings
 from deskhand.toolcalls.attempt import Attempt, Outcome
 from deskhand.toolcalls.context import Context, current
+from deskhand.toolcalls.job_context import JobContext
 from deskhand.toolcalls.ledger import Entry
+from deskhand.toolcalls.loops import on_loop, wait_on_loop
 from deskhand.toolcalls.run import Run
-from deskhand.toolcalls.serializing import as_json
 from deskhand.toolcalls.tool import AnyTool, inner_call
 
 InnerCall = Callable[["Frame", AnyTool, dict[str, Any]], Coroutine[Any, Any, Outcome]]
 
 MAX_DEPTH = 16
-_PROGRESS_SECONDS = 0.1
 
 
 class Frame:
@@ -43,24 +36,9 @@ class Frame:
         self.over: asyncio.Future[None] = self._loop.create_future()
         self._inner: set[asyncio.Task[Any]] = set()
         self._occurrences: Counter[str] = Counter()
-        self._reported = (0.0, -1.0)
-        self._state_before = dumps(run.state)
-        request = run.request
-        self.context: Context = Context(
-            user=request.user,
-            roles=request.roles,
-            thread=request.thread,
-            job_id=request.job_id,
-            idempotency_key=entry.id,
-            now=parent.context.now
-            if parent
-            else datetime.fromtimestamp(entry.started or time.time(), settings().timezone),
-            data=request.data,
-            state=parent.context.state if parent else json.loads(self._state_before),
-            files=parent.context.files if parent else {},
-            scratch=run.scratch,
-            on_progress=self._on_progress,
-        )
+        outer = parent.context if parent else None
+        self._job_context = JobContext(run, self._loop, entry.id, entry.name, entry.started, outer)
+        self.context: Context = self._job_context.context
 
     def start(self, func: Callable[..., Any], arguments: dict[str, Any], is_async: bool) -> Attempt:
         variables = contextvars.Context()
@@ -84,6 +62,7 @@ class Frame:
             return attempt.ended.result() if attempt.ended.done() else None
         except asyncio.CancelledError:  # The lease is lost.
             self.over.cancel()
+            self._job_context.close()
             raise
         finally:
             attempt.give_up()
@@ -92,7 +71,7 @@ class Frame:
         """Refuse further inner calls, and see that those under way have their outcome recorded."""
         if not self.over.done():
             self.over.set_result(None)
-        self.context.on_progress = None
+        self._job_context.close()
         if self._inner:
             await asyncio.wait(self._inner)
 
@@ -106,7 +85,7 @@ class Frame:
         """The inner writes of earlier attempts that this one has not asked for yet: each one's tool, by id."""
         return {
             step.id: step.name
-            for step in self.run.entries.values()
+            for step in self.run.inner_calls(self.entry)
             if step.write
             and step.status in ("ok", "running")
             and step.id.rpartition(".")[0] + "." == self.entry.scope
@@ -115,29 +94,15 @@ class Frame:
     def keep_changes(self) -> None:
         """Store the state and the files, once the outermost call has succeeded."""
         if self.parent is None:
-            before, after = (
-                json.loads(self._state_before),
-                {str(key): as_json(value) for key, value in self.context.state.items()},
-            )
-            changed = {
-                key: value for key, value in after.items() if key not in before or before[key] != value
-            }
-            self.run.keep(changed, before.keys() - after.keys(), self.context.files)
+            self._job_context.keep_changes()
 
     def _call_from_tool(self, tool: AnyTool, arguments: dict[str, Any]) -> Any:
-        def begin() -> Future[Outcome]:
-            return asyncio.run_coroutine_threadsafe(self._call(tool, arguments), self._loop)
-
-        async def outcome() -> Outcome:
-            # Shielded: the inner call must reach the ledger even if its caller is cancelled.
-            return await asyncio.shield(asyncio.wrap_future(begin()))
-
         async def value_of(known: Outcome | None) -> Any:
-            return _value(known or await outcome())
+            return _value(known or await on_loop(self._loop, self._call(tool, arguments)))
 
         if tool.is_async:
             return value_of(None)
-        known = greenback.await_(outcome()) if greenback.has_portal() else begin().result()
+        known = wait_on_loop(self._loop, self._call(tool, arguments))
         return value_of(known) if known.awaited else _value(known)
 
     async def _call(self, tool: AnyTool, arguments: dict[str, Any]) -> Outcome:
@@ -148,28 +113,8 @@ class Frame:
         task = asyncio.create_task(self._on_inner(self, tool, arguments))
         self._inner.add(task)
         task.add_done_callback(self._inner.discard)
-        return await task
-
-    def _on_progress(self, fraction: float, note: str) -> None:
-        # A tool may report on every row. Those who watch need a step of 1%, or ten reports a second.
-        when, last = self._reported
-        if (
-            abs(fraction - last) >= 0.01
-            or fraction == 1 != last
-            or time.monotonic() - when >= _PROGRESS_SECONDS
-        ):
-            self._reported = (time.monotonic(), fraction)
-            self._loop.call_soon_threadsafe(self._report, fraction, note)
-
-    def _report(self, fraction: float, note: str) -> None:
-        if not self.over.done():
-            self.run.emit(
-                "progress",
-                id=self.entry.id,
-                name=self.entry.name,
-                fraction=fraction,
-                note=self.run.vault.redact(note)[:500],
-            )
+        # The inner call must reach the ledger even if its caller is cancelled.
+        return await asyncio.shield(task)
 
 
 def _value(outcome: Outcome) -> Any:

@@ -3,8 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from deskhand.codec import digest
+
 EVERY_ROLE = "*"
 """Stands for all the roles that the project names. The machine's owner has it."""
+DESK_GRAPH = "desk"
 
 Stage = Literal["new", "asking", "ready", "sent", "running", "ok", "error", "rejected", "unknown"]
 
@@ -13,18 +16,21 @@ Stage = Literal["new", "asking", "ready", "sent", "running", "ok", "error", "rej
 class JobRequest:
     job_id: str
     text: str
+    """Masked. Empty for a job that was given `input`."""
     user: str
     roles: frozenset[str]
     thread: str
     agent: str | None = None
     data: dict[str, Any] = field(default_factory=dict)
+    graph: str = DESK_GRAPH
+    context: dict[str, Any] | None = None
     forget: str | None = None
     """The user to remove, if that is the job."""
 
 
 @dataclass
 class Entry:
-    """One call. Its id is its job and position, never the provider's id, and is its idempotency key."""
+    """One call. Its id starts with its job's, is never the provider's id, and is its idempotency key."""
 
     id: str
     name: str
@@ -47,7 +53,7 @@ class Entry:
     """For the approver: the JSON type of each parameter that the model left out."""
     result: Any = None
     sealed: str | None = None
-    """An inner write's result before masking, for its composite's code on a rerun."""
+    """The result before masking, for the code of a composite or a node that runs again."""
     error: str | None = None
     hand_off: str | None = None
     note: str | None = None
@@ -59,6 +65,15 @@ class Entry:
     began: float | None = None
     ended: float | None = None
     retries: int = 0
+    key: str | None = None
+    """By which its caller finds it again."""
+    task: str | None = None
+    """The LangGraph task whose node made it as a function call."""
+    outer_tasks: list[str] | None = None
+    retried: str | None = None
+    """The one of those that was being retried."""
+    step: int | None = None
+    """That node's step in the trace."""
 
     @property
     def finished(self) -> bool:
@@ -80,6 +95,11 @@ class Decision:
 
 def call_id(job_id: str, position: int) -> str:
     return f"{job_id}-{position}"
+
+
+def model_call_key(message_id: str | None, tool_call_id: str | None) -> str:
+    """A provider's id for a call is unique only within its message."""
+    return digest(message_id, tool_call_id)[:12]
 
 
 def job_of(call_id: str) -> str:

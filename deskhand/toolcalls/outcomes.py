@@ -4,11 +4,11 @@ import time
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from deskhand.codec import dumps
 from deskhand.errors import DeskhandError, HandOff, ToolError
 from deskhand.toolcalls.attempt import Outcome
 from deskhand.toolcalls.frame import Frame
 from deskhand.toolcalls.ledger import Entry
+from deskhand.toolcalls.recorded_outcomes import seal_outcome
 from deskhand.toolcalls.run import Run
 from deskhand.toolcalls.serializing import as_json
 from deskhand.toolcalls.tool import AnyTool
@@ -17,9 +17,9 @@ from deskhand.toolcalls.unrevealed import unrevealed
 NOT_RUN = "Not run: the job was stopped."
 
 
-def revealed(run: Run, entry: Entry) -> dict[str, Any]:
-    """A model's arguments with the real values. A tool must never act on a placeholder."""
-    arguments = run.vault.reveal(entry.arguments)
+def revealed(run: Run, masked: dict[str, Any]) -> dict[str, Any]:
+    """Return a call's arguments with the real values. A tool must never act on a placeholder."""
+    arguments = run.vault.reveal(masked)
     if found := unrevealed(arguments):
         raise ToolError(
             f"Not run: {found} stands for a value that is not known here. Use an id, or ask the user."
@@ -50,6 +50,14 @@ def finish(
     return _close(run, entry, status, error)
 
 
+def mark_unknown(run: Run, entry: Entry, why: str) -> None:
+    _close(run, entry, "unknown", why)
+
+
+def how_to_settle(entry: Entry) -> str:
+    return f"{entry.error} Find out, then settle call {entry.id}."
+
+
 def refuses(outcome: Outcome) -> str | None:
     """The tool's own word that nothing happened."""
     if isinstance(outcome.error, ToolError):
@@ -72,13 +80,14 @@ def conclude(frame: Frame, outcome: Outcome | None, tool: AnyTool) -> Outcome:
         closed = _close(run, entry, "error", f"{entry.name} {what}.")
         return outcome or closed
 
-    if refusal := refuses(outcome):
+    refusal = refuses(outcome)
+    if not refusal:
+        entry.result = run.vault.redact(as_json(outcome.value), tool.unmasked)
+    if entry.task or (entry.parent and entry.write and not refusal):
+        entry.sealed = seal_outcome(run.vault, entry, outcome)
+    if refusal:
         _close(run, entry, "error", refusal)
     else:
-        result = as_json(outcome.value)
-        entry.result = run.vault.redact(result, tool.unmasked)
-        if entry.parent and entry.write and entry.result != result:
-            entry.sealed = run.vault.seal(dumps(result))
         entry.hand_off = run.vault.hide(str(outcome.error) or entry.name) if outcome.error else None
         frame.keep_changes()
         _close(run, entry, "ok", None)
@@ -98,7 +107,7 @@ def _close(
 
 def _account_for_steps(run: Run, entry: Entry) -> None:
     """A composite's outcome must not hide the writes inside it, those from before a crash included."""
-    steps = [each for each in run.entries.values() if each.write and each.id.startswith(entry.scope)]
+    steps = [each for each in run.inner_calls(entry) if each.write]
     for step in steps:
         if step.status == "running":
             finish(run, step, "unknown")

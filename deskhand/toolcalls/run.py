@@ -1,22 +1,31 @@
-"""One job as the call path sees it."""
+"""One job, as nodes and the call path see it while a worker or a dry run has it."""
 
 import asyncio
 import time
-from collections.abc import Mapping
-from typing import Any
+from collections import defaultdict
+from collections.abc import Coroutine, Iterable, Mapping
+from typing import Any, TypeVar
 
 from deskhand.privacy.vault import Vault
-from deskhand.results import Message
 from deskhand.toolcalls.ledger import Decision, Entry, JobRequest
 from deskhand.toolcalls.tool import AnyTool
 
+T = TypeVar("T")
+
+# Why a job must stop.
 CANCELLED = "cancelled"
 CRASHED = "crashed"
+TIMED_OUT = "timed_out"
+FAILED = "failed"
 
 
 class Run:
-    """This one lives in memory. A worker's run overrides what must reach Redis."""
+    """This one lives in memory. A worker's run overrides what must reach Redis.
 
+    Its methods are for `loop` alone. Code that runs elsewhere goes through `deskhand.toolcalls.loops`.
+    """
+
+    loop: asyncio.AbstractEventLoop
     scratch = True
     now: float | None = None
     """The time that the model is told, if not the clock's."""
@@ -24,19 +33,23 @@ class Run:
     def __init__(self, request: JobRequest, vault: Vault) -> None:
         self.request, self.vault = request, vault
         self.entries: dict[str, Entry] = {}
+        self._inner: defaultdict[str, dict[str, Entry]] = defaultdict(dict)
         self.decisions: dict[str, Decision] = {}
         self.state: dict[str, Any] = {}
         self.notes: list[str] = []
         """What the user wrote while staff were deciding."""
-        self.asides: list[Message] = []
-        """What was said on the thread while a person held it."""
         self.muted = False
-        """Whether a person holds the thread, so that the agent must say nothing."""
+        """Whether a person holds the thread, so that the graph must say nothing."""
         self.steps: list[dict[str, Any]] = []
-        self.retries = 0
-        """How often in a row the model's provider has been waited for."""
+        self.fields: dict[str, str] = {}
+        """What has been noted for the job's result."""
+        self.running_nodes: set[str] = set()
+        self.pauses: set[str] = set()
+        """The ids of the interrupts that only wait for the ledger or a timer, and that nobody resumes."""
+        self.wake_after = 0.0
         self.stop: str | None = None
         self._stopped: asyncio.Future[None] | None = None
+        self._tasks: set[asyncio.Task[Any]] = set()
 
     @property
     def stopped(self) -> asyncio.Future[None]:
@@ -50,44 +63,76 @@ class Run:
             self.stop = reason
             self.stopped.set_result(None)
 
-    def cast(self, entry: Entry, tool: AnyTool) -> AnyTool:
-        """The tool that plays this call. A rehearsal gives a stand-in."""
-        return tool
+    def end_as(self, status: str, error: str = "") -> None:
+        """Say how the job ends once its graph has. It is `done` otherwise."""
+        self.note(outcome=status, outcome_error=error)
+
+    async def protect(self, work: Coroutine[Any, Any, T]) -> T:
+        """Await work that must reach the ledger even if its caller is cancelled."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._forget)
+        return await asyncio.shield(task)
+
+    async def drain(self) -> None:
+        """Wait for all protected work."""
+        while self._tasks:
+            await asyncio.wait(self._tasks)
+
+    def abandon(self) -> None:
+        """Cancel all protected work: nothing more can be recorded."""
+        self.halt(FAILED)
+        for task in self._tasks:
+            task.cancel()
+
+    def _forget(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled():
+            task.exception()  # Or asyncio would log it, where the caller has gone.
+
+    # The ledger.
+
+    def load(self, entries: Iterable[Entry]) -> None:
+        """Add entries that are stored already."""
+        for entry in entries:
+            self.entries[entry.id] = entry
+            if entry.parent:
+                self._inner[entry.id.partition(".")[0]][entry.id] = entry
 
     def record(self, entry: Entry) -> None:
-        """Put the entry, as it is now, in the ledger. It is durable after the next `sync` or checkpoint."""
-        self.entries[entry.id] = entry
+        """Put the entry, as it is now, in the ledger. It is durable after the next `sync`."""
+        self.load([entry])
+
+    def inner_calls(self, entry: Entry) -> list[Entry]:
+        """Return the calls made inside this one, at any depth and in any attempt."""
+        family = self._inner.get(entry.scope.partition(".")[0], {})
+        return [each for each in family.values() if each.id.startswith(entry.scope)]
+
+    def undecided(self) -> list[Entry]:
+        """Return the calls that wait for a person."""
+        return [
+            each
+            for each in self.entries.values()
+            if each.status == "asking" and each.id not in self.decisions
+        ]
+
+    def resolve(self, entry: Entry, tool: AnyTool) -> AnyTool:
+        """Return the tool, or its stub in a dry run."""
+        return tool
 
     def keep(self, changed: Mapping[str, Any], removed: set[str], files: Mapping[str, bytes]) -> None:
-        """Store what a call did to the thread's state, and the files that it attached."""
+        """Store what a call or a node did to the thread's state, and the files that it attached."""
         self.state = {key: value for key, value in (self.state | dict(changed)).items() if key not in removed}
 
     async def sync(self) -> None:
         """Make all that is recorded durable, and learn whether the job must stop."""
 
-    async def is_muted(self) -> bool:
-        return self.muted
-
-    def emit(self, type: str, **data: Any) -> None:
-        """Tell whoever follows the job."""
-
-    def note(self, **fields: str) -> None:
-        """Add to the job's result."""
-
-    def trace(self, kind: str, name: str, began: float, **data: Any) -> None:
-        """Add a step that is not a tool call, and ends now. It follows the calls that are in the ledger."""
-        times = {"began": began, "ended": time.time(), "after": len(self.entries)}
-        self.steps.append({"kind": kind, "name": name, "data": data} | times)
-
-    def note_retries(self, retries: int) -> None:
-        self.retries = retries
-
-    def send_away(self, entry: Entry) -> bool:
+    def queue_slow_call(self, entry: Entry, tool: AnyTool) -> bool:
         """Pass a slow call to the `tools` queue; False if it must run here."""
         return False
 
-    async def take_back(self, entry: Entry) -> bool:
-        """Withdraw a call from the `tools` queue; False if it is too late."""
+    async def withdraw_slow_call(self, entry: Entry) -> bool:
+        """Take a call off the `tools` queue; False if it is too late."""
         return False
 
     async def is_closed(self, tool: str) -> bool:
@@ -96,3 +141,44 @@ class Run:
 
     def record_late(self, entry: Entry, result: Any) -> None:
         """Keep the result of a write that came after the call was given up."""
+
+    # The graph.
+
+    async def before_node(self, namespace: str) -> None:
+        """Make what earlier nodes did durable, before another starts in this (sub)graph."""
+
+    def after_durable_node(self) -> None:
+        """Note that a node has finished which must not run again. It may be called from any thread."""
+
+    def stores_checkpoints(self, namespace: str) -> bool:
+        """Whether the subgraph with this namespace goes on where it was, when the job does."""
+        return True
+
+    def forget_answer(self, interrupt: str) -> None:
+        """Open an interrupt that the graph has raised anew."""
+
+    # What the job reports.
+
+    async def is_muted(self) -> bool:
+        return self.muted
+
+    def emit(self, type: str, /, **data: Any) -> None:
+        """Send an event to whoever follows the job."""
+
+    def note(self, **fields: str) -> None:
+        """Add to the job's result."""
+        self.fields |= fields
+
+    def start_step(self, kind: str, name: str, began: float, parent: int | None = None, **data: Any) -> int:
+        """Add a step that is not a tool call to the trace, after the calls so far, and return its number."""
+        place = {"began": began, "ended": None, "after": len(self.entries), "parent": parent}
+        self.steps.append({"kind": kind, "name": name, "data": data} | place)
+        return len(self.steps) - 1
+
+    def end_step(self, number: int, **data: Any) -> None:
+        self.steps[number]["ended"] = time.time()
+        self.steps[number]["data"] |= data
+
+    def trace(self, kind: str, name: str, began: float, parent: int | None = None, /, **data: Any) -> None:
+        """Add a step that ends now."""
+        self.end_step(self.start_step(kind, name, began, parent, **data))

@@ -20,7 +20,7 @@ MAX_RESULT_BYTES = 16 * 2**20
 def as_json(value: Any) -> Any:
     """Money becomes an exact string and a date its ISO form. What has no JSON form shows its type."""
     try:
-        text = _encoded(value)
+        text = json_bytes(value)
     except (ValueError, RecursionError):
         return _type_only(value)
     if len(text) > MAX_RESULT_BYTES:
@@ -28,7 +28,7 @@ def as_json(value: Any) -> Any:
     return json.loads(text)
 
 
-def _encoded(value: Any) -> bytes:
+def json_bytes(value: Any) -> bytes:
     try:
         return to_json(value, inf_nan_mode="strings", bytes_mode="base64", fallback=_type_only)
     except ValueError:

@@ -1,4 +1,4 @@
-"""Declaring a tool: `@tool` on a typed function, or `Tool(...)` around any callable."""
+"""Declaring a tool: `@tool` on a typed function, or `Tool(...)` around any callable or LangChain tool."""
 
 import copy
 import inspect
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import update_wrapper
 from types import MethodType
 from typing import (
+    TYPE_CHECKING,
     Any,
     ClassVar,
     Generic,
@@ -23,8 +24,13 @@ from typing import (
 )
 
 from deskhand.errors import DeclarationError, DeskhandError, suggest
+from deskhand.toolcalls.context import running_node
+from deskhand.toolcalls.from_langchain import adapt, is_langchain_tool
 from deskhand.toolcalls.injection import injection_in
 from deskhand.toolcalls.signature import Signature
+
+if TYPE_CHECKING:
+    from langchain_core.tools import BaseTool
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -66,12 +72,19 @@ inner_call: ContextVar[Callable[["AnyTool", dict[str, Any]], Any]] = ContextVar(
 
 
 class Tool(Generic[P, R]):
-    """A function that agents may call. Outside a job it stays a plain function."""
+    """A function that agents and nodes may call. Outside a job it stays a plain function."""
 
     guarded: ClassVar[bool] = False
     """True in a worker, where a call that has lost its context must not skip the guards."""
 
-    def __init__(self, func: Callable[P, R], **options: Unpack[Options]) -> None:
+    def __init__(self, func: "Callable[P, R] | BaseTool", **options: Unpack[Options]) -> None:
+        self.origin: Any = func
+        """What it was made from."""
+        source = func
+        if is_langchain_tool(func):
+            adapted = adapt(func)
+            own = Options(name=adapted.name, description=adapted.description, parameters=adapted.parameters)
+            func, source, options = adapted.func, adapted.source, own | options
         self.name: str = options.get("name") or getattr(func, "__name__", "")
         if not callable(func):
             raise DeclarationError(f"A tool needs a function, not {func!r}. Pass options by name: `name=…`.")
@@ -95,11 +108,14 @@ class Tool(Generic[P, R]):
         self.examples = self._strings("examples", options.get("examples"))
         self.counterexamples = self._strings("counterexamples", options.get("counterexamples"))
         self.unmasked = frozenset(self._strings("unmasked", options.get("unmasked")))
-        self._check()
+        self._check(source)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if call := inner_call.get(None):
             return cast(R, call(self, self.signature.by_name(args, kwargs)))
+        if node := running_node():
+            call_from_node = node.call_async if self.is_async else node.call
+            return cast(R, call_from_node(self, self.signature.by_name(args, kwargs)))
         if Tool.guarded:
             raise DeskhandError(
                 f"{self.name} was called outside its job, where roles and approvals cannot be checked. "
@@ -111,13 +127,19 @@ class Tool(Generic[P, R]):
         if instance is None or not self.signature.is_method:
             return self
         bound = copy.copy(self)
-        bound.func = MethodType(self.func, instance)
+        bound.func = bound.origin = MethodType(self.func, instance)
         if callable(self.approval) and "self" in inspect.signature(self.approval).parameters:
             bound.approval = MethodType(self.approval, instance)
         return bound
 
     def __repr__(self) -> str:
         return f"<Tool {self.name}>"
+
+    def as_langchain(self) -> "BaseTool":
+        """Return this tool for `ToolNode` or `create_agent`, with every guard."""
+        from deskhand.toolcalls.as_langchain import GuardedTool
+
+        return GuardedTool.of(self)
 
     def allows(self, roles: Collection[str]) -> bool:
         return not self.roles or not self.roles.isdisjoint(roles)
@@ -131,7 +153,7 @@ class Tool(Generic[P, R]):
             raise self._fault(f"needs strings in `{option}`.")
         return tuple(values)
 
-    def _check(self) -> None:
+    def _check(self, source: object) -> None:
         if not NAME.fullmatch(self.name):
             raise self._fault("needs a `name=` of 1 to 64 letters, digits, `_`, `-` or `.`.")
         if not self.description:
@@ -150,7 +172,7 @@ class Tool(Generic[P, R]):
             raise self._fault(f"has `approval={self.approval!r}`. Use 'staff', 'user' or a function.")
         if callable(self.approval):
             self.signature.require_subset(self.approval)
-        for func in (self.func, self.approval):
+        for func in (source, self.approval):
             if callable(func) and (danger := injection_in(func, self.parameters)):
                 raise self._fault(danger)
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from deskhand.codec import dumps, wire_name
 from deskhand.errors import HandOff, ToolError, suggest
+from deskhand.toolcalls.attempt import Outcome
 from deskhand.toolcalls.execute import approval_for, describe, execute
 from deskhand.toolcalls.ledger import Decision, Entry
 from deskhand.toolcalls.outcomes import NOT_RUN, finish, permit, revealed
@@ -23,33 +24,41 @@ class _Rejected(Exception):
 
 
 class Turn:
-    def __init__(self, run: Run, tools: Mapping[str, AnyTool], *, confirm_writes: bool = False) -> None:
-        self._run, self._tools, self._confirm_writes = run, tools, confirm_writes
+    def __init__(
+        self,
+        run: Run,
+        tools: Mapping[str, AnyTool],
+        *,
+        confirm_writes: bool = False,
+        check_repeats: bool = True,
+    ) -> None:
+        self._run, self._tools = run, tools
+        self._confirm_writes, self._check_repeats = confirm_writes, check_repeats
 
-    def enter(self, id: str, name: str, arguments: dict[str, Any], fault: str | None = None) -> Entry:
-        """The ledger's entry for a call. One with a `fault` ends at once, unrun."""
+    def enter(
+        self, id: str, name: str, arguments: dict[str, Any], error: str | None = None, key: str | None = None
+    ) -> Entry:
+        """Return the ledger's entry for a call. One with an `error` ends at once, unrun."""
         entry = self._run.entries.get(id)
         if entry is None:
             if name not in self._tools:
                 name = next((each for each in self._tools if wire_name(each) == name), name)
             tool = self._tools.get(name)
-            entry = Entry(
-                id, name, arguments, len(self._run.entries), write=bool(tool and not tool.read_only)
-            )
+            write = bool(tool and not tool.read_only)
+            entry = Entry(id, name, arguments, len(self._run.entries), write=write, key=key)
             self._run.record(entry)
-        if fault and entry.status == "new":
-            finish(self._run, entry, "error", fault)
+        if error and entry.status == "new":
+            finish(self._run, entry, "error", error)
         return entry
 
     async def advance(self, entries: Sequence[Entry]) -> list[Entry]:
         """Take the calls as far as they can go now, and return those that the turn waits for."""
         for group in _groups(entries):
             halted = any(each.hand_off or each.status == "unknown" for each in entries)
-            await (
-                asyncio.gather(*(self._step(each, halted) for each in group))
-                if group[1:]
-                else self._step(group[0], halted)
-            )
+            if len(group) > 1:
+                await asyncio.gather(*(self._step(each, halted) for each in group))
+            else:
+                await self._step(group[0], halted)
             waiting = [entry for entry in group if not entry.finished]
             if any(entry.status == "asking" for entry in waiting):
                 # Whoever must decide sees all of the turn's requests at once.
@@ -60,34 +69,45 @@ class Turn:
                 return waiting
         return []
 
+    async def call(self, entry: Entry, given: dict[str, Any]) -> Outcome | None:
+        """Take a node's call as far as it can go now. Return what its function did, if that ran here."""
+        return await self._step(entry, False, given)
+
     async def run_sent(self, entry: Entry) -> None:
         """Run a slow call, on the worker that took it from the `tools` queue."""
         if not entry.finished and (admitted := await self._admit(entry)):
             await execute(self._run, entry, *admitted)
 
-    async def _step(self, entry: Entry, halted: bool) -> None:
+    async def _step(self, entry: Entry, halted: bool, given: dict[str, Any] | None = None) -> Outcome | None:
         run = self._run
         if entry.finished:
-            return
+            return None
         if entry.slow:
-            if run.stop and await run.take_back(entry):
+            if run.stop and await run.withdraw_slow_call(entry):
                 finish(run, entry, "rejected", NOT_RUN)
         elif run.stop or halted:
             finish(run, entry, "rejected", NOT_RUN if run.stop else "Not run: a person is taking over.")
-        elif admitted := await self._admit(entry):
+        elif admitted := await self._admit(entry, given):
             tool, arguments = admitted
-            if not (tool.slow and entry.status == "ready" and run.send_away(entry)):
-                await execute(run, entry, tool, arguments)
+            if not (tool.slow and entry.status == "ready" and run.queue_slow_call(entry, tool)):
+                return await execute(run, entry, tool, arguments)
+        return None
 
-    async def _admit(self, entry: Entry) -> tuple[AnyTool, dict[str, Any]] | None:
-        """The tool and its keywords if the call may run now. Otherwise the entry has ended, or waits."""
+    async def _admit(
+        self, entry: Entry, given: dict[str, Any] | None = None
+    ) -> tuple[AnyTool, dict[str, Any]] | None:
+        """Return the tool and its keywords if the call may run now. Otherwise the entry has ended, or waits.
+
+        `given` are the arguments as Python values, where the caller has them.
+        """
         try:
             tool = self._tools.get(entry.name)
             if tool is None:
                 offered = [name for name, each in self._tools.items() if each.allows(self._run.request.roles)]
                 raise ToolError(f"There is no tool {entry.name!r}. {suggest(entry.name, offered)}")
-            tool = self._run.cast(entry, tool)
-            arguments = await permit(self._run, entry, tool, revealed(self._run, entry))
+            tool = self._run.resolve(entry, tool)
+            masked = entry.arguments if given is None or entry.asked else given
+            arguments = await permit(self._run, entry, tool, revealed(self._run, masked))
             if entry.status == "new":
                 await self._open(entry, tool, arguments)
             if entry.status == "asking" and (decision := self._run.decisions.get(entry.id)):
@@ -106,7 +126,7 @@ class Turn:
 
     async def _open(self, entry: Entry, tool: AnyTool, arguments: dict[str, Any]) -> None:
         mark = fingerprint(tool.name, arguments)
-        for twin in self._run.entries.values():
+        for twin in self._run.entries.values() if self._check_repeats else ():
             if twin is not entry and twin.parent is None and mark in twin.fingerprints:
                 if twin.status == "rejected" and twin.approver:
                     raise _Rejected(f"{twin.error} That holds: do not ask again.")
@@ -138,16 +158,14 @@ class Turn:
             who = "Staff rejected it" if entry.approver == "staff" else "The user did not confirm it"
             raise _Rejected(f"Not run. {who}{': ' + decision.reason if decision.reason else '.'}")
         if decision.arguments:
-            entry.asked, entry.arguments = (
-                entry.asked or entry.arguments,
-                entry.arguments | decision.arguments,
-            )
+            entry.asked = entry.asked or entry.arguments
+            entry.arguments = entry.arguments | decision.arguments
             entry.note = f"The approver changed the arguments to {dumps(entry.arguments)}. That is final."
-            arguments = tool.signature.validate(revealed(self._run, entry))
+            arguments = tool.signature.validate(revealed(self._run, entry.arguments))
             entry.fingerprints = (*entry.fingerprints, fingerprint(tool.name, arguments))
         # Checked again, because the records may have changed while the call waited.
         if needed := await approval_for(self._run, entry, tool, arguments):
-            if needed.approver == "staff" != entry.approver:
+            if needed.approver == "staff" and entry.approver != "staff":
                 raise ToolError("Not run: as it now stands, it needs the approval of staff.")
             if not decision.arguments and self._changed(entry, needed):
                 raise ToolError("Not run: the details have changed since it was approved. Ask for it again.")

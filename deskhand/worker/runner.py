@@ -19,14 +19,20 @@ from deskhand import logs
 from deskhand.engine import fleet, jobs, keys
 from deskhand.engine.address import redis_url
 from deskhand.engine.connection import SharedConnection
+from deskhand.engine.graphs.graph import Graph
+from deskhand.engine.graphs.job import STOPPED
 from deskhand.engine.lease import Claim, Lease, LeaseLost, Suspect, claim, renew
+from deskhand.engine.leased_job import LeasedJob
 from deskhand.engine.leased_run import LeasedRun
 from deskhand.errors import DeskhandError
-from deskhand.nodes.agent import CRASH_ERROR
-from deskhand.project import load_graph, load_project
+from deskhand.project import load_project
+from deskhand.project.graphs import graph_named, load_graphs
 from deskhand.records import database
+from deskhand.records.store import SqlStore
 from deskhand.settings import settings
-from deskhand.toolcalls import attempt
+from deskhand.toolcalls.ledger import DESK_GRAPH
+from deskhand.toolcalls.run import CRASHED
+from deskhand.toolcalls.threads import abandoned
 from deskhand.toolcalls.tool import Tool
 from deskhand.worker.slots import Slots
 from deskhand.worker.spans import Spans
@@ -37,7 +43,7 @@ log = logging.getLogger("deskhand.worker")
 T = TypeVar("T")
 
 SUSPECT_CRASHES = 2
-"""From here on a worker runs only one such unit at a time, so that a killer's neighbours are not blamed."""
+"""Isolate suspected poison jobs: from here on, a worker runs only one such unit at a time."""
 MAX_CRASHES = 4
 MAX_ABANDONED = 32
 _ANY = 2**31
@@ -49,7 +55,8 @@ class Runner:
     def __init__(self, root: Path, slots: Slots, on_clogged: Callable[[], None]) -> None:
         """Raises a DeskhandError if the project, the settings or Redis are not in order."""
         logs.set_up_logs()
-        self._project, self._graph = load_project(root), load_graph(root)
+        self._project, self._graphs, self._store = load_project(root), load_graphs(root), SqlStore()
+        self._tools = self._project.all_tools
         database.engine()  # Records out of reach are better found now than by a refund.
         self._name = fleet.worker_name(f"{socket.gethostname()}:{os.getpid()}", slots.queues)
         self._slots, self._on_clogged = slots, on_clogged
@@ -119,25 +126,38 @@ class Runner:
                 gc.collect()
 
     async def _run(self, claimed: Claim) -> None:
-        run = LeasedRun(claimed, self._project.expand(claimed.job.request.roles))
-        logs.redactor.set(run.vault.redact)
+        request = claimed.job.request
         queue, _, id = claimed.lease.unit.partition(":")
+        kind = LeasedRun if queue == keys.TOOL_QUEUE or request.forget else LeasedJob
+        run = kind(claimed, self._project.expand(request.roles), self._tools)
+        logs.redactor.set(run.vault.redact)
         if claimed.crashes >= MAX_CRASHES:
             run.give_up()
         if queue == keys.TOOL_QUEUE:
-            await run_slow_call(self._project, run, id)
+            await run_slow_call(self._tools, run, id)
         elif claimed.crashes > MAX_CRASHES + 1:
-            # Even with no tool or model called, the graph does not get through.
-            await claimed.lease.change("finish", "failed", "", CRASH_ERROR)
-        elif run.request.forget:
-            await run_forgetting(run, run.request.forget)
-        elif await run_job(self._graph, run, resumed=claimed.resumed) and self._spans:
-            for ended in await self._connection.run(jobs.records([run.request.job_id])):
+            # Even with no node, tool or model called, the job does not get through.
+            await claimed.lease.change("finish", "failed", "", STOPPED[CRASHED][1])
+        elif not isinstance(run, LeasedJob):
+            await run_forgetting(run, str(request.forget))
+        elif await run_job(self._graph(request.graph), run, self._store) and self._spans:
+            for ended in await self._connection.run(jobs.records([request.job_id])):
                 self._spans.export(ended)
 
+    def _graph(self, name: str) -> Graph:
+        """A job whose graph is gone still has calls to close, so it gets one that fails as it is built."""
+        return self._graphs.get(name) or Graph(name, lambda: graph_named(self._graphs, name))
+
     async def _announce(self) -> None:
-        roles = {name: agent.roles for name, agent in self._project.agents.items()}
-        await self._connection.run(fleet.announce(roles, settings().max_queue, self._webhooks.targets))
+        graphs: dict[str, dict[str, Any]] = {
+            name: {"roles": graph.roles, "takes_text": graph.takes_text}
+            for name, graph in self._graphs.items()
+        }
+        if DESK_GRAPH in graphs:
+            graphs[DESK_GRAPH]["agents"] = {
+                name: sorted(each.roles) for name, each in self._project.agents.items()
+            }
+        await self._connection.run(fleet.announce(graphs, settings().max_queue, self._webhooks.targets))
 
     async def _keep_beating(self) -> None:
         while True:
@@ -146,7 +166,7 @@ class Runner:
                 await self._beat()
             except DeskhandError as error:
                 log.error("The heartbeat failed: %s", error)
-            if len(attempt.abandoned) > MAX_ABANDONED:
+            if len(abandoned) > MAX_ABANDONED:
                 self._on_clogged()
 
     async def _beat(self) -> None:

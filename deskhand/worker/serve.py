@@ -2,12 +2,14 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from celery import signals
 
-from deskhand.project import import_from
+from deskhand.project.imports import put_on_path
+from deskhand.worker.app import create_app
 
 
 def serve(
@@ -17,6 +19,15 @@ def serve(
     # Celery's warning is about pickled tasks, and ours are JSON.
     warnings.filterwarnings("ignore", message="(?s).*superuser privileges")
     signals.worker_ready.connect(lambda **_: on_ready(), weak=False)
-    app = import_from(root, "workers").app
+    app = _app_of(root)
     quiet_start = {"quiet": True, "without_mingle": True, "without_gossip": True, "without_heartbeat": True}
     app.Worker(queues=queues, loglevel="WARNING", redirect_stdouts=False, **quiet_start, **options).start()
+
+
+def _app_of(root: Path) -> Any:
+    """Return the project's own app, to which it may have added tasks. A plain LangGraph project has none."""
+    own = [path for path in (root / "workers" / "__init__.py", root / "workers.py") if path.is_file()]
+    if not (own and b"deskhand" in own[0].read_bytes()):
+        return create_app(root)
+    put_on_path([root])
+    return import_module("workers").app

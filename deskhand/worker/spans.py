@@ -38,13 +38,20 @@ class Spans:
         *steps, answer = steps_of(job)
         outcome = {"status": answer.name, "error": answer.data["error"]}
         whole = Step("input", job.request.job_id, 0, answer.at, outcome, steps[1:])
-        self._span("job", whole, int(job.row["created"]), None, {"deskhand.job_id": job.request.job_id})
+        self._span(
+            "job",
+            whole,
+            int(job.row["created"]),
+            None,
+            {"deskhand.job_id": job.request.job_id, "deskhand.graph": job.request.graph},
+        )
 
     def _span(self, name: str, step: Step, start: int, parent: Any, extra: dict[str, str]) -> None:
         from opentelemetry.trace import StatusCode, set_span_in_context
 
         began = start * 10**6 + int((step.at or 0) * 10**6)
-        attributes = {_ATTRIBUTES[key]: step.data[key] for key in _ATTRIBUTES if step.data.get(key)}
+        known = _ATTRIBUTES.keys() - ({"id"} if step.kind == "interrupt" else set())
+        attributes = {_ATTRIBUTES[key]: step.data[key] for key in known if step.data.get(key)}
         span = self._tracer.start_span(name, parent, attributes=attributes | extra, start_time=began)
         if step.data.get("error"):
             span.set_status(StatusCode.ERROR)

@@ -74,7 +74,7 @@ class Webhooks:
             )
             if not expired:  # Waiting for the delivery's age doubles the delay each time.
                 return await self._connection.run(
-                    outbox.put_off(target, delivery, min(max(delivery.age, 1), _MAX_BACKOFF_SECONDS))
+                    outbox.postpone(target, delivery, min(max(delivery.age, 1), _MAX_BACKOFF_SECONDS))
                 )
         await self._connection.run(outbox.done(target, delivery))
 

@@ -20,6 +20,7 @@ ROUTES = {
     "GET /v1/jobs/{job_id}/events": ({"params": {"wait": 0}}, 404, 404),
     "GET /v1/jobs/{job_id}/files/{name}": ({}, 404, 404),
     "GET /v1/jobs/{job_id}/trace": ({}, 404, 404),
+    "POST /v1/jobs/{job_id}/resume": ({"json": {"value": "yes"}}, 404, 404),
     "POST /v1/jobs/{job_id}/cancel": ({}, 404, 404),
     "GET /v1/approvals": ({}, 403, EMPTY),
     "POST /v1/approvals/{approval_id}/approve": ({}, 404, 404),
@@ -154,7 +155,7 @@ def test_a_service_acts_for_others_within_its_roles(api, tag):
 
 def test_a_key_is_stored_hashed_and_goes_with_its_user(api, tag):
     key = api.key(tag)
-    assert key not in str(api.desk.redis.db.hgetall("dh:keys"))
+    assert key not in str(api.desk.redis.db.hgetall("dh:v2:keys"))
     assert api.send(key, "GET", "/v1/me").json() == {"user": tag, "roles": ["customer"], "service": False}
     api.desk.client.forget(tag)
     assert api.send(key, "GET", "/v1/me").status_code == 401

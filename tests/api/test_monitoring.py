@@ -6,6 +6,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from deskhand.testing.scripted import call, plan
 from tests.api.receiver import Receiver
+from tests.support.graphs import add_own_nodes
 from tests.support.needs import wait_for
 
 
@@ -35,6 +36,7 @@ def test_metrics_logs_and_spans_tell_of_a_job(serve, own_desk, tag):
     desk, api = own_desk, serve()
     with Receiver() as collector:
         otel = {"OTEL_EXPORTER_OTLP_ENDPOINT": collector.url, "OTEL_BSP_SCHEDULE_DELAY": "50"}
+        add_own_nodes(desk.project)
         desk.start_worker(DESKHAND_LOG_FORMAT="json", DESKHAND_OTEL="1", **otel)
         result = desk.run(
             plan(call("combine", tag=tag, steps=["pay"]), call("fail_loudly", how="raise"), "Done.")
@@ -52,6 +54,7 @@ def test_metrics_logs_and_spans_tell_of_a_job(serve, own_desk, tag):
         wait_for(lambda: "job" in spans())
     assert spans()["call pay"].parent_span_id == spans()["call combine"].span_id
     assert spans()["model scripted"].parent_span_id == spans()["job"].span_id
+    assert spans()["node guard"].parent_span_id == spans()["job"].span_id
     assert tag not in str(spans())
 
     lines = [json.loads(line) for line in desk.log().splitlines() if line.startswith("{")]

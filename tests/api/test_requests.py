@@ -17,7 +17,7 @@ JSON = {"content-type": "application/json"}
         ("POST", "/v1/jobs/x/cancel", {"json": {"force": True}}, 422, "takes no options"),
         ("GET", "/v1/jobs?limit=0", {}, 422, "`limit` is wrong"),
         ("GET", "/v1/jobs?since=2026-03-01T00:00", {}, 422, "with a time zone"),
-        ("POST", "/v1/jobs", {"json": {}}, 422, "`text` is wrong"),
+        ("POST", "/v1/jobs", {"json": {}}, 422, "text must be a string"),
         ("POST", "/v1/jobs", {"json": {"text": 5}}, 422, "must be a string"),
         ("POST", "/v1/jobs", {"content": b'{"text": "\\ud83d"}', "headers": JSON}, 422, "not valid Unicode"),
         ("POST", "/v1/jobs", {"content": b'{"text":"a","\\ud83d":1}', "headers": JSON}, 422, ""),

@@ -36,7 +36,7 @@ def test_each_is_signed_and_outlives_a_refusal_a_worker_and_redis(own_desk, tag)
         failing.status = 200
         desk.redis.start()
         desk.start_worker(**hooks)
-        wait_for(lambda: not desk.redis.db.keys("dh:outbox:*"), timeout=60)
+        wait_for(lambda: not desk.redis.db.keys("dh:v2:outbox:*"), timeout=60)
 
     assert letters(good) == letters(failing)
     assert len(failing.received) >= 6

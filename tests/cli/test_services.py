@@ -175,7 +175,7 @@ def test_the_built_in_project_never_serves_a_configured_redis(redis_server):
     for command in ("worker", "up"):
         assert "deskhand init" in refusal(command, **configured)
     assert "No worker takes jobs" in refusal("ask", "hello", **configured)
-    assert redis_server.db.dbsize() == 0
+    assert redis_server.db.keys("dh:v2:*") == []
 
 
 def test_doctor_flags_a_redis_that_evicts_or_does_not_sync(redis_server):

@@ -222,10 +222,10 @@ def nested(depth):
     ],
 )
 def test_bad_input_is_refused_before_anything_is_stored(client, desk, options, why):
-    before = desk.redis.db.zcard("dh:jobs")
+    before = desk.redis.db.zcard("dh:v2:jobs")
     with pytest.raises(InvalidInput, match=why):
         client.submit(**{"text": "hi"} | options)
-    assert desk.redis.db.zcard("dh:jobs") == before
+    assert desk.redis.db.zcard("dh:v2:jobs") == before
 
 
 def test_names_with_separators_stay_apart(client):
@@ -252,7 +252,7 @@ def test_redis_being_down_is_one_sentence_with_no_password(connect):
         connect(f"redis://:hunter2@127.0.0.1:{port}/0").submit("hi")
     assert (
         str(caught.value)
-        == f"Cannot reach Redis at redis://127.0.0.1:{port}/0; start it, or mend DESKHAND_REDIS_URL."
+        == f"Cannot reach Redis at redis://127.0.0.1:{port}/0; start it, or check DESKHAND_REDIS_URL."
     )
 
 
@@ -279,8 +279,8 @@ def test_a_missing_or_wrong_password(connect, redis_server, password):
 
 def test_state_from_a_later_release_is_left_alone(connect, redis_server):
     connect(redis_server.url).submit("hi")
-    assert redis_server.db.set("dh:format", 2, get=True) == "1"
-    with pytest.raises(ConfigError, match="format 2"):
+    assert redis_server.db.set("dh:format", 3, get=True) == "2"
+    with pytest.raises(ConfigError, match="format 3"):
         connect(redis_server.url).submit("hi")
 
 
@@ -293,7 +293,7 @@ def test_pages_of_jobs_merge_the_sets_of_roles_that_the_reader_has(own_desk):
         )
     seen = [f"r{n}" for n in range(25)]
     stored = {
-        job.job_id: own_desk.redis.db.hget(f"dh:job:{job.job_id}", "request") for job in client.jobs(500)
+        job.job_id: own_desk.redis.db.hget(f"dh:v2:job:{job.job_id}", "request") for job in client.jobs(500)
     }
     wanted = [id for id, request in stored.items() if "hidden" not in request]
     assert [job.job_id for job in client.jobs(500, roles=seen)] == wanted

@@ -8,7 +8,9 @@ from contextlib import closing
 
 import redis
 
-from deskhand.engine import keys, packing
+from deskhand.engine import keys
+from deskhand.engine.checkpoints.compression import decompress
+from deskhand.serde.packing import pack
 from deskhand.settings import settings
 from deskhand.testing.scripted import call, hidden, plan, told
 from tests.support.needs import wait_for
@@ -22,7 +24,7 @@ def everywhere(desk):
     assert found
     with redis.Redis.from_url(desk.redis.url) as db:
         stored = [each for key in db.keys("*:checkpoints") for each in db.lrange(key, 0, -1)]
-    found += [packing.pack(packing.decompress(each)) for each in stored]
+    found += [pack(decompress(each)) for each in stored]
     return (
         b"".join(found).decode(errors="replace")
         + desk.log()
@@ -152,7 +154,7 @@ def test_forget_removes_one_person_from_redis_and_the_records(own_desk):
     desk, db = own_desk, own_desk.redis.db
     desk.start_worker()
     kept = desk.run(plan(call("give_up", summary="Bo's own trouble")), user="bo", key="k")
-    wait_for(lambda: not db.keys("dh:work:*"))
+    wait_for(lambda: not db.keys("dh:v2:work:*"))
     before = set(db.scan_iter())
 
     desk.run(plan(call("give_up", summary="Ada's trouble")), user="ada", key="k")
@@ -172,7 +174,7 @@ def test_forget_removes_one_person_from_redis_and_the_records(own_desk):
     own = (audit.job_id, keys.thread_id(audit.user, audit.thread), keys.user_id(audit.user), "status:done")
     own += ("jobs:roles:{}",)
     assert [key for key in set(db.scan_iter()) - before if not any(part in key for part in own)] == []
-    assert "ada" not in json.loads(db.hget(f"dh:job:{audit.job_id}", "request")).values()
+    assert "ada" not in json.loads(db.hget(f"dh:v2:job:{audit.job_id}", "request")).values()
     assert desk.client.unsettled() == []
     records = records_of(desk)
     assert ("'ada'" in records, "Ada" in records, "Bo''s own" in records, "ORD-1001" in records) == (

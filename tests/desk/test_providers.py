@@ -55,9 +55,9 @@ def test_reasoning_and_signatures_go_back_across_a_checkpoint_but_never_to_the_u
 def test_a_rate_limit_is_waited_out_with_no_worker_held(desk, tag):
     limited = {"status": 429, "headers": {"Retry-After": "2"}}
     job = desk.submit(plan(call("pay", tag=tag), {"tries": [limited, {"status": 502}, "Done."]}), user=tag)
-    due = wait_for(lambda: desk.redis.db.zscore("dh:timers", job.id))
+    due = wait_for(lambda: desk.redis.db.zscore("dh:v2:timers", job.id))
     assert due >= int(desk.redis.db.hget(keys.job(job.id), "created")) + 2000
-    assert not desk.redis.db.exists(f"dh:work:jobs:{keys.thread_id(tag, job.thread)}")
+    assert not desk.redis.db.exists(f"dh:v2:work:jobs:{keys.thread_id(tag, job.thread)}")
     assert (job.wait(timeout=30).answer, desk.did(tag)) == ("Done.", ["pay:1"])
 
 
@@ -66,14 +66,14 @@ def test_a_wait_for_the_provider_can_be_cancelled(desk):
     wait_for(lambda: job.result().status == "waiting")
     job.cancel()
     assert job.wait(timeout=30).status == "cancelled"
-    assert desk.redis.db.zscore("dh:timers", job.id) is None
+    assert desk.redis.db.zscore("dh:v2:timers", job.id) is None
 
 
 def test_a_provider_that_stays_down_fails_the_job(desk):
     job = desk.submit(text := plan({"status": 500}))
 
     def hurried():
-        desk.redis.db.zadd("dh:timers", {job.id: 0}, xx=True)
+        desk.redis.db.zadd("dh:v2:timers", {job.id: 0}, xx=True)
         return job.result().status == "failed"
 
     wait_for(hurried)

@@ -61,8 +61,8 @@ def test_a_job_that_outlasts_the_hold_is_answered(desk, place, tag):
     wait_for(lambda: desk.did(tag))
     desk.client.take_over(**place, by="sam")
     for _ in range(2):  # Long enough for its worker's heartbeat to bring the news.
-        beats = desk.redis.db.zrange("dh:leases", 0, -1, withscores=True)
-        wait_for(lambda beats=beats: desk.redis.db.zrange("dh:leases", 0, -1, withscores=True) != beats)
+        beats = desk.redis.db.zrange("dh:v2:leases", 0, -1, withscores=True)
+        wait_for(lambda beats=beats: desk.redis.db.zrange("dh:v2:leases", 0, -1, withscores=True) != beats)
     desk.client.release(**place, by="sam")
     desk.open_gate(tag)
     assert job.wait(timeout=30).answer == "Here."

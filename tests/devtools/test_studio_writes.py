@@ -12,9 +12,9 @@ from deskhand import acting_as
 from deskhand.nodes import Caller
 from deskhand.nodes.dry_run import DryRunOptions
 from deskhand.nodes.placeholders import KnownVault, invented
-from deskhand.nodes.studio import stage
+from deskhand.nodes.studio import session
 from deskhand.privacy import mask
-from deskhand.project import load_graph
+from deskhand.project.graphs import load_graphs
 from deskhand.records import database
 from deskhand.settings import settings
 from tests.support.needs import ROOT
@@ -22,9 +22,9 @@ from tests.support.needs import ROOT
 
 @pytest.fixture
 def graph(monkeypatch):
-    monkeypatch.setattr(stage, "staging", DryRunOptions(real=frozenset({"request_refund"})))
+    monkeypatch.setattr(session, "options", DryRunOptions(real=frozenset({"request_refund"})))
     database._scratch_folder.cache_clear()
-    yield load_graph(ROOT).copy({"checkpointer": InMemorySaver()})
+    yield load_graphs(ROOT)["desk"].compiled.copy({"checkpointer": InMemorySaver()})
     database._scratch_folder.cache_clear()
 
 

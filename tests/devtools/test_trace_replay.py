@@ -270,7 +270,7 @@ def test_a_phone_that_is_a_number_is_masked_too(desk, project):
         deskhand("trace", job.job_id),
         deskhand("replay", job.job_id, "--save", "number.yaml"),
         (project / "number.yaml").read_text(),
-        json.dumps(studio_copy._plain(recorded.read(job.job_id).messages)),
+        json.dumps(studio_copy._plain(recorded.read(job.job_id, with_state=False).messages)),
     ]
     assert [("13812345678" in text, "p2" in text) for text in shown] == [(False, True)] * 4
 

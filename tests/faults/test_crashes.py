@@ -85,8 +85,8 @@ def test_tools_that_outlast_the_lease_run_once_and_starve_nothing(own_desk):
     assert told(desk.run(plan(call("pay_async", tag="other"), call("look", tag="other"))))[0] == "paid"
 
     desk.start_worker()
-    first_end = desk.redis.db.zrange("dh:leases", -1, -1, withscores=True)[0][1]
-    wait_for(lambda: int(desk.redis.db.hget("dh:counts", "swept")) > first_end + 2000)
+    first_end = desk.redis.db.zrange("dh:v2:leases", -1, -1, withscores=True)[0][1]
+    wait_for(lambda: int(desk.redis.db.hget("dh:v2:counts", "swept")) > first_end + 2000)
     for tag in hogs:
         desk.open_gate(tag)
     assert [statuses(job.wait(timeout=30)) for job in hogs.values()] == [["ok"]] * 4
@@ -103,14 +103,14 @@ def test_a_dead_workers_job_goes_ahead_of_a_backlog(own_desk):
     desk.open_gate("first")
     backlog = [desk.submit(plan(call("look", tag=f"n{number // 2}", gated=True))) for number in range(20)]
     desk.start_worker("--concurrency", "2")
-    wait_for(lambda: desk.redis.db.zcard("dh:queued:jobs") == 19 and len(desk.did("n0")) == 2)
+    wait_for(lambda: desk.redis.db.zcard("dh:v2:queued:jobs") == 19 and len(desk.did("n0")) == 2)
 
     desk.open_gate("n0")
     assert first.wait(timeout=30).status == "done"
     for number in range(10):
         desk.open_gate(f"n{number}")
     assert [job.wait(timeout=30).status for job in backlog] == ["done"] * 20
-    assert desk.redis.db.hget("dh:counts", "tasks") == "22"
+    assert desk.redis.db.hget("dh:v2:counts", "tasks") == "22"
 
 
 def test_a_job_that_kills_its_workers_fails_alone(own_desk):
@@ -142,14 +142,14 @@ def test_sigterm_finishes_what_is_in_hand_and_takes_no_more(own_desk):
     wait_for(lambda: desk.did("a"))
     worker.terminate()
     wait_for(lambda: "Warm shutdown" in desk.log())
-    renewed = desk.redis.db.zrange("dh:leases", 0, 0, withscores=True)[0][1]
-    wait_for(lambda: desk.redis.db.zrange("dh:leases", 0, 0, withscores=True)[0][1] > renewed + 1500)
+    renewed = desk.redis.db.zrange("dh:v2:leases", 0, 0, withscores=True)[0][1]
+    wait_for(lambda: desk.redis.db.zrange("dh:v2:leases", 0, 0, withscores=True)[0][1] > renewed + 1500)
     late = desk.submit("too late")
 
     desk.open_gate("a")
     assert worker.wait(timeout=30) == 0
     assert (statuses(job.result()), late.result().status) == (["ok"], "queued")
-    assert desk.redis.db.zcard("dh:workers") == 0
+    assert desk.redis.db.zcard("dh:v2:workers") == 0
     desk.start_worker()
     assert late.wait(timeout=30).status == "done"
 
@@ -193,7 +193,7 @@ def test_processes_are_replaced_drain_together_and_end_with_their_parent(own_des
     desk, db = own_desk, own_desk.redis.db
 
     def pids():
-        return {int(name.rpartition(":")[2]) for name in db.zrange("dh:workers", 0, -1)}
+        return {int(name.rpartition(":")[2]) for name in db.zrange("dh:v2:workers", 0, -1)}
 
     parent = desk.start_worker("--processes", "2", wait=False)
     wait_for(lambda: len(pids()) == 2, timeout=90)
@@ -207,7 +207,7 @@ def test_processes_are_replaced_drain_together_and_end_with_their_parent(own_des
     parent.terminate()
     desk.open_gate(tag)
     assert (job.wait(timeout=30).status, parent.wait(30)) == ("done", 143)
-    db.delete("dh:workers")
+    db.delete("dh:v2:workers")
 
     parent = desk.start_worker("--processes", "2", wait=False)
     wait_for(lambda: len(pids()) == 2, timeout=90)

@@ -36,14 +36,14 @@ def test_an_outage_longer_than_a_lease_costs_no_live_worker_its_jobs(own_desk):
     desk.start_worker(wait=False)
     desk.wait_for_worker(desk.start_worker())
     jobs = [desk.submit(plan(call("pay", tag="a", gated=True))) for _ in range(8)]
-    wait_for(lambda: len(desk.did("a")) == 8 and desk.redis.db.zcard("dh:workers") == 2)
+    wait_for(lambda: len(desk.did("a")) == 8 and desk.redis.db.zcard("dh:v2:workers") == 2)
     desk.redis.kill()
     wait_for(lambda: desk.log().count("The heartbeat failed") >= 14)
     desk.redis.start()
     wait_for(
         lambda: (
-            int(desk.redis.db.hget("dh:counts", "swept"))
-            > int(desk.redis.db.hget("dh:counts", "back")) + 6000
+            int(desk.redis.db.hget("dh:v2:counts", "swept"))
+            > int(desk.redis.db.hget("dh:v2:counts", "back")) + 6000
         )
     )
     desk.open_gate("a")
@@ -70,10 +70,10 @@ def test_half_open_connections_lose_and_double_nothing(own_desk, replies_only):
 def test_lost_and_doubled_tasks_are_harmless(own_desk):
     desk, db = own_desk, own_desk.redis.db
     lost = desk.submit(plan(call("pay", tag="lost")))
-    db.delete("dh:celery:jobs")
+    db.delete("dh:v2:celery:jobs")
     doubled = desk.submit(plan(call("pay", tag="doubled")))
-    task = db.lindex("dh:celery:jobs", 0)
-    db.lpush("dh:celery:jobs", *(task.replace("jobs-2", f"copy-{number}") for number in range(5)))
+    task = db.lindex("dh:v2:celery:jobs", 0)
+    db.lpush("dh:v2:celery:jobs", *(task.replace("jobs-2", f"copy-{number}") for number in range(5)))
     desk.start_worker()
     assert [job.wait(timeout=30).status for job in (lost, doubled)] == ["done", "done"]
     assert desk.did("lost") == desk.did("doubled") == ["pay:1"]

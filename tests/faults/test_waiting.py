@@ -17,9 +17,9 @@ def test_waiting_jobs_hold_no_slot_and_their_tasks_are_sent_once(own_desk):
     wait_for(lambda: {job.result().status for job in slow + asking} == {"waiting", "needs_approval"})
     assert desk.run("anyone there?").status == "done"
 
-    marked = int(db.hget("dh:counts", "marked"))
-    wait_for(lambda: int(db.hget("dh:counts", "marked")) > marked + 5000)
-    assert (len(desk.did("a")), db.hget("dh:counts", "sent:tools")) == (2, "30")
+    marked = int(db.hget("dh:v2:counts", "marked"))
+    wait_for(lambda: int(db.hget("dh:v2:counts", "marked")) > marked + 5000)
+    assert (len(desk.did("a")), db.hget("dh:v2:counts", "sent:tools")) == (2, "30")
     desk.open_gate("a")
     assert [job.wait(timeout=60).status for job in slow] == ["done"] * 30
     assert len(desk.did("a")) == 30
@@ -43,7 +43,7 @@ def test_withdrawing_a_slow_call_can_be_repeated_after_a_lost_reply(own_desk):
     desk.start_worker("--queue", "jobs")
     job = desk.submit(plan(call("ship", tag="a")))
     wait_for(lambda: job.result().status == "waiting")
-    db.hset("dh:work:jobs:held", "token", "t")
+    db.hset("dh:v2:work:jobs:held", "token", "t")
     for _ in range(2):
         assert db.execute_command(*script("take_back", "jobs:held", "t", job.id, f"tools:{job.id}-1", 0)) == 1
     job.cancel()
@@ -84,6 +84,7 @@ def test_a_finished_thread_expires_whole_and_one_that_waits_never_does(own_desk)
     desk.client.approve(approval.id, by="sam")
     assert waits.wait(timeout=30).status == "done"
     desk.client.settle(unknown.calls[0].id, by="sam", happened=True)
-    fixed = {"dh:format", "dh:secret", "dh:counts", "dh:agents", "dh:workers", "dh:room", "dh:stats"}
+    fixed = {f"dh:v2:{name}" for name in ("secret", "counts", "graphs", "workers", "room", "stats")}
+    fixed |= {key for key in db.scan_iter() if not key.startswith("dh:v2:") and key.count(":") == 1}
     wait_for(lambda: {key for key in db.scan_iter() if "_kombu.binding" not in key} == fixed)
-    assert db.hget("dh:counts", "open") == "0"
+    assert db.hget("dh:v2:counts", "open") == "0"

@@ -6,8 +6,9 @@ from langchain_core.messages import HumanMessage
 
 from deskhand import Tool
 from deskhand.agent import AgentOptions
-from deskhand.llm.gateway import Gateway
 from deskhand.llm.listener import Listener, listener
+from deskhand.llm.model import model_for
+from deskhand.privacy.vault import Vault
 from deskhand.settings import settings
 from deskhand.testing.scripted import KEY, ScriptedModel
 
@@ -50,14 +51,14 @@ def ask(server):
             server.next_turn = lambda request: script.pop(0) if script[1:] else script[0]
         settings.cache_clear()
         if repr(options) not in gateways:
-            gateways[repr(options)] = Gateway(AgentOptions(description="x", **options))
+            gateways[repr(options)] = model_for(AgentOptions(description="x", **options))
         gateway, ears = gateways[repr(options)], Ears()
         messages = [HumanMessage(each) if isinstance(each, str) else each for each in history]
 
         async def run():
             listener.set(ears)
             try:
-                return await gateway.ask("Be brief.", messages, [Tool(refund)])
+                return await gateway.ask("Be brief.", messages, [Tool(refund)], Vault("ada", b"key"))
             finally:
                 await gateway.close()
 

@@ -77,7 +77,9 @@ class Stack:
     def wait_for_worker(self, worker):
         def beats():
             assert worker.poll() is None, self.log()
-            return any(name.endswith(f":{worker.pid}") for name in self.redis.db.zrange("dh:workers", 0, -1))
+            return any(
+                name.endswith(f":{worker.pid}") for name in self.redis.db.zrange("dh:v2:workers", 0, -1)
+            )
 
         wait_for(beats, timeout=90)
 

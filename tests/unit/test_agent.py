@@ -51,8 +51,8 @@ def test_a_file_as_people_save_it(tmp_path, text):
         (CLEAN.replace("roles", "role"), "Did you mean 'roles'"),
         (CLEAN.replace("[staff]", ""), "`roles` is empty"),
         (CLEAN.replace("two", "tow"), "Did you mean 'two'"),
-        (CLEAN.replace("description: 订单\n", ""), "`description` mended"),
-        (CLEAN.replace("roles: [staff]", "max_calls: many"), "`max_calls` mended"),
+        (CLEAN.replace("description: 订单\n", ""), "bad `description`"),
+        (CLEAN.replace("roles: [staff]", "max_calls: many"), "bad `max_calls`"),
     ],
 )
 def test_a_mistake_names_its_remedy(tmp_path, text, remedy):

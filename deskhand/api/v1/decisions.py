@@ -9,9 +9,9 @@ from deskhand.api.caller import Caller, Calling
 from deskhand.api.replies import as_json
 from deskhand.api.streams import Streaming
 from deskhand.api.v1.shapes import Approving, Forgetting, Limit, Offset, Rejecting, Roles, Settling, Signed
+from deskhand.client.submit import forget
 from deskhand.engine import credentials, decisions, jobs, lists
 from deskhand.engine.checks import amount, name
-from deskhand.engine.submit import forget
 from deskhand.errors import Forbidden
 from deskhand.results import ApprovalRequest, Call
 from deskhand.toolcalls.ledger import job_of

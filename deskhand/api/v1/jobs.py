@@ -9,24 +9,35 @@ from urllib.parse import quote
 from fastapi import Query, Response
 
 from deskhand.api import routing
-from deskhand.api.caller import Calling
+from deskhand.api.caller import SEE_CALLS, Calling
 from deskhand.api.replies import as_json
 from deskhand.api.streams import EVENTS, After, LastEventId, Streaming
-from deskhand.api.v1.shapes import Accepted, FileInfo, JobResult, Limit, Roles, Submission, Wait
+from deskhand.api.v1.shapes import Accepted, FileInfo, JobResult, Limit, Resuming, Roles, Submission, Wait
+from deskhand.client.submit import resume, submit
 from deskhand.engine import jobs, lists
+from deskhand.engine.checks import name
 from deskhand.engine.connection import LONGEST_BLOCK
 from deskhand.engine.feed import JobFeed
-from deskhand.engine.submit import submit
 from deskhand.engine.trace import trace
+from deskhand.errors import Forbidden
 from deskhand.results import AT_REST, Status, Step
+from deskhand.toolcalls.ledger import DESK_GRAPH
 
 router = routing.router("Jobs")
 
 
 @router.post("/jobs", status_code=202, response_model=Accepted)
 async def submit_job(body: Submission, caller: Calling) -> Response:
-    """Send a message. The key gives `user` and `roles`; a service key may name others."""
+    """Send a message, or a graph's input. The key gives `user` and `roles`; a service key may name others."""
     holder, user = caller.holder, caller.as_user("user", body.given)
+    await caller.require_graph(name("graph", body.graph))
+    if (
+        body.graph == DESK_GRAPH
+        and (body.input, body.context) != (None, None)
+        and not caller.reaches_every_graph
+    ):
+        # `input` could hold words that pass for the assistant's, or for a tool's result.
+        raise Forbidden("This key may send the desk only `text`; leave out `input` and `context`.")
     if body.roles is not None:
         roles = caller.within(body.roles, holder.roles)
     else:
@@ -47,6 +58,7 @@ async def list_jobs(
     until: datetime | None = None,
     before: Annotated[str | None, Query(description="The last job id of the previous page.")] = None,
     roles: Roles = None,
+    graphs: Annotated[list[str] | None, Query(description="Only the jobs of these graphs.")] = None,
 ) -> Response:
     """The newest jobs that the key may see."""
     if not caller.acts_for_others:
@@ -62,6 +74,7 @@ async def list_jobs(
         until=until,
         before=before,
         roles=caller.listing(roles),
+        graphs=await caller.visible_graphs(None if graphs is None else filter(None, graphs)),
     )
     return as_json([caller.shown(each) for each in await caller.run(page)])
 
@@ -109,8 +122,14 @@ async def get_file(job_id: str, name: str, caller: Calling, streams: Streaming) 
 async def job_trace(job_id: str, caller: Calling) -> Response:
     """Each step with its times and tokens. Not for customers."""
     job = await caller.job(job_id)
-    caller.require("staff", "analyst")
+    caller.require(*SEE_CALLS)
     return as_json(await caller.run(trace(job)))
+
+
+@router.post("/jobs/{job_id}/resume", status_code=204)
+async def resume_job(job_id: str, caller: Calling, body: Resuming = Resuming()) -> None:  # noqa: B008
+    """Answer the job's interrupt, or the one named. It never decides an approval."""
+    await caller.run(resume(await caller.job(job_id), body.value, body.interrupt, body.key))
 
 
 @router.post("/jobs/{job_id}/cancel", response_model=bool)

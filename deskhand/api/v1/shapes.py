@@ -10,6 +10,7 @@ from fastapi import Query
 from pydantic import BaseModel, ConfigDict, SkipValidation
 
 from deskhand.results import Result
+from deskhand.toolcalls.ledger import DESK_GRAPH
 
 Text = SkipValidation[str]
 Object = SkipValidation[dict[str, Any] | None]
@@ -28,13 +29,22 @@ class Body(BaseModel):
 
 
 class Submission(Body):
-    text: Text
+    text: SkipValidation[str | None] = None
+    graph: Text = DESK_GRAPH
+    input: Any = None
+    context: Object = None
     thread: SkipValidation[str | None] = None
     user: Text = ""
     roles: SkipValidation[list[str] | None] = None
     agent: SkipValidation[str | None] = None
     key: SkipValidation[str | None] = None
     data: Object = None
+
+
+class Resuming(Body):
+    value: Any = None
+    interrupt: SkipValidation[str | None] = None
+    key: SkipValidation[str | None] = None
 
 
 class Signed(Body):

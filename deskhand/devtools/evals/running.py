@@ -9,23 +9,24 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any
 
-from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
-from langgraph.graph import START, StateGraph
+from langgraph.graph import END, START, StateGraph
 
 from deskhand import nodes
 from deskhand.agent import Agent
 from deskhand.codec import digest
-from deskhand.devtools.dry_run import Played, Unattended, play
+from deskhand.devtools.dry_run import DryThread, Played, Unattended
 from deskhand.devtools.evals.cases import Case
 from deskhand.devtools.evals.judging import Verdict, is_meant, judge
 from deskhand.devtools.tracing import masked, shown
+from deskhand.engine.graphs.graph import Graph
 from deskhand.errors import ConfigError, InvalidInput, ModelError, suggest
-from deskhand.nodes.dry_run import DryRunOptions, Gateways
+from deskhand.nodes.dry_run import DryRunOptions, Models
 from deskhand.nodes.placeholders import KnownVault, invented
 from deskhand.project import Project
 from deskhand.records.tickets import open_hand_off
+from deskhand.results import Message
 from deskhand.settings import settings
-from deskhand.toolcalls.ledger import Entry, JobRequest
+from deskhand.toolcalls.ledger import DESK_GRAPH, Entry, JobRequest
 from deskhand.toolcalls.run import Run
 from deskhand.toolcalls.tool import Tool
 
@@ -64,7 +65,7 @@ class Tried:
 @dataclass(frozen=True)
 class Runner:
     project: Project
-    graph: Any
+    graph: Graph
     model: str | None = None
     live_reads: bool = False
 
@@ -89,12 +90,12 @@ class Runner:
         self, cases: Sequence[tuple[str, Case]], repeats: int, concurrency: int, on_trial: Callable[[], None]
     ) -> list[Tried]:
         tried = [Tried(place, case, []) for place, case in cases]
-        queue, gateways = (each for _ in range(repeats) for each in tried), Gateways()
+        queue, models = (each for _ in range(repeats) for each in tried), Models()
         model_failed: Counter[bool] = Counter()
 
         async def work() -> None:
             for each in queue:
-                trial = await self._trial(each.case, gateways)
+                trial = await self._trial(each.case, models)
                 each.trials.append(trial)
                 on_trial()
                 model_failed[trial.verdict.failed == "model"] += 1
@@ -108,52 +109,64 @@ class Runner:
             for worker in workers:
                 worker.cancel()
             await asyncio.wait(workers)
-            await gateways.close()
+            await models.close()
         return tried
 
-    async def _trial(self, case: Case, shared: Gateways) -> Trial:
+    async def _trial(self, case: Case, shared: Models) -> Trial:
         if case.functions is None:
             turns = await self._converse(case, self.graph, shared)
         else:
-            own = Gateways()
+            own = Models()
             try:
                 turns = await self._converse(case, _graph_of(_project_of(case)), own)
             finally:
                 await own.close()
-        steps = [step for turn in turns for step in turn.run.steps if "agent" in step["data"]]
+        steps = [
+            step
+            for run in dict.fromkeys(turn.run for turn in turns)
+            for step in run.steps
+            if _is_model_call(step)
+        ]
         counted = ("requests", "input_tokens", "output_tokens")
         usage = Counter({name: sum(step["data"].get(name, 0) for step in steps) for name in counted})
         last = turns[-1]
         return Trial(
-            judge(case, last), 1000 * (last.ended - last.began), usage, {step["name"] for step in steps}
+            judge(case, last), 1000 * (last.ended - last.run.began), usage, {step["name"] for step in steps}
         )
 
-    async def _converse(self, case: Case, graph: Any, gateways: Gateways) -> list[Played]:
+    async def _converse(self, case: Case, graph: Graph, models: Models) -> list[Played]:
         """A user's message is run unless the case itself gives the reply."""
         vault = KnownVault(case.user)
         vault.learn(invented(case.model_dump(mode="json")))
         roles = self.project.expand(frozenset(case.roles))
         request = JobRequest("", "", case.user, roles, token_hex(6), case.to, dict(case.data))
         now = datetime.combine(case.today, time(12), settings().timezone).timestamp() if case.today else None
-        staging = DryRunOptions(
-            lambda run, call: _answer(case, run, call), self.model, now, gateways=gateways
-        )
-        thread: list[AnyMessage] = []
-        turns: list[Played] = []
+        options = DryRunOptions(lambda run, call: _answer(case, run, call), self.model, now, models=models)
+        thread, given, turns = DryThread(graph), list[Message](), list[Played]()
         messages = case.messages
         for said, following in zip(messages, [*messages[1:], None], strict=True):
             text = vault.hide(said.content)
             if said.role == "assistant" or (following and following.role == "assistant"):
-                thread.append(HumanMessage(text) if said.role == "user" else AIMessage(text))
-                continue
-            asked = replace(request, job_id=token_hex(10), text=text)
-            run = Unattended(asked, vault, staging, live_reads=self.live_reads)
-            run.state = turns[-1].run.state if turns else {}
-            turns.append(await play(graph, run, thread, turns[-1].agent if turns else None))
-            thread = list(turns[-1].messages)
-            if turns[-1].status == "failed":
+                given.append(Message(said.role, text, token_hex(10)))
+            elif turns and turns[-1].interrupts:
+                turns.append(await thread.resume(turns[-1], text))
+            else:
+                run = Unattended(
+                    replace(request, job_id=token_hex(10), text=text),
+                    vault,
+                    options,
+                    live_reads=self.live_reads,
+                )
+                run.state = turns[-1].run.state if turns else {}
+                turns.append(await thread.play(run, missed=given))
+                given = []
+            if turns and turns[-1].status == "failed":
                 break
         return turns
+
+
+def _is_model_call(step: dict[str, Any]) -> bool:
+    return step["kind"] == "model" or "agent" in step["data"]
 
 
 def _answer(case: Case, run: Run, call: Entry) -> Entry | None:
@@ -177,11 +190,16 @@ def _never_called(**arguments: Any) -> None:
     raise NotImplementedError
 
 
-def _graph_of(project: Project) -> Any:
+def _graph_of(project: Project) -> Graph:
     graph = StateGraph(nodes.State, input_schema=nodes.Chat)
+    graph.add_node("router", nodes.make_router(project))
+    graph.add_node(_ASSISTANT, nodes.make_agent(project, project.agents[_ASSISTANT]))
+    graph.add_node("tools", nodes.make_tools(project))
+    graph.add_node("hand_off", nodes.make_hand_off(open_hand_off))
     graph.add_edge(START, "router")
-    graph.add_node("router", nodes.router_node(project))
-    graph.add_node(_ASSISTANT, nodes.agent_node(project, project.agents[_ASSISTANT]))
-    graph.add_node("tools", nodes.tools_node(project))
-    graph.add_node("hand_off", nodes.hand_off_node(open_hand_off))
-    return graph.compile()
+    graph.add_edge("router", _ASSISTANT)
+    graph.add_conditional_edges(_ASSISTANT, nodes.after_agent, {"calls tools": "tools", "has answered": END})
+    graph.add_conditional_edges(
+        "tools", nodes.after_tools, {_ASSISTANT: _ASSISTANT, "needs a person": "hand_off"}
+    )
+    return Graph(DESK_GRAPH, graph)

@@ -9,8 +9,8 @@ from deskhand.devtools.dry_run import Played
 from deskhand.devtools.evals.cases import Case
 from deskhand.devtools.recorded import Recorded
 from deskhand.devtools.tracing import masked
-from deskhand.llm.gateway import OFFLINE
-from deskhand.nodes.sentences import unlabelled
+from deskhand.llm.model import OFFLINE
+from deskhand.llm.offline.gateway import without_footer
 from deskhand.privacy import mask_json
 from deskhand.settings import settings
 from deskhand.toolcalls.ledger import Entry
@@ -23,7 +23,7 @@ def case_of(recorded: Recorded, played: Played) -> Case:
     before = [
         {
             "role": "user" if isinstance(each, HumanMessage) else "assistant",
-            "content": unlabelled(str(each.text)),
+            "content": without_footer(str(each.text)),
         }
         for each in recorded.before
         if isinstance(each, HumanMessage)

@@ -1,34 +1,35 @@
--- Heads every script. Format version 1.
+-- Heads every script. Format version 2, which the key dh:format holds. Every other key starts with dh:v2:
 --
--- dh:format                 string  the format version
--- dh:counts                 hash    open jobs and their limit; tasks sent to each queue; the sweeper's marks; hooks
--- dh:stats                  hash    running totals, for Prometheus
--- dh:job:JOB                hash    request, status, answer; call:ID, step:N, tool:NAME, decision:ID, decided:ID,
---                                   note:N, late:ID, settled:ID. A reply by staff has only text and by
--- dh:files:JOB              hash    name -> content
--- dh:key:DIGEST             string  the job that a user's `key` gave
--- dh:thread:T               hash    user; role:NAME for each role used; state:KEY; vault:PLACEHOLDER; unsettled;
---                                   holder; hand_off (the job); aside:N for what was said without the agent
--- dh:thread:T:jobs, :inbox  list    all of its jobs; those that have not ended, the running one first
--- dh:thread:T:events        stream  job, type, data
--- dh:thread:T:rest          stream  for a few seconds after a job has come to rest; `wait` blocks on it
--- dh:thread:T:checkpoints, :messages (lists), :writes (hash)   the graph's state
--- dh:jobs, dh:approvals, dh:unsettled, dh:hand_offs, dh:idle, dh:timers, dh:workers   sorted sets, by time in ms
--- dh:jobs:user:DIGEST, dh:jobs:status:STATUS, dh:jobs:tool:NAME   parts of dh:jobs
--- dh:role_sets              set     each list of roles that jobs have, as JSON; dh:jobs:roles:JSON is its part of dh:jobs
--- dh:room                   hash    worker -> the queues from which it could take more
--- dh:outbox:TARGET          sorted set of webhooks (type, job, call, time), by when each is due
--- dh:keys                   hash    an API key's digest -> its holder; dh:keys:DIGEST is the set of a user's
--- dh:session:DIGEST, dh:link:DIGEST   strings that expire: a browser's session, a sign-in link
--- dh:user:DIGEST            set     a user's threads
--- dh:closed:DIGEST          hash    a user's unsettled calls -> the tool that each closes
--- dh:secret                 string  the vaults' key, for those who have no DESKHAND_SECRET_KEY
--- dh:agents                 hash    name -> the roles that may use it
+-- counts                 hash    open jobs and their limit; tasks sent to each queue; the sweeper's marks; hooks
+-- stats                  hash    running totals, for Prometheus
+-- graphs                 hash    name -> a description: its roles, whether it takes text, and what else it publishes
+-- job:JOB                hash    request, text or input, status, answer, output; interrupts, asked (their ids),
+--                                resume:ID; call:ID, step:N, tool:NAME, decision:ID, decided:ID, note:N, late:ID,
+--                                settled:ID. A reply by staff has only text and by
+-- files:JOB              hash    name -> content
+-- key:DIGEST             string  the job that a user's `key` gave
+-- thread:T               hash    user; graph; role:NAME for each role used; state:KEY; vault:PLACEHOLDER; unsettled;
+--                                holder; hand_off (the job); missed:N for what was said while the thread was held
+-- thread:T:jobs, :inbox  list    all of its jobs; those that have not ended, the running one first
+-- thread:T:events        stream  job, type, data
+-- thread:T:rest          stream  for a few seconds after a job has come to rest; `wait` blocks on it
+-- thread:T:checkpoints, :values (lists), :writes (hash), :subgraphs (set)   the graph's state
+-- jobs, approvals, unsettled, hand_offs, idle, timers, workers   sorted sets, by time in ms
+-- jobs:user:DIGEST, jobs:status:STATUS, jobs:tool:NAME   parts of jobs
+-- role_sets              set     each list of roles that jobs have, as JSON; jobs:roles:JSON is its part of jobs
+-- room                   hash    worker -> the queues from which it could take more
+-- outbox:TARGET          sorted set of webhooks (type, job, call or interrupt, time), by when each is due
+-- keys                   hash    an API key's digest -> its holder; keys:DIGEST is the set of a user's
+-- session:DIGEST, link:DIGEST   strings that expire: a browser's session, a sign-in link
+-- user:DIGEST            set     a user's threads
+-- closed:DIGEST          hash    a user's unsettled calls -> the tool that each closes
+-- secret                 string  the vaults' key, for those who have no DESKHAND_SECRET_KEY
+-- upgrading              string  there until `deskhand migrate` has converted every thread
 --
 -- A unit of work is a thread (jobs:T) or a slow call (tools:ID). It is queued or leased, never both:
--- dh:work:UNIT              hash    token, writes, again, crashes, sent
--- dh:queued:QUEUE           sorted set of units, by the number of their task
--- dh:leases                 sorted set of units, by the end of their lease
+-- work:UNIT              hash    token, writes, again, crashes, sent
+-- queued:QUEUE           sorted set of units, by the number of their task
+-- leases                 sorted set of units, by the end of their lease
 
 local call = redis.call
 local LEASE_MS = 5000
@@ -36,9 +37,9 @@ local ENDED = {done = true, handed_off = true, failed = true, cancelled = true}
 local clock = call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
-local function job_key(job) return 'dh:job:' .. job end
-local function work_key(unit) return 'dh:work:' .. unit end
-local function thread_key(thread, part) return 'dh:thread:' .. thread .. (part and ':' .. part or '') end
+local function job_key(job) return 'dh:v2:job:' .. job end
+local function work_key(unit) return 'dh:v2:work:' .. unit end
+local function thread_key(thread, part) return 'dh:v2:thread:' .. thread .. (part and ':' .. part or '') end
 local function job_of(call_id) return string.match(call_id, '^[^-]*') end
 local function words(text) return string.gmatch(text or '', '%S+') end
 local function holds(unit, token) return call('HGET', work_key(unit), 'token') == token end
@@ -63,7 +64,15 @@ local function thread_beyond(roles, thread)
 end
 
 -- A full Redis lets a script go on once it has written. Jobs that were accepted must be able to finish.
-local function even_if_full() call('DEL', 'dh:nothing') end
+local function even_if_full() call('DEL', 'dh:v2:nothing') end
+
+-- A process checks the format only as it connects. One of format 1 that is still running finds none of its data,
+-- and a value of the wrong type in each key that its scripts would read before they write.
+local function claim_format()
+  call('SET', 'dh:format', 2)
+  for key in words('counts workers agents keys jobs approvals unsettled hand_offs') do call('SET', 'dh:' .. key, 'moved to dh:v2:') end
+  call('HSET', 'dh:secret', 'moved to', 'dh:v2:')
+end
 
 local function set_all(key, from)
   for i = from, #ARGV, 2 do call('HSET', key, ARGV[i], ARGV[i + 1]) end
@@ -73,18 +82,18 @@ end
 -- A task's number is its place in the queue, counted from the first ever sent. Lost work goes `to_front`.
 local function send(unit, to_front)
   local queue = string.match(unit, '^%a+')
-  local list, number = 'dh:celery:' .. queue, call('HINCRBY', 'dh:counts', 'sent:' .. queue, to_front and 0 or 1)
+  local list, number = 'dh:v2:celery:' .. queue, call('HINCRBY', 'dh:v2:counts', 'sent:' .. queue, to_front and 0 or 1)
   if to_front then
     number = number - call('LLEN', list)
-    local taken = tonumber(call('HGET', 'dh:counts', 'taken:' .. queue) or 0)
-    call('HSET', 'dh:counts', 'taken:' .. queue, math.min(taken, number - 1))
+    local taken = tonumber(call('HGET', 'dh:v2:counts', 'taken:' .. queue) or 0)
+    call('HSET', 'dh:v2:counts', 'taken:' .. queue, math.min(taken, number - 1))
   end
-  local id = queue .. '-' .. call('HINCRBY', 'dh:counts', 'tasks', 1)
+  local id = queue .. '-' .. call('HINCRBY', 'dh:v2:counts', 'tasks', 1)
   call('HSETNX', work_key(unit), 'crashes', 0)
   call('HSETNX', work_key(unit), 'sent', now)
   call('HDEL', work_key(unit), 'token', 'writes', 'again')
-  call('ZREM', 'dh:leases', unit)
-  call('ZADD', 'dh:queued:' .. queue, number, unit)
+  call('ZREM', 'dh:v2:leases', unit)
+  call('ZADD', 'dh:v2:queued:' .. queue, number, unit)
   call(to_front and 'RPUSH' or 'LPUSH', list, cjson.encode({
     body = '[["' .. unit .. '"],{},null]',
     ['content-type'] = 'application/json',
@@ -96,8 +105,8 @@ end
 
 local function release(unit)
   call('DEL', work_key(unit))
-  call('ZREM', 'dh:leases', unit)
-  call('ZREM', 'dh:queued:' .. string.match(unit, '^%a+'), unit)
+  call('ZREM', 'dh:v2:leases', unit)
+  call('ZREM', 'dh:v2:queued:' .. string.match(unit, '^%a+'), unit)
 end
 
 -- A worker that holds the thread may have read it before this news, so it is told to come again.
@@ -122,8 +131,8 @@ end
 
 -- Put a webhook in the outbox of each address that wants it, in the same step as what it tells of.
 local function notify(type, job, call_id)
-  for target in words(call('HGET', 'dh:counts', 'hooks:' .. type)) do
-    call('ZADD', 'dh:outbox:' .. target, now, table.concat({type, job, call_id or '-', now}, ' '))
+  for target in words(call('HGET', 'dh:v2:counts', 'hooks:' .. type)) do
+    call('ZADD', 'dh:v2:outbox:' .. target, now, table.concat({type, job, call_id or '-', now}, ' '))
   end
 end
 
@@ -133,38 +142,47 @@ local function news(job)
   return stop or (muted and 'muted') or ''
 end
 
--- Keep a message for the agent's next turn.
-local function set_aside(thread, role, job, text)
-  local number = call('HINCRBY', thread_key(thread), 'asides', 1)
-  call('HSET', thread_key(thread), 'aside:' .. number, cjson.encode({role, job, text}))
+-- Keep a message from a held thread, for its graph's next turn.
+local function keep_missed(thread, role, job, text)
+  local number = call('HINCRBY', thread_key(thread), 'missed', 1)
+  call('HSET', thread_key(thread), 'missed:' .. number, cjson.encode({role, job, text}))
 end
 
 local function set_status(job, status)
   local before, created = unpack(call('HMGET', job_key(job), 'status', 'created'))
-  if before then call('ZREM', 'dh:jobs:status:' .. before, job) end
-  call('ZADD', 'dh:jobs:status:' .. status, created, job)
+  if before then call('ZREM', 'dh:v2:jobs:status:' .. before, job) end
+  call('ZADD', 'dh:v2:jobs:status:' .. status, created, job)
   call('HSET', job_key(job), 'status', status)
 end
 
+-- The ids of the job's interrupts that have no answer yet.
+local function open_interrupts(job)
+  local open, asked, stop = {}, unpack(call('HMGET', job_key(job), 'asked', 'stop'))
+  for id in words(not stop and asked) do
+    if call('HEXISTS', job_key(job), 'resume:' .. id) == 0 then table.insert(open, id) end
+  end
+  return open
+end
+
 local function withdraw_approvals(job)
-  for id in words(call('HGET', job_key(job), 'approvals')) do call('ZREM', 'dh:approvals', id) end
+  for id in words(call('HGET', job_key(job), 'approvals')) do call('ZREM', 'dh:v2:approvals', id) end
   call('HDEL', job_key(job), 'approvals', 'confirmations', 'notice')
 end
 
-local function resume(job)
+local function wake_job(job)
   local thread, status = unpack(call('HMGET', job_key(job), 'thread_id', 'status'))
-  if status == 'needs_approval' or status == 'waiting' then
+  if status == 'needs_approval' or status == 'needs_input' or status == 'waiting' then
     set_status(job, 'queued')
-    call('HDEL', job_key(job), 'answer')
+    call('HDEL', job_key(job), 'answer', 'error')
   end
   wake(thread)
 end
 
 -- The first decision wins. Returns whether this was it.
 local function decide(id, decision)
-  if call('ZREM', 'dh:approvals', id) == 0 then return false end
+  if call('ZREM', 'dh:v2:approvals', id) == 0 then return false end
   call('HSET', job_key(job_of(id)), 'decision:' .. id, decision, 'decided:' .. id, now)
-  resume(job_of(id))
+  wake_job(job_of(id))
   return true
 end
 
@@ -172,16 +190,16 @@ local function decline_confirmations(job)
   for id in words(call('HGET', job_key(job), 'confirmations')) do decide(id, '{"verdict":"rejected"}') end
 end
 
--- A duration is counted under the number of doublings from 1 ms that reach it, as in `store/stats.py`.
+-- A duration is counted under the number of doublings from 1 ms that reach it, as in `stats.py`.
 local function count_job(status, ms)
-  call('HINCRBY', 'dh:stats', 'job ' .. status .. ' ' .. math.ceil(math.log(math.max(ms, 1)) / math.log(2) - 1e-9), 1)
-  call('HINCRBY', 'dh:stats', 'job ' .. status .. ' ms', math.max(ms, 0))
+  call('HINCRBY', 'dh:v2:stats', 'job ' .. status .. ' ' .. math.ceil(math.log(math.max(ms, 1)) / math.log(2) - 1e-9), 1)
+  call('HINCRBY', 'dh:v2:stats', 'job ' .. status .. ' ms', math.max(ms, 0))
 end
 
 local function end_job(thread, job, status, answer, error)
   local created, muted, asked = unpack(call('HMGET', job_key(job), 'created', 'muted', 'approvals'))
   if asked then withdraw_approvals(job) end
-  call('HDEL', job_key(job), 'answer')
+  call('HDEL', job_key(job), 'answer', 'error', 'asked', 'interrupts', 'outcome', 'outcome_error')
   if answer ~= '' and not muted then
     call('HSET', job_key(job), 'answer', answer)
     emit(thread, job, 'message', cjson.encode({text = answer}))
@@ -191,11 +209,11 @@ local function end_job(thread, job, status, answer, error)
   call('HSET', job_key(job), 'last_event', last, 'ended', now)
   come_to_rest(thread, last)
   set_status(job, status)
-  call('HINCRBY', 'dh:counts', 'open', -1)
+  call('HINCRBY', 'dh:v2:counts', 'open', -1)
   count_job(status, now - created)
   notify('job.ended', job)
   call('LREM', thread_key(thread, 'inbox'), 1, job)
-  if call('EXISTS', thread_key(thread, 'inbox')) == 0 then call('ZADD', 'dh:idle', now, thread) end
+  if call('EXISTS', thread_key(thread, 'inbox')) == 0 then call('ZADD', 'dh:v2:idle', now, thread) end
 end
 
 local function cancel(job)
@@ -204,7 +222,13 @@ local function cancel(job)
   -- Only a worker can answer its open calls and learn whether a write happened.
   call('HSET', job_key(job), 'stop', 'cancelled')
   withdraw_approvals(job)
-  resume(job)
+  wake_job(job)
+end
+
+-- A job that waits for input is cancelled by a later one that cannot answer it: the thread starts afresh.
+local function give_way(job, later)
+  local status, question = unpack(call('HMGET', job_key(job), 'status', 'answer'))
+  if status == 'needs_input' and not (question and call('HGET', job_key(later), 'text') ~= '') then cancel(job) end
 end
 
 local function drop_thread(thread)
@@ -213,21 +237,21 @@ local function drop_thread(thread)
     local key, status, request = unpack(call('HMGET', job_key(job), 'key', 'status', 'request'))
     if request then
       local roles = cjson.encode(cjson.decode(request).roles)
-      call('ZREM', 'dh:jobs:roles:' .. roles, job)
-      if call('EXISTS', 'dh:jobs:roles:' .. roles) == 0 then call('SREM', 'dh:role_sets', roles) end
+      call('ZREM', 'dh:v2:jobs:roles:' .. roles, job)
+      if call('EXISTS', 'dh:v2:jobs:roles:' .. roles) == 0 then call('SREM', 'dh:v2:role_sets', roles) end
     end
     for _, field in ipairs(call('HKEYS', job_key(job))) do
-      if string.find(field, '^tool:') then call('ZREM', 'dh:jobs:' .. field, job) end
+      if string.find(field, '^tool:') then call('ZREM', 'dh:v2:jobs:' .. field, job) end
     end
     for _, part in ipairs({'', ':user:' .. user, status and ':status:' .. status or ''}) do
-      call('ZREM', 'dh:jobs' .. part, job)
+      call('ZREM', 'dh:v2:jobs' .. part, job)
     end
-    call('UNLINK', job_key(job), 'dh:files:' .. job, key or 'dh:nothing')
+    call('UNLINK', job_key(job), 'dh:v2:files:' .. job, key or 'dh:v2:nothing')
   end
-  call('SREM', 'dh:user:' .. user, thread)
-  call('ZREM', 'dh:idle', thread)
-  call('ZREM', 'dh:hand_offs', thread)
+  call('SREM', 'dh:v2:user:' .. user, thread)
+  call('ZREM', 'dh:v2:idle', thread)
+  call('ZREM', 'dh:v2:hand_offs', thread)
   call('UNLINK', thread_key(thread))
-  for part in words('jobs events rest checkpoints messages writes') do call('UNLINK', thread_key(thread, part)) end
+  for part in words('jobs events rest checkpoints values writes subgraphs') do call('UNLINK', thread_key(thread, part)) end
 end
 

@@ -6,12 +6,12 @@ even_if_full()
 local thread = call('HGET', job_key(job), 'thread_id')
 if status == 'done' and call('HEXISTS', job_key(job), 'muted') == 1 then
   status = 'handed_off'
-  set_aside(thread, 'assistant', job .. '-unsent', '[Staff took over, so the user never saw my last answer.]')
+  keep_missed(thread, 'assistant', job .. '-unsent', '')
 end
 end_job(thread, job, status, answer, error)
 if call('HEXISTS', job_key(job), 'hand_off') == 1 then
   call('HSET', thread_key(thread), 'hand_off', job)
-  call('ZADD', 'dh:hand_offs', 'NX', now, thread)
+  call('ZADD', 'dh:v2:hand_offs', 'NX', now, thread)
   notify('thread.handed_off', job)
 end
 release(unit)

@@ -3,20 +3,20 @@
 local unit, token, _, user, delete = unpack(ARGV)
 if not holds(unit, token) then return nil end
 even_if_full()
-local threads, open = call('SMEMBERS', 'dh:user:' .. user), 0
+local threads, open = call('SMEMBERS', 'dh:v2:user:' .. user), 0
 for _, thread in ipairs(threads) do
   for _, job in ipairs(call('LRANGE', thread_key(thread, 'inbox'), 0, -1)) do cancel(job) end
   open = open + call('LLEN', thread_key(thread, 'inbox'))
 end
 if open == 0 and delete == '1' then
   for _, thread in ipairs(threads) do drop_thread(thread) end
-  for _, id in ipairs(call('HKEYS', 'dh:closed:' .. user)) do call('ZREM', 'dh:unsettled', id) end
-  call('DEL', 'dh:closed:' .. user)
-  for _, key in ipairs(call('SMEMBERS', 'dh:keys:' .. user)) do
+  for _, id in ipairs(call('HKEYS', 'dh:v2:closed:' .. user)) do call('ZREM', 'dh:v2:unsettled', id) end
+  call('DEL', 'dh:v2:closed:' .. user)
+  for _, key in ipairs(call('SMEMBERS', 'dh:v2:keys:' .. user)) do
     -- A customer may have the same name as a service.
-    if not cjson.decode(call('HGET', 'dh:keys', key) or '{}').service then
-      call('HDEL', 'dh:keys', key)
-      call('SREM', 'dh:keys:' .. user, key)
+    if not cjson.decode(call('HGET', 'dh:v2:keys', key) or '{}').service then
+      call('HDEL', 'dh:v2:keys', key)
+      call('SREM', 'dh:v2:keys:' .. user, key)
     end
   end
 end

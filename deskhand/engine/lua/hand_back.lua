@@ -6,6 +6,6 @@ even_if_full()
 release(unit)
 local status = call('HGET', job_key(job), 'status')
 if status == 'waiting' or status == 'running' then
-  resume(job)
+  wake_job(job)
 end
 return ''

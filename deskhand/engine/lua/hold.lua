@@ -10,16 +10,16 @@ if action == 'release' then
   -- By anyone, or a holder who has gone home would leave the customer with no answer.
   even_if_full()
   call('HDEL', thread_key(thread), 'holder', 'hand_off')
-  call('ZREM', 'dh:hand_offs', thread)
+  call('ZREM', 'dh:v2:hand_offs', thread)
   for _, job in ipairs(inbox) do call('HDEL', job_key(job), 'muted') end
   if holder then emit(thread, '', 'held', '{"held":false}') end
 elseif holder and holder ~= by then
   return {'held', holder}
 elseif action == 'take_over' then
   call('HSET', thread_key(thread), 'holder', by)
-  call('ZADD', 'dh:hand_offs', 'NX', now, thread)
+  call('ZADD', 'dh:v2:hand_offs', 'NX', now, thread)
   for _, job in ipairs(inbox) do call('HSET', job_key(job), 'muted', 1) end
-  -- A yes that is meant for the person must never confirm what the agent had asked.
+  -- A yes that is meant for the person must never confirm what the graph had asked.
   if inbox[1] then decline_confirmations(inbox[1]) end
   if not holder then emit(thread, '', 'held', '{"held":true}') end
 elseif not holder then
@@ -32,7 +32,7 @@ else
   local last = emit(thread, id, 'message', cjson.encode({text = text, role = 'staff'}))
   call('HSET', job_key(id), 'text', text, 'by', by, 'key', key, 'last_event', last)
   call('RPUSH', thread_key(thread, 'jobs'), id)
-  set_aside(thread, 'staff', id, text)
+  keep_missed(thread, 'staff', id, text)
 end
-call('ZADD', 'dh:idle', 'XX', now, thread)
+call('ZADD', 'dh:v2:idle', 'XX', now, thread)
 return {'ok'}

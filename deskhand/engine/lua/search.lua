@@ -2,15 +2,16 @@
 -- the earliest time, how many are wanted. Returns the time and id to go on after (nil at the end), then the jobs.
 local AT_ONCE, MOST_ROLE_SETS = 2000, 1000
 local want, after, earliest, limit = cjson.decode(ARGV[1]), {ARGV[3], tonumber(ARGV[2])}, ARGV[4], tonumber(ARGV[5])
-local indexes = {'dh:jobs', unpack(want.indexes)}
+local indexes = {'dh:v2:jobs', unpack(want.indexes)}
 table.sort(indexes, function(one, other) return call('ZCARD', one) < call('ZCARD', other) end)
+local graphs = want.graphs and set_of(want.graphs)
 local roles, sources = set_of(want.roles), {indexes[1]}
 
 -- A reader who may see few jobs goes through those alone.
-if not roles['*'] and call('SCARD', 'dh:role_sets') <= MOST_ROLE_SETS then
+if not roles['*'] and call('SCARD', 'dh:v2:role_sets') <= MOST_ROLE_SETS then
   local parts, size = {}, 0
-  for _, role_set in ipairs(call('SMEMBERS', 'dh:role_sets')) do
-    local part = 'dh:jobs:roles:' .. role_set
+  for _, role_set in ipairs(call('SMEMBERS', 'dh:v2:role_sets')) do
+    local part = 'dh:v2:jobs:roles:' .. role_set
     for _, role in ipairs(cjson.decode(role_set)) do part = roles[role] and part end
     if part then parts[#parts + 1], size = part, size + call('ZCARD', part) end
   end
@@ -21,8 +22,9 @@ local function newer(one, other) return one[2] > other[2] or (one[2] == other[2]
 
 local function fits(job)
   for _, index in ipairs(indexes) do
-    if index ~= 'dh:jobs' and index ~= sources[1] and not call('ZSCORE', index, job) then return false end
+    if index ~= 'dh:v2:jobs' and index ~= sources[1] and not call('ZSCORE', index, job) then return false end
   end
+  if graphs and not graphs[call('HGET', thread_key(call('HGET', job_key(job), 'thread_id')), 'graph')] then return false end
   return not job_beyond(roles, job)
 end
 

@@ -5,11 +5,11 @@ local thread = call('HGET', job, 'thread_id')
 even_if_full()
 if call('HEXISTS', job, 'settled:' .. ARGV[2]) == 0 then
   for i = 2, #ARGV do
-    if call('ZREM', 'dh:unsettled', ARGV[i]) == 1 then
+    if call('ZREM', 'dh:v2:unsettled', ARGV[i]) == 1 then
       call('HSET', job, 'settled:' .. ARGV[i], ARGV[1])
-      call('HDEL', 'dh:closed:' .. call('HGET', thread_key(thread), 'user'), ARGV[i])
+      call('HDEL', 'dh:v2:closed:' .. call('HGET', thread_key(thread), 'user'), ARGV[i])
       call('HINCRBY', thread_key(thread), 'unsettled', -1)
-      if call('EXISTS', thread_key(thread, 'inbox')) == 0 then call('ZADD', 'dh:idle', now, thread) end
+      if call('EXISTS', thread_key(thread, 'inbox')) == 0 then call('ZADD', 'dh:v2:idle', now, thread) end
     end
   end
 end

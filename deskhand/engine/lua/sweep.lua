@@ -1,18 +1,18 @@
 -- Find what is lost or overdue. Every worker calls it each second. ARGV: retention ms, approval ms.
 local retention, patience = tonumber(ARGV[1]), tonumber(ARGV[2])
 local AT_ONCE, GRACE_MS = 1000, 2000
-local function count(field) return tonumber(call('HGET', 'dh:counts', field) or 0) end
+local function count(field) return tonumber(call('HGET', 'dh:v2:counts', field) or 0) end
 local function up_to(key, score, most) return call('ZRANGEBYSCORE', key, '-inf', score, 'LIMIT', 0, most) end
 
 local gap = now - count('swept')
 if gap >= 0 and gap < 500 then return end
 even_if_full()
-call('HSET', 'dh:counts', 'swept', now)
+call('HSET', 'dh:v2:counts', 'swept', now)
 
 -- After Redis was away every lease looks dead. Live workers get a moment to renew theirs.
-if gap > LEASE_MS - GRACE_MS then call('HSET', 'dh:counts', 'back', now) end
+if gap > LEASE_MS - GRACE_MS then call('HSET', 'dh:v2:counts', 'back', now) end
 if math.abs(now - count('back')) >= GRACE_MS then
-  for _, unit in ipairs(up_to('dh:leases', now, AT_ONCE)) do
+  for _, unit in ipairs(up_to('dh:v2:leases', now, AT_ONCE)) do
     call('HINCRBY', work_key(unit), 'crashes', 1)
     send(unit, true)
   end
@@ -21,22 +21,22 @@ end
 -- A task is lost if it left the queue a while ago and nobody claimed its unit. Tasks still in the queue are
 -- never sent again, however long it is.
 if math.abs(now - count('marked')) >= GRACE_MS then
-  call('HSET', 'dh:counts', 'marked', now)
+  call('HSET', 'dh:v2:counts', 'marked', now)
   for _, queue in ipairs({'jobs', 'tools'}) do
-    for _, unit in ipairs(up_to('dh:queued:' .. queue, count('taken:' .. queue), AT_ONCE)) do send(unit, true) end
-    call('HSET', 'dh:counts', 'taken:' .. queue, count('sent:' .. queue) - call('LLEN', 'dh:celery:' .. queue))
+    for _, unit in ipairs(up_to('dh:v2:queued:' .. queue, count('taken:' .. queue), AT_ONCE)) do send(unit, true) end
+    call('HSET', 'dh:v2:counts', 'taken:' .. queue, count('sent:' .. queue) - call('LLEN', 'dh:v2:celery:' .. queue))
   end
 end
 
-for _, job in ipairs(up_to('dh:timers', now, AT_ONCE)) do
-  call('ZREM', 'dh:timers', job)
-  resume(job)
+for _, job in ipairs(up_to('dh:v2:timers', now, AT_ONCE)) do
+  call('ZREM', 'dh:v2:timers', job)
+  wake_job(job)
 end
 
-for _, id in ipairs(up_to('dh:approvals', now - patience, AT_ONCE)) do decide(id, '{"verdict":"expired"}') end
+for _, id in ipairs(up_to('dh:v2:approvals', now - patience, AT_ONCE)) do decide(id, '{"verdict":"expired"}') end
 
 -- All the keys of a thread go in one step. One with an unsettled call stays, and `settle` lists it again.
-for _, thread in ipairs(up_to('dh:idle', now - retention, AT_ONCE)) do
-  call('ZREM', 'dh:idle', thread)
+for _, thread in ipairs(up_to('dh:v2:idle', now - retention, AT_ONCE)) do
+  call('ZREM', 'dh:v2:idle', thread)
   if tonumber(call('HGET', thread_key(thread), 'unsettled') or 0) == 0 then drop_thread(thread) end
 end

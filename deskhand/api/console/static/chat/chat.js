@@ -26,7 +26,7 @@ export function chat(signal) {
 
 /** The API lists jobs, newest first, so a conversation is named after the oldest of its jobs on the page. */
 async function conversations(before) {
-  const jobs = await get("v1/jobs", { user: me.user, limit: JOBS_A_PAGE, before });
+  const jobs = await get("v1/jobs", { user: me.user, graphs: "desk", limit: JOBS_A_PAGE, before });
   const found = new Map();
   for (const { thread, text, created, status } of jobs) {
     const newer = found.get(thread);

@@ -20,7 +20,7 @@ export function progress(thread, id, owner) {
     const [job, live] = [thread.jobs.get(id), thread.live.get(id)];
     const calls = [...(live?.calls.values() ?? [])];
     const running = calls.filter(({ status }) => status === "running");
-    const paused = job.status === "needs_approval";
+    const paused = job.status === "needs_approval" || job.status === "needs_input";
     write(words, paused ? "" : (live?.text ?? ""));
     write(label, activity(job, live, running, owner));
     write(cancel, paused ? t("Withdraw") : t("Stop"));
@@ -43,6 +43,7 @@ function write(node, text) {
 function activity(job, live, running, owner) {
   if (confirmations(job).length) return owner ? t("Waiting for you") : t("Waiting for the customer to confirm");
   if (job.status === "needs_approval") return t("Waiting for staff to approve");
+  if (job.status === "needs_input") return owner ? t("Waiting for you") : t("Needs input");
   if (live?.progress) return [live.progress.name, live.progress.note].filter(Boolean).join(": ");
   if (running.length) return t("Running {tool}", { tool: running.map(({ name }) => name).join(", ") });
   return t("Working on it");

@@ -69,7 +69,7 @@ export class Thread extends EventTarget {
     if (document.hidden || this.signal.aborted || !this.about) return this.#source?.close();
     if (this.#source && this.#source.readyState !== EventSource.CLOSED) return;
     this.#source = new EventSource(withQuery("v1/thread/events", { ...this.address, after: this.#cursor }));
-    for (const type of ["token", "call", "progress", "approval", "message", "ended", "held"]) {
+    for (const type of ["token", "call", "progress", "approval", "interrupt", "message", "ended", "held"]) {
       this.#source.addEventListener(type, ({ data }) => this.#hear(JSON.parse(data)));
     }
   }
@@ -96,7 +96,8 @@ export class Thread extends EventTarget {
     }
     // No event says that a job has started or was approved, but any sign of work shows it.
     const status = this.jobs.get(job_id)?.status;
-    if (type === "approval" || !status || status === "needs_approval") this.refresh();
+    const wasPaused = !status || status === "needs_approval" || status === "needs_input";
+    if (type === "approval" || type === "interrupt" || wasPaused) this.refresh();
     this.dispatchEvent(new Event("live"));
   }
 }

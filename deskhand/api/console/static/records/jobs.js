@@ -10,7 +10,8 @@ import { fullTime, number, t } from "../core/words.js";
 import { drawTimeline } from "./timeline.js";
 
 const PAGE = 25;
-const STATUSES = ["queued", "running", "waiting", "needs_approval", "done", "handed_off", "failed", "cancelled"];
+const OPEN = ["queued", "running", "waiting", "needs_approval", "needs_input"];
+const STATUSES = [...OPEN, "done", "handed_off", "failed", "cancelled"];
 
 export function jobs(signal) {
   const exact = (name, label) => h("input", { name, placeholder: label, "aria-label": label, autocapitalize: "off" });
@@ -36,7 +37,7 @@ export function jobs(signal) {
       const found = await get("v1/jobs", { ...rest, ...days, before, limit: PAGE + 1 });
       const items = found
         .slice(0, PAGE)
-        .map(({ job_id, text, status, user, created }) => ({ job_id, text, status, user, created }));
+        .map(({ job_id, text, graph, status, user, created }) => ({ job_id, text: text || graph, status, user, created }));
       return { items, next: found.length > PAGE && items.at(-1).job_id };
     },
     build: ({ job_id: id, text, status, user, created }) =>
@@ -79,11 +80,12 @@ function summary(job, cancel) {
   return form(
     "form.stack",
     cancel,
-    h("p.lead", job.text),
+    h("p.lead", job.text || job.graph),
     facts([
       [t("Status"), badge(job.status)],
       [t("User"), user],
       [t("Sent"), time(job.created, fullTime)],
+      [t("Graph"), job.graph === "desk" ? null : job.graph],
       [t("Agent"), job.agent],
       [t("Model"), job.model],
       [t("Tokens"), usage.input_tokens ? t("{input} in, {output} out", tokens) : null],

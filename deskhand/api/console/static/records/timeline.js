@@ -7,10 +7,12 @@ import { duration, t } from "../core/words.js";
 const KINDS = {
   input: t("Request"),
   route: t("Route"),
+  node: t("Node"),
   model: t("Model"),
   retry: t("Retry"),
   call: t("Tool"),
   approval: t("Approval"),
+  interrupt: t("Interrupt"),
   hand_off: t("Hand-off"),
   answer: t("End"),
 };

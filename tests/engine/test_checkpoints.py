@@ -5,11 +5,11 @@ from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.checkpoint.conformance import checkpointer_test, validate
 from langgraph.graph import START, MessagesState, StateGraph
 
+from deskhand.client.submit import submit
 from deskhand.engine import keys
-from deskhand.engine.checkpoints import RedisSaver
+from deskhand.engine.checkpoints.saver import RedisSaver
 from deskhand.engine.connection import AsyncConnection
 from deskhand.engine.lease import claim
-from deskhand.engine.submit import submit
 from deskhand.testing.scripted import call, plan
 
 
@@ -27,7 +27,7 @@ def test_langgraphs_conformance_suite(redis_server):
     @checkpointer_test("deskhand")
     async def saver():
         async with leased(redis_server) as lease:
-            yield RedisSaver(lease)
+            yield RedisSaver(lease.connection, lease)
 
     report = asyncio.run(validate(saver))
     assert report.passed_all_base(), report.to_dict()
@@ -44,21 +44,30 @@ def test_history_fork_and_update_state(redis_server):
     async def scenario():
         async with leased(redis_server) as lease:
 
-            def graph():
-                return builder.compile(checkpointer=RedisSaver(lease))
+            async def graph():
+                """With a new saver, which knows only what the last one has stored."""
+                await lease.commit()
+                return builder.compile(checkpointer=RedisSaver(lease.connection, lease))
 
             for text in ("a", "b"):
-                await graph().ainvoke({"messages": [HumanMessage(text, id=text)]}, thread)
-            history = [each async for each in graph().aget_state_history(thread)]
+                await (await graph()).ainvoke({"messages": [HumanMessage(text, id=text)]}, thread)
+            history = [each async for each in (await graph()).aget_state_history(thread)]
             assert [len(each.values["messages"]) for each in history] == [4, 3, 2, 2, 1, 0]
 
-            fork = await graph().aupdate_state(history[1].config, {"messages": [HumanMessage("B", id="b")]})
-            assert texts(await graph().ainvoke(None, fork)) == ["a", "re a", "B", "re B"]
-            assert texts((await graph().aget_state(history[0].config)).values) == ["a", "re a", "b", "re b"]
-            assert texts((await graph().aget_state(thread)).values) == ["a", "re a", "B", "re B"]
+            fork = await (await graph()).aupdate_state(
+                history[1].config, {"messages": [HumanMessage("B", id="b")]}
+            )
+            assert texts(await (await graph()).ainvoke(None, fork)) == ["a", "re a", "B", "re B"]
+            assert texts((await (await graph()).aget_state(history[0].config)).values) == [
+                "a",
+                "re a",
+                "b",
+                "re b",
+            ]
+            assert texts((await (await graph()).aget_state(thread)).values) == ["a", "re a", "B", "re B"]
 
     asyncio.run(scenario())
-    assert redis_server.db.llen(keys.thread("t", "messages")) == 6
+    assert redis_server.db.llen(keys.thread("t", "values")) == 6
 
 
 def test_a_workers_memory_of_a_thread_yields_to_a_restored_backup(own_desk):
@@ -66,7 +75,7 @@ def test_a_workers_memory_of_a_thread_yields_to_a_restored_backup(own_desk):
     worker = desk.start_worker()
     for text in ("one", "two"):
         desk.run(text, **place)
-    parts = [keys.thread(keys.thread_id("ada", "t"), part) for part in ("messages", "checkpoints")]
+    parts = [keys.thread(keys.thread_id("ada", "t"), part) for part in ("values", "checkpoints")]
     lengths = [desk.redis.db.llen(key) for key in parts]
     desk.run("lost", **place)
     for key, length in zip(parts, lengths, strict=True):
@@ -93,5 +102,5 @@ def test_a_long_thread_stores_each_message_once_and_grows_linearly(own_desk, tag
     hundred, two_hundred = stored_after(100), stored_after(100)
     assert hundred < 700_000
     assert two_hundred < 2.2 * hundred  # Past 128 members Redis stores an index less tightly.
-    assert desk.redis.db.llen(keys.thread(keys.thread_id("ada", "t"), "messages")) == 200 * 4
+    assert desk.redis.db.llen(keys.thread(keys.thread_id("ada", "t"), "values")) == 200 * 4
     assert not desk.redis.db.exists(keys.thread(keys.thread_id("ada", "t"), "writes"))

@@ -1,24 +1,25 @@
-"""Loading a project: every tool in `tools/*.py` and `tools/mcp.yaml`, every agent in `agents/*.md`, and the graph."""
+"""Finding a project's tools in `tools/*.py` and `tools/mcp.yaml`, and its agents in `agents/*.md`."""
 
-import json
+import re
 import sys
-import traceback
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections import ChainMap
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from dotenv import load_dotenv
 
-from deskhand.agent import TRANSFER, Agent, read_agent
-from deskhand.errors import ConfigError, DeskhandError
-from deskhand.layout import MARKER
-from deskhand.llm.routing import Router
+from deskhand.agent import Agent, read_agent
+from deskhand.errors import ConfigError
+from deskhand.llm.routing import TRANSFER, Router
 from deskhand.mcp import config as mcp
+from deskhand.project.imports import blaming, import_file, put_on_path
+from deskhand.project.manifest import read_manifest
+from deskhand.serde.allowed import is_own_file
+from deskhand.toolcalls.from_langchain import is_langchain_tool
 from deskhand.toolcalls.ledger import EVERY_ROLE
 from deskhand.toolcalls.tool import AnyTool, Tool
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from deskhand.mcp.tools import Remote
 
 _STANDARD_ROLES = {"customer", "staff", "analyst"}
+_MAY_HOLD_TOOLS = re.compile(rb"deskhand|langchain")
 
 
 @dataclass
@@ -50,31 +52,52 @@ class Project:
     def expand(self, roles: frozenset[str]) -> frozenset[str]:
         if EVERY_ROLE not in roles:
             return roles
-        named = [each.roles for each in self.agents.values()] + [each.roles for each in self.tools.values()]
+        named = [each.roles for each in self.agents.values()] + [
+            each.roles for each in self.all_tools.values()
+        ]
         return roles.union(_STANDARD_ROLES, *named) - {EVERY_ROLE}
+
+    @property
+    def all_tools(self) -> Mapping[str, AnyTool]:
+        """Also those that stand in the modules of its graphs, which nodes call. Ask once the graphs are loaded."""
+        return ChainMap(self.tools, self._other_tools)
+
+    @cached_property
+    def _other_tools(self) -> dict[str, AnyTool]:
+        modules = (each for each in sys.modules.copy().values() if _is_own_module(each, self.root))
+        return {
+            each.name: each for module in modules for each in vars(module).values() if isinstance(each, Tool)
+        }
 
 
 @cache
 def load_project(root: Path) -> Project:
     tools: dict[str, AnyTool] = {}
     agents: list[Agent] = []
+    langchain_tools: list[Any] = []
     load_dotenv(".env")  # For the keys that a project's own tools read.
+    manifest = read_manifest(root)
+    put_on_path(manifest.folders)
     for path in sorted(root.glob("tools/[!_.]*.py")):
-        with _blaming(root, path):
-            module = import_from(root, f"tools.{path.stem}")
+        if manifest.is_plain and not _MAY_HOLD_TOOLS.search(path.read_bytes()):
+            continue  # A script, which importing would run.
+        with blaming(root, path):
+            module = import_file(path, [root])
             agents += [
-                value for value in vars(module).values() if isinstance(value, Agent) and value not in agents
+                each for each in vars(module).values() if isinstance(each, Agent) and each not in agents
             ]
+            langchain_tools += filter(is_langchain_tool, vars(module).values())
             for tool in _tools_in(module):
                 _register(tools, tool)
-    with _blaming(root, root / mcp.FILE):
+    unusable = _register_langchain_tools(tools, langchain_tools)
+    with blaming(root, root / mcp.FILE):
         remotes = _remotes(root / mcp.FILE)
         for remote in remotes:
             _register(tools, remote.tool)
     for path in sorted(root.glob("agents/[!_.]*.[mM][dD]")):
-        if path.stem.lower() != "readme":
-            with _blaming(root, path):
-                agents.append(read_agent(path, tools))
+        if path.stem.lower() != "readme" and not manifest.is_plain:
+            with blaming(root, path):
+                agents.append(read_agent(path, tools, unusable))
 
     project = Project(root, tools, {}, remotes)
     for agent in agents:
@@ -82,36 +105,37 @@ def load_project(root: Path) -> Project:
             raise ConfigError(f"There are two agents called {agent.name!r}; rename one.")
         if TRANSFER + agent.name in tools:
             raise ConfigError(f"The name {TRANSFER + agent.name!r} is kept for transfers; rename the tool.")
-    if not agents:
+    if not agents and not manifest.is_plain:
         raise ConfigError(f"There is no agent in {root / 'agents'}; add a Markdown file for one.")
     if remotes:
         _connect(project)
     return project
 
 
-def load_graph(root: Path) -> Any:
-    """The graph that langgraph.json names `desk`."""
-    try:
-        file, name = json.loads((root / MARKER).read_bytes())["graphs"]["desk"].split(":")
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        raise ConfigError(
-            f'{root / MARKER} must be JSON with "graphs": {{"desk": "./graphs/desk.py:graph"}}; '
-            "mend it, or start a project with `deskhand init`."
-        ) from None
-    with _blaming(root, root / file):
-        return getattr(import_from(root, ".".join(Path(file).with_suffix("").parts)), name)
-
-
-def import_from(root: Path, module: str) -> ModuleType:
-    # First on the path, or another package called `tools` would win.
-    if sys.path[0] != str(root):
-        sys.path.insert(0, str(root))
-    return import_module(module)
-
-
 def _register(tools: dict[str, AnyTool], tool: AnyTool) -> None:
-    if tools.setdefault(tool.name, tool).func != tool.func:
+    known = tools.setdefault(tool.name, tool)
+    if known.origin is not tool.origin and known.func != tool.func:
         raise ConfigError(f"There are two tools called {tool.name!r}; rename one, or give it `name=`.")
+
+
+def _register_langchain_tools(tools: dict[str, AnyTool], found: list[Any]) -> dict[str, str]:
+    """Add those that no `Tool(…)` has declared, as plain writes. Return why each of the others cannot be used.
+
+    That is an error only for an agent that lists one: it may be there for a `ToolNode`.
+    """
+    unusable = {}
+    for each in found:
+        if not any(tool.origin is each for tool in tools.values()):
+            try:
+                _register(tools, Tool(each))
+            except ConfigError as error:
+                unusable[each.name] = str(error)
+    return unusable
+
+
+def _is_own_module(module: object, root: Path) -> bool:
+    file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
+    return isinstance(file, str) and is_own_file(Path(file), root)
 
 
 def _remotes(path: Path) -> list["Remote"]:
@@ -153,21 +177,3 @@ def _tools_in(module: ModuleType) -> Iterator[AnyTool]:
                 name: member for kind in reversed(type(value).__mro__) for name, member in vars(kind).items()
             }
             yield from (getattr(value, name) for name, member in members.items() if isinstance(member, Tool))
-
-
-@contextmanager
-def _blaming(root: Path, path: Path) -> Iterator[None]:
-    """Turn whatever a project's file raises into one sentence that names the place."""
-    try:
-        yield
-    except Exception as error:
-        place = str(path.relative_to(root))
-        frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
-        for file, line in [
-            *frames,
-            *([(error.filename, error.lineno)] if isinstance(error, SyntaxError) else []),
-        ]:
-            if file and Path(file).parent in (root / "tools", root / "graphs"):
-                place = f"{Path(file).relative_to(root)}, line {line}"
-        kind = "" if isinstance(error, DeskhandError) else f"{type(error).__name__}: "
-        raise ConfigError(f"{place}: {kind}{error}") from error

@@ -1,0 +1,107 @@
+"""The flows that start a job or answer one. Whatever goes to the desk is masked here, before it reaches Redis."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from deskhand.engine import fleet
+from deskhand.engine.checks import MAX_INPUT_BYTES, json_object, json_value, name, role_names, sentence
+from deskhand.engine.connection import Flow
+from deskhand.engine.jobs import Handle, find_asked, wait
+from deskhand.engine.queue import SYSTEM_USER, answer_interrupt, enqueue
+from deskhand.engine.threads import ANONYMOUS
+from deskhand.engine.vaults import hidden
+from deskhand.errors import Forbidden, InvalidInput, Unavailable, suggest
+from deskhand.language import plain_answer
+from deskhand.toolcalls.ledger import DESK_GRAPH, EVERY_ROLE
+
+
+def submit(
+    text: str | None = None,
+    *,
+    graph: str = DESK_GRAPH,
+    input: Any = None,
+    context: Mapping[str, Any] | None = None,
+    thread: str | None = None,
+    user: str = ANONYMOUS,
+    roles: Iterable[str] | None = None,
+    agent: str | None = None,
+    key: str | None = None,
+    data: Mapping[str, Any] | None = None,
+) -> Flow[Handle]:
+    """Send a message to the desk or to a graph that has `messages`, or `input` to any graph.
+
+    It starts a new thread unless one is named. The same `key` gives the same job. A message that answers a
+    confirmation or an interrupt gives the job that asked.
+    """
+    if text is not None and input is not None:
+        raise InvalidInput("Give a text or `input`, not both.")
+    if text is not None and not sentence("text", text).strip():
+        raise InvalidInput("The text is empty; say what you need.")
+    if text is None and input is None and graph == DESK_GRAPH:
+        raise InvalidInput("The text must be a string; say what you need, or name another `graph`.")
+    held = role_names(["customer"] if roles is None else roles)
+    request: dict[str, Any] = {"user": name("user", user), "roles": held, "graph": name("graph", graph)}
+    if data is not None:
+        request["data"] = json_object("data", data)
+    input = json_value("input", input, MAX_INPUT_BYTES)
+    context = None if context is None else json_object("context", context)
+    thread = None if thread is None else name("thread", thread)
+    key = None if key is None else name("key", key)
+    if agent is not None:
+        request["agent"] = name("agent", agent)
+        yield from _check_agent(graph, agent, held)
+
+    agrees = plain_answer(text) if text else None
+    confirmation = None if agrees is None else {"verdict": "approved" if agrees else "rejected", "by": user}
+    # Another graph's text is masked only in the job's record: its worker gives the graph the real values.
+    if graph == DESK_GRAPH:
+        sent: Any = [text, input, context]
+        (text, input, context), sealed = yield from hidden(user, sent)
+    else:
+        text, sealed = yield from hidden(user, text)
+    if context is not None:
+        request["context"] = context
+    return (
+        yield from enqueue(
+            request,
+            text=text or "",
+            input=input,
+            thread=thread,
+            key=key,
+            confirmation=confirmation,
+            sealed=sealed,
+        )
+    )
+
+
+def resume(job: Handle, value: Any, interrupt: str | None = None, key: str | None = None) -> Flow[None]:
+    """Answer an interrupt, which must be named if there are several. The same job goes on."""
+    value, sealed = json_value("value", value, MAX_INPUT_BYTES), list[str]()
+    interrupt = None if interrupt is None else name("interrupt", interrupt)
+    asked = yield from find_asked(job.id)
+    if asked.graph == DESK_GRAPH:
+        value, sealed = yield from hidden(asked.user, value)
+    yield from answer_interrupt(job.id, interrupt, value, None if key is None else name("key", key), sealed)
+
+
+def forget(user: str, *, timeout: float | None = 60) -> Flow[None]:
+    """Cancel a person's open jobs, then remove them from Redis and the records. A worker does it."""
+    if name("user", user) == SYSTEM_USER:
+        raise InvalidInput(f"{SYSTEM_USER!r} is the desk's own name; give a person's.")
+    request = {"user": SYSTEM_USER, "roles": [], "graph": "", "forget": user}
+    result = yield from wait((yield from enqueue(request, text="Forget a user.")), timeout)
+    if result.status != "done":
+        raise Unavailable(result.error or "Forgetting was cancelled; call it again.")
+
+
+def _check_agent(graph: str, agent: str, roles: list[str]) -> Flow[None]:
+    """Refuse at once what the router would. Before any worker has started, it is left to the router."""
+    if graph != DESK_GRAPH:
+        raise InvalidInput(f"`agent` is for the desk; leave it out for the graph {graph!r}.")
+    agents = (yield from fleet.graphs()).get(graph, {}).get("agents")
+    if agents is None:
+        return
+    if agent not in agents:
+        raise InvalidInput(f"There is no agent {agent!r}. {suggest(agent, agents)}")
+    if agents[agent] and not {EVERY_ROLE, *agents[agent]}.intersection(roles):
+        raise Forbidden(f"The agent {agent!r} needs one of these roles: {', '.join(agents[agent])}.")

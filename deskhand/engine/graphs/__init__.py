@@ -1,0 +1,1 @@
+"""Running any LangGraph graph as a job: on a worker, or in memory for a dry run."""

@@ -1,0 +1,55 @@
+"""Nodes that may run on the engine's own loop.
+
+A cooperative function never blocks. As a node it also ends soon after `run.stopped`, and adds its own steps and
+tokens to the job. A graph made of nothing else needs no loop of its own and no callbacks, which saves a third of
+its cost. Any other node is run elsewhere, timed, and cancelled when its job must stop.
+"""
+
+from collections.abc import Awaitable, Callable, Coroutine
+from contextvars import ContextVar
+from functools import wraps
+from typing import Any, TypeVar
+
+from langchain_core.runnables import RunnableConfig
+
+from deskhand.engine import langgraph_internals
+from deskhand.engine.graphs.model_calls import model_reporter
+from deskhand.toolcalls.context import innermost_node
+from deskhand.toolcalls.loops import on_loop
+from deskhand.toolcalls.run import Run
+
+F = TypeVar("F", bound=Callable[..., Awaitable[Any]])
+
+current_run: ContextVar[Run | None] = ContextVar("deskhand_run", default=None)
+
+
+def cooperative_edge(function: F) -> F:
+    vars(function)["is_cooperative"] = True
+    return function
+
+
+def cooperative_node(function: Callable[[Any, RunnableConfig], Coroutine[Any, Any, Any]]) -> Any:
+    @wraps(function)
+    async def node(state: Any, config: RunnableConfig) -> Any:
+        run = current_run.get()
+        if run is None:
+            return await function(state, config)
+        if innermost_node():  # The graph has other nodes too, and its tracker has done the rest.
+            model_reporter.set(None)
+            return await on_loop(run.loop, run.protect(function(state, config)))
+        path = langgraph_internals.task_path(config["metadata"])
+        run.running_nodes.add(path)
+        try:
+            await run.before_node("")
+            update = await function(state, config)
+        finally:
+            run.running_nodes.discard(path)
+        if config["metadata"].get("durable", True):
+            run.after_durable_node()
+        return update
+
+    return cooperative_edge(node)
+
+
+def is_cooperative(function: object) -> bool:
+    return getattr(function, "is_cooperative", False) is True

@@ -1,0 +1,127 @@
+"""All that Deskhand assumes about LangGraph beyond its public API. Its tests fail when that changes."""
+
+import inspect
+import re
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from langchain_core.runnables.config import var_child_runnable_config
+from langgraph._internal._constants import (
+    CONFIG_KEY_CHECKPOINTER,
+    CONFIG_KEY_DURABILITY,
+    INTERRUPT,
+    NS_END,
+    NS_SEP,
+    TASKS,
+)
+from langgraph._internal._runnable import RunnableCallable
+from langgraph.errors import is_invalid_resume
+from langgraph.pregel._loop import PregelLoop
+from langgraph_sdk.runtime import _ExecutionRuntime as ServerRuntime
+
+__all__ = ["CONFIG_KEY_CHECKPOINTER", "INTERRUPT", "ServerRuntime", "is_invalid_resume"]
+
+_EDGE_TO, _JOIN = "branch:to:", "join:"
+
+
+class _NothingToWaitFor:
+    def result(self) -> None:
+        pass
+
+    def __await__(self) -> Generator[None, None, None]:
+        yield from ()
+
+
+# A subgraph with `checkpointer=False` inherits durability="sync", and waits for a save that it never began.
+PregelLoop._put_checkpoint_fut = _NothingToWaitFor()  # type: ignore[assignment]
+
+
+def saves_each_step() -> bool:
+    """Whether the (sub)graph whose node is running waits for each checkpoint. Its caller may have said otherwise."""
+    configurable = (var_child_runnable_config.get() or {}).get("configurable", {})
+    return bool(configurable.get(CONFIG_KEY_DURABILITY, "sync") == "sync")
+
+
+def has_next_step(checkpoint: Mapping[str, Any]) -> bool:
+    """Whether the step that made this checkpoint has triggered a node. It may say so wrongly, of half a join."""
+    values = checkpoint["channel_values"]
+    return any(
+        name.startswith((_EDGE_TO, _JOIN, TASKS)) and name in values
+        for name in checkpoint.get("updated_channels") or ()
+    )
+
+
+def next_nodes(checkpoint: Mapping[str, Any]) -> list[str]:
+    """The nodes that plain and conditional edges have triggered, whether or not the graph still has them."""
+    updated = set(checkpoint.get("updated_channels") or ())
+    return [
+        name.removeprefix(_EDGE_TO)
+        for name, value in checkpoint["channel_values"].items()
+        if name.startswith(_EDGE_TO) and name in updated and value is None
+    ]
+
+
+def is_interrupted(writes: Sequence[tuple[str, Any]]) -> bool:
+    return any(channel == INTERRUPT for channel, _ in writes)
+
+
+def task_path(metadata: Mapping[str, Any]) -> str:
+    """Names one task in a thread: each node that it is inside, and its own, with their task ids."""
+    return str(metadata.get("langgraph_checkpoint_ns", ""))
+
+
+def namespace_of(path: str) -> str:
+    """The namespace in which the graph that runs this task keeps its checkpoints."""
+    return path.rpartition(NS_SEP)[0]
+
+
+def depth_of(namespace: str) -> int:
+    """How many tasks a subgraph is inside."""
+    return namespace.count(NS_END)
+
+
+def is_functional_task(metadata: Mapping[str, Any]) -> bool:
+    """Whether it is a `@task`, whose result is kept with the checkpoint of whatever called it."""
+    return metadata.get("langgraph_path", (None,))[-1] is True
+
+
+def functions_of(graph: Any) -> Iterator[tuple[str | None, Callable[..., Any] | None]]:
+    """Each node's name and function, then each conditional edge's function with no name.
+
+    None stands for what is not a plain function, such as a subgraph.
+    """
+    for name, node in graph.nodes.items():
+        if not name.startswith("__start__"):
+            yield name, _function(node.bound)
+    for branches in getattr(getattr(graph, "builder", None), "branches", {}).values():
+        for branch in branches.values():
+            yield None, _function(branch.path)
+
+
+def _function(runnable: Any) -> Callable[..., Any] | None:
+    if type(runnable) is not RunnableCallable:
+        return None
+    # A sync function's async twin only sends it to a thread.
+    is_sync = runnable.func and (runnable.afunc is None or isinstance(runnable.afunc, partial))
+    function = runnable.func if is_sync else runnable.afunc
+    return function if is_sync or inspect.iscoroutinefunction(function) else None
+
+
+def declared_types(graph: Any) -> list[Any]:
+    """The schemas of a graph's state, input, output and context, and the types of its channels."""
+    schemas = getattr(getattr(graph, "builder", None), "schemas", ())
+    channels = getattr(graph, "channels", {}).values()
+    return [
+        *schemas,
+        getattr(graph, "context_schema", None),
+        *(getattr(each, "typ", None) for each in channels),
+    ]
+
+
+def failed_nodes(error: BaseException) -> list[str]:
+    """The node that raised it, then those that this one ran inside."""
+    found = (
+        re.match(r"During task with name '(.*)' and id", note) for note in getattr(error, "__notes__", ())
+    )
+    return list(dict.fromkeys(each[1] for each in found if each and each[1] != "__start__"))

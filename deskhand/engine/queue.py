@@ -1,0 +1,102 @@
+"""Putting a job in its thread's queue, and answering a job that waits for input."""
+
+from collections.abc import Sequence
+from secrets import token_hex
+from typing import Any
+
+from deskhand.codec import dumps
+from deskhand.engine import keys
+from deskhand.engine.connection import Flow
+from deskhand.engine.jobs import Handle, gone
+from deskhand.engine.scripts import script
+from deskhand.errors import Busy, Conflict, DeskhandError, Forbidden, InvalidInput, NotFound, suggest
+from deskhand.toolcalls.ledger import EVERY_ROLE
+
+SYSTEM_USER = "(deskhand)"
+"""Whose the engine's own jobs are, such as forgetting a person."""
+
+
+def enqueue(
+    request: dict[str, Any],
+    *,
+    text: str = "",
+    input: Any = None,
+    thread: str | None = None,
+    key: str | None = None,
+    confirmation: dict[str, str] | None = None,
+    sealed: Sequence[str] = (),
+) -> Flow[Handle]:
+    """Accept a job. If its text answers what the thread's running job has asked, return that job.
+
+    `confirmation` is the decision that the text would be, and `sealed` is for the thread's vault.
+    """
+    job_id, user, graph = token_hex(10), request["user"], request["graph"]
+    thread = thread or job_id[:12]
+    (reply,) = yield [
+        script(
+            "submit",
+            *(job_id, keys.thread_id(user, thread), thread, graph, text),
+            "" if input is None else dumps(input),
+            dumps(request),
+            "" if key is None else keys.submit_key(user, key),
+            "" if confirmation is None else dumps(confirmation),
+            *(dumps(text), keys.user_id(user), dumps(request["roles"]), *sealed),
+        )
+    ]
+    outcome, *details = (part.decode() for part in reply)
+    if outcome != "ok":
+        raise _refusal(outcome, details, graph)
+    return Handle(*details)
+
+
+def answer_interrupt(
+    job_id: str, interrupt: str | None, value: Any, key: str | None, sealed: Sequence[str] = ()
+) -> Flow[None]:
+    (reply,) = yield [script("resume", job_id, interrupt or "", dumps(value), key or token_hex(8), *sealed)]
+    match [part.decode() for part in reply]:
+        case ["no_job"]:
+            raise gone(job_id)
+        case ["several", *ids]:
+            raise InvalidInput(
+                f"Job {job_id} has several interrupts; name the one to answer: {', '.join(ids)}."
+            )
+        case ["answered", _]:
+            raise Conflict(f"Interrupt {interrupt} already has another answer, and the first one stands.")
+        case ["no_interrupt", _]:
+            raise NotFound(
+                f"Job {job_id} has no interrupt {interrupt!r}; its result lists those that it has."
+            )
+        case ["not_waiting", "needs_approval"]:
+            raise Conflict(
+                f"Job {job_id} waits for an approval, which no resume gives; approve or reject it."
+            )
+        case ["not_waiting", status]:
+            raise Conflict(f"Job {job_id} is {status}, and waits for no input.")
+
+
+def _refusal(reason: str, details: list[str], graph: str) -> DeskhandError:
+    match reason:
+        case "conflict":
+            return Conflict(
+                "This key was already used for another text or input; give each job a key of its own."
+            )
+        case "thread_role":
+            role = "every role" if details[0] == EVERY_ROLE else f"the role {details[0]!r}"
+            return Forbidden(f"This thread has used {role}, which the caller lacks; start a new thread.")
+        case "no_graph":
+            return InvalidInput(f"The workers have no graph {graph!r}. {suggest(graph, details)}")
+        case "no_text":
+            return InvalidInput(
+                f"The graph {graph!r} has no `messages`, so it takes no text; give it `input`."
+            )
+        case "other_graph":
+            return Conflict(
+                f"This thread belongs to the graph {details[0]!r}; name that one, or start a new thread."
+            )
+        case "held":
+            return Conflict("A person holds this thread; send text, or wait until it is released.")
+        case "queue_full":
+            return Busy(
+                f"{details[0]} jobs are already open; try later, add workers or raise DESKHAND_MAX_QUEUE."
+            )
+    return Busy("Redis is nearly full; try later, raise its maxmemory or lower DESKHAND_RETENTION_DAYS.")

@@ -1,0 +1,63 @@
+"""The offline model as an agent's model."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+
+from deskhand.language import is_chinese
+from deskhand.llm.classifier import Described
+from deskhand.llm.listener import listener
+from deskhand.llm.offline.model import OfflineModel
+from deskhand.llm.routing import TRANSFER
+from deskhand.privacy.vault import Vault
+
+ENGLISH_FOOTER = "[offline model] For a real one, set DESKHAND_MODEL and OPENAI_API_KEY."
+CHINESE_FOOTER = "[离线模型 offline model] 要使用真实模型，请设置 DESKHAND_MODEL 和 OPENAI_API_KEY。"
+
+
+class OfflineGateway:
+    name = "offline"
+
+    def __init__(self) -> None:
+        self._models: dict[tuple[str, ...], OfflineModel] = {}
+
+    async def ask(
+        self, prompt: str, history: Sequence[BaseMessage], tools: Sequence[Described], vault: Vault
+    ) -> tuple[AIMessage, str]:
+        if vault.sealed:  # It knows a value by its form, and never leaves this process.
+            history = [each.model_copy(update=vault.reveal(_contents(each))) for each in history]
+        reply = await self._model(tools).ainvoke([SystemMessage(prompt), *history])
+        listener.get().count(0, 0)
+        asked = next((each.text for each in reversed(history) if isinstance(each, HumanMessage)), "")
+        notes = {"verbatim": True, "footer": CHINESE_FOOTER if is_chinese(asked) else ENGLISH_FOOTER}
+        if reply.tool_calls:
+            notes["confirm_writes"] = True
+        if reply.additional_kwargs.get("offline", {}).get("asking"):
+            notes["awaits_answer"] = True
+        message = AIMessage(
+            vault.hide(str(reply.text)),
+            tool_calls=[{**call, "args": vault.hide(call["args"])} for call in reply.tool_calls],
+            additional_kwargs=vault.hide(reply.additional_kwargs) | notes,
+        )
+        return message, self.name
+
+    async def close(self) -> None:
+        pass
+
+    def _model(self, tools: Sequence[Described]) -> OfflineModel:
+        # It shares the router's classifier, so a transfer could never correct the router's guess.
+        own = [tool for tool in tools if not tool.name.startswith(TRANSFER)]
+        names = tuple(tool.name for tool in own)
+        if names not in self._models:
+            self._models[names] = OfflineModel(tools=own)
+        return self._models[names]
+
+
+def without_footer(answer: str) -> str:
+    return answer.removesuffix(f"\n\n{ENGLISH_FOOTER}").removesuffix(f"\n\n{CHINESE_FOOTER}")
+
+
+def _contents(message: BaseMessage) -> dict[str, Any]:
+    calls = {"tool_calls": message.tool_calls} if isinstance(message, AIMessage) else {}
+    return {"content": message.content, "additional_kwargs": message.additional_kwargs, **calls}

@@ -1,0 +1,33 @@
+"""The desk's conditional edges. Each reads only the state, so it also follows a step that was edited in Studio."""
+
+from langchain_core.messages import AIMessage
+
+from deskhand.engine.graphs.cooperative import cooperative_edge
+from deskhand.nodes.state import State
+
+
+@cooperative_edge
+async def after_router(state: State) -> str:
+    """Return an agent's name, or "no agent"."""
+    return state.get("agent") or "no agent"
+
+
+@cooperative_edge
+async def after_agent(state: State) -> str:
+    """Return "calls tools" or "has answered"."""
+    return "calls tools" if _has_open_calls(state) else "has answered"
+
+
+@cooperative_edge
+async def after_tools(state: State) -> str:
+    """Return "needs approval", "needs a person", the name of the agent that goes on, or "no agent"."""
+    if _has_open_calls(state):
+        return "needs approval"
+    if state.get("hand_off"):
+        return "needs a person"
+    return state.get("agent") or "no agent"
+
+
+def _has_open_calls(state: State) -> bool:
+    last = state["messages"][-1]
+    return isinstance(last, AIMessage) and bool(last.tool_calls)

@@ -1,0 +1,67 @@
+"""The `context()` of a tool call or a node in a job: its progress becomes events, and its changes are stored."""
+
+import asyncio
+import json
+import time
+from datetime import datetime
+
+from deskhand.codec import dumps
+from deskhand.settings import settings
+from deskhand.toolcalls.context import Context
+from deskhand.toolcalls.run import Run
+from deskhand.toolcalls.serializing import as_json
+
+_PROGRESS_SECONDS = 0.1
+
+
+class JobContext:
+    def __init__(
+        self,
+        run: Run,
+        loop: asyncio.AbstractEventLoop,
+        id: str,
+        name: str,
+        started: float | None = None,
+        outer: Context | None = None,
+    ) -> None:
+        """An inner call shares the time, the state and the files of the `outer` one."""
+        self._run, self._loop, self._id, self._name = run, loop, id, name
+        self._reported = (0.0, -1.0)
+        self._state_before = dumps(run.state)
+        request = run.request
+        self.context = Context(
+            user=request.user,
+            roles=request.roles,
+            thread=request.thread,
+            job_id=request.job_id,
+            idempotency_key=id,
+            now=outer.now if outer else datetime.fromtimestamp(started or time.time(), settings().timezone),
+            data=request.data,
+            state=outer.state if outer else json.loads(self._state_before),
+            files=outer.files if outer else {},
+            scratch=run.scratch,
+            on_progress=self._on_progress,
+        )
+
+    def keep_changes(self) -> None:
+        """Store the state's changed keys, and the files."""
+        before = json.loads(self._state_before)
+        after = {str(key): as_json(value) for key, value in self.context.state.items()}
+        changed = {key: value for key, value in after.items() if key not in before or before[key] != value}
+        self._run.keep(changed, before.keys() - after.keys(), self.context.files)
+
+    def close(self) -> None:
+        self.context.on_progress = None
+
+    def _on_progress(self, fraction: float, note: str) -> None:
+        # A tool may report on every row. Those who watch need a step of 1%, or ten reports a second.
+        when, last = self._reported
+        just_finished = fraction == 1 and last != 1
+        if abs(fraction - last) >= 0.01 or just_finished or time.monotonic() - when >= _PROGRESS_SECONDS:
+            self._reported = (time.monotonic(), fraction)
+            self._loop.call_soon_threadsafe(self._report, fraction, note)
+
+    def _report(self, fraction: float, note: str) -> None:
+        if self.context.on_progress:
+            note = self._run.vault.redact(note)[:500]
+            self._run.emit("progress", id=self._id, name=self._name, fraction=fraction, note=note)
