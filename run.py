@@ -51,7 +51,7 @@ def main(arguments: list[str]) -> None:
     try:
         install(ROOT / ("requirements-dev.txt" if testing else "requirements.txt"))
     except subprocess.CalledProcessError:
-        sys.exit("The installation failed; mend the cause shown above and run the command again.")
+        sys.exit("The installation failed; fix the cause shown above and run the command again.")
     if testing:
         os.chdir(ROOT)
         os.execv(PYTHON, [PYTHON, "-m", "pytest", "-n", "4", *arguments[1:]])

@@ -1,1 +1,1 @@
-"""The tool author's workbench: checking tools, and seeing why a job went as it did."""
+"""Developer tools: checking tools, and seeing why a job went as it did."""

@@ -118,7 +118,7 @@ def test_a_job_that_kills_its_workers_fails_alone(own_desk):
     worker = desk.start_worker()
     neighbours = [desk.submit(plan(call("look", tag="near", gated=True))) for _ in range(5)]
     wait_for(lambda: len(desk.did("near")) == 5)
-    killer = desk.submit(plan(call("die", tag="die")), thread="t", user="ada")
+    poison = desk.submit(plan(call("die", tag="die")), thread="t", user="ada")
 
     def ended():
         nonlocal worker
@@ -126,10 +126,10 @@ def test_a_job_that_kills_its_workers_fails_alone(own_desk):
             if len(desk.did("die")) == 2:
                 desk.open_gate("near")
             worker = desk.start_worker(wait=False)
-        return killer.result().status == "failed"
+        return poison.result().status == "failed"
 
     wait_for(ended, timeout=150)
-    assert "workers kept dying" in killer.result().error
+    assert "workers kept dying" in poison.result().error
     assert desk.did("die") == ["die"] * 4
     assert [job.wait(timeout=60).status for job in neighbours] == ["done"] * 5
     assert desk.run("hi", thread="t", user="ada").status == "done"

@@ -12,7 +12,7 @@ from uuid import uuid4
 from benchmarks.peers import job, servers
 from benchmarks.peers.processes import Processes
 
-PATIENCE_SECONDS = 300
+TIMEOUT_SECONDS = 300
 
 
 class System(ABC):
@@ -48,10 +48,10 @@ class System(ABC):
         """Seconds from submit to answer. A wrong answer ends the benchmark."""
         number, started = next(self._numbers), time.perf_counter()
         try:
-            async with asyncio.timeout(PATIENCE_SECONDS):
+            async with asyncio.timeout(TIMEOUT_SECONDS):
                 answer = await self.ask(job.question(number, kind), thread or str(uuid4()))
         except TimeoutError:
-            answer = f"nothing in {PATIENCE_SECONDS} s"
+            answer = f"nothing in {TIMEOUT_SECONDS} s"
         if answer != (expected := job.expected(number, turn)):
             raise self.processes.failure(f"Expected {expected!r}, and got {answer!r}")
         return time.perf_counter() - started

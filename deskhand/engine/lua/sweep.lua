@@ -1,5 +1,5 @@
 -- Find what is lost or overdue. Every worker calls it each second. ARGV: retention ms, approval ms.
-local retention, patience = tonumber(ARGV[1]), tonumber(ARGV[2])
+local retention, approval_ms = tonumber(ARGV[1]), tonumber(ARGV[2])
 local AT_ONCE, GRACE_MS = 1000, 2000
 local function count(field) return tonumber(call('HGET', 'dh:v2:counts', field) or 0) end
 local function up_to(key, score, most) return call('ZRANGEBYSCORE', key, '-inf', score, 'LIMIT', 0, most) end
@@ -33,7 +33,7 @@ for _, job in ipairs(up_to('dh:v2:timers', now, AT_ONCE)) do
   wake_job(job)
 end
 
-for _, id in ipairs(up_to('dh:v2:approvals', now - patience, AT_ONCE)) do decide(id, '{"verdict":"expired"}') end
+for _, id in ipairs(up_to('dh:v2:approvals', now - approval_ms, AT_ONCE)) do decide(id, '{"verdict":"expired"}') end
 
 -- All the keys of a thread go in one step. One with an unsettled call stays, and `settle` lists it again.
 for _, thread in ipairs(up_to('dh:v2:idle', now - retention, AT_ONCE)) do
