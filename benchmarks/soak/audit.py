@@ -3,6 +3,7 @@
 from collections import Counter
 
 from benchmarks.soak.workload import COMPOSITES, IDEMPOTENT, READS
+from deskhand.toolcalls.outcomes import NOT_RUN
 
 LOST = "jobs lost or stuck"
 DOUBLED = "effects doubled"
@@ -22,7 +23,7 @@ class Audit:
         self.violations = {rule: [] for rule in RULES}
         self.counts = {
             name: Counter()
-            for name in ("faults", "jobs", "approvals", "writes", "cut off by", "cut off, then")
+            for name in ("faults", "graphs", "jobs", "approvals", "writes", "cut off by", "cut off, then")
         }
         # The ledger's own entries, because a client's view has `settle`'s verdict in place of "unknown".
         self._entries = {
@@ -64,18 +65,27 @@ class Audit:
                 ran.append(order)
                 self._require(job and _is_complete(order, job), LOST, f"job {order.job_id} is {status}")
             self.counts["jobs"][status] += 1
+            self.counts["graphs"][order.graph] += 1
             types = [type for id, type in thread.events if id == order.job_id]
             once = types.count("ended") == 1 and types[-1] == "ended"
             self._require(once, NOT_ENDED_ONCE, f"job {order.job_id} has {' '.join(types)}")
 
         places = {order.job_id: place for place, order in enumerate(ran)}
         spoke = [places[id] for id, _ in thread.events if id in places]
-        # A write that is unknown may have been begun late, by a worker that thawed.
-        sure = (self._record.attempts.get(step.tag) for order in ran for step in order.steps)
-        began = [each[0].line for each in sure if each and self._status(each[0].key) == "ok"]
+        began = [line for order in ran for turn in order.turns for line in self._first_lines(order, turn)]
         self._require(spoke == sorted(spoke) and began == sorted(began), DISORDERED, thread.name)
-        due = [line for order in ran for line in _history_due(order, thread.jobs.get(order.job_id))]
-        self._require(_history_held(thread.messages) == due, BAD_HISTORY, thread.name)
+        if thread.orders[0].graph == "desk":
+            due = [line for order in ran for line in _history_due(order, thread.jobs.get(order.job_id))]
+            self._require(_history_held(thread.messages) == due, BAD_HISTORY, thread.name)
+        else:
+            self._require(_has_true_logs(thread), BAD_HISTORY, thread.name)
+
+    def _first_lines(self, order, turn):
+        """Where in the record a turn's writes began. A plain graph makes them side by side, in any order."""
+        # A write that is unknown may have been begun late, by a worker that thawed.
+        tried = (self._record.attempts.get(step.tag) for step in turn)
+        lines = [each[0].line for each in tried if each and self._status(each[0].key) == "ok"]
+        return lines if order.graph == "desk" else sorted(lines)
 
     def _check_status(self, entry):
         attempts = self._record.attempts.get(entry.arguments["tag"], [])
@@ -89,9 +99,8 @@ class Audit:
             # No tool here refuses, so the only cause is an unsettled call of the same user.
             true = not amounts and "is closed" in entry.error
         elif entry.status == "rejected":
-            true = not attempts and (
-                "taking over" in entry.error or (decision and decision["amount"] is None)
-            )
+            after_unknown = "taking over" in entry.error or entry.error == NOT_RUN
+            true = not attempts and (after_unknown or (decision and decision["amount"] is None))
         else:
             true = entry.status == "unknown"
         self._require(true, UNTRUE, f"{entry.name} {entry.id} is {entry.status}, with {len(attempts)} runs")
@@ -133,14 +142,36 @@ def _turns_due(order, job):
 
 
 def _is_complete(order, job):
-    calls = _outer_calls(job).values()
-    unknown = any(each.status == "unknown" for each in calls)
+    calls = _outer_calls(job)
+    unknown = any(each.status == "unknown" for each in calls.values())
+    due = [step.tag for turn in _turns_due(order, job) for step in turn]
+    if order.graph == "desk":
+        made_all, status = list(calls) == due, "handed_off" if unknown else "done"
+    elif unknown:  # The branches beside it are stopped, perhaps before their calls.
+        made_all, status = set(calls) <= set(due), "failed"
+    else:
+        made_all, status = set(calls) == set(due), "done"
     return (
-        job.row["status"] == ("handed_off" if unknown else "done")
-        and list(_outer_calls(job)) == [step.tag for turn in _turns_due(order, job) for step in turn]
+        job.row["status"] == status
+        and made_all
+        and len(calls) == sum(each.parent is None for each in job.entries.values())
         and all(each.finished for each in job.entries.values())
-        and all(each.status == "ok" or unknown for each in calls if each.name in READS)
+        and all(each.status == "ok" or unknown for each in calls.values() if each.name in READS)
     )
+
+
+def _has_true_logs(thread):
+    """Whether each output of a plain graph lists the calls of the jobs that were done by then, once each."""
+    due = {}
+    for order in thread.orders:
+        job = thread.jobs.get(order.job_id)
+        if job and job.row["status"] == "done":
+            succeeded = {tag for tag, entry in _outer_calls(job).items() if entry.status == "ok"}
+            due |= {step.tag: step.tag in succeeded for step in order.steps}
+            log = thread.outputs[order.job_id]["log"]
+            if [(tag, ok) for tag, ok in log if tag in due] != list(due.items()):
+                return False
+    return True
 
 
 def _history_due(order, job):

@@ -15,10 +15,11 @@ from benchmarks.soak.record import Record
 from benchmarks.soak.staff import Staff
 from benchmarks.soak.stored import read_threads
 from deskhand.engine import keys
+from tests.support.graphs import list_graphs
 from tests.support.stack import Stack
 
 TICK_SECONDS = 0.03
-PATIENCE_SECONDS = 60
+TIMEOUT_SECONDS = 60
 _FENCE = "return call('HGET', work_key(unit), 'token') == token"
 
 
@@ -41,12 +42,13 @@ def soak(binary, folder, scale, *, fencing=True):
     random.shuffle(faults)
     with closing(Stack(binary, folder)) as desk:
         shutil.copytree(Path(__file__).with_name("project"), desk.project, dirs_exist_ok=True)
+        list_graphs(desk.project, "soak", workload.PLAIN_GRAPHS)
         if not fencing:
             _unfence(desk.project)
         record = Record(folder / "record")
         fleet = Fleet(desk, record, random, scale.workers)
         _Driver(desk, record, fleet, orders).drive(faults, random)
-        audit = Audit(record, read_threads(desk.redis.url, orders))
+        audit = Audit(record, read_threads(desk.redis.url, desk.client, orders))
         audit.check_faults(faults, fleet.faults)
         return audit
 
@@ -79,9 +81,7 @@ class _Driver:
                 self._until(lambda: fleet.can_take(due[0]))
                 if fleet.strike(due[0]):
                     del due[0]
-            order.job_id = self._desk.submit(
-                order.text, agent="soak", user=order.user, thread=order.thread
-            ).id
+            order.submit(self._desk.client)
             self._tick()
         self._until(self._at_rest)
         self._record.catch_up()
@@ -95,7 +95,7 @@ class _Driver:
 
     def _until(self, condition):
         """Gives up quietly: what never happened is for the audit to find."""
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while not condition() and time.monotonic() < deadline:
             self._tick()
 

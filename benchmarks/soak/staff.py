@@ -1,4 +1,4 @@
-"""The people: they decide on approvals as the seed says, and settle unknown writes by the outside record."""
+"""The people: they decide as the seed says, answer interrupts, and settle unknown writes by the record."""
 
 import time
 from contextlib import suppress
@@ -17,7 +17,11 @@ class Staff:
 
     def work(self):
         for approval in self._client.approvals():
-            self._decide(approval.id, self._steps[approval.arguments["tag"]])
+            with suppress(NotFound):  # A parallel branch has failed its job meanwhile.
+                self._decide(approval.id, self._steps[approval.arguments["tag"]])
+        for job in self._client.jobs(status="needs_input"):
+            for interrupt in job.interrupts:
+                self._client.job(job.job_id).resume(interrupt.value, interrupt.id)
         for call in self._client.unsettled():
             since = self._first_seen.setdefault(call.id, time.monotonic())
             if call.parent is None and time.monotonic() > since + SETTLE_AFTER_SECONDS:

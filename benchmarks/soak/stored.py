@@ -21,9 +21,11 @@ class Thread:
     """The job and the type of each."""
     messages: list
     """Of the last checkpoint: what a model is shown has been repaired, and would hide a gap."""
+    outputs: dict[str, dict | None]
+    """By job, on a plain graph."""
 
 
-def read_threads(url, orders):
+def read_threads(url, client, orders):
     by_thread = defaultdict(list)
     for order in orders:
         by_thread[order.user, order.thread].append(order)
@@ -31,14 +33,14 @@ def read_threads(url, orders):
     async def read_all():
         connection = AsyncConnection(url)
         try:
-            return [await _read(connection, *place, each) for place, each in by_thread.items()]
+            return [await _read(connection, client, *place, each) for place, each in by_thread.items()]
         finally:
             await connection.close()
 
     return asyncio.run(read_all())
 
 
-async def _read(connection, user, name, orders):
+async def _read(connection, client, user, name, orders):
     id = keys.thread_id(user, name)
     found = await connection.run(jobs.records(order.job_id for order in orders))
     (stream,) = await connection.run(replies_to(("XRANGE", keys.thread(id, "events"), "-", "+")))
@@ -50,4 +52,5 @@ async def _read(connection, user, name, orders):
         {job.request.job_id: job for job in found},
         [(job.decode(), type.decode()) for _, (_, job, _, type, *_) in stream],
         saved.checkpoint["channel_values"].get("messages", []) if saved else [],
+        {job.request.job_id: client.job(job.request.job_id).result().output for job in found},
     )

@@ -17,6 +17,10 @@ LIBRARIES = ["reviewed", "supervisor", "swarm", "deep", "guarded"]
 
 def add_graphs(project, module="plain", names=PLAIN):
     shutil.copytree(Path(__file__).with_name("workflows"), project, dirs_exist_ok=True)
+    list_graphs(project, module, names)
+
+
+def list_graphs(project, module, names):
     manifest = json.loads((project / layout.MARKER).read_text())
     manifest["graphs"] |= {name: f"./graphs/{module}.py:{name}" for name in names}
     (project / layout.MARKER).write_text(json.dumps(manifest))
