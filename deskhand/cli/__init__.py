@@ -1,8 +1,11 @@
 """The `deskhand` command. Each command imports what it needs, so that `--help` is instant."""
 
+import os
 import signal
 import sys
+import threading
 from collections.abc import Callable
+from typing import Any
 
 import typer
 
@@ -41,10 +44,24 @@ app.add_typer(metrics.app, name="metrics", rich_help_panel="Analytics")
 
 
 def main() -> None:
-    # As an exception, a signal lets a command stop what it started.
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    _exit_on_signals()
     try:
         app(prog_name="deskhand")
     except DeskhandError as error:
         sys.exit(str(error))
+
+
+def _exit_on_signals() -> None:
+    """As an exception, a signal lets a command stop what it started."""
+    signals = {128 + number: number for number in (signal.SIGTERM, signal.SIGHUP)}
+    for number in signals.values():
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+
+    def on_ignored_exception(ignored: Any) -> None:
+        # Python drops an exception that is raised in a finalizer, and each import runs one.
+        if ignored.exc_type is SystemExit and ignored.exc_value.code in signals:
+            threading.Timer(0.01, os.kill, (os.getpid(), signals[ignored.exc_value.code])).start()
+        else:
+            sys.__unraisablehook__(ignored)
+
+    sys.unraisablehook = on_ignored_exception

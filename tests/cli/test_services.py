@@ -209,3 +209,18 @@ def test_init_keeps_a_metrics_file_that_was_drafted_first():
 def test_celery_refuses_a_pool_that_cannot_work(project):
     command = [sys.executable, "-m", "celery", "-A", "workers", "worker", "--pool", "solo"]
     assert "have their own pool" in subprocess.run(command, capture_output=True, text=True, timeout=90).stderr
+
+
+def test_a_signal_that_lands_in_a_finalizer_still_ends_the_command():
+    script = """
+import signal, threading, deskhand.cli
+
+class Finalized:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+
+deskhand.cli.app = lambda **_: (Finalized() and None, threading.Event().wait())
+deskhand.cli.main()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (143, "")
