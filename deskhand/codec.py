@@ -22,6 +22,7 @@ _WIRE_ENCODER = json.JSONEncoder(
     ensure_ascii=False, separators=(",", ":"), allow_nan=False, default=_json_default
 )
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+_SORTED_ENCODER = json.JSONEncoder(sort_keys=True)
 
 
 def dumps(value: Any) -> str:
@@ -44,7 +45,7 @@ def to_wire(value: Any) -> bytes:
 
 
 def digest(*parts: Any) -> str:
-    return blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=16).hexdigest()
+    return blake2b(_SORTED_ENCODER.encode(parts).encode(), digest_size=16).hexdigest()
 
 
 def wire_name(tool: str) -> str:

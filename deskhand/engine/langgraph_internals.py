@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -17,7 +17,7 @@ from langgraph._internal._constants import (
 )
 from langgraph._internal._runnable import RunnableCallable
 from langgraph.errors import is_invalid_resume
-from langgraph.pregel._loop import PregelLoop
+from langgraph.pregel._loop import AsyncPregelLoop, PregelLoop
 from langgraph_sdk.runtime import _ExecutionRuntime as ServerRuntime
 
 __all__ = ["CONFIG_KEY_CHECKPOINTER", "INTERRUPT", "ServerRuntime", "is_invalid_resume"]
@@ -35,6 +35,19 @@ class _NothingToWaitFor:
 
 # A subgraph with `checkpointer=False` inherits durability="sync", and waits for a save that it never began.
 PregelLoop._put_checkpoint_fut = _NothingToWaitFor()  # type: ignore[assignment]
+
+_exit_loop = AsyncPregelLoop.__aexit__
+
+
+async def _exit_and_unlink(loop: Any, *error: Any) -> bool | None:
+    suppressed = await _exit_loop(loop, *error)
+    loop._checkpointer_put_after_previous = None
+    return suppressed
+
+
+# A run's loop keeps one of its own methods. That cycle would hold all that the job touched until the next garbage
+# collection, and memory that is used again at once stays in the processor's cache.
+AsyncPregelLoop.__aexit__ = _exit_and_unlink  # type: ignore[method-assign,assignment]
 
 
 def saves_each_step() -> bool:
@@ -86,10 +99,10 @@ def is_functional_task(metadata: Mapping[str, Any]) -> bool:
     return metadata.get("langgraph_path", (None,))[-1] is True
 
 
-def functions_of(graph: Any) -> Iterator[tuple[str | None, Callable[..., Any] | None]]:
+def functions_of(graph: Any) -> Iterator[tuple[str | None, Any]]:
     """Each node's name and function, then each conditional edge's function with no name.
 
-    None stands for what is not a plain function, such as a subgraph.
+    What is not a plain function, such as a subgraph, is given as the Runnable that it is.
     """
     for name, node in graph.nodes.items():
         if not name.startswith("__start__"):
@@ -99,13 +112,13 @@ def functions_of(graph: Any) -> Iterator[tuple[str | None, Callable[..., Any] | 
             yield None, _function(branch.path)
 
 
-def _function(runnable: Any) -> Callable[..., Any] | None:
+def _function(runnable: Any) -> Any:
     if type(runnable) is not RunnableCallable:
-        return None
+        return runnable
     # A sync function's async twin only sends it to a thread.
     is_sync = runnable.func and (runnable.afunc is None or isinstance(runnable.afunc, partial))
     function = runnable.func if is_sync else runnable.afunc
-    return function if is_sync or inspect.iscoroutinefunction(function) else None
+    return function if is_sync or inspect.iscoroutinefunction(function) else runnable
 
 
 def declared_types(graph: Any) -> list[Any]:

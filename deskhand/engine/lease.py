@@ -65,6 +65,10 @@ class Lease:
     def heard(self, news: bytes) -> None:
         self.on_news(news.decode())
 
+    def close(self) -> None:
+        """Drop the callbacks. They refer back to the run, which is then freed at once."""
+        self.on_news, self.sources = lambda news: None, []
+
     def _batch(self) -> list[Command]:
         if self._soon:
             self._soon.cancel()

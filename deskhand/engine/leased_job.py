@@ -5,6 +5,7 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from langgraph.store.base import BaseStore
@@ -16,8 +17,9 @@ from deskhand.engine.checkpoints.saver import RedisSaver
 from deskhand.engine.checkpoints.value_log import CHUNK_BYTES
 from deskhand.engine.connection import Flow
 from deskhand.engine.graphs.execution import Launch
+from deskhand.engine.graphs.graph import Graph
 from deskhand.engine.graphs.job import last_interrupts
-from deskhand.engine.lease import Claim
+from deskhand.engine.lease import Claim, Lease
 from deskhand.engine.leased_run import LeasedRun
 from deskhand.engine.record import JobRecord, prefixed
 from deskhand.results import Message
@@ -36,7 +38,7 @@ class LeasedJob(LeasedRun):
             self.thread_id, empty=not claim.has_checkpoints, cached=_recent.take(self.thread_id)
         )
         self._saver = RedisSaver(self.lease.connection, self.lease, {self.thread_id: self._history})
-        self._saver.on_writes = self._on_writes
+        self._saver.on_writes = partial(_commit_branch, self.lease, self.loop, self.running_nodes)
         self._needs_sync = False
         last = int(self.fields.get("missed", 0))
         missed = {int(number): each for number, each in prefixed(claim.thread, "missed:").items()}
@@ -47,8 +49,9 @@ class LeasedJob(LeasedRun):
         """What was said while a person held the thread, and the graph has not been told."""
         return [Message(role, text, id) for role, id, text in self._missed.values()]
 
-    def launch(self, store: BaseStore) -> Launch:
+    def launch(self, graph: Graph, store: BaseStore) -> Launch:
         """Return the job's own input, context and answers."""
+        self._saver.has_parallel_steps = graph.loop is not None
         stored = {each.id: self.fields.get(f"resume:{each.id}") for each in last_interrupts(self)}
         resumes = {id: json.loads(value) for id, value in stored.items() if value is not None}
         input = json.loads(self.fields.get("input", "null"))
@@ -118,17 +121,18 @@ class LeasedJob(LeasedRun):
         if self._claim.has_checkpoints and not self.stop:
             _recent.keep(self.thread_id, self._history.as_cached())
 
-    def _on_writes(self, namespace: str) -> None:
-        """Store a finished branch at once. A node that ran alone is followed by its checkpoint, which holds more."""
-        if len(self.running_nodes) > langgraph_internals.depth_of(namespace):
-            self.loop.call_soon_threadsafe(self.lease.commit_now)
-
     def _jobs_since(self, first: str) -> Flow[list[JobRecord]]:
         key = keys.thread(self.thread_id, "jobs")
         (position,) = yield [("LPOS", key, first, "RANK", -1)]
         (ids,) = yield [("LRANGE", key, position or 0, -1)]
         names = [id.decode() for id in ids]
         return (yield from jobs.records(names[: names.index(self.request.job_id)]))
+
+
+def _commit_branch(lease: Lease, loop: asyncio.AbstractEventLoop, running: set[str], namespace: str) -> None:
+    """Store a finished branch at once. A node that ran alone is followed by its checkpoint, which holds more."""
+    if len(running) > langgraph_internals.depth_of(namespace):
+        loop.call_soon_threadsafe(lease.commit_now)
 
 
 def _lasting_calls(job: JobRecord) -> list[Entry]:

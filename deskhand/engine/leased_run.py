@@ -5,12 +5,13 @@ import dataclasses
 import json
 import time
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from deskhand.codec import dumps, encode
 from deskhand.engine import keys, stats
 from deskhand.engine.connection import replies_to
-from deskhand.engine.lease import Claim
+from deskhand.engine.lease import Claim, Lease
 from deskhand.engine.record import encode_entry, encode_step, prefixed
 from deskhand.engine.scripts import script
 from deskhand.engine.vaults import FIELD
@@ -28,7 +29,8 @@ class LeasedRun(Run):
     def __init__(self, claim: Claim, roles: frozenset[str], queued_tools: Mapping[str, AnyTool]) -> None:
         """`queued_tools` are those that a worker on the `tools` queue can find by name."""
         job = claim.job
-        vault = Vault(job.request.user, claim.vault_key, prefixed(claim.thread, FIELD), self._store_sealed)
+        store_sealed = partial(_store_sealed, claim.lease, keys.thread(job.thread_id))
+        vault = Vault(job.request.user, claim.vault_key, prefixed(claim.thread, FIELD), store_sealed)
         super().__init__(dataclasses.replace(job.request, roles=roles), vault)
         self.load(job.entries.values())
         self.decisions, self.notes, self.steps, self.fields = job.decisions, job.notes, job.steps(), job.row
@@ -147,5 +149,6 @@ class LeasedRun(Run):
         if news and not self.muted:
             self.halt(news)
 
-    def _store_sealed(self, placeholder: str, sealed: str) -> None:
-        self.lease.stage("HSET", self._thread, FIELD + placeholder, sealed)
+
+def _store_sealed(lease: Lease, thread_key: str, placeholder: str, sealed: str) -> None:
+    lease.stage("HSET", thread_key, FIELD + placeholder, sealed)

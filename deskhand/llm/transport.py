@@ -12,6 +12,7 @@ from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import certifi
+from pydantic_core import from_json
 from yarl import URL
 
 from deskhand.codec import encode
@@ -20,7 +21,6 @@ from deskhand.llm.faults import TransientModelError, error_from_response
 
 MAX_REPLY_BYTES = 64 * 2**20
 _WHOLE_REPLY_TIMEOUTS = 10
-_decode = json.JSONDecoder().decode
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Chunks:
             )
         if self._streamed and b"\n" in piece:
             *lines, self._unread = self._unread.split(b"\n")
-            for line in lines:
+            for line in filter(None, lines):
                 self._line(line)
 
     def close(self) -> None:
@@ -173,6 +173,9 @@ def _tls() -> ssl.SSLContext:
 
 def _parsed(text: bytes | bytearray) -> Any:
     try:
-        return _decode(text.decode())
-    except (ValueError, RecursionError):
+        return from_json(text)
+    except ValueError:
+        # Only the slower parser takes half a surrogate pair, with which a server may end a chunk.
+        with suppress(ValueError, RecursionError):
+            return json.loads(text.decode())
         return None

@@ -2,24 +2,24 @@
 
 from langchain_core.messages import AIMessage
 
-from deskhand.engine.graphs.cooperative import cooperative_edge
+from deskhand.engine.graphs.cooperative import CooperativeEdge
 from deskhand.nodes.state import State
 
 
-@cooperative_edge
-async def after_router(state: State) -> str:
+@CooperativeEdge
+def after_router(state: State) -> str:
     """Return an agent's name, or "no agent"."""
     return state.get("agent") or "no agent"
 
 
-@cooperative_edge
-async def after_agent(state: State) -> str:
+@CooperativeEdge
+def after_agent(state: State) -> str:
     """Return "calls tools" or "has answered"."""
     return "calls tools" if _has_open_calls(state) else "has answered"
 
 
-@cooperative_edge
-async def after_tools(state: State) -> str:
+@CooperativeEdge
+def after_tools(state: State) -> str:
     """Return "needs approval", "needs a person", the name of the agent that goes on, or "no agent"."""
     if _has_open_calls(state):
         return "needs approval"

@@ -10,6 +10,7 @@ from deskhand.errors import ConfigError, suggest
 from deskhand.layout import MARKER
 from deskhand.project.imports import blaming, import_file, put_on_path
 from deskhand.project.manifest import Manifest, read_manifest
+from deskhand.toolcalls.ledger import DESK_GRAPH
 from deskhand.toolcalls.loops import ASYNC_CODE, shared_loop
 
 log = logging.getLogger("deskhand.worker")
@@ -27,7 +28,16 @@ def load_graphs(root: Path) -> dict[str, Graph]:
             f"{MARKER} sets `store.{min(manifest.store)}`, which Deskhand's store does not have; remove it."
         )
     put_on_path(manifest.folders)
-    return {name: _load(root, manifest, name) for name in manifest.graphs}
+    graphs = {}
+    for name in manifest.graphs:
+        try:
+            graphs[name] = _load(root, manifest, name)
+        except ConfigError as error:
+            if name == DESK_GRAPH or len(manifest.graphs) == 1:
+                raise
+            cause = str(error).rstrip(".")
+            raise ConfigError(f"{cause}. If you do not use {name!r}, take it out of {MARKER}.") from None
+    return graphs
 
 
 def graph_named(graphs: dict[str, Graph], name: str) -> Graph:

@@ -52,11 +52,12 @@ def pack(value: Any) -> bytes:
             refusals.append(refusal)  # ormsgpack drops it.
             raise
 
-    with suppress(ormsgpack.MsgpackEncodeError):
+    try:
         return ormsgpack.packb(value, default=extend, option=_OPTIONS)
-    if not refusals:
-        with suppress(ormsgpack.MsgpackEncodeError, RecursionError):
-            return ormsgpack.packb(_escaped(value), default=extend, option=_OPTIONS)
+    except ormsgpack.MsgpackEncodeError:
+        if not refusals:
+            with suppress(ormsgpack.MsgpackEncodeError, RecursionError):
+                return ormsgpack.packb(_escaped(value), default=extend, option=_OPTIONS)
     raise refusals[0] if refusals else SerializationError("A value that contains itself cannot be stored.")
 
 
@@ -153,10 +154,8 @@ def _extension(value: Any) -> Any:
     kind: Any = type(value)
     if kind in _BUILT_INS:
         return ormsgpack.Ext(_BUILT_IN, pack([kind.__name__, _BUILT_INS[kind][0](value)]))
-    if isinstance(value, BaseMessage) and _MESSAGES.get(value.type) is kind:
-        defaults = _defaults(kind)
-        fields = {name: each for name, each in value if not _is_default(each, defaults.get(name, ...))}
-        return ormsgpack.Ext(_MESSAGE, pack([value.type, fields]))
+    if kind in _MESSAGES.values():
+        return ormsgpack.Ext(_MESSAGE, pack([value.type, _fields_off_default(value)]))
     if allowed.is_record(kind):
         return ormsgpack.Ext(_RECORD, pack([*_allowed_name(kind), _fields(value)]))
     if allowed.is_from_library(kind):  # Such as the kind of str that `message.text` gives.
@@ -193,8 +192,14 @@ def _defaults(kind: type[BaseModel]) -> dict[str, Any]:
     return {name: field.get_default(call_default_factory=True) for name, field in kind.model_fields.items()}
 
 
-def _is_default(value: Any, default: Any) -> bool:
-    return type(value) is type(default) and bool(value == default)
+def _fields_off_default(message: BaseMessage) -> dict[str, Any]:
+    defaults = _defaults(type(message))
+    fields = {
+        name: value
+        for name, value in vars(message).items()
+        if type(value) is not type(default := defaults.get(name, ...)) or value != default
+    }
+    return fields | (message.model_extra or {})
 
 
 def _allowed_name(kind: type) -> allowed.Name:

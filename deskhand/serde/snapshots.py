@@ -40,6 +40,8 @@ def restored(kind: type[BaseModel], known: Snapshot) -> Any:
 
 def _copy(value: Any) -> Any:
     kind = type(value)
+    if kind in (dict, list) and not value:
+        return kind()
     if kind is dict:
         return {key: each if type(each) in _IMMUTABLE else _copy(each) for key, each in value.items()}
     if kind is list:

@@ -48,7 +48,7 @@ MAX_CRASHES = 4
 MAX_ABANDONED = 32
 _ANY = 2**31
 _COLLECT_EVERY = 300
-"""Each run of a graph leaves a cycle behind. Python would let thousands pile up among its old objects."""
+"""A graph's run may leave cycles behind. Python would let thousands pile up among its old objects."""
 
 
 class Runner:
@@ -122,6 +122,7 @@ class Runner:
             log.warning("Lost the lease on job %s; another worker goes on with it", claimed.lease.job_id)
         finally:
             del self._held[claimed.lease]
+            claimed.lease.close()
             if next(self._runs) % _COLLECT_EVERY == 0:
                 gc.collect()
 

@@ -22,7 +22,7 @@ log = logging.getLogger("deskhand.worker")
 
 async def run_job(graph: Graph, job: LeasedJob, store: BaseStore) -> bool:
     """Return whether the job has ended."""
-    launch = conversation.prepare(graph, job, job.launch(store), job.missed_messages)
+    launch = conversation.prepare(graph, job, job.launch(graph, store), job.missed_messages)
     standing = await advance(graph, job, launch, await job.inherited_calls())
     if (output := conversation.output_for(graph, job, standing)) is not None:
         await job.keep_output(output)

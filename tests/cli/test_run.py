@@ -96,6 +96,7 @@ def test_a_plain_langgraph_project_is_a_project(tmp_path, place, files):
         ('{"graphs": {"a": "./a.py:grahp"}}', "a.py: It has no 'grahp'"),
         ('{"graphs": {"a": "./a.py:number"}}', "name a graph, or a function that returns one"),
         ('{"graphs": {"a": "./broken.py:graph"}}', "broken.py, line 2: ZeroDivisionError"),
+        ('{"graphs": {"a": "./broken.py:graph", "b": ""}}', "If you do not use 'a', take it out"),
         ('{"graphs": {"a": "./a.py:number"}, "store": {"index": {}}}', "`store.index`"),
     ],
 )

@@ -22,6 +22,7 @@ class Deskhand(System):
         layout.copy_out(project)
         for sample in (*project.glob("agents/*"), *project.glob("tools/[!_]*.*")):
             sample.unlink()
+        (project / layout.MARKER).write_text('{"graphs": {"desk": "./graphs/desk.py:graph"}}')
         shutil.copy(Path(__file__).parents[1] / "apps" / "deskhand_tools.py", project / "tools")
         processes.environment |= {"DESKHAND_REDIS_URL": self.redis.url, "DESKHAND_MODEL": "mock"}
         command = (sys.executable, "-m", "deskhand")

@@ -46,7 +46,7 @@ class Cached:
 
 class History:
     def __init__(self, thread: str, *, empty: bool = False, cached: Cached | None = None) -> None:
-        self._thread, self._cached, self._opened = thread, cached, empty
+        self._thread, self._cached, self.is_open = thread, cached, empty
         self._lock = threading.RLock()
         self._log = ValueLog()
         self._length = 0
@@ -211,7 +211,7 @@ class History:
         return Cached(self._log, self._length - 1, self._newest)
 
     def open(self) -> Flow[None]:
-        if self._opened:
+        if self.is_open:
             return
         cached, checkpoints = self._cached, self._key("checkpoints")
         length, newest, then, values, writes = yield [
@@ -222,12 +222,12 @@ class History:
             ("HGETALL", self._key("writes")),
         ]
         with self._lock:
-            if self._opened:
+            if self.is_open:
                 return
             # Redis may have gone back in time, to a backup or a replica, or the thread may have begun again.
             if cached and then == cached.checkpoint:
                 self._log = cached.log
-            self._opened, self._length, self._unread, self._log.length = True, length, length, values
+            self.is_open, self._length, self._unread, self._log.length = True, length, length, values
             self._newest = newest or b""
             self._index(length - 1, [newest] if newest else [])
             for field, write in zip(map(bytes.decode, writes[::2]), writes[1::2], strict=True):

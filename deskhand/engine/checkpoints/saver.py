@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import (
+    WRITES_IDX_MAP,
     BaseCheckpointSaver,
     ChannelVersions,
     Checkpoint,
@@ -45,6 +46,8 @@ class RedisSaver(BaseCheckpointSaver[int]):
         self._histories = dict(known or {})
         self.refusals: list[SerializationError] = []
         """Of writes, whose errors LangGraph would report only when the whole graph has run."""
+        self.has_parallel_steps = True
+        """Without any, a node's result is not stored by itself: its checkpoint comes next, and holds it."""
         self.on_writes: Callable[[str], None] = lambda namespace: None
         if lease:
             lease.sources.append(self._take_commands)
@@ -69,7 +72,8 @@ class RedisSaver(BaseCheckpointSaver[int]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        return self._read(self._put(config, checkpoint, metadata))
+        self._open(config)
+        return self._put(config, checkpoint, metadata)
 
     async def aput(
         self,
@@ -78,17 +82,20 @@ class RedisSaver(BaseCheckpointSaver[int]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        return await self.read(self._put(config, checkpoint, metadata))
+        await self._aopen(config)
+        return self._put(config, checkpoint, metadata)
 
     def put_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
-        self._read(self._put_writes(config, writes, task_id, task_path))
+        self._open(config)
+        self._put_writes(config, writes, task_id, task_path)
 
     async def aput_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
-        await self.read(self._put_writes(config, writes, task_id, task_path))
+        await self._aopen(config)
+        self._put_writes(config, writes, task_id, task_path)
 
     async def adelete_thread(self, thread_id: str) -> None:
         assert self._lease, "This saver only reads."
@@ -102,6 +109,14 @@ class RedisSaver(BaseCheckpointSaver[int]):
 
     def _read(self, flow: Flow[T]) -> T:
         return drive(_non_empty(flow), lambda batch: wait_on_loop(self._loop, self._send(batch)), ())
+
+    def _open(self, config: RunnableConfig) -> None:
+        if not (history := self._history(config)).is_open:
+            self._read(history.open())
+
+    async def _aopen(self, config: RunnableConfig) -> None:
+        if not (history := self._history(config)).is_open:
+            await self.read(history.open())
 
     async def _send(self, batch: Sequence[Command]) -> Any:
         if self._lease and any(each.has_unsent_values() for each in self._histories.values()):
@@ -138,9 +153,8 @@ class RedisSaver(BaseCheckpointSaver[int]):
 
     def _put(
         self, config: RunnableConfig, checkpoint: Checkpoint, metadata: CheckpointMetadata
-    ) -> Flow[RunnableConfig]:
+    ) -> RunnableConfig:
         history, namespace = self._history(config), _namespace(config)
-        yield from history.open()
         history.put(
             namespace, get_checkpoint_id(config), checkpoint, get_checkpoint_metadata(config, metadata)
         )
@@ -149,9 +163,10 @@ class RedisSaver(BaseCheckpointSaver[int]):
 
     def _put_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str
-    ) -> Flow[None]:
+    ) -> None:
+        if not (self.has_parallel_steps or any(channel in WRITES_IDX_MAP for channel, _ in writes)):
+            return
         history = self._history(config)
-        yield from history.open()
         try:
             history.put_writes(_namespace(config), str(get_checkpoint_id(config)), writes, task_id, task_path)
         except SerializationError as refusal:

@@ -1,16 +1,16 @@
 """Nodes that may run on the engine's own loop.
 
-A cooperative function never blocks. As a node it also ends soon after `run.stopped`, and adds its own steps and
-tokens to the job. A graph made of nothing else needs no loop of its own and no callbacks, which saves a third of
-its cost. Any other node is run elsewhere, timed, and cancelled when its job must stop.
+A cooperative function never blocks. As a node it also ends soon after `run.stopped`, adds its own steps and tokens
+to the job, and runs alone in its step. A graph made of nothing else needs no loop of its own and no callbacks. Any
+other node is run elsewhere, timed, and cancelled when its job must stop.
 """
 
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from contextvars import ContextVar
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
-from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables import Runnable, RunnableConfig
 
 from deskhand.engine import langgraph_internals
 from deskhand.engine.graphs.model_calls import model_reporter
@@ -18,14 +18,25 @@ from deskhand.toolcalls.context import innermost_node
 from deskhand.toolcalls.loops import on_loop
 from deskhand.toolcalls.run import Run
 
-F = TypeVar("F", bound=Callable[..., Awaitable[Any]])
-
 current_run: ContextVar[Run | None] = ContextVar("deskhand_run", default=None)
 
 
-def cooperative_edge(function: F) -> F:
-    vars(function)["is_cooperative"] = True
-    return function
+class CooperativeEdge(Runnable[Any, str]):
+    """A conditional edge. A plain function would cost a task and a round of callbacks each time."""
+
+    is_cooperative = True
+
+    def __init__(self, choose: Callable[[Any], str]) -> None:
+        self.name, self._choose = choose.__name__, choose
+
+    def __call__(self, state: Any) -> str:
+        return self._choose(state)
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> str:
+        return self._choose(input)
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> str:
+        return self._choose(input)
 
 
 def cooperative_node(function: Callable[[Any, RunnableConfig], Coroutine[Any, Any, Any]]) -> Any:
@@ -48,7 +59,8 @@ def cooperative_node(function: Callable[[Any, RunnableConfig], Coroutine[Any, An
             run.after_durable_node()
         return update
 
-    return cooperative_edge(node)
+    vars(node)["is_cooperative"] = True
+    return node
 
 
 def is_cooperative(function: object) -> bool:

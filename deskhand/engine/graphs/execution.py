@@ -10,7 +10,7 @@ from typing import Any
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.store.base import BaseStore
-from langgraph.types import Command
+from langgraph.types import Command, StreamMode
 from pydantic import BaseModel
 
 from deskhand.codec import digest
@@ -133,11 +133,14 @@ class _Execution:
     async def _stream(self, compiled: Compiled, input: Any) -> Halt:
         halt, raised, tracker = Halt(), [], self._tracker
         hit_breakpoint = False
+        modes: list[StreamMode] = ["values", "custom"] if tracker else ["values"]
+        if compiled.interrupt_before_nodes or compiled.interrupt_after_nodes:
+            modes.append("updates")  # Only there does a breakpoint show, as an empty interrupt.
         chunks: Any = compiled.astream(
             input,
             self._config | ({"callbacks": tracker.handlers} if tracker else {}),
             context=self._context(compiled),
-            stream_mode=["values", "updates", "custom"] if tracker else ["values", "updates"],
+            stream_mode=modes,
             output_keys=compiled.output_channels,
             subgraphs=bool(tracker),
             durability="sync",
@@ -150,9 +153,8 @@ class _Execution:
                 elif namespace:
                     continue
                 elif isinstance(payload, dict) and langgraph_internals.INTERRUPT in payload:
-                    if mode == "updates":
-                        raised += payload[langgraph_internals.INTERRUPT]
-                        hit_breakpoint |= not payload[langgraph_internals.INTERRUPT]
+                    raised += payload[langgraph_internals.INTERRUPT]
+                    hit_breakpoint |= not payload[langgraph_internals.INTERRUPT]
                 elif mode == "values":
                     halt.output = payload
 

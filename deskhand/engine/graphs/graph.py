@@ -12,6 +12,7 @@ from contextlib import (
 from functools import cached_property
 from typing import Any
 
+from langchain_core.runnables import Runnable
 from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
 from langgraph.store.base import BaseStore
@@ -69,15 +70,19 @@ class Graph:
     @cached_property
     def loop(self) -> str | None:
         """The shared loop on which it runs, or None for the engine's own."""
+        if self._factory:
+            return ASYNC_CODE
         others = [function for _, function in self._functions if not is_cooperative(function)]
         if not others:
             return None
-        only_sync = all(each and not inspect.iscoroutinefunction(each) for each in others)
+        only_sync = not any(
+            isinstance(each, Runnable) or inspect.iscoroutinefunction(each) for each in others
+        )
         return SYNC_GRAPHS if only_sync else ASYNC_CODE
 
     @cached_property
     def _functions(self) -> list[tuple[str | None, Any]]:
-        return [(None, None)] if self._factory else list(langgraph_internals.functions_of(self.compiled))
+        return [] if self._factory else list(langgraph_internals.functions_of(self.compiled))
 
     def _describe(self, compiled: Compiled) -> None:
         metadata = (compiled.config or {}).get("metadata") or {}
