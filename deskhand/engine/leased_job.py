@@ -39,7 +39,7 @@ class LeasedJob(LeasedRun):
         )
         self._saver = RedisSaver(self.lease.connection, self.lease, {self.thread_id: self._history})
         self._saver.on_writes = partial(_commit_branch, self.lease, self.loop, self.running_nodes)
-        self._needs_sync = False
+        self._needs_sync = self._is_deferred = False
         last = int(self.fields.get("missed", 0))
         missed = {int(number): each for number, each in prefixed(claim.thread, "missed:").items()}
         self._missed = {number: json.loads(missed[number]) for number in sorted(missed) if number <= last}
@@ -70,14 +70,24 @@ class LeasedJob(LeasedRun):
         earlier = await self.lease.connection.run(self._jobs_since(str(maker)))
         return [entry for job in earlier for entry in _lasting_calls(job)]
 
-    async def before_node(self, namespace: str) -> None:
+    async def before_node(self, namespace: str, *, defer: bool = False) -> None:
         if self._saver.refusals:
             raise self._saver.refusals[0]
         starts_step = self._history.release(namespace)
-        if self._needs_sync:
+        if defer:
+            self._is_deferred = self._needs_sync
+        elif self._needs_sync:
             await self.sync()
             if starts_step and not namespace:
                 self._needs_sync = False
+
+    async def sync(self) -> None:
+        await super().sync()
+        self._is_deferred = False
+
+    async def sync_deferred(self) -> None:
+        if self._is_deferred:
+            await self.sync()
 
     def after_durable_node(self) -> None:
         self._needs_sync = True

@@ -134,7 +134,9 @@ class Reply:
         content = part.get("content") or part.get("refusal") or ""
         if isinstance(content, list):
             content = "".join(block["text"] for block in content if block.get("type") == "text")
-        if content:
+        if content and content.isascii() and not self._characters.buffer:
+            self._on_text(content)
+        elif content:
             self._on_text(self._characters.decode(content.encode("utf-16-le", "surrogatepass")))
         calls = part.get("tool_calls") or ()
         for delta in calls:

@@ -23,7 +23,7 @@ class TokenEmitter(Listener):
         self.begin()
 
     def begin(self) -> None:
-        self._reply = token_hex(3)
+        self._reply = ""
         self._stream = MaskedStream(self._vault.placeholder)
         self._heard: list[str] = []
         self.said = ""
@@ -47,5 +47,6 @@ class TokenEmitter(Listener):
     def _send(self, *, last: bool = False) -> None:
         heard, self._heard, self._timer = "".join(self._heard), [], None
         if text := self._stream.flush(heard) if last else self._stream.feed(heard):
+            self._reply = self._reply or token_hex(3)
             self._emit("token", text=text, reply=self._reply)
             self.said += text

@@ -32,16 +32,15 @@ def prepare(graph: Graph, run: Run, launch: Launch, missed: Sequence[Message] = 
     def reveal(value: Any) -> Any:
         return value if is_desk else run.vault.reveal(value)
 
-    launch = replace(launch, resumes=reveal(launch.resumes))
+    input, context = launch.input, launch.context
     if request.text:
         said = [*missed, Message("user", request.text, request.job_id)]
-        launch = replace(launch, input={"messages": [_as_message(each, reveal(each.text)) for each in said]})
+        input = {"messages": [_as_message(each, reveal(each.text)) for each in said]}
     schema = graph.compiled.context_schema if graph.compiled else None
     if isinstance(schema, type) and issubclass(schema, Caller):
         # Who asks is the job's to say, whatever `context` holds.
-        caller = {"user": request.user, "roles": sorted(request.roles)}
-        launch = replace(launch, context=(launch.context or {}) | caller)
-    return launch
+        context = (context or {}) | {"user": request.user, "roles": sorted(request.roles)}
+    return replace(launch, input=input, context=context, resumes=reveal(launch.resumes))
 
 
 def answer_for(graph: Graph, run: Run, standing: Standing) -> str:

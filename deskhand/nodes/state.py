@@ -47,10 +47,10 @@ class State(Chat, total=False):
     """Why a person is needed, on the way to the node `hand_off`."""
 
 
-def desk_node(function: Callable[[State, Run], Awaitable[Update]]) -> Any:
+def desk_node(function: Callable[[State, Run], Awaitable[Update]], *, only_calls_tools: bool = False) -> Any:
     """Make a node of a function that takes the state and the job's run."""
 
     async def node(state: State, config: RunnableConfig) -> Update:
         return await function(state, current_run.get() or session.run_for(config, state["messages"]))
 
-    return cooperative_node(node)
+    return cooperative_node(node, only_calls_tools=only_calls_tools)

@@ -62,7 +62,7 @@ def make_tools(project: Project) -> Any:
             key: value for key, value in changes.items() if state.get(key) != value
         }
 
-    return desk_node(tools)
+    return desk_node(tools, only_calls_tools=True)
 
 
 def _enter(

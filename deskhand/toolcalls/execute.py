@@ -36,6 +36,7 @@ async def execute(
             entry.status, entry.started = "running", entry.started or time.time()
             run.record(entry)
             await run.sync()
+        await run.sync_deferred()
     if before != "running" and (why := _barred(run, entry)):
         entry.status = before
         return finish(run, entry, "rejected", why)
@@ -117,6 +118,7 @@ async def approval_for(
     """The approval that this call needs. Raises what the tool's approval function means to."""
     if not callable(tool.approval):
         return tool.approval and Approval(tool.approval, describe(entry))
+    await run.sync_deferred()
     frame = Frame(run, entry, parent, _call_inner, may_write=False)
     attempt = frame.start(
         tool.approval, _taken_by(tool.approval, arguments), inspect.iscoroutinefunction(tool.approval)

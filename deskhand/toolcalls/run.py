@@ -144,8 +144,14 @@ class Run:
 
     # The graph.
 
-    async def before_node(self, namespace: str) -> None:
-        """Make what earlier nodes did durable, before another starts in this (sub)graph."""
+    async def before_node(self, namespace: str, *, defer: bool = False) -> None:
+        """Make what earlier nodes did durable, before another starts in this (sub)graph.
+
+        A node that only makes tool calls may `defer` that until a tool's code runs: a write syncs then anyway.
+        """
+
+    async def sync_deferred(self) -> None:
+        """Sync if `before_node` has put that off."""
 
     def after_durable_node(self) -> None:
         """Note that a node has finished which must not run again. It may be called from any thread."""

@@ -39,7 +39,9 @@ class CooperativeEdge(Runnable[Any, str]):
         return self._choose(input)
 
 
-def cooperative_node(function: Callable[[Any, RunnableConfig], Coroutine[Any, Any, Any]]) -> Any:
+def cooperative_node(
+    function: Callable[[Any, RunnableConfig], Coroutine[Any, Any, Any]], *, only_calls_tools: bool = False
+) -> Any:
     @wraps(function)
     async def node(state: Any, config: RunnableConfig) -> Any:
         run = current_run.get()
@@ -51,7 +53,7 @@ def cooperative_node(function: Callable[[Any, RunnableConfig], Coroutine[Any, An
         path = langgraph_internals.task_path(config["metadata"])
         run.running_nodes.add(path)
         try:
-            await run.before_node("")
+            await run.before_node("", defer=only_calls_tools)
             update = await function(state, config)
         finally:
             run.running_nodes.discard(path)
