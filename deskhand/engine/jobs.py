@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from deskhand.engine import keys
 from deskhand.engine.checks import amount, name
 from deskhand.engine.connection import LONGEST_BLOCK, Flow
-from deskhand.engine.record import JobRecord
+from deskhand.engine.record import JobRecord, pairs
 from deskhand.engine.scripts import Command, script
 from deskhand.engine.vaults import vault_for
 from deskhand.errors import NotFound, WaitTimeout
@@ -50,7 +50,15 @@ def records(job_ids: Iterable[str]) -> Flow[list[JobRecord]]:
 
 def result(job: Handle) -> Flow[Result]:
     """The job as it stands now."""
-    found, names = yield from outline(job)
+    return (yield from _with_files(job, *(yield _read(job))))
+
+
+def _read(job: Handle) -> list[Command]:
+    return [("HGETALL", keys.job(job.id)), ("HKEYS", keys.files(job.id))]
+
+
+def _with_files(job: Handle, fields: list[bytes], files: list[bytes]) -> Flow[Result]:
+    found, names = yield from _outline(job, fields, files)
     contents = yield [("HGET", keys.files(job.id), name) for name in names]
     if None in contents:
         raise gone(job.id)
@@ -59,7 +67,10 @@ def result(job: Handle) -> Flow[Result]:
 
 def outline(job: Handle) -> Flow[tuple[Result, list[str]]]:
     """The result without its files, and their names."""
-    fields, names = yield [("HGETALL", keys.job(job.id)), ("HKEYS", keys.files(job.id))]
+    return (yield from _outline(job, *(yield _read(job))))
+
+
+def _outline(job: Handle, fields: list[bytes], names: list[bytes]) -> Flow[tuple[Result, list[str]]]:
     if not fields:
         raise gone(job.id)
     record = JobRecord(job.id, fields)
@@ -117,6 +128,11 @@ def for_approver(record: JobRecord) -> Flow[list[ApprovalRequest]]:
 def wait(job: Handle, timeout: float | None = None) -> Flow[Result]:
     """The result, once the job has ended or needs a person. Raises TimeoutError after `timeout` seconds."""
     deadline = deadline_in(timeout)
+    status, block = yield from _status(job, [], deadline)
+    # Most jobs end within one blocking read, so the record is asked for in the same round trip.
+    *_, fields, files = yield _read(job) if status in AT_REST else [block, *_read(job)]
+    if pairs(fields).get("status") in AT_REST:
+        return (yield from _with_files(job, fields, files))
     while (status := (yield from come_to_rest(job, deadline))) in AT_REST:
         if (found := (yield from result(job))).status in AT_REST:  # It may have been woken since.
             return found
@@ -125,20 +141,24 @@ def wait(job: Handle, timeout: float | None = None) -> Flow[Result]:
 
 def come_to_rest(job: Handle, deadline: float) -> Flow[str]:
     """The job's status once it has ended or needs a person, or else at the deadline."""
+    status, block = yield from _status(job, [], deadline)
+    while status not in AT_REST and time.monotonic() < deadline:
+        status, block = yield from _status(job, [block], deadline)
+    return status
+
+
+def _status(job: Handle, first: list[Command], deadline: float) -> Flow[tuple[str, Command]]:
+    """Return the job's status, and the command that blocks until a job of its thread next comes to rest."""
     rests = keys.thread(job.thread_id, "rest")
-    blocking: list[Command] = []
-    while True:
-        # The cursor is read before the status, so that no coming to rest is missed.
-        *_, newest, status = yield [
-            *blocking,
-            ("XREVRANGE", rests, "+", "-", "COUNT", 1),
-            ("HGET", keys.job(job.id), "status"),
-        ]
-        if status is None:
-            raise gone(job.id)
-        if status.decode() in AT_REST or time.monotonic() >= deadline:
-            return str(status.decode())
-        blocking = [read_on(rests, newest[0][0] if newest else "0-0", 1, deadline)]
+    # The cursor is read before the status, so that no coming to rest is missed.
+    *_, newest, status = yield [
+        *first,
+        ("XREVRANGE", rests, "+", "-", "COUNT", 1),
+        ("HGET", keys.job(job.id), "status"),
+    ]
+    if status is None:
+        raise gone(job.id)
+    return status.decode(), read_on(rests, newest[0][0] if newest else "0-0", 1, deadline)
 
 
 def cancel(job: Handle) -> Flow[bool]:
