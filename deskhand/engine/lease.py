@@ -40,6 +40,11 @@ class Lease:
         """Set a hash's field in the next commit. Those of one hash go as one command."""
         self._fields.setdefault(key, {})[field] = value
 
+    @property
+    def has_staged(self) -> bool:
+        """Whether anything that was staged is not yet known to be stored."""
+        return bool(self._staged or self._fields) or self._turn.locked()
+
     async def commit(self) -> None:
         """Make all that is staged durable, in one step."""
         async with self._turn:

@@ -75,7 +75,7 @@ class LeasedJob(LeasedRun):
             raise self._saver.refusals[0]
         starts_step = self._history.release(namespace)
         if defer:
-            self._is_deferred = self._needs_sync
+            self._is_deferred, self._needs_sync = self._needs_sync, False
         elif self._needs_sync:
             await self.sync()
             if starts_step and not namespace:
@@ -88,6 +88,10 @@ class LeasedJob(LeasedRun):
     async def sync_deferred(self) -> None:
         if self._is_deferred:
             await self.sync()
+
+    @property
+    def is_ledger_synced(self) -> bool:
+        return not (self._is_deferred or self.lease.has_staged)
 
     def after_durable_node(self) -> None:
         self._needs_sync = True

@@ -153,6 +153,11 @@ class Run:
     async def sync_deferred(self) -> None:
         """Sync if `before_node` has put that off."""
 
+    @property
+    def is_ledger_synced(self) -> bool:
+        """Whether every call so far, and what `before_node` has put off, is durable."""
+        return True
+
     def after_durable_node(self) -> None:
         """Note that a node has finished which must not run again. It may be called from any thread."""
 

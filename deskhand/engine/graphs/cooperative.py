@@ -57,7 +57,8 @@ def cooperative_node(
             update = await function(state, config)
         finally:
             run.running_nodes.discard(path)
-        if config["metadata"].get("durable", True):
+        # Run again, a node that only calls tools is answered from the ledger, if that is on disk.
+        if config["metadata"].get("durable", True) and not (only_calls_tools and run.is_ledger_synced):
             run.after_durable_node()
         return update
 
