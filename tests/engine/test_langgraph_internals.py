@@ -1,5 +1,8 @@
 """What Deskhand assumes of LangGraph beyond its public API. A failure means that LangGraph changed it."""
 
+import asyncio
+import gc
+import weakref
 from typing import TypedDict
 
 import pytest
@@ -89,15 +92,30 @@ def test_a_subgraph_with_no_checkpointer_runs_under_sync_durability():
     ] == {"value": 1}
 
 
+def test_a_run_leaves_nothing_for_the_garbage_collector():
+    graph = one_node(async_nothing)
+
+    async def saver_of_a_run():
+        saver = InMemorySaver()
+        config = {"configurable": {"thread_id": "t", internals.CONFIG_KEY_CHECKPOINTER: saver}}
+        await graph.ainvoke({}, config, durability="sync")
+        return weakref.ref(saver)
+
+    gc.disable()
+    try:
+        assert asyncio.run(saver_of_a_run())() is None
+    finally:
+        gc.enable()
+
+
 def test_a_graphs_functions_and_types_are_found():
-    graph = (
-        StateGraph(State).add_node(nothing).add_node(async_nothing).add_node("other", RunnableLambda(nothing))
-    )
+    other = RunnableLambda(nothing)
+    graph = StateGraph(State).add_node(nothing).add_node(async_nothing).add_node("other", other)
     compiled = graph.add_conditional_edges(START, async_nothing, [END]).compile()
     assert list(internals.functions_of(compiled)) == [
         ("nothing", nothing),
         ("async_nothing", async_nothing),
-        ("other", None),
+        ("other", other),
         (None, async_nothing),
     ]
     assert {State, int} <= set(internals.declared_types(compiled))
