@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import settings as hypothesis_settings
@@ -30,15 +31,12 @@ def own_home(tmp_path, monkeypatch):
 
 
 def pytest_addoption(parser):
-    parser.addoption(
-        "--every-server", action="store_true", help="run the slow tests of workers on Valkey too"
-    )
+    parser.addoption("--every-server", action="store_true", help="run on both Redis and Valkey, as CI does")
 
 
-def pytest_collection_modifyitems(config, items):
-    """These kill and start workers, whichever the server. The soak and the faults of Redis always run on both."""
-    if not config.getoption("--every-server"):
-        slow = ("test_crashes.py", "test_waiting.py")
-        twins = {item for item in items if item.path.name in slow and "valkey" in item.name}
-        config.hook.pytest_deselected(items=list(twins))
-        items[:] = [item for item in items if item not in twins]
+def pytest_generate_tests(metafunc):
+    """By default on Redis, or on the bundled Valkey where there is none."""
+    if "server_binary" in metafunc.fixturenames:
+        one = ["redis" if shutil.which("redis-server") else "valkey"]
+        servers = ["redis", "valkey"] if metafunc.config.getoption("--every-server") else one
+        metafunc.parametrize("server_binary", servers, indirect=True)

@@ -12,12 +12,12 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.wide import commands, jobs, lists, tickets
+from benchmarks.wide import commands, graphs, jobs, lists, tickets
 from benchmarks.wide.desk import Desk
 
 CASES = {
     case.__name__: case
-    for case in (*jobs.CASES, commands.start, lists.lists, tickets.tickets, tickets.million)
+    for case in (*jobs.CASES, *graphs.CASES, commands.start, lists.lists, tickets.tickets, tickets.million)
 }
 WAYS = ("Redis", "HTTP", "CLI")
 

@@ -11,6 +11,7 @@ from benchmarks.peers.servers import listens
 from deskhand import Client
 from deskhand.embedded.redis import server_binary
 from tests.support.commands import COMMAND
+from tests.support.graphs import list_graphs
 from tests.support.needs import free_port, wait_for
 from tests.support.stack import Stack
 
@@ -19,6 +20,8 @@ class Desk(Stack):
     def __init__(self, folder):
         super().__init__(server_binary(), folder, DESKHAND_RATE_LIMIT="1000000")
         shutil.copy(Path(__file__).with_name("tools.py"), self.project / "tools" / "wide.py")
+        shutil.copy(Path(__file__).with_name("workflows.py"), self.project / "graphs")
+        list_graphs(self.project, "workflows", ("steps", "branches", "calls", "asking", "tasks"))
         for unused in ("agents/lab.md", "agents/annex.md", "tools/lab.py"):
             (self.project / unused).unlink()
         self.clients = {"Redis": self.client}

@@ -1,4 +1,4 @@
-"""Fixtures that need a Redis. A test that uses one is made for Redis and for Valkey."""
+"""Fixtures that need a Redis. With --every-server, a test that uses one is made for Redis and for Valkey."""
 
 import shutil
 from uuid import uuid4
@@ -10,7 +10,7 @@ from tests.support.needs import missing
 from tests.support.stack import RedisServer, Stack
 
 
-@pytest.fixture(params=["redis", "valkey"])
+@pytest.fixture
 def server_binary(request):
     if request.param == "valkey":
         return bundled_binary()
