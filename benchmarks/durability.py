@@ -77,13 +77,16 @@ def thread(desk, lengths=(10, 100, 1000)):
             print(f"    by kind: {parts}")
     for turns in lengths[1:]:
         most = turns * BYTES_A_TURN
-        yield f"checkpointer under {most / 1e6:g} MB at {turns:,} turns", sizes[turns]["checkpointer"] < most
+        yield (
+            f"checkpointer under {most / 1e6:g} MB at {turns:,} turns",
+            0 < sizes[turns]["checkpointer"] < most,
+        )
 
 
 def memory_by_kind(db):
     kinds = Counter(dict.fromkeys(CHECKPOINTER, 0))
     for key in set(db.scan_iter(count=1000)):
-        _, family, *rest = key.split(":")
+        family, *rest = key.removeprefix("dh:v2:").split(":")
         kind = rest[-1] if family == "thread" else family
         kinds[kind if kind in (*CHECKPOINTER, "events", "job") else "other"] += db.memory_usage(key, 0) or 0
     return kinds

@@ -100,7 +100,7 @@ def is_functional_task(metadata: Mapping[str, Any]) -> bool:
 
 
 def functions_of(graph: Any) -> Iterator[tuple[str | None, Any]]:
-    """Each node's name and function, then each conditional edge's function with no name.
+    """Each node's name and function, then each conditional edge's function and each reducer, with no name.
 
     What is not a plain function, such as a subgraph, is given as the Runnable that it is.
     """
@@ -110,6 +110,9 @@ def functions_of(graph: Any) -> Iterator[tuple[str | None, Any]]:
     for branches in getattr(getattr(graph, "builder", None), "branches", {}).values():
         for branch in branches.values():
             yield None, _function(branch.path)
+    for channel in graph.channels.values():
+        if reducer := getattr(channel, "operator", None) or getattr(channel, "reducer", None):
+            yield None, reducer
 
 
 def _function(runnable: Any) -> Any:

@@ -75,7 +75,7 @@ class Gateway:
                     [_system(prompt + _LEFT_OUT if cut else prompt), *shown, *repairs], offer
                 )
             except TooLong:
-                sent = sum(map(window.size, shown))
+                sent = sum(window.sizes_of(shown))
                 if refused is not None and sent >= refused:
                     raise
                 refused, limit = sent, fixed + sent * 2 // 3

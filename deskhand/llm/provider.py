@@ -99,9 +99,7 @@ class Provider(ChatOpenAI):
         return sent
 
     def _payload(self, messages: list[BaseMessage], options: dict[str, Any]) -> dict[str, Any]:
-        payload: dict[str, Any] = (
-            self._settings | options | {"messages": list(map(self._wire_form, messages))}
-        )
+        payload: dict[str, Any] = self._settings | options | {"messages": self._wire_form.of(messages)}
         if self.calls_as_text:
             payload["messages"] = text_calls.as_text(payload["messages"])
             payload.pop("parallel_tool_calls", None)

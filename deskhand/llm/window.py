@@ -22,12 +22,14 @@ def tokens(text: str) -> int:
     return 1 + (len(text) if text.isascii() else len(text.encode(errors="replace"))) // 3
 
 
-@PerMessage
-def size(message: BaseMessage) -> int:
+def _size(message: BaseMessage) -> int:
     content = message.content if isinstance(message.content, str) else message.text
     calls = message.tool_calls if isinstance(message, AIMessage) else ()
     more = f"{calls}{message.additional_kwargs}" if calls or message.additional_kwargs else ""
     return 4 + tokens(content) + tokens(more)
+
+
+sizes_of = PerMessage(_size).of
 
 
 def fit(history: Sequence[BaseMessage], budget: int) -> tuple[list[BaseMessage], bool]:
@@ -35,7 +37,7 @@ def fit(history: Sequence[BaseMessage], budget: int) -> tuple[list[BaseMessage],
 
     Whole turns go first, so no result loses its call. If the last turn alone is too large, its results are clipped.
     """
-    sizes = [size(message) for message in history]
+    sizes = sizes_of(history)
     excess = sum(sizes) - budget
     if excess <= 0:
         return list(history), False
@@ -49,7 +51,7 @@ def fit(history: Sequence[BaseMessage], budget: int) -> tuple[list[BaseMessage],
 
     kept = list(history[start:])
     characters = MAX_RESULT_CHARACTERS
-    while sum(map(size, kept)) > budget and (characters := characters // 2) >= _LEAST_RESULT_CHARACTERS:
+    while sum(sizes_of(kept)) > budget and (characters := characters // 2) >= _LEAST_RESULT_CHARACTERS:
         kept = [
             each.model_copy(update={"content": clip(each.text, characters)})
             if isinstance(each, ToolMessage)

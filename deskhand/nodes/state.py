@@ -1,6 +1,7 @@
 """The desk's state, and how one of its nodes finds the job that it works for."""
 
 from collections.abc import Awaitable, Callable
+from operator import attrgetter
 from typing import Annotated, Any
 from uuid import uuid4
 
@@ -9,21 +10,23 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph import add_messages
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic makes no schema of typing's.
 
-from deskhand.engine.graphs.cooperative import cooperative_node, current_run
+from deskhand.engine.graphs.cooperative import cooperative, cooperative_node, current_run
 from deskhand.nodes.studio import session
 from deskhand.toolcalls.run import Run
 
 Update = dict[str, Any]
+_id_of = attrgetter("id")
 _PLAIN = (HumanMessage, AIMessage, ToolMessage)
 
 
+@cooperative
 def add_to_thread(known: Any, new: Any) -> Any:
     """LangGraph's `add_messages`, with a short cut for appending, which is nearly all that the desk does."""
     if current_run.get() is None:  # Under Studio, no client has masked what the user typed.
         return add_messages(known, session.masked(add_messages([], new)) if _is_typed(new) else new)
     if type(new) is list and all(type(each) in _PLAIN for each in new):
-        ids = {each.id for each in new if each.id}
-        if len(ids) == sum(1 for each in new if each.id) and ids.isdisjoint([each.id for each in known]):
+        ids = [each.id for each in new if each.id]
+        if len(set(ids)) == len(ids) and set(ids).isdisjoint(map(_id_of, known)):
             for each in new:
                 each.id = each.id or str(uuid4())
             return known + new

@@ -4,6 +4,7 @@ A snapshot copies a message's dicts and lists and shares its strings, so a compa
 """
 
 from collections.abc import Iterable
+from contextvars import ContextVar
 from copy import deepcopy
 from operator import attrgetter
 from typing import Any
@@ -11,6 +12,9 @@ from typing import Any
 from pydantic import BaseModel
 
 Snapshot = tuple[dict[str, Any], dict[str, Any] | None]
+
+may_change: ContextVar[bool] = ContextVar("deskhand_messages_may_change", default=True)
+"""False in a graph that runs none of the project's code on its state. A message's identity then says it all."""
 
 _IMMUTABLE = {str, int, float, bool, bytes, type(None)}
 _contents = attrgetter("__dict__", "__pydantic_extra__")

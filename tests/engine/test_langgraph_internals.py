@@ -10,7 +10,7 @@ from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.config import get_config
 from langgraph.func import entrypoint, task
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import END, START, MessagesState, StateGraph, add_messages
 from langgraph.types import Command, Send, interrupt
 
 from deskhand.engine import langgraph_internals as internals
@@ -118,6 +118,8 @@ def test_a_graphs_functions_and_types_are_found():
         ("other", other),
         (None, async_nothing),
     ]
+    chat = StateGraph(MessagesState).add_node(nothing).add_edge(START, "nothing").compile()
+    assert (None, add_messages) in internals.functions_of(chat)
     assert {State, int} <= set(internals.declared_types(compiled))
 
 

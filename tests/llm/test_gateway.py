@@ -181,7 +181,7 @@ def test_a_message_that_cannot_fit_fails_and_teaches_nothing(ask, server):
 def test_what_is_kept_fits_and_has_no_orphan(turns, budget):
     history = [message for number, shape in enumerate(turns) for message in turn(number, *shape)]
     kept, cut = window.fit(history, budget)
-    assert sum(map(window.size, kept)) <= budget
+    assert sum(window.sizes_of(kept)) <= budget
     assert (kept[0].type, cut) == ("human", len(kept) < len(history))
     for shown, original in zip(kept, history[-len(kept) :], strict=True):
         assert shown == original or "[Clipped: " in shown.content

@@ -10,7 +10,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 
 from deskhand.serde.packing import pack, unpack
-from deskhand.serde.snapshots import Snapshot, all_match, matches, restored, snapshot
+from deskhand.serde.snapshots import Snapshot, all_match, matches, may_change, restored, snapshot
 
 Ranges = list[list[int]]
 MESSAGES, CHUNKS = "messages", "chunks"
@@ -28,7 +28,7 @@ class ValueLog:
         """Of the messages that it holds, in bytes as stored."""
         self._messages: dict[int, tuple[BaseMessage, Snapshot]] = {}
         self._positions: dict[str | int, int] = {}
-        self._last_messages: dict[str, tuple[list[Snapshot], Ranges]] = {}
+        self._last_messages: dict[str, tuple[list[BaseMessage], list[Snapshot], Ranges]] = {}
         self._last_chunks: dict[str, dict[bytes, int]] = {}
 
     def put(self, channel: str, value: Any) -> Any:
@@ -70,9 +70,9 @@ class ValueLog:
             self._remember(position, unpack(fetched[position]), len(fetched[position]))
         messages = [self._messages[position][0] for position in _positions(ranges)]
         snapshots = [self._messages[position][1] for position in _positions(ranges)]
-        if not all_match(messages, snapshots):
+        if may_change.get() and not all_match(messages, snapshots):
             messages = [self._as_stored(position) for position in _positions(ranges)]
-        self._last_messages[channel] = snapshots, ranges
+        self._last_messages[channel] = messages.copy(), snapshots, ranges
         return messages
 
     def get_chunks(self, channel: str, ranges: Ranges, fetched: Mapping[int, bytes]) -> bytes:
@@ -84,8 +84,9 @@ class ValueLog:
 
     def _put_messages(self, channel: str, messages: list[Any]) -> Ranges | None:
         # Nearly always they are the last ones and a few more, which one comparison shows.
-        snapshots, ranges = self._last_messages.get(channel, ([], []))
-        if not all_match(messages[: len(snapshots)], snapshots):
+        last, snapshots, ranges = self._last_messages.get(channel, ([], [], []))
+        start = messages[: len(last)]
+        if not (all_match(start, snapshots) if may_change.get() else start == last):
             snapshots, ranges = [], []
         added = messages[len(snapshots) :]
         if not all(isinstance(each, BaseMessage) for each in added):
@@ -99,7 +100,7 @@ class ValueLog:
                 self._remember(position, message, len(packed))
             snapshots.append(self._messages[position][1])
             _extend(ranges, position)
-        self._last_messages[channel] = snapshots, ranges
+        self._last_messages[channel] = messages.copy(), snapshots, ranges
         return ranges
 
     def _as_stored(self, position: int) -> BaseMessage:

@@ -1,14 +1,14 @@
 """Nodes that may run on the engine's own loop.
 
-A cooperative function never blocks. As a node it also ends soon after `run.stopped`, adds its own steps and tokens
-to the job, and runs alone in its step. A graph made of nothing else needs no loop of its own and no callbacks. Any
-other node is run elsewhere, timed, and cancelled when its job must stop.
+A cooperative function never blocks, and changes no stored message in place. As a node it also ends soon after
+`run.stopped`, adds its own steps and tokens to the job, and runs alone in its step. A graph made of nothing else needs
+no loop of its own and no callbacks. Any other node is run elsewhere, timed, and cancelled when its job must stop.
 """
 
 from collections.abc import Callable, Coroutine
 from contextvars import ContextVar
 from functools import wraps
-from typing import Any
+from typing import Any, TypeVar
 
 from langchain_core.runnables import Runnable, RunnableConfig
 
@@ -18,7 +18,14 @@ from deskhand.toolcalls.context import innermost_node
 from deskhand.toolcalls.loops import on_loop
 from deskhand.toolcalls.run import Run
 
+F = TypeVar("F")
+
 current_run: ContextVar[Run | None] = ContextVar("deskhand_run", default=None)
+
+
+def cooperative(function: F) -> F:
+    vars(function)["is_cooperative"] = True
+    return function
 
 
 class CooperativeEdge(Runnable[Any, str]):
@@ -62,8 +69,7 @@ def cooperative_node(
             run.after_durable_node()
         return update
 
-    vars(node)["is_cooperative"] = True
-    return node
+    return cooperative(node)
 
 
 def is_cooperative(function: object) -> bool:

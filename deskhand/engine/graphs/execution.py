@@ -20,6 +20,7 @@ from deskhand.engine.graphs.graph import Compiled, Graph
 from deskhand.engine.graphs.node_tracker import NodeTracker
 from deskhand.errors import ConfigError, InvalidInput
 from deskhand.results import Interrupt
+from deskhand.serde.snapshots import may_change
 from deskhand.toolcalls.attempt import Attempt
 from deskhand.toolcalls.node_calls import JobStopped, NodeCalls
 from deskhand.toolcalls.serializing import as_json
@@ -59,6 +60,7 @@ async def execute(graph: Graph, calls: NodeCalls, launch: Launch) -> Halt:
     """Run it where it can stall no lease. If the job must stop and its nodes will not, leave them behind."""
     run = calls.run
     current_run.set(run)
+    may_change.set(graph.loop is not None)
     if graph.loop is None:
         return await _Execution(graph, calls, launch, None).run()
 
