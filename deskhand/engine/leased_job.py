@@ -38,25 +38,32 @@ class LeasedJob(LeasedRun):
             self.thread_id, empty=not claim.has_checkpoints, cached=_recent.take(self.thread_id)
         )
         self._saver = RedisSaver(self.lease.connection, self.lease, {self.thread_id: self._history})
-        self._saver.on_writes = partial(_commit_branch, self.lease, self.loop, self.running_nodes)
+        self._saver.on_writes = partial(_store_result, self.lease, self.loop, self.running_nodes)
         self._needs_sync = self._is_deferred = False
-        last = int(self.fields.get("missed", 0))
+        self._input = json.loads(self.fields.get("input", "null"))
+        has_messages = self.request.text or (isinstance(self._input, dict) and "messages" in self._input)
+        last = int(self.fields.get("missed", 0)) if has_messages else 0
         missed = {int(number): each for number, each in prefixed(claim.thread, "missed:").items()}
         self._missed = {number: json.loads(missed[number]) for number in sorted(missed) if number <= last}
 
     @property
     def missed_messages(self) -> list[Message]:
-        """What was said while a person held the thread, and the graph has not been told."""
+        """What was said while a person held the thread, and the graph has not been told. It comes with messages."""
         return [Message(role, text, id) for role, id, text in self._missed.values()]
 
     def launch(self, graph: Graph, store: BaseStore) -> Launch:
         """Return the job's own input, context and answers."""
-        self._saver.has_parallel_steps = graph.loop is not None
+        self._saver.has_parallel_steps = not graph.is_cooperative
         stored = {each.id: self.fields.get(f"resume:{each.id}") for each in last_interrupts(self)}
         resumes = {id: json.loads(value) for id, value in stored.items() if value is not None}
-        input = json.loads(self.fields.get("input", "null"))
         return Launch(
-            self._saver, store, self.thread_id, input, self.request.context, resumes, self._claim.resumed
+            self._saver,
+            store,
+            self.thread_id,
+            self._input,
+            self.request.context,
+            resumes,
+            self._claim.resumed,
         )
 
     async def inherited_calls(self) -> list[Entry]:
@@ -68,7 +75,7 @@ class LeasedJob(LeasedRun):
         if maker in (None, self.request.job_id):
             return []
         earlier = await self.lease.connection.run(self._jobs_since(str(maker)))
-        return [entry for job in earlier for entry in _lasting_calls(job)]
+        return _lasting_calls(earlier)
 
     async def before_node(self, namespace: str, *, defer: bool = False) -> None:
         if self._saver.refusals:
@@ -143,23 +150,36 @@ class LeasedJob(LeasedRun):
         return (yield from jobs.records(names[: names.index(self.request.job_id)]))
 
 
-def _commit_branch(lease: Lease, loop: asyncio.AbstractEventLoop, running: set[str], namespace: str) -> None:
-    """Store a finished branch at once. A node that ran alone is followed by its checkpoint, which holds more."""
-    if len(running) > langgraph_internals.depth_of(namespace):
-        loop.call_soon_threadsafe(lease.commit_now)
+def _store_result(lease: Lease, loop: asyncio.AbstractEventLoop, running: set[str], namespace: str) -> None:
+    """Store a finished branch at once.
+
+    A node that seems to have run alone waits a moment, since its checkpoint usually follows, and holds more.
+    """
+    has_siblings = len(running) > langgraph_internals.depth_of(namespace)
+    loop.call_soon_threadsafe(lease.commit_now if has_siblings else lease.commit_soon)
 
 
-def _lasting_calls(job: JobRecord) -> list[Entry]:
-    """The node's calls that happened or may have, as they have been settled since."""
-    wrote = {id.partition(".")[0] for id, each in job.entries.items() if each.write and each.status == "ok"}
-    lasting = []
-    for entry in (each for each in job.entries.values() if each.task):
-        call = job.call(entry)
-        if call.status in ("ok", "unknown"):
-            lasting.append(replace(entry, status=call.status, result=call.result))
-        elif entry.id in wrote:  # A composite that failed after one of its writes.
-            lasting.append(replace(entry, status="rejected"))
-    return lasting
+def _lasting_calls(earlier: list[JobRecord]) -> list[Entry]:
+    """The nodes' calls that happened or may have, as they have been settled since.
+
+    One that failed is left out, and so is tried anew, unless a later write of its node rests on its having failed.
+    """
+    lasting: list[Entry] = []
+    wrote_later: set[str] = set()
+    for job in reversed(earlier):
+        wrote = {
+            id.partition(".")[0] for id, each in job.entries.items() if each.write and each.status == "ok"
+        }
+        for entry in reversed([each for each in job.entries.values() if each.task]):
+            call, task = job.call(entry), str(entry.task)
+            happened = call.status in ("ok", "unknown")
+            if happened or task in wrote_later:
+                lasting.append(replace(entry, status=call.status, result=call.result, error=call.error))
+            elif entry.id in wrote:  # A composite that failed after one of its writes.
+                lasting.append(replace(entry, status="rejected"))
+            if entry.id in wrote or (happened and entry.write):
+                wrote_later.add(task)
+    return lasting[::-1]
 
 
 def _utf8(text: str) -> bytes:

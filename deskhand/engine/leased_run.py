@@ -79,9 +79,8 @@ class LeasedRun(Run):
 
     def queue_slow_call(self, entry: Entry, tool: AnyTool) -> bool:
         known = self._queued_tools.get(tool.name)
-        if (
-            known is None or known.origin != tool.origin
-        ):  # Made inside a function, so only this process has it.
+        # One that is made inside a function exists only in this process.
+        if known is None or known.origin != tool.origin:
             return False
         entry.status, entry.slow = "sent", True
         self.record(entry)

@@ -79,12 +79,17 @@ def _convert(thread: str, pipe: Any) -> None:
     writes = {field: _unpack(each) for field, each in pipe.hgetall(keys.thread(thread, "writes")).items()}
     open_ids = [id.decode() for id in pipe.lrange(keys.thread(thread, "inbox"), 0, -1)]
     open_jobs = {id: _decoded(pipe.hgetall(keys.job(id))) for id in open_ids}
+    job_keys = [keys.job(id.decode()) for id in pipe.lrange(keys.thread(thread, "jobs"), 0, -1)]
+    submit_keys = {job: pipe.hget(job, "key") for job in job_keys}
     state = _state(records[-1], messages) if records else {}
 
     pipe.multi()
     for id, row in open_jobs.items():
         if changes := _job_changes(id, row, state):
             pipe.hset(keys.job(id), mapping=changes)
+    for job, name in submit_keys.items():
+        if name:  # A job holds the whole name of its `key`, which has moved.
+            pipe.hset(job, "key", name.replace(b"dh:", b"dh:v2:", 1))
     _rename_asides(pipe, thread, fields, told=state.get("asides", 0))
     pipe.delete(*(keys.thread(thread, part) for part in ("messages", "checkpoints", "writes")))
     for message in messages:

@@ -21,6 +21,7 @@ from deskhand.llm.model import Model, model_for
 from deskhand.llm.routing import TRANSFER
 from deskhand.llm.tokens import TokenEmitter
 from deskhand.nodes import figures
+from deskhand.nodes.call_rules import note_call_rules
 from deskhand.nodes.dry_run import DryRun
 from deskhand.nodes.history import shown_to
 from deskhand.nodes.sentences import CANCEL_NOTE, refuse_caller, say, with_footer
@@ -111,6 +112,7 @@ def make_agent(project: Project, agent: Agent) -> Any:
             reply = await ask(run, model, [*history, reply, figures.challenge(run, reply, doubted)])
             doubted = await figures.doubts(history, reply)
         if reply.tool_calls:
+            note_call_rules(run, reply)
             return reply
         if doubted:
             figures.mark(run, reply, doubted)

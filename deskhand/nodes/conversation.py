@@ -34,8 +34,10 @@ def prepare(graph: Graph, run: Run, launch: Launch, missed: Sequence[Message] = 
 
     input, context = launch.input, launch.context
     if request.text:
-        said = [*missed, Message("user", request.text, request.job_id)]
-        input = {"messages": [_as_message(each, reveal(each.text)) for each in said]}
+        input = {"messages": [HumanMessage(reveal(request.text), id=request.job_id)]}
+    if missed:
+        own = input["messages"] if isinstance(input["messages"], list) else [input["messages"]]
+        input = input | {"messages": [*(_as_message(each, reveal(each.text)) for each in missed), *own]}
     schema = graph.compiled.context_schema if graph.compiled else None
     if isinstance(schema, type) and issubclass(schema, Caller):
         # Who asks is the job's to say, whatever `context` holds.
@@ -50,12 +52,11 @@ def answer_for(graph: Graph, run: Run, standing: Standing) -> str:
     messages = _messages(standing.output)
     if standing.status == PAUSED:
         return _question(run, standing, messages)
-    last = convert_to_messages(messages[-1:])[0] if messages else None
+    last = _last_message(messages)
     if last is None or last.type == "human" or last.content == CANCEL_NOTE:
         return ""
     text = str(last.text)
-    is_masked = graph.loop is None  # The desk's own nodes have seen to it.
-    return text if is_masked else run.vault.hide(text)
+    return text if graph.is_cooperative else run.vault.hide(text)  # The desk's own nodes have masked it.
 
 
 def notice_for(graph: Graph, run: Run, standing: Standing) -> str:
@@ -90,6 +91,18 @@ def _question(run: Run, standing: Standing, messages: Sequence[Any]) -> str:
 def _messages(output: Any) -> Sequence[Any]:
     messages = output.get("messages") if isinstance(output, Mapping) else None
     return messages if isinstance(messages, list) else []
+
+
+def _last_message(messages: Sequence[Any]) -> BaseMessage | None:
+    try:
+        return convert_to_messages(messages[-1:])[0] if messages else None
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        NotImplementedError,
+    ):  # The graph's `messages` are of its own kind.
+        return None
 
 
 def _as_message(said: Message, text: str) -> BaseMessage:

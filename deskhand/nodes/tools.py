@@ -1,6 +1,6 @@
 """The node that answers a model's tool calls: each gets exactly one message, whatever happens."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langchain_core.messages import AIMessage, ToolCall, ToolMessage
@@ -8,6 +8,7 @@ from langchain_core.messages import AIMessage, ToolCall, ToolMessage
 from deskhand.codec import dumps
 from deskhand.llm.routing import TRANSFER
 from deskhand.llm.window import clip
+from deskhand.nodes.call_rules import call_rules
 from deskhand.nodes.history import last_reply, this_job
 from deskhand.nodes.limits import calls_in, keeps_failing, too_many
 from deskhand.nodes.state import State, Update, desk_node
@@ -33,11 +34,15 @@ def make_tools(project: Project) -> Any:
         transfers = {TRANSFER + name: name for name, other in allowed.items() if other is not agent}
         over_limit = too_many(calls_in(job), agent.options.max_calls) if agent and calls else None
 
-        notes = reply.additional_kwargs
-        turn = Turn(run, agent.tools if agent else {}, confirm_writes=notes.get("confirm_writes", False))
-        entries = _enter(
-            run, turn, reply, [call for call in calls if call["name"] not in transfers], over_limit
+        rules = call_rules(run, reply)
+        turn = Turn(run, agent.tools if agent else {}, confirm_writes=rules.get("confirm_writes", False))
+        own_calls = [call for call in calls if call["name"] not in transfers]
+        faults = (
+            {call["id"]: f"Not run. {over_limit}" for call in own_calls}
+            if over_limit
+            else rules.get("faults", {})
         )
+        entries = _enter(run, turn, reply, own_calls, faults)
         if waiting := await turn.advance(list(entries.values())):
             if any(entry.status == "asking" for entry in waiting):
                 return {}
@@ -45,7 +50,7 @@ def make_tools(project: Project) -> Any:
 
         target = next((transfers[call["name"]] for call in calls if call["name"] in transfers), None)
         results = [
-            _result(call, entries[call["id"]], run, whole=notes.get("verbatim", False))
+            _result(call, entries[call["id"]], run, whole=rules.get("verbatim", False))
             if call["id"] in entries
             else _transferred(call, target)
             for call in calls
@@ -66,9 +71,9 @@ def make_tools(project: Project) -> Any:
 
 
 def _enter(
-    run: Run, turn: Turn, reply: AIMessage, calls: Sequence[ToolCall], over_limit: str | None
+    run: Run, turn: Turn, reply: AIMessage, calls: Sequence[ToolCall], faults: Mapping[str | None, str]
 ) -> dict[str | None, Entry]:
-    """Return each call's entry in the ledger, by the provider's id."""
+    """Return each call's entry in the ledger, by the provider's id. One with a fault ends unrun."""
     known = {each.key: each for each in run.entries.values() if each.key and not each.task}
     position = max((int(each.id.rpartition("-")[2]) for each in known.values()), default=0)
     entries = {}
@@ -77,12 +82,7 @@ def _enter(
         if key not in known:
             position += 1
         id = known.pop(key).id if key in known else call_id(run.request.job_id, position)
-        error = (
-            f"Not run. {over_limit}"
-            if over_limit
-            else reply.additional_kwargs.get("faults", {}).get(call["id"])
-        )
-        entries[call["id"]] = turn.enter(id, call["name"], call["args"], error, key)
+        entries[call["id"]] = turn.enter(id, call["name"], call["args"], faults.get(call["id"]), key)
     for left_out in known.values():  # Another node has taken it from the message while it waited.
         if left_out.status in ("new", "asking"):
             finish(run, left_out, "rejected", NOT_RUN)

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, time
 from enum import Enum
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -20,6 +20,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.types import Send
 from pydantic import AnyHttpUrl, AnyUrl, BaseModel, HttpUrl, SecretBytes, SecretStr
+from pydantic_core import PydanticUndefined
 
 from deskhand.errors import SerializationError
 from deskhand.serde import allowed
@@ -221,7 +222,15 @@ def _fields(value: Any) -> Any:
         return [fields, sorted(value.model_fields_set), value.model_extra, value.__pydantic_private__]
     if isinstance(value, tuple):
         return dict(zip(value._fields, value, strict=True))  # type: ignore[attr-defined]
-    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    # With what `__post_init__` has set, and without what can be computed again.
+    names = [*(field.name for field in dataclasses.fields(value)), *getattr(value, "__dict__", ())]
+    return {
+        name: getattr(value, name)
+        for name in names
+        if hasattr(value, name)
+        and not name.startswith("__")
+        and not isinstance(getattr(type(value), name, None), cached_property)
+    }
 
 
 def _rebuilt(kind: Any, stored: Any) -> Any:
@@ -229,21 +238,42 @@ def _rebuilt(kind: Any, stored: Any) -> Any:
     if issubclass(kind, Enum):
         return kind(stored)
     if issubclass(kind, BaseModel):
-        fields, given, extra, private = stored
-        known = {name: each for name, each in fields.items() if name in kind.model_fields}
-        model = kind.model_construct(_fields_set=set(given), **known, **extra or {})
-        vars(model).update(known)  # One field's name may be another's alias.
-        if private and model.__pydantic_private__ is not None:
-            model.__pydantic_private__.update(private)
-        return model
+        return _rebuilt_model(kind, *stored)
     if issubclass(kind, tuple):
         return kind(**stored)
     instance = object.__new__(kind)
     for field in dataclasses.fields(kind):
-        if field.name in stored:
-            object.__setattr__(instance, field.name, stored[field.name])
-        elif field.default_factory is not dataclasses.MISSING:
-            object.__setattr__(instance, field.name, field.default_factory())
-        elif field.default is not dataclasses.MISSING:
-            object.__setattr__(instance, field.name, field.default)
+        if field.name not in stored and field.default_factory is not dataclasses.MISSING:
+            stored[field.name] = field.default_factory()
+        elif field.name not in stored and field.default is not dataclasses.MISSING:
+            stored[field.name] = field.default
+    for name, value in stored.items():
+        with suppress(AttributeError):  # A field that is gone, from a class with slots.
+            object.__setattr__(instance, name, value)
     return instance
+
+
+def _rebuilt_model(
+    kind: type[BaseModel], fields: Any, given: list[str], extra: Any, private: Any
+) -> BaseModel:
+    values: dict[str, Any] = {}
+    for name, field in kind.model_fields.items():
+        if name in fields:
+            values[name] = fields[name]
+        elif not field.is_required():
+            values[name] = field.get_default(call_default_factory=True, validated_data=values)
+    new = {name: each for name, each in kind.__private_attributes__.items() if name not in (private or {})}
+    defaults = {name: each.get_default(call_default_factory=True) for name, each in new.items()}
+    private = {name: each for name, each in defaults.items() if each is not PydanticUndefined} | (
+        private or {}
+    )
+    model = object.__new__(kind)
+    model.__setstate__(
+        {
+            "__dict__": values,
+            "__pydantic_fields_set__": set(given),
+            "__pydantic_extra__": (extra or {}) if kind.model_config.get("extra") == "allow" else None,
+            "__pydantic_private__": private if kind.__private_attributes__ else None,
+        }
+    )
+    return model

@@ -69,6 +69,11 @@ class NodeCalls:
         self.asked: set[str] = set()
         self.model_writes = asyncio.Lock()
 
+    def wait_for_nothing(self) -> bool:
+        """Whether the only open calls had waited for the same call in another branch, which has since ended."""
+        open_calls = [each for each in self.run.entries.values() if not each.finished]
+        return bool(open_calls) and all(each.status == "new" and each.id in self.asked for each in open_calls)
+
     def withdraw_unasked(self) -> None:
         """End the calls that waited for approval, and that their nodes did not make again in this run."""
         for calls in self.by_task.values():

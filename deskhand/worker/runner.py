@@ -19,6 +19,7 @@ from deskhand import logs
 from deskhand.engine import fleet, jobs, keys
 from deskhand.engine.address import redis_url
 from deskhand.engine.connection import SharedConnection
+from deskhand.engine.graphs.fenced_store import FencedStore
 from deskhand.engine.graphs.graph import Graph
 from deskhand.engine.graphs.job import STOPPED
 from deskhand.engine.lease import Claim, Lease, LeaseLost, Suspect, claim, renew
@@ -55,7 +56,8 @@ class Runner:
     def __init__(self, root: Path, slots: Slots, on_clogged: Callable[[], None]) -> None:
         """Raises a DeskhandError if the project, the settings or Redis are not in order."""
         logs.set_up_logs()
-        self._project, self._graphs, self._store = load_project(root), load_graphs(root), SqlStore()
+        self._project, self._graphs = load_project(root), load_graphs(root)
+        self._store = FencedStore(SqlStore())
         self._tools = self._project.all_tools
         database.engine()  # Records out of reach are better found now than by a refund.
         self._name = fleet.worker_name(f"{socket.gethostname()}:{os.getpid()}", slots.queues)

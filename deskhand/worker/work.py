@@ -9,9 +9,11 @@ from langgraph.store.base import BaseStore
 from deskhand.codec import dumps
 from deskhand.engine import keys
 from deskhand.engine.graphs.graph import Graph
-from deskhand.engine.graphs.job import PAUSED, advance
+from deskhand.engine.graphs.job import PAUSED, advance, fail
+from deskhand.engine.lease import LeaseLost
 from deskhand.engine.leased_job import LeasedJob
 from deskhand.engine.leased_run import LeasedRun
+from deskhand.errors import Busy, Unavailable
 from deskhand.nodes import conversation
 from deskhand.records.forgetting import forget
 from deskhand.toolcalls.tool import AnyTool
@@ -22,11 +24,16 @@ log = logging.getLogger("deskhand.worker")
 
 async def run_job(graph: Graph, job: LeasedJob, store: BaseStore) -> bool:
     """Return whether the job has ended."""
-    launch = conversation.prepare(graph, job, job.launch(graph, store), job.missed_messages)
-    standing = await advance(graph, job, launch, await job.inherited_calls())
-    if (output := conversation.output_for(graph, job, standing)) is not None:
-        await job.keep_output(output)
-    answer = conversation.answer_for(graph, job, standing)
+    try:
+        launch = conversation.prepare(graph, job, job.launch(graph, store), job.missed_messages)
+        standing = await advance(graph, job, launch, await job.inherited_calls())
+        if (output := conversation.output_for(graph, job, standing)) is not None:
+            await job.keep_output(output)
+        answer = conversation.answer_for(graph, job, standing)
+    except (LeaseLost, Unavailable, Busy):
+        raise
+    except Exception as error:  # It would come again on the next worker, and pass for a crash.
+        standing, answer = await fail(job, error), ""
     if standing.status == PAUSED:
         await job.pause(answer, conversation.notice_for(graph, job, standing), standing.error)
         return False

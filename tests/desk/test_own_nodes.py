@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from deskhand.embedded.redis import bundled_binary
+from deskhand.engine import keys
 from deskhand.testing.scripted import call, plan, told
 from tests.support.commands import deskhand
 from tests.support.graphs import add_own_nodes
@@ -211,3 +212,66 @@ def test_the_router_can_be_replaced_and_roles_still_hold(tmp_path):
         desk.start_worker()
         assert desk.client.submit("annex please").wait(timeout=30).agent == "annex"
         assert "No agent called 'analytics'" in desk.client.submit("analytics please").wait(timeout=30).error
+
+
+REWRITING = """
+import functools
+from langchain_core.messages import AIMessage
+
+def rebuild(state):
+    reply = state["messages"][-1]
+    return {"messages": [AIMessage(reply.content, id=reply.id, name=reply.name, tool_calls=reply.tool_calls)]}
+
+def redacting(node):
+    @functools.wraps(node)
+    async def wrapper(state, config):
+        for each in state["messages"]:
+            each.content = each.content.replace("swordfish", "[removed]")
+        return await node(state, config)
+    return wrapper
+"""
+
+
+def rewritten_desk(folder, *edits, **environment):
+    desk = Stack(bundled_binary(), folder, **environment)
+    path = desk.project / "graphs" / "desk.py"
+    text = path.read_text().replace("project = load", f"{REWRITING}\nproject = load")
+    for old, new in edits:
+        assert old in text
+        text = text.replace(old, new)
+    path.write_text(text)
+    desk.start_worker()
+    return closing(desk)
+
+
+def test_a_node_that_rebuilds_a_reply_lifts_no_guard_from_its_calls(tmp_path):
+    edits = [
+        ('"calls tools": "tools"', '"calls tools": "rebuild"'),
+        ("graph = desk", 'desk.add_node(rebuild).add_edge("rebuild", "tools")\ngraph = desk'),
+    ]
+    with rewritten_desk(tmp_path, *edits, DESKHAND_MODEL="offline", OPENAI_API_KEY="") as desk:
+        result = desk.client.submit("Please open a support ticket: my parcel never came").wait(timeout=30)
+        assert [(each.tool, each.approver) for each in result.approvals] == [
+            ("create_support_ticket", "user")
+        ]
+
+
+def test_a_wrapper_around_a_desk_node_counts_as_a_node_of_ones_own(tmp_path):
+    with rewritten_desk(
+        tmp_path, ("nodes.make_router(project)", "redacting(nodes.make_router(project))")
+    ) as desk:
+        desk.run("It is swordfish", user="ada", thread="t")
+        values = keys.thread(keys.thread_id("ada", "t"), "values")
+        stored = desk.redis.db.execute_command("LRANGE", values, 0, -1, NEVER_DECODE=True)
+        assert b"It is [removed]" in b"".join(stored)
+
+
+def test_a_job_with_input_is_told_what_staff_said(desk, tag):
+    client, place = desk.client, {"user": tag, "by": "sam"}
+    desk.run("Hello", user=tag, thread="t")
+    client.take_over("t", **place)
+    client.reply("t", f"Refunded {tag} by hand.", **place)
+    client.release("t", **place)
+    client.submit(input={"messages": "And now?"}, user=tag, thread="t").wait(timeout=30)
+    sent = [each["content"] for each in desk.model.requests[-1]["messages"][-2:]]
+    assert sent == [f"[Written by a member of staff] Refunded {tag} by hand.", "And now?"]

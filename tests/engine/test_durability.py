@@ -30,6 +30,8 @@ def test_what_had_finished_does_not_run_again(own_graphs):
         "unkeyed": ("doer", "pay_gated~"),
         "changed": ("doer", "pay_by_count", "mark:node", "gate"),
         "answered": ("nested", "ask:One?", "mark:in", "gate", "ask:Two?"),
+        "outlasting": ("outlasting", "mark:inner"),
+        "beside": ("beside_a_retry", "mark:branch"),
     }
     jobs = {tag: start(desk, graph, tag, *steps) for tag, (graph, *steps) in cases.items()}
     jobs["answered"].wait(timeout=30)
@@ -37,9 +39,17 @@ def test_what_had_finished_does_not_run_again(own_graphs):
     place = {"graph": "typed", "input": {}, "user": "ada", "thread": "t"}
     assert desk.client.submit(**place).wait(timeout=30).output["seen"] == "None"
     reached = {"parallel": 3, "functional": 3, "calls": 3, "keyed": 1, "unkeyed": 1, "answered": 1}
+    reached |= {"outlasting": 1, "beside": 1}
     wait_for(lambda: all(len(desk.did(tag)) == reached.get(tag, 2) for tag in cases))
-    branches = keys.thread(keys.thread_id(jobs["parallel"].result().user, jobs["parallel"].thread), "writes")
-    wait_for(lambda: desk.redis.db.hlen(branches) == 2)
+
+    def stored(tag, part):
+        return keys.thread(keys.thread_id(jobs[tag].result().user, jobs[tag].thread), part)
+
+    db = desk.redis.db
+    wait_for(lambda: (db.hlen(stored("parallel", "writes")), db.hlen(stored("beside", "writes"))) == (2, 1))
+    wait_for(
+        lambda: db.llen(stored("outlasting", "checkpoints")) == 5
+    )  # Two of the graph, three of its subgraph.
 
     replace_worker(desk, worker, *cases)
     results = {tag: job.wait(timeout=60) for tag, job in jobs.items()}
@@ -55,6 +65,8 @@ def test_what_had_finished_does_not_run_again(own_graphs):
         "unkeyed": ["pay:1"],
         "changed": ["node", "pay:1"],
         "answered": ["in", "in"],
+        "outlasting": ["inner"],
+        "beside": ["branch"],
     }
     not_done = {tag: each.status for tag, each in results.items() if each.status != "done"}
     assert not_done == {"unkeyed": "failed", "changed": "failed", "answered": "needs_input"}

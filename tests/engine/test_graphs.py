@@ -210,3 +210,29 @@ def test_a_growing_state_and_its_output_take_linear_space(graphs, tag):
     (half, _), (whole, output_size) = stored_after(60), stored_after(60)
     assert output_size > 60_000
     assert whole < 2.4 * half
+
+
+def test_a_node_that_is_left_behind_cannot_undo_forget(graphs, tag):
+    job = start(graphs, "doer", tag, "store:early", "gate", "store:late", user=tag)
+    wait_for((graphs.folder / f"stored-{tag}-early").exists)
+    assert (run(graphs, "doer", tag, f"stored:{tag}").output["log"], job.result().status) == (
+        ["1"],
+        "running",
+    )
+    graphs.client.forget(tag)
+    graphs.open_gate(tag)
+    wait_for((graphs.folder / f"stored-{tag}-late").exists)
+    assert run(graphs, "doer", tag, f"stored:{tag}").output["log"] == ["0"]
+
+
+def test_messages_that_are_no_chat_give_no_answer(graphs):
+    result = graphs.client.submit(graph="outbox", input={}).wait(timeout=30)
+    assert (result.status, result.answer, result.output["messages"][0]["to"]) == ("done", None, "bo")
+
+
+def test_a_thread_that_cannot_be_read_fails_its_job_at_once(graphs, tag):
+    place = {"user": tag, "thread": "t"}
+    run(graphs, "doer", tag, **place)
+    graphs.redis.db.rpush(f"dh:v2:thread:{keys.thread_id(tag, 't')}:checkpoints", "broken")
+    result = graphs.client.submit(graph="doer", **place).wait(timeout=30)
+    assert (result.status, result.error[:17]) == ("failed", "The graph failed:")

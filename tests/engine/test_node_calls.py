@@ -129,3 +129,20 @@ def test_a_hand_off_that_nothing_catches_puts_the_thread_before_staff(graphs, ta
     assert run(graphs, "doer", tag, "give_up:Stuck", user=tag, thread="t").status == "handed_off"
     thread = graphs.client.thread("t", user=tag)
     assert (thread.summary, thread.graph, thread in graphs.client.hand_offs()) == ("Stuck", "doer", True)
+
+
+def test_a_job_that_takes_up_a_step_does_not_retry_a_write_that_a_later_one_has_replaced(graphs, tag):
+    place = {"user": tag, "thread": "t"}
+    assert run(graphs, "doer", tag, "card_or_cash", "raise_until_open", **place).status == "failed"
+    graphs.open_gate(tag)
+    result = graphs.client.submit(graph="doer", **place).wait(timeout=30)
+    assert (result.status, graphs.did(tag)) == ("done", ["pay:1"])
+
+
+def test_the_same_write_in_two_branches_is_made_once_and_the_job_ends(graphs, tag):
+    job = start(graphs, "twins", tag, "first", "second")
+    (approval,) = job.wait(timeout=30).approvals
+    graphs.open_gate(tag)
+    graphs.client.approve(approval.id, by="sam")
+    result = job.wait(timeout=30)
+    assert (result.status, statuses(result), graphs.did(tag)) == ("done", ["ok", "rejected"], ["pay:50"])

@@ -4,11 +4,13 @@ import enum
 import ipaddress
 import re
 import sys
+import threading
 from collections import Counter, OrderedDict, defaultdict, deque
 from dataclasses import dataclass, field, make_dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
@@ -81,7 +83,27 @@ class Basket:
     items: list = field(default_factory=list)
 
 
-for declared in (Access, Point, Order, Page, Holder, Tags, Basket):
+class Label(BaseModel):
+    cls: str
+    loads: int = 0
+
+    def model_post_init(self, context):
+        self.loads += 1
+
+
+@dataclass
+class Bill:
+    items: list
+
+    def __post_init__(self):
+        self.total = sum(self.items)
+
+    @cached_property
+    def lock(self):
+        return threading.Lock()
+
+
+for declared in (Label, Bill, Access, Point, Order, Page, Holder, Tags, Basket):
     allowed.allow_declared(declared)
 
 ORDER = Order(
@@ -131,6 +153,7 @@ def test_any_value_comes_back_with_its_types(value):
         Holder(inner=ORDER),
         Page[int](items=[1]),
         Tags(["a"]),
+        Label(cls="a"),
         Access.READ | Access.WRITE,
         {1, 2},
         frozenset({(1, 2)}),
@@ -218,3 +241,9 @@ def test_unpacking_imports_and_calls_nothing_outside_the_project(tmp_path, monke
         with pytest.raises(SerializationError, match=f"{module}.{name}"):
             unpack(stored(module, name))
     assert not {"shapes_site", "shapes_else"} & sys.modules.keys()
+
+
+def test_a_dataclass_keeps_what_it_set_itself_but_not_what_it_cached():
+    bill = Bill([1, 2])
+    assert bill.lock
+    assert vars(unpack(pack(bill))) == {"items": [1, 2], "total": 3}

@@ -135,6 +135,8 @@ def test_a_store_with_one_of_everything_opens_whole_and_each_waiting_job_finishe
             staff = "[Written by a member of staff] Sam here"
             assert said == ["Anyone, told?", f"{staff}, told.", "Anyone, untold?", f"{staff}, untold."]
         wait_for(lambda: db.hget(keys.COUNTS, "open") == "0")
+        client.forget("finished")
+        assert desk.run("Something else", user="finished", key="first").status == "done"
 
 
 def cut_off_after(count, convert):

@@ -59,8 +59,8 @@ class History:
         """By namespace and checkpoint, then by field."""
         self._unsent_writes: dict[str, bytes] = {}
         self._paused_writes: dict[str, bytes] = {}
-        self._held: dict[str, tuple[bytes, list[str]]] = {}
-        """By namespace: a record, and the stored writes that it replaces."""
+        self._held: dict[str, tuple[bytes, str | None]] = {}
+        """By namespace: a record, and the checkpoint whose writes it replaces."""
         self._ready: list[Command] = []
 
     def find(self, namespace: str, checkpoint_id: str | None) -> Flow[CheckpointTuple | None]:
@@ -85,10 +85,8 @@ class History:
 
     def as_tuple(self, record: Record) -> Flow[CheckpointTuple]:
         fetched = yield from self._fetch(record["values"].values())
-        namespace, checkpoint = (
-            record["ns"],
-            unpack(pack(record["checkpoint"])),
-        )  # LangGraph changes its copy.
+        namespace = record["ns"]
+        checkpoint = unpack(pack(record["checkpoint"]))  # LangGraph changes its copy.
         with self._lock:
             values = {name: self._log.get(name, each, fetched) for name, each in record["values"].items()}
             writes = sorted(map(unpack, self._writes.get(f"{namespace}|{checkpoint['id']}", {}).values()))
@@ -129,11 +127,11 @@ class History:
             }
             self.release(namespace)
             self._heads[namespace] = self._records[namespace, checkpoint["id"]] = record
-            # The parent's writes are in this checkpoint now. Only a DeltaChannel reads them again.
-            replaced = (
-                [] if "counters_since_delta_snapshot" in metadata else self._drop_writes(namespace, parent)
+            # The parent's writes are in this checkpoint. Only a DeltaChannel reads them again.
+            self._held[namespace] = (
+                compress(record),
+                None if "counters_since_delta_snapshot" in metadata else parent,
             )
-            self._held[namespace] = compress(record), replaced
             if metadata.get("source") != "loop" or not langgraph_internals.has_next_step(checkpoint):
                 self.release(namespace)
 
@@ -178,7 +176,8 @@ class History:
         with self._lock:
             if namespace not in self._held:
                 return False
-            self._newest, replaced = self._held.pop(namespace)
+            self._newest, parent = self._held.pop(namespace)
+            replaced = self._drop_writes(namespace, parent)
             self._length += 1
             self._ready.append(("RPUSH", self._key("checkpoints"), self._newest))
             self._ready += (("HDEL", self._key("writes"), field) for field in replaced)

@@ -66,7 +66,7 @@ class ValueLog:
         kind, ranges = stored
         if kind == CHUNKS:
             return unpack(self.get_chunks(channel, ranges, fetched))
-        for position in fetched.keys() - self._messages.keys() & set(_positions(ranges)):
+        for position in (fetched.keys() - self._messages.keys()) & set(_positions(ranges)):
             self._remember(position, unpack(fetched[position]), len(fetched[position]))
         messages = [self._messages[position][0] for position in _positions(ranges)]
         snapshots = [self._messages[position][1] for position in _positions(ranges)]

@@ -9,6 +9,7 @@ from collections.abc import Callable, Coroutine
 from contextvars import ContextVar
 from functools import wraps
 from typing import Any, TypeVar
+from weakref import WeakSet
 
 from langchain_core.runnables import Runnable, RunnableConfig
 
@@ -20,21 +21,22 @@ from deskhand.toolcalls.run import Run
 
 F = TypeVar("F")
 
+_cooperative: WeakSet[Any] = WeakSet()
+"""Not an attribute, which `functools.wraps` would copy to a wrapper."""
 current_run: ContextVar[Run | None] = ContextVar("deskhand_run", default=None)
 
 
 def cooperative(function: F) -> F:
-    vars(function)["is_cooperative"] = True
+    _cooperative.add(function)
     return function
 
 
 class CooperativeEdge(Runnable[Any, str]):
     """A conditional edge. A plain function would cost a task and a round of callbacks each time."""
 
-    is_cooperative = True
-
     def __init__(self, choose: Callable[[Any], str]) -> None:
         self.name, self._choose = choose.__name__, choose
+        cooperative(self)
 
     def __call__(self, state: Any) -> str:
         return self._choose(state)
@@ -73,4 +75,4 @@ def cooperative_node(
 
 
 def is_cooperative(function: object) -> bool:
-    return getattr(function, "is_cooperative", False) is True
+    return any(function is each for each in _cooperative)

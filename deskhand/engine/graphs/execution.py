@@ -60,8 +60,8 @@ async def execute(graph: Graph, calls: NodeCalls, launch: Launch) -> Halt:
     """Run it where it can stall no lease. If the job must stop and its nodes will not, leave them behind."""
     run = calls.run
     current_run.set(run)
-    may_change.set(graph.loop is not None)
-    if graph.loop is None:
+    may_change.set(not graph.is_cooperative)
+    if graph.is_cooperative:
         return await _Execution(graph, calls, launch, None).run()
 
     tracker = NodeTracker(calls, graph.cooperative_nodes)
@@ -82,13 +82,8 @@ async def execute(graph: Graph, calls: NodeCalls, launch: Launch) -> Halt:
 
 class _Execution:
     def __init__(self, graph: Graph, calls: NodeCalls, launch: Launch, tracker: NodeTracker | None) -> None:
-        self._graph, self._calls, self._run, self._launch, self._tracker = (
-            graph,
-            calls,
-            calls.run,
-            launch,
-            tracker,
-        )
+        self._graph, self._launch, self._tracker = graph, launch, tracker
+        self._calls, self._run = calls, calls.run
         self._config: Any = {
             "configurable": {
                 "thread_id": launch.thread_id,

@@ -68,17 +68,16 @@ class Graph:
         return frozenset(name for name, function in self._functions if name and is_cooperative(function))
 
     @cached_property
-    def loop(self) -> str | None:
-        """The shared loop on which it runs, or None for the engine's own."""
-        if self._factory:
-            return ASYNC_CODE
+    def is_cooperative(self) -> bool:
+        """Whether all its functions are, as in the desk with no node of the project's own."""
+        return not self._factory and all(is_cooperative(function) for _, function in self._functions)
+
+    @cached_property
+    def loop(self) -> str:
+        """The shared loop on which it runs, unless it is cooperative."""
         others = [function for _, function in self._functions if not is_cooperative(function)]
-        if not others:
-            return None
-        only_sync = not any(
-            isinstance(each, Runnable) or inspect.iscoroutinefunction(each) for each in others
-        )
-        return SYNC_GRAPHS if only_sync else ASYNC_CODE
+        has_async = any(isinstance(each, Runnable) or inspect.iscoroutinefunction(each) for each in others)
+        return ASYNC_CODE if self._factory or has_async else SYNC_GRAPHS
 
     @cached_property
     def _functions(self) -> list[tuple[str | None, Any]]:

@@ -40,6 +40,7 @@ STOPPED = {
     FAILED: ("failed", "The job was stopped."),
 }
 """The status and the error for each reason to stop."""
+_AT_ONCE = 0.001
 _SAFE_TO_SHOW = (DeskhandError, GraphRecursionError, InvalidUpdateError, NodeTimeoutError)
 
 
@@ -61,24 +62,34 @@ async def advance(graph: Graph, run: Run, launch: Launch, inherited: Iterable[En
     run.loop = asyncio.get_running_loop()
     run.pauses.clear()
     asked = last_interrupts(run)
+    if "graph_ended" in run.fields:
+        return await _end(run)
     # Any start would pass a breakpoint, so the graph does not run for other news while it stands at one.
-    at_breakpoint = any(each.id.startswith(BREAKPOINT) and each.id not in launch.resumes for each in asked)
-    if at_breakpoint and not run.stop:
-        return Standing(PAUSED, interrupts=asked)
+    if any(each.id.startswith(BREAKPOINT) and each.id not in launch.resumes for each in asked):
+        return await fail(run, JobStopped()) if run.stop else Standing(PAUSED, interrupts=asked)
 
-    halt = Halt(error=JobStopped())
-    if not at_breakpoint and "graph_ended" not in run.fields:
-        _close_old_steps(run, launch)
-        halt = await _run_graph(graph, NodeCalls(run, inherited), launch)
+    _close_old_steps(run, launch)
+    calls = NodeCalls(run, inherited)
+    halt = await _run_graph(graph, calls, launch)
     waits_for_tool = any(each.slow and not each.finished for each in run.entries.values())
     if halt.paused and (waits_for_tool or not run.stop):
         _note_interrupts(run, halt.interrupts, asked, launch)
-        return Standing(
-            PAUSED, _describe(run, halt.error) if halt.error else "", halt.output, halt.interrupts
-        )
+        if calls.wait_for_nothing():
+            run.wake_after = _AT_ONCE
+        error = _describe(run, halt.error) if halt.error else ""
+        return Standing(PAUSED, error, halt.output, halt.interrupts)
+    if halt.error or halt.paused:
+        return await fail(run, halt.error or JobStopped())
+    return await _end(run, halt.output)
 
-    if "graph_ended" not in run.fields and (halt.error or halt.paused):
-        run.end_as(*_ending(run, halt.error or JobStopped()))
+
+async def fail(run: Run, error: BaseException) -> Standing:
+    """End a job whose graph has not run to its end."""
+    run.end_as(*_ending(run, error))
+    return await _end(run)
+
+
+async def _end(run: Run, output: Any = None) -> Standing:
     if not await _close_calls(run):
         run.note(graph_ended="1", interrupts="[]", asked="")
         return Standing(PAUSED)
@@ -86,7 +97,7 @@ async def advance(graph: Graph, run: Run, launch: Launch, inherited: Iterable[En
     unknown = next((each for each in run.entries.values() if each.status == "unknown"), None)
     if unknown and status != "handed_off" and unknown.id not in error:
         status, error = "failed", how_to_settle(unknown)
-    return Standing(status, error, None if halt.error or halt.paused else halt.output)
+    return Standing(status, error, output)
 
 
 async def _run_graph(graph: Graph, calls: NodeCalls, launch: Launch) -> Halt:

@@ -35,9 +35,8 @@ class _TrackedNode(NodeAttempt):
 
 class _OnlyChains(BaseCallbackHandler):
     raise_error = run_inline = True
-    ignore_llm = ignore_chat_model = ignore_agent = ignore_retriever = ignore_custom_event = ignore_retry = (
-        True
-    )
+    ignore_llm = ignore_chat_model = ignore_agent = True
+    ignore_retriever = ignore_custom_event = ignore_retry = True
 
 
 class NodeTracker(_OnlyChains):

@@ -16,7 +16,7 @@ from typing import Annotated, Any, TypedDict
 from langchain_openai import ChatOpenAI
 from langgraph.channels import DeltaChannel
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.config import get_stream_writer
+from langgraph.config import get_store, get_stream_writer
 from langgraph.func import entrypoint, task
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.runtime import Runtime
@@ -24,7 +24,7 @@ from langgraph.types import Command, RetryPolicy, Send, interrupt
 from pydantic import BaseModel
 from tools.lab import is_open, mark, marks, pass_gate
 
-from deskhand import context, tool
+from deskhand import ToolError, context, tool
 from tools import lab
 
 QUICK_RETRY = RetryPolicy(initial_interval=0.01, jitter=False, retry_on=Exception)
@@ -66,6 +66,18 @@ def act(tag, step):
                 while not marks(tag):
                     time.sleep(0.02)
                 raise ValueError("Too late.")
+            case "card_or_cash":
+                try:
+                    return card(tag)
+                except ToolError:
+                    return lab.pay(tag)
+            case "store":
+                try:
+                    return get_store().put(("late", tag), "key", {})
+                finally:
+                    (lab.LAB / f"stored-{tag}-{argument}").touch()
+            case "stored":
+                return len(get_store().search(("late", argument)))
             case "exit":
                 sys.exit(3)
             case "pay_by_count":
@@ -90,6 +102,14 @@ def local_slow(tag: str) -> str:
     """Read slowly, from outside tools/."""
     mark(tag, "local_slow")
     return "slow"
+
+
+@tool
+def card(tag: str) -> None:
+    """Write, once the gate is open."""
+    if not is_open(tag):
+        raise ToolError("Declined.")
+    mark(tag, "card")
 
 
 def do(state: Log):
@@ -168,6 +188,52 @@ stops_before = chain(Log, first, second, third, interrupt_before=["third"])
 stops_after = chain(Log, first, second, third, interrupt_after=["first", "third"])
 stops_inside = StateGraph(Log).add_node("inner", stops_before).add_edge(START, "inner").compile()
 subgraph = StateGraph(Log).add_node("inner", steps).add_edge(START, "inner").compile()
+
+
+def fail_until_open(state: Log):
+    act(state["tag"], "raise_until_open")
+
+
+def after_a_while(state: Log):
+    time.sleep(0.3)  # So that the events of its start are stored before it ends, and carry nothing else.
+    return do(state)
+
+
+def call_slowly_then_wait(state: Log):
+    chain(Log, after_a_while).invoke({"tag": state["tag"], "steps": state["steps"]})
+    pass_gate(state["tag"])
+
+
+outlasting = chain(Log, call_slowly_then_wait)
+beside_a_retry = StateGraph(Log).add_node(after_a_while).add_edge(START, "after_a_while")
+beside_a_retry.add_node(fail_until_open, retry_policy=RetryPolicy(initial_interval=100, retry_on=Exception))
+beside_a_retry.add_edge(START, "fail_until_open")
+
+
+def twin(state: Log):
+    """Whichever has made the call first makes it last when it runs again, after its twin has paused."""
+    tag, is_first = state["tag"], state["steps"] == ["first"]
+    turn = f"{tag}-again" if is_open(tag) else f"{tag}-once"
+    if is_first == is_open(tag):
+        pass_gate(turn)
+    try:
+        return {"log": [lab.pay_big.as_langchain().invoke({"tag": tag, "amount": 50})]}
+    finally:
+        (lab.LAB / f"gate-{turn}").touch()
+
+
+twins = StateGraph(Log).add_node("branch", twin).add_conditional_edges(START, fan)
+
+
+class Outbox(TypedDict):
+    messages: list[dict]
+
+
+def draft(state: Outbox):
+    return {"messages": [{"to": "bo", "body": "Hello"}]}
+
+
+outbox = chain(Outbox, draft)
 
 
 def spin(state: Log) -> Command:
