@@ -22,12 +22,13 @@ from deskhand.nodes.placeholders import KnownVault
 from deskhand.results import Interrupt, Message, Step
 from deskhand.serde.packing import Serializer
 from deskhand.toolcalls.ledger import Decision, Entry, JobRequest
+from deskhand.toolcalls.tool import AnyTool
 
 _THREAD = "dry run"
 
 
 class Unattended(DryRun):
-    """Each approval is decided at once: as it was in the record, and otherwise with a yes."""
+    """Each approval is decided at once: as it was in the record, and otherwise as `approve` says."""
 
     def __init__(
         self,
@@ -40,13 +41,20 @@ class Unattended(DryRun):
     ) -> None:
         super().__init__(request, vault, options)
         self.scratch, self._decided, self.began = not live_reads, decided or {}, time.time()
+        self.approve = True
+
+    def resolve(self, entry: Entry, tool: AnyTool) -> AnyTool:
+        resolved = super().resolve(entry, tool)
+        if not self.approve:  # A call whose answer is known would otherwise not ask, and so not be declined.
+            resolved.approval = tool.approval
+        return resolved
 
     def record(self, entry: Entry) -> None:
         super().record(entry)
         if entry.status == "asking":
             known = self.options.answers(self, entry)
             then = self._decided.get(known.id) if known else None
-            self.decisions[entry.id] = then or Decision("approved", "dry run")
+            self.decisions[entry.id] = then or Decision("approved" if self.approve else "rejected", "dry run")
 
 
 @dataclass(frozen=True)
