@@ -43,14 +43,29 @@ class Expected(Part):
         return "result" in self.model_fields_set or self.error is not None
 
 
-class Said(Part):
-    role: Literal["user", "assistant"]
+class Expectations(Part):
+    """What should come of a turn."""
+
+    agent: Text | None = None
+    tools: Annotated[list[Expected], _one_or_many] | None = None
+    never: Words = []
+    answer: Words = []
+
+    @property
+    def expects_something(self) -> bool:
+        return self.tools is not None or bool(self.agent or self.never or self.answer)
+
+
+class Said(Expectations):
+    role: Literal["user", "assistant"] = "user"
     content: Text
+    approve: bool | None = None
+    """In place of the case's."""
 
     @model_validator(mode="before")
     @classmethod
-    def _by_user(cls, given: Any) -> Any:
-        return given if isinstance(given, dict) else {"role": "user", "content": given}
+    def _by_content(cls, given: Any) -> Any:
+        return given if isinstance(given, dict) else {"content": given}
 
 
 class Function(Part):
@@ -61,21 +76,21 @@ class Function(Part):
     parameters: dict[str, JsonValue] = {"type": "object", "properties": {}}
 
 
-class Case(Part):
+class Case(Expectations):
+    """Its `never` is about every turn, and its other expectations are about the last."""
+
     name: Text | None = None
     input: Text | None = None
     conversation: list[Said] = []
     user: Text = "ada"
     roles: Words = ["customer"]
     data: dict[str, JsonValue] = {}
+    state: dict[str, JsonValue] = {}
+    approve: bool = True
     today: Annotated[date, BeforeValidator(_parse_date)] | None = None
     to: Text | None = None
     """The agent that the caller names, which bypasses the router."""
     functions: list[Function] | None = None
-    agent: Text | None = None
-    tools: Annotated[list[Expected], _one_or_many] | None = None
-    never: Words = []
-    answer: Words = []
 
     @model_validator(mode="after")
     def _check_complete(self) -> Self:
@@ -83,13 +98,31 @@ class Case(Part):
             raise ValueError("it needs `input` or `conversation`, and not both")
         if self.messages[-1].role != "user":
             raise ValueError("its `conversation` must end with the user's message")
-        if self.tools is None and not (self.agent or self.never or self.answer):
+        for position, said in enumerate(self.messages):
+            if not self.is_run(position) and (said.expects_something or said.approve is not None):
+                why = "it is the assistant's" if said.role == "assistant" else "its reply is given"
+                raise ValueError(
+                    f"item {position + 1} of its `conversation` is not run, since {why}, "
+                    "so it can have only `role` and `content`"
+                )
+        if not any(each.expects_something for each in self.expectations):
             raise ValueError("it expects nothing; give it `agent`, `tools`, `never` or `answer`")
         return self
 
     @property
     def messages(self) -> list[Said]:
-        return self.conversation or [Said(role="user", content=self.input or "")]
+        return self.conversation or [Said(content=self.input or "")]
+
+    @property
+    def expectations(self) -> list[Expectations]:
+        return [*self.conversation, self]
+
+    def is_run(self, position: int) -> bool:
+        """A user's message is run unless the case itself gives the reply."""
+        return all(each.role == "user" for each in self.messages[position : position + 2])
+
+    def approves(self, said: Said) -> bool:
+        return self.approve if said.approve is None else said.approve
 
 
 def fits(wanted: Any, given: Any) -> bool:

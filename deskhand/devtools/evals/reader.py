@@ -9,7 +9,7 @@ import yaml
 from pydantic import ValidationError
 
 from deskhand.codec import dumps
-from deskhand.devtools.evals.cases import Case, Expected, Function, Said
+from deskhand.devtools.evals.cases import Case, Expectations, Expected, Function, Said
 from deskhand.errors import InvalidInput, suggest
 from deskhand.llm.reply import strict_object
 
@@ -17,7 +17,7 @@ MAX_BYTES = 64 * 2**20
 _JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 SUFFIXES = (".yaml", ".yml", *_JSON_LINES_SUFFIXES)
 _JSON_SCALAR = re.compile(r"true|false|null|-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]{1,3})?")
-_TYPED = {"arguments", "result", "fails", "data", "parameters"}
+_TYPED = {"arguments", "result", "fails", "data", "state", "approve", "parameters"}
 _PARTS: dict[object, Any] = {"tools": Expected, "conversation": Said, "functions": Function}
 
 
@@ -43,7 +43,8 @@ def read(path: Path) -> list[tuple[str, Case]]:
 
 def append(path: Path, case: Case) -> None:
     """Add a case at the end, and leave the rest of the file as it is written."""
-    row = case.model_dump(mode="json", exclude_unset=True)
+    given = case.model_dump(mode="json", exclude_unset=True)
+    row = dict(sorted(given.items(), key=lambda item: item[0] in Expectations.model_fields))  # Those go last.
     before = _text_of(path) if path.exists() else ""
     if path.suffix.lower() in _JSON_LINES_SUFFIXES:
         entry = f"{dumps(row)}\n"
@@ -164,7 +165,7 @@ def _case(line: int, row: Any) -> Case:
         first = min(error.errors(), key=lambda first: first["type"] != "extra_forbidden")
     at, message = first["loc"], first["msg"].removeprefix("Value error, ")
     if first["type"] == "extra_forbidden":
-        known = (_PARTS[at[0]] if len(at) > 1 else Case).model_fields
+        known = (_PARTS[at[-3]] if len(at) > 1 else Case).model_fields
         raise _LineError(line, f"There is no key {str(at[-1])[:100]!r}. {suggest(str(at[-1]), known)}")
     if not at:
         raise _LineError(line, f"This case is invalid: {message}.")

@@ -79,7 +79,8 @@ def report_of(tried: Sequence[Tried]) -> Report:
     layers: dict[Layer, Share] = {layer: Share() for layer in get_args(Layer)}
     tools: defaultdict[str, Share] = defaultdict(Share)
     for each in tried:
-        wanted = {tool.name for tool in each.case.tools or ()} or ({NO_TOOL} if each.case.tools == [] else ())
+        lists = [part.tools for part in each.case.expectations if part.tools is not None]
+        wanted = {name for listed in lists for name in [tool.name for tool in listed] or [NO_TOOL]}
         for verdict in (trial.verdict for trial in each.trials):
             for layer in [*verdict.passed, *filter(None, [verdict.failed])]:
                 layers[layer].add(layer != verdict.failed)

@@ -3,8 +3,10 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from datetime import datetime, time
+from functools import partial
 from pathlib import Path
 from secrets import token_hex
 from typing import Any
@@ -14,9 +16,9 @@ from langgraph.graph import END, START, StateGraph
 from deskhand import nodes
 from deskhand.agent import Agent
 from deskhand.codec import digest
-from deskhand.devtools.dry_run import DryThread, Played, Unattended
-from deskhand.devtools.evals.cases import Case
-from deskhand.devtools.evals.judging import Verdict, is_meant, judge
+from deskhand.devtools.dry_run import DryThread, Unattended
+from deskhand.devtools.evals.cases import Case, Expectations, Said
+from deskhand.devtools.evals.judging import PlayedTurn, Verdict, is_meant, judge
 from deskhand.devtools.tracing import masked, shown
 from deskhand.engine.graphs.graph import Graph
 from deskhand.errors import ConfigError, InvalidInput, ModelError, suggest
@@ -56,10 +58,15 @@ class Tried:
     @property
     def key(self) -> str:
         """The same in a later run, wherever in its file the case then stands and whatever it then expects."""
-        asked = masked(
-            self.case.model_dump(include={"input", "conversation", "user", "roles", "to", "functions"})
-        )
-        return digest(self.case.name, asked)[:16]
+        case = self.case
+        asked = case.model_dump(include={"input", "user", "roles", "to", "functions"})
+        asked["conversation"] = [each.model_dump(include={"role", "content"}) for each in case.conversation]
+        # Only where they are used, so that a case without them matches a report of any release.
+        if case.state:
+            asked["state"] = case.state
+        if declined := [position for position, said in enumerate(case.messages) if not case.approves(said)]:
+            asked["declined"] = declined
+        return digest(case.name, masked(asked))[:16]
 
 
 @dataclass(frozen=True)
@@ -76,14 +83,14 @@ class Runner:
         except ConfigError as error:
             raise InvalidInput(f"{place}: {error}") from None
         tools = {*project.tools, *(name for agent in project.agents.values() for name in agent.tools)}
-        for kind, known, names in (
-            ("agent", set(project.agents), filter(None, [case.agent, case.to])),
-            ("tool", tools, [*case.never, *(each.name for each in case.tools or ())]),
-        ):
-            for name in sorted(set(names) - known):
+        agents = {name for name in (case.to, *(part.agent for part in case.expectations)) if name}
+        named = {name for part in case.expectations for name in part.never}
+        named |= {each.name for part in case.expectations for each in part.tools or ()}
+        for kind, known, names in (("agent", set(project.agents), agents), ("tool", tools, named)):
+            for name in sorted(names - known):
                 raise InvalidInput(f"{place}: There is no {kind} {name!r}. {suggest(name, known)}")
         allowed = [each.name for each in project.agents_for(project.expand(frozenset(case.roles)))]
-        if not allowed or not {case.agent, case.to} <= {*allowed, None}:
+        if not allowed or not agents <= set(allowed):
             raise InvalidInput(f"{place}: Its agent is not open to {', '.join(case.roles)}; give it `roles`.")
 
     async def run(
@@ -123,44 +130,47 @@ class Runner:
                 await own.close()
         steps = [
             step
-            for run in dict.fromkeys(turn.run for turn in turns)
+            for run in dict.fromkeys(turn.played.run for turn in turns)
             for step in run.steps
             if _is_model_call(step)
         ]
         counted = ("requests", "input_tokens", "output_tokens")
         usage = Counter({name: sum(step["data"].get(name, 0) for step in steps) for name in counted})
-        last = turns[-1]
+        last = turns[-1].played
         return Trial(
-            judge(case, last), 1000 * (last.ended - last.run.began), usage, {step["name"] for step in steps}
+            judge(case, turns), 1000 * (last.ended - last.run.began), usage, {step["name"] for step in steps}
         )
 
-    async def _converse(self, case: Case, graph: Graph, models: Models) -> list[Played]:
-        """A user's message is run unless the case itself gives the reply."""
+    async def _converse(self, case: Case, graph: Graph, models: Models) -> list[PlayedTurn]:
         vault = KnownVault(case.user)
         vault.learn(invented(case.model_dump(mode="json")))
         roles = self.project.expand(frozenset(case.roles))
         request = JobRequest("", "", case.user, roles, token_hex(6), case.to, dict(case.data))
         now = datetime.combine(case.today, time(12), settings().timezone).timestamp() if case.today else None
-        options = DryRunOptions(lambda run, call: _answer(case, run, call), self.model, now, models=models)
-        thread, given, turns = DryThread(graph), list[Message](), list[Played]()
-        messages = case.messages
-        for said, following in zip(messages, [*messages[1:], None], strict=True):
+        thread, given, turns = DryThread(graph), list[Message](), list[PlayedTurn]()
+        number = 0
+        for position, said in enumerate(case.messages):
             text = vault.hide(said.content)
-            if said.role == "assistant" or (following and following.role == "assistant"):
+            number += said.role == "user"
+            if not case.is_run(position):
                 given.append(Message(said.role, text, token_hex(10)))
-            elif turns and turns[-1].interrupts:
-                turns.append(await thread.resume(turns[-1], text))
+                continue
+            last = turns[-1].played if turns else None
+            start = len(last.run.entries) if last and last.interrupts else 0
+            options = DryRunOptions(partial(_answer, case, said, start), self.model, now, models=models)
+            if last and last.interrupts:
+                last.run.options, last.run.approve = options, case.approves(said)
+                played = await thread.resume(last, text)
             else:
-                run = Unattended(
-                    replace(request, job_id=token_hex(10), text=text),
-                    vault,
-                    options,
-                    live_reads=self.live_reads,
-                )
-                run.state = turns[-1].run.state if turns else {}
-                turns.append(await thread.play(run, missed=given))
+                job = replace(request, job_id=token_hex(10), text=text)
+                run = Unattended(job, vault, options, live_reads=self.live_reads)
+                run.state = last.run.state if last else deepcopy(case.state)
+                run.approve = case.approves(said)
+                played = await thread.play(run, missed=given)
                 given = []
-            if turns and turns[-1].status == "failed":
+            calls = [call for call in played.calls if call.order >= start]
+            turns.append(PlayedTurn(number, said, played, calls))
+            if played.status == "failed":
                 break
         return turns
 
@@ -169,12 +179,19 @@ def _is_model_call(step: dict[str, Any]) -> bool:
     return step["kind"] == "model" or "agent" in step["data"]
 
 
-def _answer(case: Case, run: Run, call: Entry) -> Entry | None:
-    """The case's own answer to a call. Where several fit, they are given in their order."""
-    fitting = [each for each in case.tools or () if each.is_answered and is_meant(each, call, run.vault)]
+def _answer(case: Case, said: Said, start: int, run: Run, call: Entry) -> Entry | None:
+    """The turn's answer to a call, or else the case's. The turn's calls are those from `start` on."""
+    return _answer_from(said, start, run, call) or _answer_from(case, 0, run, call)
+
+
+def _answer_from(part: Expectations, start: int, run: Run, call: Entry) -> Entry | None:
+    """Where several answers fit, they are given in their order."""
+    fitting = [each for each in part.tools or () if each.is_answered and is_meant(each, call, run.vault)]
     if not fitting:
         return None
-    earlier = [each for each in run.entries.values() if each.parent is None and each.order < call.order]
+    earlier = [
+        each for each in run.entries.values() if each.parent is None and start <= each.order < call.order
+    ]
     given = fitting[min(len(fitting) - 1, sum(is_meant(fitting[0], each, run.vault) for each in earlier))]
     return replace(call, status="error" if given.error else "ok", result=given.result, error=given.error)
 
