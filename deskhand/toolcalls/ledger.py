@@ -7,6 +7,7 @@ from deskhand.codec import digest
 
 EVERY_ROLE = "*"
 """Stands for all the roles that the project names. The machine's owner has it."""
+ANONYMOUS = "anonymous"
 DESK_GRAPH = "desk"
 
 Stage = Literal["new", "asking", "ready", "sent", "running", "ok", "error", "rejected", "unknown"]
