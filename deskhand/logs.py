@@ -19,6 +19,7 @@ redactor: ContextVar[Callable[[str], str]] = ContextVar("deskhand_redactor", def
 
 @cache
 def set_up_logs() -> None:
+    log_format = settings().log_format  # First: masking reads the settings, and must not fail in a log call.
     make_record = logging.getLogRecordFactory()
 
     def masked(*args: Any, **kwargs: Any) -> logging.LogRecord:
@@ -32,7 +33,7 @@ def set_up_logs() -> None:
 
     logging.setLogRecordFactory(masked)
     logging.basicConfig(format="[%(asctime)s: %(levelname)s] %(message)s")
-    if settings().log_format == "json":
+    if log_format == "json":
         logging.getLogger("deskhand").setLevel(logging.INFO)
         for handler in logging.root.handlers:
             handler.setFormatter(_JsonLines())

@@ -1,5 +1,7 @@
 """Settings, from the environment or from `.env` in the current folder."""
 
+import re
+import unicodedata
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -12,6 +14,11 @@ from tzlocal import get_localzone
 
 from deskhand import layout
 from deskhand.errors import ConfigError
+
+_ADDRESS = r"[\w.%+'-]+@(?:[\w-]+\.)+[^\W\d_]{2,}"
+_PHONE = (
+    r"\(? ?\+?(?:00)?(?:[ ()./·\u2010-\u2014\u2212-]*[0-9]){5,15}\)?(?: ?(?:x|ext\.?|转|分机) ?[0-9]{1,6})?"
+)
 
 
 def _default_home() -> Path:
@@ -43,6 +50,7 @@ class Settings(BaseSettings):
     fallback_base_url: str | None = Field(default=None, repr=False)
     fallback_api_key: SecretStr | None = None
     secret_key: SecretStr | None = Field(default=None, min_length=16)
+    public_contacts: str = ""
     rate_limit: int = Field(default=6000, gt=0)
     webhook_urls: str = Field(default="", repr=False)
     webhook_events: str = ""
@@ -56,6 +64,20 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().resolve()
+
+    @field_validator("public_contacts")
+    @classmethod
+    def _contacts(cls, listed: str) -> str:
+        """Return the entries tidied, with plain commas between them."""
+        typed = re.split(r"[,;、\n]", unicodedata.normalize("NFKC", listed))
+        entries = [re.sub(" ?@ ?", "@", " ".join(each.split())) for each in typed if each.strip()]
+        for entry in entries:
+            if not re.fullmatch(f"{_ADDRESS}|{_PHONE}", entry, re.IGNORECASE):
+                raise ValueError(
+                    f"{entry!r} is neither an e-mail address nor a phone number; "
+                    "list them with commas, as in help@shop.com, +1 415 555 0100"
+                )
+        return ",".join(entries)
 
     def make_home(self) -> Path:
         """The folder for embedded data, which only this user may enter if it has to be made."""
