@@ -6,14 +6,18 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
+from deskhand.privacy.characters import fold
+from deskhand.privacy.contacts import public_contacts
 from deskhand.privacy.fields import field_named
 from deskhand.privacy.labels import KEEP, NO_LABEL, Label
 from deskhand.privacy.lazy import pattern
-from deskhand.privacy.text import Replace, fold, mask_labelled, redact
+from deskhand.privacy.text import Replace, mask_labelled, redact
 
 _MIN_DIGITS = {"PHONE": 7, "CARD": 12, "ID": 5, "SSN": 5}
+_MAX_PHONE_DIGITS = 15
 _PROSE = pattern(r"\s[A-Za-z]|[A-Za-z]\s|[一-鿿]")
 _JUST_A_NUMBER = pattern(r"(?![0-9]+\.[0-9]{1,2}\Z)[+(]{0,2}[0-9](?:[ ()./-]{0,3}[0-9]){4,24}[Xx]?")
+_BETWEEN_PHONES = (pattern(r"(\s*[/／]\s*)"), pattern(r"(\s+)"))
 _OPENS_JSON = pattern(r'\s*(?:\{\s*"|\[\s*[-"{\[0-9tfn]|")')
 _SCALAR = pattern(r'"(?:[^"\\]++|\\.)*+"|[^\s"\[\]{},:]++')
 
@@ -26,6 +30,13 @@ def mask_json(
     Without `drop_secrets` only strings change, so that a reversible `replace` can be undone exactly.
     """
     return _Masker(replace, unmasked, drop_secrets).value(value, NO_LABEL)
+
+
+def found_in_fields(value: Any, fields: Collection[str]) -> list[tuple[str, str]]:
+    """Return the kind and the text of everything that `unmasked=fields` keeps `mask_json` from masking."""
+    finder = _Finder(fields)
+    finder.value(value, NO_LABEL)
+    return finder.found
 
 
 class _Masker:
@@ -58,11 +69,28 @@ class _Masker:
         if _OPENS_JSON.match(text) and (masked := self.json_text(text, label)) is not None:
             return masked
         if label.kind in _MIN_DIGITS and _JUST_A_NUMBER.fullmatch(fold(text)):
-            enough = sum(map(str.isdigit, text)) >= _MIN_DIGITS[label.kind]
-            return self.replace(label.kind, text) if enough else text
+            return self.phones(text) if label.kind == "PHONE" else self.number(label.kind, text)
         if label.kind == KEEP and _PROSE.search(text):
             label = NO_LABEL
         return mask_labelled(text, self.replace, label)
+
+    def number(self, kind: str, text: str) -> str:
+        stays = _count_digits(text) < _MIN_DIGITS[kind] or text in public_contacts()
+        return text if stays else self.replace(kind, text)
+
+    def phones(self, text: str) -> str:
+        """A field may hold two numbers, of which only one is public."""
+        if _count_digits(text) <= _MAX_PHONE_DIGITS or text in public_contacts():
+            return self.number("PHONE", text)
+        for between in _BETWEEN_PHONES:
+            parts = between.split(text)
+            if all(_count_digits(part) >= _MIN_DIGITS["PHONE"] for part in parts[::2]) and len(parts) > 1:
+                return "".join(self.number("PHONE", part) for part in parts)
+        return self.number("PHONE", text)
+
+    def spare(self, name: str, fields: dict[Any, Any], outer_label: Label) -> Any:
+        """Return the value of a field that is named in `unmasked`."""
+        return fields[name]
 
     def object(self, fields: dict[Any, Any], outer_label: Label) -> dict[Any, Any]:
         masked = {}
@@ -70,7 +98,7 @@ class _Masker:
         table = self.table(fields) if "columns" in fields else {}
         for name, value in fields.items():
             if name in self.unmasked:
-                masked[name] = value
+                masked[name] = self.spare(name, fields, outer_label)
                 continue
             key = (
                 mask_labelled(name, self.replace, outer_label)
@@ -106,7 +134,7 @@ class _Masker:
 
     def cell(self, column: str, value: Any) -> Any:
         if column in self.unmasked:
-            return value
+            return self.spare(column, {column: value}, NO_LABEL)
         field = field_named(column)
         return (
             None if self.drop_secrets and field.hides(value) else self.value(value, field.label or NO_LABEL)
@@ -125,6 +153,26 @@ class _Masker:
         return (
             text if masked == parsed else _with_original_format(text, json.dumps(masked, ensure_ascii=False))
         )
+
+
+class _Finder(_Masker):
+    def __init__(self, fields: Collection[str]) -> None:
+        super().__init__(redact, fields, drop_secrets=True)
+        self.found: list[tuple[str, str]] = []
+        self._inside = _Masker(self._note, (), drop_secrets=True)
+
+    def spare(self, name: str, fields: dict[Any, Any], outer_label: Label) -> Any:
+        if not (name == "rows" and "columns" in fields and self._inside.table(fields)):
+            self._inside.value(fields[name], field_named(name).label or outer_label)
+        return fields[name]
+
+    def _note(self, kind: str, found: str) -> str:
+        self.found.append((kind, found))
+        return redact(kind, found)
+
+
+def _count_digits(text: str) -> int:
+    return sum(map(str.isdigit, text))
 
 
 def _is_homogeneous(items: Collection[Any]) -> bool:

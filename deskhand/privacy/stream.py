@@ -2,9 +2,10 @@
 
 import re
 
+from deskhand.privacy.characters import MAILBOX, fold
 from deskhand.privacy.labels import AFTER, LONGEST_AFTER
 from deskhand.privacy.lazy import pattern
-from deskhand.privacy.text import MAILBOX, Replace, Scanner, fold, redact
+from deskhand.privacy.text import Replace, Scanner, redact
 
 _MAX_LOOKAHEAD = (
     800  # nothing is decided by text further ahead than this: the longest address, after a number

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 
+from deskhand.privacy.characters import LETTER, MAILBOX, fold
+from deskhand.privacy.contacts import SLACK, public_contacts
 from deskhand.privacy.labels import KEEP, NO_LABEL, SOME_ID, WINDOW, Label, label_before
 from deskhand.privacy.lazy import pattern
 from deskhand.privacy.numbers import GAP, find_number
@@ -11,20 +13,10 @@ from deskhand.privacy.shapes import END, KNOWN_FORMAT, is_iban
 Replace = Callable[[str, str], str]
 """Given the kind (PHONE, EMAIL, CARD, IBAN, ID or SSN) and the exact text found, returns its replacement."""
 
-_LETTER = "A-Za-zÀ-ÖØ-öø-ɏΑ-ωЀ-ӿ"
-MAILBOX = rf"{_LETTER}0-9_.%+'\-"
-
-# One character for one, so that a position in the folded text is the same in the original.
-_PLAIN = {
-    **{chr(ord(plain) + 0xFEE0): plain for plain in map(chr, range(0x21, 0x7F))},
-    **dict.fromkeys("\u00a0\u2007\u2009\u202f\u3000", " "),
-    **dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-"),
-}
-_WIDE = pattern(f"[{''.join(_PLAIN)}]")
 _DIGIT_OR_AT = pattern("[0-9@０-９＠]")
 
-_DOMAIN = pattern(rf"@(?![1-4]x\.(?:png|jpe?g|webp))(?:[{_LETTER}0-9-]{{1,63}}+\.){{1,6}}[{_LETTER}]{{2,24}}")
-_MAILBOX_REVERSED = pattern(rf"[{MAILBOX}]{{0,63}}[{_LETTER}0-9_]")
+_DOMAIN = pattern(rf"@(?![1-4]x\.(?:png|jpe?g|webp))(?:[{LETTER}0-9-]{{1,63}}+\.){{1,6}}[{LETTER}]{{2,24}}")
+_MAILBOX_REVERSED = pattern(rf"[{MAILBOX}]{{0,63}}[{LETTER}0-9_]")
 _ESCAPE = pattern(r"\\(?:[nrt]|u[0-9a-f]{4})")  # in JSON text, these letters are not part of a word
 
 # It begins with a set of characters, which lets the engine skip prose at full speed.
@@ -68,16 +60,11 @@ def mask_labelled(text: str, replace: Replace, label: Label) -> str:
     return Scanner(replace, label).advance(text, plain, len(text))[0]
 
 
-def fold(text: str) -> str:
-    """Convert full-width characters, and the many dashes and spaces, to ASCII."""
-    return text if text.isascii() else _WIDE.sub(lambda wide: _PLAIN[wide[0]], text)
-
-
 class Scanner:
     """Masks a text from left to right, in one step or several.
 
     It never looks back past something masked, and treats a placeholder like the data it replaced. So masking
-    is idempotent: a second pass sees what the first saw.
+    is idempotent: a second pass sees what the first saw. A public contact counts as masked, but stays as it is.
     """
 
     def __init__(self, replace: Replace, label: Label = NO_LABEL) -> None:
@@ -107,13 +94,14 @@ class Scanner:
         return "".join(parts), used
 
     def _find(self, text: str, position: int, limit: int) -> Iterator[tuple[str, int, int]]:
+        """Yield each finding's kind, start and end. The kind is empty for one that stays as it is."""
         # Addresses come first, since 13812345678@qq.com is not a phone.
         for start, end in _addresses(text, position):
             yield from self._find_between(text, position, start, limit)
             if start >= limit:
                 return
             self._record_masked("EMAIL", end, NO_LABEL)
-            yield "EMAIL", start, end
+            yield "" if text[start:end] in public_contacts() else "EMAIL", start, end
             position = end
         yield from self._find_between(text, position, len(text), limit)
 
@@ -135,6 +123,15 @@ class Scanner:
                 found = _iban(text, start, stop, before) if start >= position else None
             else:
                 found = find_number(text, start, stop, before, label)
+            if (
+                found
+                and not match["placeholder"]
+                and (end := _public_end(text, start, found[1], stop, before))
+            ):
+                self._record_masked("PHONE", end, label)
+                yield "", start, end
+                position = end
+                continue
             position = found[1] if found else match.end() + shift
             if found:
                 self._record_masked(*found, label)
@@ -183,6 +180,15 @@ def _addresses(text: str, position: int) -> Iterator[tuple[int, int]]:
                 start = escape.end()
             position = domain.end()
             yield start, position
+
+
+def _public_end(text: str, start: int, end: int, stop: int, before: str) -> int | None:
+    """Return the end of the public number that this finding is, or is part of."""
+    if not (public := public_contacts()):
+        return None
+    shift = start - len(before)
+    last = public.end_of_number(text[shift : min(end + SLACK, stop)], len(before), end - shift)
+    return None if last is None else last + shift
 
 
 def _iban(text: str, start: int, stop: int, before: str) -> tuple[str, int] | None:

@@ -15,11 +15,13 @@ from secrets import token_hex
 from typing import Any, TypeVar, cast
 
 from deskhand.codec import dumps
-from deskhand.privacy.json_masking import mask_json
+from deskhand.privacy.contacts import Contacts, is_contact, public_contacts
+from deskhand.privacy.json_masking import found_in_fields, mask_json
 from deskhand.privacy.text import Replace, redact
 
 T = TypeVar("T")
 
+MAX_UNMASKED = 200
 KINDS = "PHONE|EMAIL|CARD|IBAN|ID|SSN"
 PLACEHOLDER = re.compile(rf"\[({KINDS})_[a-z0-9]{{8}}\]")
 # Models drop the brackets, write Chinese ones, and change the case.
@@ -38,9 +40,17 @@ class Vault:
     ) -> None:
         self._user, self._shared_key, self._on_new = user, shared_key, on_new
         self.sealed = dict(sealed or {})
+        self.unmasked: set[str] = set()
+        """Addresses and phone numbers that get no placeholder, as a tool wrote them."""
+        self._indexed = (frozenset[str](), Contacts())
 
     def placeholder(self, kind: str, value: str) -> str:
-        """The same for the same value and user, so a model can tell that two mentions are one."""
+        """The same for the same value and user, so a model can tell that two mentions are one.
+
+        A public contact, or one in `unmasked`, is returned as it is.
+        """
+        if value in public_contacts() or value in self._unmasked_contacts():
+            return value
         mark = hmac.digest(self._keys[0], dumps([self._user, value]).encode(), "sha256")
         name = f"[{kind}_{b32encode(mark[:5]).decode().lower()}]"
         if name not in self.sealed:
@@ -52,11 +62,34 @@ class Vault:
     def hide(self, value: T) -> T:
         """With placeholders, which `reveal` turns back."""
         masked = mask_json(value, self.placeholder, drop_secrets=False)
-        return cast(T, self._known_too(masked, self.placeholder, ()))
+        return cast(T, self._known_too(masked, self.placeholder, (), self._unmasked_contacts()))
 
     def redact(self, value: Any, unmasked: Collection[str] = ()) -> Any:
         """Masked for good."""
-        return self._known_too(mask_json(value, unmasked=unmasked), redact, unmasked)
+        return self._known_too(mask_json(value, unmasked=unmasked), redact, unmasked, Contacts())
+
+    def leave_unmasked(self, result: Any, fields: Collection[str]) -> set[str]:
+        """Add the contacts in these fields of a tool's result to `unmasked`, and return the new ones.
+
+        What the vault holds is the user's own, and stays masked however the tool writes it.
+        """
+        added: set[str] = set()
+        if not fields or len(self.unmasked) >= MAX_UNMASKED:
+            return added
+        own, listed = self.known_values().values(), Contacts(self.unmasked)
+        own_contacts = Contacts(own)
+        for kind, found in dict.fromkeys(found_in_fields(result, fields)):
+            if len(self.unmasked) + len(added) >= MAX_UNMASKED:
+                break
+            if not is_contact(kind, found) or found in listed or found in own_contacts:
+                continue
+            # Both ways, since only one of the two may have a country code.
+            alone = Contacts([found])
+            if not any(each in alone for each in own):
+                listed.add(found)
+                added.add(found)
+        self.unmasked |= added
+        return added
 
     def reveal(self, value: T) -> T:
         """A placeholder that this vault cannot open stays as it is."""
@@ -95,7 +128,13 @@ class Vault:
         opened = {name: self.open(sealed) for name, sealed in self.sealed.copy().items()}
         return {name: value.decode() for name, value in opened.items() if value}
 
-    def _known_too(self, value: Any, replace: Replace, unmasked: Collection[str]) -> Any:
+    def _unmasked_contacts(self) -> Contacts:
+        if self._indexed[0] != self.unmasked:
+            values = frozenset(self.unmasked)
+            self._indexed = (values, Contacts(values))
+        return self._indexed[1]
+
+    def _known_too(self, value: Any, replace: Replace, unmasked: Collection[str], spared: Contacts) -> Any:
         """A tool may echo a number without the words that showed it to be a phone's."""
         if not self.sealed or not self._values:
             return value
@@ -103,9 +142,12 @@ class Vault:
         kinds = {known: name[1:].partition("_")[0] for name, known in self._values.copy().items()}
         choices = "|".join(map(re.escape, sorted(kinds, key=len, reverse=True)))
         pattern = re.compile(f"(?<![0-9A-Za-z])(?:{choices})(?![0-9A-Za-z])")
-        return _each_string(
-            value, lambda text: pattern.sub(lambda hit: replace(kinds[hit[0]], hit[0]), text), unmasked
-        )
+
+        def masked(hit: re.Match[str]) -> str:
+            stays = any(each.covers(hit.string, *hit.span()) for each in (public_contacts(), spared))
+            return hit[0] if stays else replace(kinds[hit[0]], hit[0])
+
+        return _each_string(value, partial(pattern.sub, masked), unmasked)
 
 
 def placeholders_in(value: Any) -> list[str]:
