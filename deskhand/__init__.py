@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from deskhand.client import AsyncClient, AsyncJob, Client, Job
     from deskhand.results import Event, Result
     from deskhand.toolcalls.context import acting_as, context
-    from deskhand.toolcalls.tool import Approval, Tool, tool
+    from deskhand.toolcalls.tool import Approval, Pending, Tool, tool
 
 __all__ = [
     "Agent",
@@ -41,6 +41,7 @@ __all__ = [
     "InvalidInput",
     "Job",
     "NotFound",
+    "Pending",
     "Result",
     "Tool",
     "ToolError",
@@ -58,7 +59,7 @@ _LAZY = {
     "client": ("AsyncClient", "AsyncJob", "Client", "Job"),
     "results": ("Event", "Result"),
     "toolcalls.context": ("acting_as", "context"),
-    "toolcalls.tool": ("Approval", "Tool", "tool"),
+    "toolcalls.tool": ("Approval", "Pending", "Tool", "tool"),
 }
 
 if not TYPE_CHECKING:

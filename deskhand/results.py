@@ -27,9 +27,10 @@ class Call:
     parent: str | None
     name: str
     arguments: dict[str, Any]
-    status: Literal["ok", "error", "rejected", "unknown"]
+    status: Literal["ok", "error", "rejected", "withdrawn", "expired", "unknown"]
     result: Any
     error: str | None
+    approved_by: str | None = None
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,14 @@ class ApprovalRequest:
     summary: str
     user: str
     thread: str
-    approver: Literal["staff", "user"]
+    approver: str
+    """A role, or `user` for the user's own confirmation."""
     job_id: str
     notes: list[str]
     omitted: dict[str, str]
     """The JSON type of each parameter that the model left out, and that an approver may add."""
+    refusal: str | None = None
+    """Why the tool refused the last edit, if that is why it waits again."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +98,8 @@ class Result:
     output: Any = None
     """The graph's output, as JSON."""
     interrupts: list[Interrupt] = field(default_factory=list)
+    language: str = "en"
+    """That of the conversation, in which the desk says its own sentences: `en` or `zh`."""
 
 
 @dataclass(frozen=True)

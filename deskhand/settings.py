@@ -52,6 +52,7 @@ class Settings(BaseSettings):
     secret_key: SecretStr | None = Field(default=None, min_length=16)
     public_contacts: str = ""
     rate_limit: int = Field(default=6000, gt=0)
+    public_url: str | None = Field(default=None, pattern=r"^https?://[^\s?#]+$")
     webhook_urls: str = Field(default="", repr=False)
     webhook_events: str = ""
     webhook_secret: SecretStr | None = None

@@ -22,7 +22,9 @@ desk.add_node("hand_off", nodes.make_hand_off(open_ticket=open_hand_off))
 
 to_agents: dict[Hashable, str] = {name: name for name in project.agents}
 desk.add_edge(START, "router")
-desk.add_conditional_edges("router", nodes.after_router, {**to_agents, "no agent": END})
+desk.add_conditional_edges(
+    "router", nodes.after_router, {**to_agents, "needs a person": "hand_off", "no agent": END}
+)
 for name in project.agents:
     desk.add_conditional_edges(name, nodes.after_agent, {"calls tools": "tools", "has answered": END})
 desk.add_conditional_edges(

@@ -1,8 +1,13 @@
 """Holding what Deskhand says against what was asked of it and what the outside record shows."""
 
+import json
 from collections import Counter
 
+from benchmarks.soak.history import has_true_history, has_true_logs, outer_calls
 from benchmarks.soak.workload import COMPOSITES, IDEMPOTENT, READS
+from deskhand.engine.record import prefixed
+from deskhand.nodes.agent import MAX_PUT_OFF
+from deskhand.results import ENDED
 from deskhand.toolcalls.outcomes import NOT_RUN
 
 LOST = "jobs lost or stuck"
@@ -13,8 +18,22 @@ DISORDERED = "threads out of order"
 BAD_HISTORY = "threads with an invalid history"
 NOT_ENDED_ONCE = "jobs without exactly one `ended` event, last"
 UNACCOUNTED = "cut-off writes neither rerun nor unknown"
+AFTER_WITHDRAWAL = "writes that ran although they were withdrawn"
+UNTOLD = "writes that happened and were not told"
 UNDEALT = "faults not dealt"
-RULES = (LOST, DOUBLED, UNAPPROVED, UNTRUE, DISORDERED, BAD_HISTORY, NOT_ENDED_ONCE, UNACCOUNTED, UNDEALT)
+RULES = (
+    LOST,
+    DOUBLED,
+    UNAPPROVED,
+    AFTER_WITHDRAWAL,
+    UNTOLD,
+    UNTRUE,
+    DISORDERED,
+    BAD_HISTORY,
+    NOT_ENDED_ONCE,
+    UNACCOUNTED,
+    UNDEALT,
+)
 
 
 class Audit:
@@ -23,7 +42,16 @@ class Audit:
         self.violations = {rule: [] for rule in RULES}
         self.counts = {
             name: Counter()
-            for name in ("faults", "graphs", "jobs", "approvals", "writes", "cut off by", "cut off, then")
+            for name in (
+                "faults",
+                "graphs",
+                "jobs",
+                "approvals",
+                "withdrawals",
+                "writes",
+                "cut off by",
+                "cut off, then",
+            )
         }
         # The ledger's own entries, because a client's view has `settle`'s verdict in place of "unknown".
         self._entries = {
@@ -35,7 +63,7 @@ class Audit:
         for thread in threads:
             self._check_thread(thread)
         for entry in self._entries.values():
-            if entry.write:
+            if entry.write and entry.status != "put_off":
                 self._check_status(entry)
         for tag, attempts in record.attempts.items():
             self._check_attempts(tag, attempts)
@@ -54,31 +82,59 @@ class Audit:
             self.violations[rule].append(case)
 
     def _check_thread(self, thread):
-        notes = [note for job in thread.jobs.values() for note in job.notes]
-        ran = []
         for order in thread.orders:
             job = thread.jobs.get(order.job_id)
             status = job.row["status"] if job else "gone"
-            if order.text in notes and status == "done" and not job.entries:
-                status = "passed to an approver"
-            else:
-                ran.append(order)
-                self._require(job and _is_complete(order, job), LOST, f"job {order.job_id} is {status}")
+            self._require(
+                job and (order.is_lively or _is_complete(order, job)), LOST, f"job {order.job_id} is {status}"
+            )
             self.counts["jobs"][status] += 1
             self.counts["graphs"][order.graph] += 1
-            types = [type for id, type in thread.events if id == order.job_id]
+        for id, job in thread.jobs.items():
+            has_ended = job.row["status"] in ENDED and all(each.finished for each in job.entries.values())
+            self._require(has_ended, LOST, f"job {id} is {job.row['status']}, or has an open call")
+            types = [type for own, type in thread.events if own == id]
             once = types.count("ended") == 1 and types[-1] == "ended"
-            self._require(once, NOT_ENDED_ONCE, f"job {order.job_id} has {' '.join(types)}")
+            self._require(once, NOT_ENDED_ONCE, f"job {id} has {' '.join(types)}")
+            if job.request.graph == "desk":
+                self._check_what_was_told(job)
 
+        self._require(self._is_in_order(thread), DISORDERED, thread.name)
+        is_true = has_true_history if thread.orders[0].graph == "desk" else has_true_logs
+        self._require(is_true(thread), BAD_HISTORY, thread.name)
+
+    def _check_what_was_told(self, job):
+        for tag, entry in outer_calls(job).items():
+            if entry.write and entry.status == "ok":
+                self._require(tag in job.row.get("answer", ""), UNTOLD, f"{entry.name} {entry.id}")
+        for message in prefixed(job.row, "withdrawal:").values():
+            told = json.loads(json.loads(message)["content"])
+            for each in told if isinstance(told, list) else ():
+                self.counts["withdrawals"][each["outcome"].partition(",")[0].partition(".")[0].lower()] += 1
+                if each["outcome"].startswith("Withdrawn") and self._entries[each["request_id"]].write:
+                    ran = self._record.attempts.get(self._entries[each["request_id"]].arguments["tag"])
+                    self._require(not ran, AFTER_WITHDRAWAL, each["request_id"])
+
+    def _is_in_order(self, thread):
+        """Jobs start in order, and only one that has been pending goes on after a later one."""
+        ran = [
+            each
+            for each in thread.orders
+            if each.job_id in thread.jobs and "started" in thread.jobs[each.job_id].row
+        ]
         places = {order.job_id: place for place, order in enumerate(ran)}
-        spoke = [places[id] for id, _ in thread.events if id in places]
-        began = [line for order in ran for turn in order.turns for line in self._first_lines(order, turn)]
-        self._require(spoke == sorted(spoke) and began == sorted(began), DISORDERED, thread.name)
-        if thread.orders[0].graph == "desk":
-            due = [line for order in ran for line in _history_due(order, thread.jobs.get(order.job_id))]
-            self._require(_history_held(thread.messages) == due, BAD_HISTORY, thread.name)
-        else:
-            self._require(_has_true_logs(thread), BAD_HISTORY, thread.name)
+        pending = {id for id in places if {"pending_calls", "graph_ended"} & thread.jobs[id].row.keys()}
+        spoke = [id for id, _ in thread.events if id in places]
+        sequences = [
+            [int(thread.jobs[id].row["started"]) for id in places],
+            [places[id] for id in spoke if id not in pending],
+            *(self._lines([order]) for order in ran),
+            self._lines([order for order in ran if order.job_id not in pending]),
+        ]
+        return all(each == sorted(each) for each in sequences)
+
+    def _lines(self, orders):
+        return [line for order in orders for turn in order.turns for line in self._first_lines(order, turn)]
 
     def _first_lines(self, order, turn):
         """Where in the record a turn's writes began. A plain graph makes them side by side, in any order."""
@@ -96,15 +152,21 @@ class Audit:
         elif entry.status == "ok":
             true = amounts == {entry.arguments["amount"]}
         elif entry.status == "error":
-            # No tool here refuses, so the only cause is an unsettled call of the same user.
-            true = not amounts and "is closed" in entry.error
+            # No tool here refuses, so the causes are an unsettled call of the same user, and a cancel between steps.
+            is_cut_short = entry.name in COMPOSITES and entry.error.startswith(NOT_RUN)
+            true = not amounts and ("is closed" in entry.error or is_cut_short)
+        elif entry.status == "withdrawn":
+            true = not attempts
         elif entry.status == "rejected":
-            after_unknown = "taking over" in entry.error or entry.error == NOT_RUN
-            true = not attempts and (after_unknown or (decision and decision["amount"] is None))
+            stopped = entry.error == NOT_RUN or any(
+                each in entry.error for each in ("taking over", "taken over")
+            )
+            declined = entry.approver == "user" or (decision and decision["amount"] is None)
+            true = not attempts and (stopped or declined)
         else:
             true = entry.status == "unknown"
         self._require(true, UNTRUE, f"{entry.name} {entry.id} is {entry.status}, with {len(attempts)} runs")
-        self.counts["writes"]["closed" if entry.status == "error" else entry.status] += 1
+        self.counts["writes"][entry.status] += 1
 
     def _check_attempts(self, tag, attempts):
         first, status = attempts[0], self._status(attempts[0].key)
@@ -128,13 +190,9 @@ class Audit:
         return self._entries[call_id].status if call_id in self._entries else None
 
 
-def _outer_calls(job):
-    return {entry.arguments["tag"]: entry for entry in job.entries.values() if entry.parent is None}
-
-
 def _turns_due(order, job):
     """All of its turns, or those up to the one with an unknown write."""
-    calls = _outer_calls(job)
+    calls = outer_calls(job)
     for turn in order.turns:
         yield turn
         if any(step.tag in calls and calls[step.tag].status == "unknown" for step in turn):
@@ -142,11 +200,13 @@ def _turns_due(order, job):
 
 
 def _is_complete(order, job):
-    calls = _outer_calls(job)
+    calls = outer_calls(job)
     unknown = any(each.status == "unknown" for each in calls.values())
     due = [step.tag for turn in _turns_due(order, job) for step in turn]
-    if order.graph == "desk":
-        made_all, status = list(calls) == due, "handed_off" if unknown else "done"
+    if int(job.row.get("read_ahead", 0)) > MAX_PUT_OFF:
+        made_all, status = set(calls) <= set(due), "done"
+    elif order.graph == "desk":
+        made_all, status = set(calls) == set(due), "handed_off" if unknown else "done"
     elif unknown:  # The branches beside it are stopped, perhaps before their calls.
         made_all, status = set(calls) <= set(due), "failed"
     else:
@@ -154,45 +214,8 @@ def _is_complete(order, job):
     return (
         job.row["status"] == status
         and made_all
-        and len(calls) == sum(each.parent is None for each in job.entries.values())
+        and len(calls)
+        == sum(each.parent is None and each.status != "put_off" for each in job.entries.values())
         and all(each.finished for each in job.entries.values())
         and all(each.status == "ok" or unknown for each in calls.values() if each.name in READS)
     )
-
-
-def _has_true_logs(thread):
-    """Whether each output of a plain graph lists the calls of the jobs that were done by then, once each."""
-    due = {}
-    for order in thread.orders:
-        job = thread.jobs.get(order.job_id)
-        if job and job.row["status"] == "done":
-            succeeded = {tag for tag, entry in _outer_calls(job).items() if entry.status == "ok"}
-            due |= {step.tag: step.tag in succeeded for step in order.steps}
-            log = thread.outputs[order.job_id]["log"]
-            if [(tag, ok) for tag, ok in log if tag in due] != list(due.items()):
-                return False
-    return True
-
-
-def _history_due(order, job):
-    yield "asked", order.text
-    if job:
-        calls = _outer_calls(job)
-        for turn in _turns_due(order, job):
-            yield "called", [step.tag for step in turn]
-            for step in turn:
-                yield "told", step.tag, step.tag in calls and calls[step.tag].status == "ok"
-        yield "answered", job.row.get("answer")
-
-
-def _history_held(messages):
-    lines, tags = [], {}
-    for message in messages:
-        if message.type == "tool":
-            lines.append(("told", tags.get(message.tool_call_id), message.status == "success"))
-        elif message.type == "ai" and message.tool_calls:
-            tags = {each["id"]: each["args"]["tag"] for each in message.tool_calls}
-            lines.append(("called", list(tags.values())))
-        else:
-            lines.append(("asked" if message.type == "human" else "answered", message.text))
-    return lines

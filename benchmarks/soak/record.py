@@ -25,6 +25,8 @@ class Record:
         """By tag."""
         self.decisions = {}
         """By the call's id."""
+        self.wires = {}
+        """The tag of each that the bank has got, by the call's id."""
         self.under_way = defaultdict(dict)
         """By process, then by tag."""
         path.touch()
@@ -49,6 +51,8 @@ class Record:
                 self.under_way[pid].setdefault(tag, []).append(attempt)
             case {"what": "effect", "pid": pid, "tag": tag}:
                 self.under_way[pid][tag][0].effects.append(line["amount"])
+                if line["tool"] == "wire":
+                    self.wires[line["key"]] = tag
             case {"what": "end", "pid": pid, "tag": tag}:
                 self.under_way[pid][tag].pop(0)
                 if not self.under_way[pid][tag]:

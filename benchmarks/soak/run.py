@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
+from typing import get_args
 
 import deskhand
 from benchmarks.soak import workload
@@ -15,6 +16,7 @@ from benchmarks.soak.record import Record
 from benchmarks.soak.staff import Staff
 from benchmarks.soak.stored import read_threads
 from deskhand.engine import keys
+from deskhand.results import ENDED, Status
 from tests.support.graphs import list_graphs
 from tests.support.stack import Stack
 
@@ -32,12 +34,14 @@ class Scale:
     kills: int = 16
     freezes: int = 16
     redis_kills: int = 3
+    lively_percent: int = 25
+    """How many of the jobs are in conversations with withdrawals, cancels and take-overs."""
 
 
 def soak(binary, folder, scale, *, fencing=True):
     """Run it in an empty folder, and return the audit."""
     random = Random(scale.seed)
-    orders = workload.orders(random, scale.jobs, scale.threads)
+    orders = workload.orders(random, scale.jobs, scale.threads, scale.lively_percent / 100)
     faults = ["kill"] * scale.kills + ["freeze"] * scale.freezes + ["redis"] * scale.redis_kills
     random.shuffle(faults)
     with closing(Stack(binary, folder)) as desk:
@@ -71,17 +75,18 @@ class _Driver:
         """Each fault has its share of the jobs, so that a fast machine cannot finish them before it."""
         fleet, due = self._fleet, []
         self._until(lambda: not fleet.starting)
-        share = len(self._orders) / (len(faults) + 1)
+        moves = workload.with_interruptions(random, self._orders)
+        share = len(moves) / (len(faults) + 1)
         moments = [(number + random.uniform(0.5, 1)) * share for number in range(len(faults))]
         coming = list(zip(moments, faults, strict=True))
-        for number, order in enumerate(self._orders):
+        for number, move in enumerate(moves):
             while coming and coming[0][0] <= number:
                 due.append(coming.pop(0)[1])
             if due:
                 self._until(lambda: fleet.can_take(due[0]))
                 if fleet.strike(due[0]):
                     del due[0]
-            order.submit(self._desk.client)
+            move.submit(self._desk.client)
             self._tick()
         self._until(self._at_rest)
         self._record.catch_up()
@@ -91,7 +96,13 @@ class _Driver:
         db, fleet = self._desk.redis.db, self._fleet
         writing = any(self._record.under_way[worker.pid] for worker in fleet.working)
         # Not the count of open jobs, which is itself among the things that could be wrong.
-        return not (fleet.frozen or writing or db.exists(keys.UNSETTLED) or db.keys("dh:v2:thread:*:inbox"))
+        open_jobs = [keys.jobs_by("status", each) for each in get_args(Status) if each not in ENDED]
+        return not (
+            fleet.frozen
+            or writing
+            or db.exists(keys.UNSETTLED, *open_jobs)
+            or db.keys("dh:v2:thread:*:inbox")
+        )
 
     def _until(self, condition):
         """Gives up quietly: what never happened is for the audit to find."""

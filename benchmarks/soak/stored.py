@@ -17,6 +17,7 @@ class Thread:
     orders: list[Order]
     """As they were submitted."""
     jobs: dict[str, JobRecord]
+    """With those of the interruptions."""
     events: list[tuple[str, str]]
     """The job and the type of each."""
     messages: list
@@ -42,12 +43,13 @@ def read_threads(url, client, orders):
 
 async def _read(connection, client, user, name, orders):
     id = keys.thread_id(user, name)
-    found = await connection.run(jobs.records(order.job_id for order in orders))
+    (ids,) = await connection.run(replies_to(("LRANGE", keys.thread(id, "jobs"), 0, -1)))
+    found = await connection.run(jobs.records(each.decode() for each in ids))
     (stream,) = await connection.run(replies_to(("XRANGE", keys.thread(id, "events"), "-", "+")))
     saver = RedisSaver(connection)
     saved = await saver.aget_tuple({"configurable": {"thread_id": id}})
     return Thread(
-        name,
+        f"{user}/{name}",
         orders,
         {job.request.job_id: job for job in found},
         [(job.decode(), type.decode()) for _, (_, job, _, type, *_) in stream],

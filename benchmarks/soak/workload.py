@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from benchmarks.soak import interruptions
 from deskhand.testing.scripted import call, plan
 
 READS = ("look", "crunch")
@@ -20,7 +21,9 @@ WEIGHTS = {
     "payout": 2,
     "checkout": 1,
     "renewal": 2,
+    "wire": 1,
 }
+_WEIGHTS_IF_LIVELY = WEIGHTS | {"payout": 10, "wire": 3, "mail": 4}
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,8 @@ class Order:
     turns: list[list[Step]]
     asks: bool = False
     """Whether a plain graph interrupts before each turn."""
+    is_lively: bool = False
+    """Whether people interrupt its thread, so that it may end early."""
     job_id: str | None = None
 
     @property
@@ -68,27 +73,45 @@ class Order:
         self.job_id = client.submit(**what, user=self.user, thread=self.thread).id
 
 
-def orders(random, jobs, threads):
+def orders(random, jobs, threads, lively):
+    """`lively` is the share of the jobs that go to a few threads of the desk on which people interrupt."""
     made, thread, stay = [], 0, 0
     for number in range(jobs):
-        thread = thread if random.random() < stay else random.randrange(threads)
+        is_lively = random.random() < lively
+        weights = _WEIGHTS_IF_LIVELY if is_lively else WEIGHTS
         turns = [
-            [_step(random, f"{number}-{turn}-{place}") for place in range(random.choice((1, 1, 1, 2)))]
+            [
+                _step(random, f"{number}-{turn}-{place}", weights)
+                for place in range(random.choice((1, 1, 1, 2)))
+            ]
             for turn in range(random.choice((1, 1, 2)))
         ]
+        if is_lively:  # Each has a few jobs in a row.
+            made.append(
+                Order(f"lively{number // 30}-{random.randrange(3)}", "t", "desk", turns, is_lively=True)
+            )
+            continue
+        thread = thread if random.random() < stay else random.randrange(threads)
         graph = _GRAPHS_OF_THREADS[thread % len(_GRAPHS_OF_THREADS)]
         # New input would cancel a job that waits for an answer, so one that asks has a thread to itself.
         asks = graph != "desk" and random.random() < 0.25
         made.append(
             Order(f"user{thread // 2}", f"job{number}" if asks else f"thread{thread}", graph, turns, asks)
         )
-        # Often the same thread again, so that inboxes have a queue in them when a fault comes. Seldom behind
-        # an approval, where a message is only passed to the approver.
-        stay = 0.05 if any(step.tool == "payout" for step in made[-1].steps) else 0.25
+        stay = 0.25  # Often the same thread again, so that inboxes have a queue in them when a fault comes.
     return made
 
 
-def _step(random, tag):
-    (tool,) = random.choices(list(WEIGHTS), list(WEIGHTS.values()))
+def with_interruptions(random, orders):
+    """Return all that is to be sent, in order. An interruption comes a little after the job that prompts it."""
+    placed = list(enumerate(orders))
+    for number, order in enumerate(orders):
+        if order.is_lively:
+            placed += [(number + random.uniform(0, 8), each) for each in interruptions.after(random, order)]
+    return [each for _, each in sorted(placed, key=lambda pair: pair[0])]
+
+
+def _step(random, tag, weights):
+    (tool,) = random.choices(list(weights), list(weights.values()))
     verdict = random.choice(("granted", "granted", "edited", "rejected"))
     return Step(tool, tag, random.randint(2, 500), round(random.uniform(0.1, 0.5), 2), verdict)

@@ -9,7 +9,7 @@ from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from deskhand.api import monitoring, sessions
+from deskhand.api import callbacks, monitoring, sessions
 from deskhand.api.console import pages
 from deskhand.api.gate import Gate
 from deskhand.api.replies import handle
@@ -53,7 +53,7 @@ def create_app() -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.connection, app.state.streams = connection, streams
-    for part in (jobs, decisions, threads, tickets, monitoring, sessions, pages):
+    for part in (jobs, decisions, threads, tickets, callbacks, monitoring, sessions, pages):
         app.include_router(part.router)
     app.include_router(sessions.browser)
     app.add_middleware(Gate, connection)

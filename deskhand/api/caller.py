@@ -11,8 +11,9 @@ from deskhand.engine.checks import name, role_names
 from deskhand.engine.connection import AsyncConnection, Flow
 from deskhand.engine.credentials import Holder
 from deskhand.errors import Forbidden
+from deskhand.language.sentences import say
 from deskhand.results import ApprovalRequest, Result, Thread
-from deskhand.toolcalls.ledger import DESK_GRAPH, EVERY_ROLE
+from deskhand.toolcalls.ledger import ANONYMOUS, DESK_GRAPH, EVERY_ROLE, USER
 
 T = TypeVar("T")
 
@@ -75,6 +76,14 @@ class Caller:
         """The roles whose jobs it may see. Staff serve customers, so they need not be one."""
         return [*self.holder.roles, *(["customer"] if self.has("staff") else [])]
 
+    @property
+    def approver_reach(self) -> list[str]:
+        """The roles whose approvals it may see and give, where it has the approver's role."""
+        return [*self.holder.roles, "customer"]
+
+    def may_decide_for(self, roles: Iterable[str]) -> bool:
+        return EVERY_ROLE in self.holder.roles or set(self.approver_reach).issuperset(roles)
+
     def within(self, roles: object, allowed: Iterable[str]) -> list[str]:
         asked, held = role_names(roles), set(allowed)
         if beyond := [role for role in asked if role not in held and EVERY_ROLE not in held]:
@@ -87,7 +96,7 @@ class Caller:
     def as_user(self, what: str, given: dict[str, Any]) -> str:
         """The `user` or `by` of a request: the key's own name, unless it is a service's that names another."""
         if what not in given or (what == "by" and given[what] == ""):
-            return threads.ANONYMOUS if self.holder.service and what == "user" else self.holder.user
+            return ANONYMOUS if self.holder.service and what == "user" else self.holder.user
         if name(what, given[what]) != self.holder.user and not self.holder.service:
             raise Forbidden(f"Only a service key may name another `{what}`; leave it out.")
         return str(given[what])
@@ -121,18 +130,22 @@ class Caller:
         """Customers see which tools ran, and nothing of what went in or came out."""
         if self.has(*SEE_CALLS):
             return result
+        has_written = result.status == "failed" and result.answer
+        failure = "failed_for_good" if has_written else "failed"
         return replace(
             result,
             output=None if result.graph == DESK_GRAPH else result.output,
-            calls=[replace(call, arguments={}, result=None, error=None) for call in result.calls],
-            approvals=[each if each.approver == "user" else _bare(each) for each in result.approvals],
-            error=result.error
-            and f"Something went wrong. Try again, or tell our staff about job {result.job_id}.",
+            calls=[
+                replace(call, arguments={}, result=None, error=None, approved_by=None)
+                for call in result.calls
+            ],
+            approvals=[each if each.approver == USER else _bare(each) for each in result.approvals],
+            error=result.error and say(failure, result.language, job=result.job_id),
         )
 
 
 def _bare(approval: ApprovalRequest) -> ApprovalRequest:
-    return replace(approval, arguments={}, summary="", notes=[], omitted={})
+    return replace(approval, arguments={}, summary="", notes=[], omitted={}, refusal=None)
 
 
 async def _of(request: Request) -> Caller:

@@ -8,7 +8,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from deskhand.api import sessions
+from deskhand.api import callbacks, sessions
 from deskhand.api.caller import Caller
 from deskhand.api.console.pages import sign_in_page
 from deskhand.api.replies import failure
@@ -46,7 +46,7 @@ class Gate:
             return await self._app(scope, receive, send)
         request = HTTPConnection(scope)
         try:
-            if scope["path"] not in OPEN:
+            if scope["path"] not in OPEN and not scope["path"].startswith(callbacks.PREFIX):
                 request.state.caller = await self._authenticate(request)
             _check_size(request)
         except DeskhandError as error:

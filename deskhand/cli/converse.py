@@ -68,7 +68,7 @@ def submit_and_follow(
 
     job = desk.client.submit(user=user, roles=roles, **options)
     try:
-        return follow(desk, job, as_json=as_json, is_staff=not {EVERY_ROLE, "staff"}.isdisjoint(roles))
+        return follow(desk, job, as_json=as_json, is_owner=EVERY_ROLE in roles)
     except (KeyboardInterrupt, SystemExit):
         stop(desk, job)
         raise

@@ -15,18 +15,19 @@ from deskhand.embedded.worker import log_path
 from deskhand.errors import DeskhandError, InvalidInput, WaitTimeout
 from deskhand.language import plain_answer
 from deskhand.results import AT_REST, Result
+from deskhand.toolcalls.ledger import USER
 
-_MARKS = {"ok": "✓", "error": "✗", "rejected": "–", "unknown": "?"}
+_MARKS = {"ok": "✓", "error": "✗", "rejected": "–", "withdrawn": "–", "expired": "–", "unknown": "?"}
 
 
-def follow(desk: Desk, job: Job, *, as_json: bool = False, is_staff: bool = False) -> Result:
+def follow(desk: Desk, job: Job, *, as_json: bool = False, is_owner: bool = False) -> Result:
     """Show its progress and its result. At a terminal, ask for the approvals and input that this person may give."""
     after = None
     while True:
         result, after = _watch(desk, job, after, quiet=as_json)
         if as_json or not (sys.stdin.isatty() and stderr.is_terminal):
             break
-        if not (_ask_for_approval(desk, result, is_staff) or _ask_for_input(job, result)):
+        if not (_ask_for_approval(desk, result, is_owner) or _ask_for_input(job, result)):
             break
 
     print_result(result, as_json=as_json)
@@ -47,12 +48,12 @@ def typed_answer(text: str) -> Any:
         return text
 
 
-def _ask_for_approval(desk: Desk, result: Result, is_staff: bool) -> bool:
+def _ask_for_approval(desk: Desk, result: Result, is_owner: bool) -> bool:
     """Return whether one was decided."""
-    mine = next((each for each in result.approvals if is_staff or each.approver == "user"), None)
+    mine = next((each for each in result.approvals if is_owner or each.approver == USER), None)
     if mine is None:
         return False
-    note(f"{'Approve as staff' if mine.approver == 'staff' else 'Confirm'}: {mine.summary}", "yellow")
+    note(f"{'Confirm' if mine.approver == USER else f'Approve as {mine.approver}'}: {mine.summary}", "yellow")
     agrees = plain_answer(stderr.input("Go ahead? yes, no, or Enter for later: "))
     if agrees is not None:
         (desk.client.approve if agrees else desk.client.reject)(mine.id, by=getpass.getuser())
@@ -122,7 +123,11 @@ def stop(desk: Desk, job: Job) -> None:
 
 def _hint_at_next_step(desk: Desk, result: Result) -> None:
     for approval in result.approvals:
-        who = "Staff decide" if approval.approver == "staff" else "Answer on this thread, or"
+        if approval.refusal:
+            note(f"The edit was refused, so it waits as before: {approval.refusal}", "red")
+        who = {USER: "Answer on this thread, or", "staff": "Staff decide"}.get(
+            approval.approver, f"The role {approval.approver} decides"
+        )
         note(f"{who} with: deskhand approve {approval.id}  (or reject)")
     for each in result.interrupts:
         which = f" --interrupt {each.id}" if len(result.interrupts) > 1 else ""

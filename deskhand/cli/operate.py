@@ -1,5 +1,6 @@
 """Commands that start a project and run it."""
 
+import os
 import shlex
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -30,8 +31,12 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or em
 def up(port: Port = None) -> None:
     """Run the whole desk on this machine until Ctrl-C: a worker, the API and the console."""
     from deskhand.api.server import Server
+    from deskhand.settings import settings
 
     server = Server(_LOOPBACK, port)
+    if not settings().public_url:
+        os.environ["DESKHAND_PUBLIC_URL"] = server.url
+        settings.cache_clear()
 
     def invite() -> None:
         from deskhand.cli.output import note

@@ -67,7 +67,13 @@ def approvals(as_json: AsJson = False) -> None:
             each.id,
             each.approver,
             each.user,
-            "\n".join([each.summary, *(f"Then wrote: {note}" for note in each.notes)]),
+            "\n".join(
+                [
+                    each.summary,
+                    *([f"An edit was refused: {each.refusal}"] if each.refusal else []),
+                    *(f"Then wrote: {note}" for note in each.notes),
+                ]
+            ),
         )
         for each in found
     ]

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from deskhand.client.connect import connect
+from deskhand.client.hand_offs import finish, settle
 from deskhand.client.methods import described_by
 from deskhand.client.submit import forget, resume, submit
 from deskhand.engine import decisions, jobs, lists, threads
@@ -71,13 +72,15 @@ class AsyncClient:
     approve = _method(decisions.approve)
     reject = _method(decisions.reject)
     unsettled = _method(lists.unsettled)
-    settle = _method(decisions.settle)
+    settle = _method(settle)
+    complete = _method(decisions.complete)
     messages = _method(threads.messages)
     thread = _method(threads.find)
     hand_offs = _method(lists.hand_offs)
     take_over = _method(threads.take_over)
     reply = _method(threads.reply)
     release = _method(threads.release)
+    finish = _method(finish)
     forget = _method(forget)
 
     def events(

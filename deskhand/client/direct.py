@@ -5,6 +5,7 @@ from typing import Any
 
 from deskhand.engine import threads
 from deskhand.engine.feed import Feed, JobFeed
+from deskhand.toolcalls.ledger import ANONYMOUS
 
 job_feed = JobFeed
 
@@ -14,4 +15,4 @@ def call(flow: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
 
 
 def thread_feed(thread: str, user: str | None, after: str | None, timeout: float | None) -> Feed:
-    return Feed(threads.id_of(thread, threads.ANONYMOUS if user is None else user), after, timeout)
+    return Feed(threads.id_of(thread, ANONYMOUS if user is None else user), after, timeout)

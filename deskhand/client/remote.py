@@ -13,6 +13,7 @@ from urllib.parse import quote, urlencode
 
 from pydantic import TypeAdapter
 
+from deskhand.client.hand_offs import finish, settle
 from deskhand.client.submit import forget, resume, submit
 from deskhand.codec import dumps
 from deskhand.engine import decisions, jobs, lists, threads
@@ -58,13 +59,15 @@ _ROUTES: dict[Callable[..., Any], str] = {
     decisions.approve: "POST /approvals/{approval_id}/approve",
     decisions.reject: "POST /approvals/{approval_id}/reject",
     lists.unsettled: "GET /unsettled",
-    decisions.settle: "POST /unsettled/{call_id}/settle",
+    settle: "POST /unsettled/{call_id}/settle",
+    decisions.complete: "POST /calls/{call_id}/complete",
     lists.hand_offs: "GET /hand-offs",
     threads.find: "GET /thread",
     threads.messages: "GET /thread/messages",
     threads.take_over: "POST /thread/take-over",
     threads.reply: "POST /thread/reply",
     threads.release: "POST /thread/release",
+    finish: "POST /thread/finish",
     forget: "POST /forget",
 }
 _signature = cache(inspect.signature)
@@ -104,9 +107,9 @@ def _sendable(key: str, value: Any) -> Any:
             return value.id
         case "data" | "arguments" | "context":
             return json_object(key, value)
-        case "input" | "value":
+        case "input" | "value" | "result":
             return json_value(key, value, MAX_INPUT_BYTES)
-        case "graphs":
+        case "graphs" | "approvers":
             return names(key, value)
         case "roles":
             return role_names(value)
@@ -118,7 +121,7 @@ def _sendable(key: str, value: Any) -> Any:
             return value.isoformat()
         case "happened":
             return value if isinstance(value, bool) else None
-        case "text" | "reason" | "by":
+        case "text" | "reason" | "by" | "error":
             return sentence(key, value)
     return name(key.replace("_", " "), value)
 

@@ -8,11 +8,10 @@ from deskhand.engine.checks import MAX_INPUT_BYTES, json_object, json_value, nam
 from deskhand.engine.connection import Flow
 from deskhand.engine.jobs import Handle, find_asked, wait
 from deskhand.engine.queue import SYSTEM_USER, answer_interrupt, enqueue
-from deskhand.engine.threads import ANONYMOUS
 from deskhand.engine.vaults import hidden
 from deskhand.errors import Forbidden, InvalidInput, Unavailable, suggest
-from deskhand.language import plain_answer
-from deskhand.toolcalls.ledger import DESK_GRAPH, EVERY_ROLE
+from deskhand.language import opens_with_yes, plain_answer
+from deskhand.toolcalls.ledger import ANONYMOUS, DESK_GRAPH, EVERY_ROLE
 
 
 def submit(
@@ -51,14 +50,16 @@ def submit(
         request["agent"] = name("agent", agent)
         yield from _check_agent(graph, agent, held)
 
-    agrees = plain_answer(text) if text else None
-    confirmation = None if agrees is None else {"verdict": "approved" if agrees else "rejected", "by": user}
+    verdict = _verdict_in(text) if text else None
     # Another graph's text is masked only in the job's record: its worker gives the graph the real values.
     if graph == DESK_GRAPH:
         sent: Any = [text, input, context]
         (text, input, context), sealed = yield from hidden(user, sent)
     else:
         text, sealed = yield from hidden(user, text)
+    confirmation = {"verdict": verdict, "by": user} if verdict else None
+    if confirmation and verdict == "replied":
+        confirmation["reason"] = str(text)
     if context is not None:
         request["context"] = context
     return (
@@ -92,6 +93,14 @@ def forget(user: str, *, timeout: float | None = 60) -> Flow[None]:
     result = yield from wait((yield from enqueue(request, text="Forget a user.")), timeout)
     if result.status != "done":
         raise Unavailable(result.error or "Forgetting was cancelled; call it again.")
+
+
+def _verdict_in(text: str) -> str | None:
+    """Return the decision that a message would be, if a confirmation waits for it."""
+    agrees = plain_answer(text)
+    if agrees is None:
+        return "replied" if opens_with_yes(text) else None
+    return "approved" if agrees else "rejected"
 
 
 def _check_agent(graph: str, agent: str, roles: list[str]) -> Flow[None]:

@@ -103,6 +103,7 @@ class DryThread:
 
     def __init__(self, graph: Graph) -> None:
         self._graph, self._saver, self._store = graph, _MemorySaver(serde=Serializer()), InMemoryStore()
+        self.memory: dict[str, str] = {}
 
     def restore(self, checkpoints: Sequence[CheckpointTuple]) -> None:
         """Start from the last of these, which come oldest first."""
@@ -118,6 +119,8 @@ class DryThread:
                 self._saver.put_writes(config, writes, task, f"{position:06}")
 
     async def play(self, run: Unattended, input: Any = None, missed: Sequence[Message] = ()) -> Played:
+        run.memory = self.memory
+        conversation.follow_language(run, missed)
         launch = Launch(self._saver, self._store, _THREAD, input, run.request.context)
         return await self._advance(run, conversation.prepare(self._graph, run, launch, missed))
 

@@ -46,6 +46,7 @@ async def replay(
     record = [each for each in recorded.calls() if each.write or not fresh]
     options, thread = DryRunOptions(from_record(record), model, recorded.sent), DryThread(graph)
     thread.restore(recorded.checkpoints)
+    thread.memory["language"] = job.row.get("language", "")
     answers = (
         job.row.get(f"resume:{step['data']['id']}") for step in job.steps() if step["kind"] == "interrupt"
     )
@@ -90,12 +91,12 @@ def _moves(steps: Sequence[Step]) -> Iterator[_Move]:
         if acting != agent:
             agent = acting
             yield _Move("route", agent, f"the agent {agent}")
-        if step.kind == "call":
+        if step.kind == "call" and data["status"] != "put_off":
             asked = data.get("asked") or data["arguments"]
             call = f"{step.name} {dumps(asked)}"
             yield _Move("tool", step.name, call)
             yield _Move("arguments", fingerprint("", asked), call)
-            if data["status"] not in ("ok", "error", "rejected", "unknown"):
+            if data["status"] not in ("ok", "error", "rejected", "expired", "unknown"):
                 return
             outcome = data["error"] or dumps(data["result"])
             ending = (data["status"], None if data["status"] == "unknown" else outcome)

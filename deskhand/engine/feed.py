@@ -7,6 +7,7 @@ import time
 from deskhand.engine import keys
 from deskhand.engine.connection import Flow
 from deskhand.engine.jobs import Handle, deadline_in, gone, read_on
+from deskhand.engine.vaults import vault_for
 from deskhand.errors import InvalidInput, WaitTimeout
 from deskhand.results import Event
 
@@ -21,6 +22,7 @@ class Feed:
     """A thread's events, a batch at a time. With no cursor it starts from now."""
 
     def __init__(self, thread_id: str, after: str | None, timeout: float | None) -> None:
+        self._thread_id = thread_id
         self._stream, self._deadline = keys.thread(thread_id, "events"), deadline_in(timeout)
         self.cursor = None if after is None else event_id(after)
         self.ended = False
@@ -41,6 +43,11 @@ class Feed:
             self.cursor = id.decode()
             events.append(Event(id.decode(), type.decode(), json.loads(data), job.decode()))
         events = self._own(events)
+        # What staff write to the user arrives whole.
+        by_staff = [event.data for event in events if event.type == "message" and "role" in event.data]
+        vault = yield from vault_for(self._thread_id, by_staff)
+        for data in by_staff:
+            data["text"] = vault.reveal(data["text"])
         if not events and time.monotonic() >= self._deadline:
             raise timed_out(self.cursor)
         return events

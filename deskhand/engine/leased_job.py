@@ -23,7 +23,7 @@ from deskhand.engine.lease import Claim, Lease
 from deskhand.engine.leased_run import LeasedRun
 from deskhand.engine.record import JobRecord, prefixed
 from deskhand.results import Message
-from deskhand.toolcalls.ledger import Entry
+from deskhand.toolcalls.ledger import EVERY_ROLE, USER, Decision, Entry
 from deskhand.toolcalls.serializing import json_bytes
 from deskhand.toolcalls.tool import AnyTool
 
@@ -42,14 +42,52 @@ class LeasedJob(LeasedRun):
         self._needs_sync = self._is_deferred = False
         self._input = json.loads(self.fields.get("input", "null"))
         has_messages = self.request.text or (isinstance(self._input, dict) and "messages" in self._input)
-        last = int(self.fields.get("missed", 0)) if has_messages else 0
-        missed = {int(number): each for number, each in prefixed(claim.thread, "missed:").items()}
-        self._missed = {number: json.loads(missed[number]) for number in sorted(missed) if number <= last}
+        self._missed_up_to = int(self.fields.get("missed", 0)) if has_messages else 0
+
+    def missed_messages(self) -> list[Message]:
+        """Return what was said outside the graph before this job was sent, and that the graph has not been told."""
+        return _as_messages(self._missed(self._missed_up_to))
+
+    def all_missed_messages(self) -> list[Message]:
+        """The same, up to now."""
+        return _as_messages(self._missed(math.inf))
+
+    def take_all_missed(self) -> None:
+        """This job tells the graph of them."""
+        self._missed_up_to = int(self._claim.thread.get("missed", 0))
 
     @property
-    def missed_messages(self) -> list[Message]:
-        """What was said while a person held the thread, and the graph has not been told. It comes with messages."""
-        return [Message(role, text, id) for role, id, text in self._missed.values()]
+    def has_all_roles_of_thread(self) -> bool:
+        """Whether its user could still send it: a later job may have brought the history what other roles can read."""
+        own = self._claim.job.request.roles
+        return EVERY_ROLE in own or own.issuperset(prefixed(self._claim.thread, "role:"))
+
+    async def meet_other_jobs(self) -> dict[str, JobRecord]:
+        """Learn of the calls that bear on this job's. Return the thread's other pending jobs, by id."""
+        pending = set(self._claim.thread.get("pending", "").split()) - {self.request.job_id}
+        readers, declined = prefixed(self.fields, "read_by:").keys(), self.fields.get("declined")
+        if not (pending or readers or declined):
+            return {}
+        ids = pending | readers | ({declined} if declined else set())
+        found = {each.request.job_id: each for each in await self.lease.connection.run(jobs.records(ids))}
+        for id, job in sorted(found.items(), key=lambda pair: int(pair[1].row["created"])):
+            awaited = job.row.get("pending_calls", "").split() if id in pending else ()
+            for entry in (each for each in job.entries.values() if each.is_models):
+                decision = job.decisions.get(entry.id)
+                if id == declined and entry.approver == USER and decision and not decision.by:
+                    self.declined.append(entry)
+                if entry.finished and (id in readers or entry.id in awaited):
+                    self.done_elsewhere.append(entry)
+                elif not entry.finished and self._is_still_wanted(entry, decision):
+                    self.pending_elsewhere.append(entry)
+        return {id: job for id, job in found.items() if id in pending}
+
+    async def last_turn(self) -> tuple[str | None, list[Any]]:
+        """Return the job that last ran the graph, and the messages as it left them."""
+        saved = await self._saver.read(self._history.find("", None))
+        return self._history.newest_job(), saved.checkpoint["channel_values"].get(
+            "messages", []
+        ) if saved else []
 
     def launch(self, graph: Graph, store: BaseStore) -> Launch:
         """Return the job's own input, context and answers."""
@@ -117,8 +155,8 @@ class LeasedJob(LeasedRun):
         else:
             self.note(output=data.decode())
 
-    async def pause(self, answer: str, notice: str, error: str) -> None:
-        """`answer` is what to show the user meanwhile, and `notice` the reply to their further messages."""
+    async def pause(self, answer: str, error: str) -> None:
+        """`answer` is what to show the user meanwhile."""
         if error:
             self.lease.stage("HSET", self._job, "error", _utf8(error))
         approvals = []
@@ -127,13 +165,26 @@ class LeasedJob(LeasedRun):
             event = dumps({"id": entry.id, "tool": entry.name, "approver": entry.approver})
             approvals += [entry.id, str(entry.approver), event]
         await self._let_go(
-            "pause", math.ceil(1000 * self.wake_after), _utf8(answer), _utf8(notice), *approvals
+            "pause", math.ceil(1000 * self.wake_after), _utf8(answer), int(self.may_park), *approvals
         )
 
-    async def finish(self, status: str, answer: str, error: str) -> None:
-        if self._missed and self._history.newest_job() == self.request.job_id:
-            self.lease.stage("HDEL", self._thread, *(f"missed:{number}" for number in self._missed))
-        await self._let_go("finish", status, _utf8(answer), _utf8(error))
+    async def finish(self, status: str, answer: str, error: str, told: str) -> None:
+        """`told` takes the place of the answer on a thread that a person holds."""
+        if (missed := self._missed(self._missed_up_to)) and self._history.newest_job() == self.request.job_id:
+            self.lease.stage("HDEL", self._thread, *(f"missed:{number}" for number in missed))
+        await self._let_go("finish", status, _utf8(answer), _utf8(error), _utf8(told))
+
+    def _is_still_wanted(self, entry: Entry, decision: Decision | None) -> bool:
+        """Also if this job has withdrawn it, and was cut off before it could record that for its model."""
+        if decision and decision.verdict == "withdrawn" and decision.reason == self.request.job_id:
+            return not any(entry.id in each for each in prefixed(self.fields, "withdrawal:").values())
+        return decision is None or decision.verdict == "approved"
+
+    def _missed(self, up_to: float) -> dict[int, str]:
+        if not up_to:
+            return {}
+        stored = {int(number): each for number, each in prefixed(self._claim.thread, "missed:").items()}
+        return {number: stored[number] for number in sorted(stored) if number <= up_to}
 
     async def _let_go(self, how: str, *arguments: str | bytes | int) -> None:
         self._history.release_all()
@@ -180,6 +231,10 @@ def _lasting_calls(earlier: list[JobRecord]) -> list[Entry]:
             if entry.id in wrote or (happened and entry.write):
                 wrote_later.add(task)
     return lasting[::-1]
+
+
+def _as_messages(stored: dict[int, str]) -> list[Message]:
+    return [Message(role, text, id) for role, id, text in map(json.loads, stored.values())]
 
 
 def _utf8(text: str) -> bytes:

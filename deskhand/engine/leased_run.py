@@ -12,19 +12,20 @@ from deskhand.codec import dumps, encode
 from deskhand.engine import keys, stats
 from deskhand.engine.connection import replies_to
 from deskhand.engine.lease import Claim, Lease
-from deskhand.engine.record import encode_entry, encode_step, prefixed
+from deskhand.engine.record import encode_entry, encode_step, pairs, prefixed
 from deskhand.engine.scripts import script
 from deskhand.engine.vaults import FIELD
 from deskhand.privacy.vault import Vault
-from deskhand.toolcalls.ledger import Entry
+from deskhand.toolcalls.ledger import USER, Decision, Entry
 from deskhand.toolcalls.run import CRASHED, Run
 from deskhand.toolcalls.tool import AnyTool
 
+_STATE_RETRY_SECONDS = 0.02
 _late_writes: set[asyncio.Task[Any]] = set()
 
 
 class LeasedRun(Run):
-    scratch = False
+    scratch, can_be_completed = False, True
 
     def __init__(self, claim: Claim, roles: frozenset[str], queued_tools: Mapping[str, AnyTool]) -> None:
         """`queued_tools` are those that a worker on the `tools` queue can find by name."""
@@ -34,7 +35,11 @@ class LeasedRun(Run):
         super().__init__(dataclasses.replace(job.request, roles=roles), vault)
         self.load(job.entries.values())
         self.decisions, self.notes, self.steps, self.fields = job.decisions, job.notes, job.steps(), job.row
-        self.state = {key: json.loads(value) for key, value in prefixed(claim.thread, "state:").items()}
+        self.completions, self.has_unread = job.completions, "unread" in job.row
+        self.state, self.memory = _state_in(claim.thread), prefixed(claim.thread, "memory:")
+        vault.unmasked = set(json.loads(self.memory.get("unmasked", "[]")))
+        self._shares_state = bool(claim.thread.get("pending"))
+        self._has_reserved_state = False
         self.lease, self.thread_id, self.muted = claim.lease, job.thread_id, "muted" in job.row
         self._job, self._thread = keys.job(job.request.job_id), keys.thread(job.thread_id)
         self._created, self._queued_tools, self._tally = int(job.row["created"]), queued_tools, stats.Tally()
@@ -73,9 +78,40 @@ class LeasedRun(Run):
             self.lease.stage("HDEL", self._thread, f"state:{key}")
         for name, content in files.items():
             self.lease.stage("HSET", keys.files(self.request.job_id), name, content)
+        self.release_state()
+
+    def release_state(self) -> None:
+        if self._has_reserved_state:
+            self._has_reserved_state = False
+            self.lease.stage("HDEL", self._thread, "state_writer")
+            self.lease.commit_soon()
+
+    async def reserve_state(self) -> None:
+        if not (self._shares_state or any(each.slow for each in self.entries.values())):
+            return
+        while True:
+            if fields := await self.lease.change("reserve_state", self.thread_id):
+                break
+            await asyncio.sleep(_STATE_RETRY_SECONDS)
+        self.state, self._has_reserved_state = _state_in(pairs(fields)), True
+
+    def remember(self, **memory: str) -> None:
+        for name, value in memory.items():
+            if self.memory.get(name) != value:
+                self.lease.stage_field(self._thread, f"memory:{name}", value)
+        super().remember(**memory)
+
+    def reopen(self, entry: Entry) -> None:
+        super().reopen(entry)
+        self.lease.stage("HDEL", self._job, f"decision:{entry.id}", f"decided:{entry.id}")
+        self.lease.stage_field(self._job, f"approver:{entry.id}", str(entry.approver))
 
     async def sync(self) -> None:
         await self.lease.commit()
+
+    async def hear_news(self) -> None:
+        self.lease.stage("TIME")
+        await self.sync()
 
     def queue_slow_call(self, entry: Entry, tool: AnyTool) -> bool:
         known = self._queued_tools.get(tool.name)
@@ -87,8 +123,36 @@ class LeasedRun(Run):
         self.lease.stage("SEND", keys.call_unit(entry.id))
         return True
 
-    async def withdraw_slow_call(self, entry: Entry) -> bool:
+    async def take_back_slow_call(self, entry: Entry) -> bool:
         return bool(await self.lease.change("take_back", keys.call_unit(entry.id), int(not entry.write)))
+
+    async def withdraw_pending(self, entry: Entry) -> Decision | None:
+        if entry.status == "pending" and entry.write:
+            return None
+        stands = await self.lease.change(
+            "withdraw",
+            entry.id,
+            dumps({"verdict": "withdrawn", "by": self.request.user, "reason": self.request.job_id}),
+            int(entry.approver == USER),
+            keys.call_unit(entry.id) if entry.slow and entry.status != "pending" else "",
+            int(not entry.write),
+        )
+        return Decision(**json.loads(stands)) if stands else None
+
+    async def close_to_completion(self, entry: Entry) -> None:
+        field = f"completed:{entry.id}"
+        self.lease.stage("HSETNX", self._job, field, "{}")
+        await self.sync()
+        (stands,) = await self.lease.connection.run(replies_to(("HGET", self._job, field)))
+        self.completions[entry.id] = json.loads(stands)
+
+    async def read_queued(self) -> list[tuple[str, str]]:
+        messages = await self.lease.change("read_on")
+        self.has_unread = False
+        return [(job.decode(), text.decode()) for job, text in messages]
+
+    def end_hand_off(self, user: str, thread: str, ticket: str) -> None:
+        self.lease.stage("END_HAND_OFF", keys.thread_id(user, thread), ticket)
 
     async def is_closed(self, tool: str) -> bool:
         (closed,) = await self.lease.connection.run(replies_to(("HVALS", keys.closed(self.request.user))))
@@ -105,8 +169,7 @@ class LeasedRun(Run):
 
     async def is_muted(self) -> bool:
         if self.muted:  # The last news may be a second old, and the person may have left since.
-            self.lease.stage("TIME")
-            await self.sync()
+            await self.hear_news()
         return self.muted
 
     def emit(self, type: str, /, **data: Any) -> None:
@@ -144,9 +207,13 @@ class LeasedRun(Run):
         )
 
     def _hear(self, news: str) -> None:
-        self.muted = news == "muted"
-        if news and not self.muted:
+        self.muted, self.has_unread = news == "muted", news == "unread"
+        if news not in ("", "muted", "unread"):
             self.halt(news)
+
+
+def _state_in(thread: dict[str, str]) -> dict[str, Any]:
+    return {key: json.loads(value) for key, value in prefixed(thread, "state:").items()}
 
 
 def _store_sealed(lease: Lease, thread_key: str, placeholder: str, sealed: str) -> None:

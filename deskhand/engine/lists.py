@@ -51,16 +51,21 @@ def jobs(
 
 
 def approvals(
-    *, limit: int = 1000, offset: int = 0, roles: Iterable[str] | None = None
+    *,
+    limit: int = 1000,
+    offset: int = 0,
+    roles: Iterable[str] | None = None,
+    approvers: Iterable[str] | None = None,
 ) -> Flow[list[ApprovalRequest]]:
-    """The calls that wait for a decision, oldest first."""
+    """The calls that wait for a decision, oldest first; with `approvers`, only those that wait for these roles."""
 
     def read(ids: list[str]) -> Flow[list[ApprovalRequest]]:
         by_job = yield from _together(map(for_approver, (yield from _jobs_of(ids))))
         waiting = {each.id: each for own in by_job for each in own}
         return [waiting[id] for id in ids if id in waiting]
 
-    return (yield from _oldest(keys.APPROVALS, limit, offset, roles, read))
+    only = [] if approvers is None else [dumps(names("approvers", approvers))]
+    return (yield from _oldest(keys.APPROVALS, limit, offset, roles, read, *only))
 
 
 def unsettled(*, limit: int = 1000, offset: int = 0, roles: Iterable[str] | None = None) -> Flow[list[Call]]:
@@ -87,9 +92,10 @@ def _oldest(
     offset: int,
     roles: Iterable[str] | None,
     read: Callable[[list[str]], Flow[list[T]]],
+    *approvers: str,
 ) -> Flow[list[T]]:
     page = int(amount("offset", offset, 0)), int(amount("limit", limit, 1))
-    (ids,) = yield [script("oldest", index, *page, dumps(_within(roles)))]
+    (ids,) = yield [script("oldest", index, *page, dumps(_within(roles)), *approvers)]
     return (yield from read([id.decode() for id in ids]))
 
 

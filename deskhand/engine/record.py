@@ -57,6 +57,7 @@ class JobRecord:
         )
         self.thread_id = row["thread_id"]
         self.decisions = {id: Decision(**json.loads(each)) for id, each in prefixed(row, "decision:").items()}
+        self.completions = {id: json.loads(each) for id, each in prefixed(row, "completed:").items()}
         self.notes = [row[f"note:{number + 1}"] for number in range(int(row.get("notes", 0)))]
 
     @cached_property
@@ -84,6 +85,7 @@ class JobRecord:
                 job_id=self.request.job_id,
                 notes=self.notes,
                 omitted=entry.omitted or {},
+                refusal=entry.edits[-1].get("refusal") if entry.edits else None,
             )
             for entry in waiting
         ]
@@ -107,7 +109,9 @@ class JobRecord:
             status, error = (
                 ("ok", None) if verdict["happened"] else ("error", f"Not done, says {verdict['by']}.")
             )
-        return Call(entry.id, entry.parent, entry.name, entry.arguments, status, result, error)
+        return Call(
+            entry.id, entry.parent, entry.name, entry.arguments, status, result, error, entry.approved_by
+        )
 
     def result(self) -> Result:
         """Without its files or a large output, which are under other keys."""
@@ -123,7 +127,11 @@ class JobRecord:
             agent=row.get("agent"),
             model=row.get("model"),
             error=row.get("error"),
-            calls=[self.call(entry) for entry in self.entries.values() if entry.finished],
+            calls=[
+                self.call(entry)
+                for entry in self.entries.values()
+                if entry.finished and entry.status != "put_off"
+            ],
             approvals=self.approvals(),
             files=[],
             usage=Usage(*(sum(step["data"].get(name, 0) for step in steps) for name in _COUNTED)),
@@ -131,4 +139,5 @@ class JobRecord:
             output=json.loads(row.get("output") or "null"),
             interrupts=self.interrupts(),
             unsupported=json.loads(row.get("unsupported", "[]")),
+            language=row.get("language", "en"),
         )

@@ -16,9 +16,10 @@ from deskhand.engine.scripts import Command, script
 from deskhand.engine.vaults import hidden, vault_for
 from deskhand.errors import Conflict, InvalidInput, NotFound
 from deskhand.results import Message, Thread
+from deskhand.toolcalls.ledger import ANONYMOUS
 
-ANONYMOUS = "anonymous"
-_FIELDS = ("text", "answer", "follows", "question", "by", "last_event")
+_FIELDS = ("text", "answer", "follows", "question", "by", "cursor", "shown", "last_event")
+_LAST = [2**63]
 
 
 def id_of(thread: str, user: str) -> str:
@@ -47,25 +48,26 @@ def described(thread_ids: Iterable[str]) -> Flow[list[Thread]]:
     rows: list[Any] = [
         (pairs(replies[at]), *replies[at + 1 : at + 3]) for at in range(0, len(replies), 3) if replies[at + 1]
     ]
-    wanted: dict[str, Any] = {
-        row.get("hand_off") or first.decode(): (row, since) for row, first, since in rows
-    }
+    ids = (id for row, first, _ in rows for id in row.get("hand_off", "").split() or [first.decode()])
+    jobs = {job.request.job_id: job for job in (yield from records(ids))}
     found = []
-    for job in (yield from records(wanted)):
-        row, since = wanted[job.request.job_id]
-        reason = job.row if "hand_off" in row else {}
-        found.append(
-            Thread(
-                user=job.request.user,
-                thread=job.request.thread,
-                roles=sorted(prefixed(row, "role:")),
-                since=since and datetime.fromtimestamp(float(since) / 1000, UTC),
-                holder=row.get("holder"),
-                summary=reason.get("hand_off"),
-                ticket=reason.get("ticket"),
-                graph=row["graph"],
+    for row, first, since in rows:
+        reasons = [jobs[id] for id in row.get("hand_off", "").split() if id in jobs]
+        if job := reasons[-1] if reasons else jobs.get(first.decode()):
+            found.append(
+                Thread(
+                    user=job.request.user,
+                    thread=job.request.thread,
+                    roles=sorted(prefixed(row, "role:")),
+                    since=since and datetime.fromtimestamp(float(since) / 1000, UTC),
+                    holder=row.get("holder"),
+                    summary="\n".join(dict.fromkeys(each.row["hand_off"] for each in reasons))
+                    if reasons
+                    else None,
+                    ticket=job.row.get("ticket") if reasons else None,
+                    graph=row["graph"],
+                )
             )
-        )
     return found
 
 
@@ -75,20 +77,26 @@ def messages(thread: str, *, user: str = ANONYMOUS) -> Flow[list[Message]]:
     (ids,) = yield [("LRANGE", keys.thread(thread_id, "jobs"), 0, -1)]
     ids = [id.decode() for id in ids]
     rows = yield [("HMGET", keys.job(id), *_FIELDS) for id in ids]
-    said: list[Message] = []
-    late: list[tuple[list[int], Message]] = []
-    for id, row in zip(ids, rows, strict=True):
-        text, answer, follows, question, by, ended = (field and field.decode() for field in row)
+    # An answer stands where it was shown. A message stands before its answer, and before any that was sent later.
+    placed: list[tuple[list[int], int, Message]] = []
+    before = _LAST
+    for id, row in reversed(list(zip(ids, rows, strict=True))):
+        text, answer, follows, question, by, cursor, shown, ended = (
+            field and field.decode() for field in row
+        )
+        rested = position(ended or shown) if ended or shown else _LAST
+        own = [(rested, Message("assistant", answer, id))] if answer else []
         if follows:
-            said += [Message("assistant", question, follows), Message("user", text, follows)]
+            before = min(before, [*position(cursor), 0])
+            own = [
+                (before, Message("user", text, follows)),
+                (before, Message("assistant", question, follows)),
+            ]
         elif text:
-            # An answer that waited for approval comes after what was said meanwhile.
-            while late and not (ended and position(ended) < late[-1][0]):
-                said.append(late.pop()[1])
-            said.append(Message("staff" if by else "user", text, id))
-            if answer:
-                late.append((position(ended or "0-0"), Message("assistant", answer, id)))
-    said += (message for _, message in reversed(late))
+            before = min(before, rested)
+            own.append((before, Message("staff" if by else "user", text, id)))
+        placed += [(place, -len(placed) - number, message) for number, (place, message) in enumerate(own)]
+    said = [message for *_, message in sorted(placed, key=lambda each: each[:2])]
     vault = yield from vault_for(thread_id, [message.text for message in said])
     return [replace(message, text=vault.reveal(message.text)) for message in said]
 
@@ -113,6 +121,11 @@ def reply(
 def release(thread: str, *, user: str = ANONYMOUS, by: str = "") -> Flow[None]:
     """Give a thread back to the agent, which learns what was said, and take it off the list of hand-offs."""
     yield from _hold("release", thread, user, by)
+
+
+def end_hand_off(user: str, thread: str, ticket: str) -> Flow[None]:
+    """Release a thread, if its hand-off is on this ticket."""
+    yield [script("end_hand_off", keys.thread_id(user, thread), ticket)]
 
 
 def missing(thread: str, user: str) -> NotFound:

@@ -32,13 +32,21 @@ def steps_of(job: JobRecord) -> list[Step]:
     def approval(entry: Entry) -> Step:
         decision, decided = job.decisions.get(entry.id), int(row.get(f"decided:{entry.id}", 0)) / 1000
         data = {"summary": entry.summary, "verdict": None} | (vars(decision) if decision else {})
+        if entry.approved_by and not decision:  # By a reply that the model has read.
+            data |= {"verdict": "approved", "by": entry.approved_by}
+        if entry.edits:
+            data["edits"] = entry.edits
         return step("approval", str(entry.approver), entry.opened, decided or None, data)
 
     def call(entry: Entry) -> Step:
         extras = {
             key: value for key in ("asked", "retries", "slow", "write") if (value := getattr(entry, key))
         }
-        data = {key: value for key, value in vars(job.call(entry)).items() if key not in ("name", "parent")}
+        data = {
+            key: value
+            for key, value in vars(job.call(entry)).items()
+            if key not in ("name", "parent", "approved_by")
+        }
         made = step("call", entry.name, entry.began or entry.ended, entry.ended, data | extras)
         made.steps.extend([*([approval(entry)] if entry.approver else []), *map(call, made_by[entry.id])])
         return made

@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import redis
@@ -23,7 +24,7 @@ from deskhand.engine.record import prefixed
 from deskhand.engine.scripts import source
 from deskhand.errors import Conflict, Unavailable
 from deskhand.serde.packing import pack
-from deskhand.toolcalls.ledger import DESK_GRAPH, call_id, model_call_key
+from deskhand.toolcalls.ledger import DESK_GRAPH, Entry, call_id, model_call_key
 
 _HEARTBEAT_SECONDS = 6
 """A worker that was killed counts as alive for five."""
@@ -82,11 +83,15 @@ def _convert(thread: str, pipe: Any) -> None:
     job_keys = [keys.job(id.decode()) for id in pipe.lrange(keys.thread(thread, "jobs"), 0, -1)]
     submit_keys = {job: pipe.hget(job, "key") for job in job_keys}
     state = _state(records[-1], messages) if records else {}
+    is_at_rest = not pipe.exists(f"{keys.PREFIX}work:jobs:{thread}")
+    last_event = pipe.xrevrange(keys.thread(thread, "events"), count=1)
 
     pipe.multi()
     for id, row in open_jobs.items():
         if changes := _job_changes(id, row, state):
             pipe.hset(keys.job(id), mapping=changes)
+    if open_ids and is_at_rest and last_event:
+        _park(pipe, thread, open_ids, open_jobs[open_ids[0]], last_event[0][0])
     for job, name in submit_keys.items():
         if name:  # A job holds the whole name of its `key`, which has moved.
             pipe.hset(job, "key", name.replace(b"dh:", b"dh:v2:", 1))
@@ -115,9 +120,31 @@ def _job_changes(job_id: str, row: dict[str, str], state: dict[str, Any]) -> dic
             changes[field] = json.dumps(json.loads(stored) | {"key": model_call_key(reply.id, call["id"])})
     if replies and state.get("offline"):
         replies[-1].additional_kwargs |= {"confirm_writes": True, "verbatim": True}
+        changes["call_rules"] = json.dumps({"confirm_writes": True, "verbatim": True})
     if status := state.get("status"):
         changes |= {"outcome": status, "outcome_error": replies[-1].text if status == "failed" else ""}
     return changes
+
+
+def _park(pipe: Any, thread: str, open_ids: list[str], row: dict[str, str], last_event: bytes) -> None:
+    """Let the conversation go on, if its first open job waits for a call."""
+    job_id, unit = open_ids[0], f"{keys.JOB_QUEUE}:{thread}"
+    entries = sorted(
+        (Entry(**json.loads(each)) for each in prefixed(row, "call:").values()), key=attrgetter("order")
+    )
+    waiting = [each for each in entries if not (each.finished or each.parent)]
+    if not waiting:
+        return
+    approvers = {f"approver:{each.id}": each.approver for each in waiting if each.approver}
+    pending_calls = " ".join(each.id for each in waiting)
+    pipe.hset(keys.job(job_id), mapping={"parked": 1, "pending_calls": pending_calls, **approvers})
+    pipe.hset(keys.thread(thread), mapping={"pending": f"{job_id} ", "question": job_id})
+    if approvers:
+        pipe.hset(keys.job(job_id), "shown", last_event)
+    pipe.lpop(keys.thread(thread, "inbox"))
+    if len(open_ids) > 1:  # As a task that was lost, which the first worker's sweep sends.
+        pipe.hset(f"{keys.PREFIX}work:{unit}", mapping={"crashes": 0, "sent": int(1000 * time.time())})
+        pipe.zadd(f"{keys.PREFIX}queued:{keys.JOB_QUEUE}", {unit: 0})
 
 
 def _rename_asides(pipe: Any, thread: str, fields: dict[str, str], told: int) -> None:

@@ -16,11 +16,15 @@ def hidden(user: str, value: T) -> Flow[tuple[T, list[str]]]:
     """For a client: the value with placeholders, and the fields and values to add to its thread."""
     if mask_json(value, drop_secrets=False) == value:
         return value, []
-    _, shared_key = yield [("SET", keys.SECRET, new_key(), "NX"), ("GET", keys.SECRET)]
-    vault = Vault(user, shared_key)
+    vault = yield from new_vault(user)
     return vault.hide(value), [
         part for name, sealed in vault.sealed.items() for part in (FIELD + name, sealed)
     ]
+
+
+def new_vault(user: str) -> Flow[Vault]:
+    _, shared_key = yield [("SET", keys.SECRET, new_key(), "NX"), ("GET", keys.SECRET)]
+    return Vault(user, shared_key)
 
 
 def vault_for(thread_id: str, value: Any) -> Flow[Vault]:

@@ -12,6 +12,7 @@ from deskhand.errors import ConfigError, ModelError
 from deskhand.llm import window
 from deskhand.llm.classifier import Described
 from deskhand.llm.faults import Filtered, Garbled, TooLong, TransientModelError
+from deskhand.llm.notes import FROM_SYSTEM
 from deskhand.privacy.vault import Vault
 from deskhand.settings import settings
 
@@ -84,7 +85,7 @@ class Gateway:
                     raise ModelError(
                         f"The model gave no usable reply in {MAX_REPAIRS + 1} tries, told: {error}"
                     ) from None
-                repairs += [AIMessage("…"), HumanMessage(f"[From the system, not the user] {error}")]
+                repairs += [AIMessage("…"), HumanMessage(f"{FROM_SYSTEM} {error}")]
             else:
                 # The window is learned only from a request that then worked.
                 self._windows[number] = min(self._windows[number], limit)

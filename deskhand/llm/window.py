@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
 from deskhand.llm.memo import PerMessage
+from deskhand.llm.notes import OUTCOMES, kind_of
 
 MAX_RESULT_CHARACTERS = 40_000
 _LEAST_RESULT_CHARACTERS = 200
@@ -25,7 +26,8 @@ def tokens(text: str) -> int:
 def _size(message: BaseMessage) -> int:
     content = message.content if isinstance(message.content, str) else message.text
     calls = message.tool_calls if isinstance(message, AIMessage) else ()
-    more = f"{calls}{message.additional_kwargs}" if calls or message.additional_kwargs else ""
+    extra = {} if kind_of(message) else message.additional_kwargs
+    more = f"{calls}{extra}" if calls or extra else ""
     return 4 + tokens(content) + tokens(more)
 
 
@@ -45,7 +47,7 @@ def fit(history: Sequence[BaseMessage], budget: int) -> tuple[list[BaseMessage],
     step = max(1, budget // 4)
     wanted, start, dropped, passed = math.ceil(excess / step) * step, 0, 0, 0
     for index, message in enumerate(history):
-        if isinstance(message, HumanMessage) and dropped < wanted:
+        if isinstance(message, HumanMessage) and kind_of(message) in (None, OUTCOMES) and dropped < wanted:
             start, dropped = index, passed
         passed += sizes[index]
 

@@ -14,17 +14,21 @@ from langchain_core.messages import AIMessage, BaseMessage
 from deskhand.agent import Agent
 from deskhand.engine.graphs.job import STOPPED
 from deskhand.errors import ModelError
+from deskhand.language.sentences import say
 from deskhand.llm.classifier import Described
 from deskhand.llm.faults import TransientModelError
 from deskhand.llm.listener import listener
 from deskhand.llm.model import Model, model_for
+from deskhand.llm.notes import Withdrawal
 from deskhand.llm.routing import TRANSFER
 from deskhand.llm.tokens import TokenEmitter
-from deskhand.nodes import figures
+from deskhand.nodes import figures, pending
 from deskhand.nodes.call_rules import note_call_rules
 from deskhand.nodes.dry_run import DryRun
+from deskhand.nodes.endings import CANCEL_NOTE, note_answered, refuse_caller
+from deskhand.nodes.footers import with_footer
 from deskhand.nodes.history import shown_to
-from deskhand.nodes.sentences import CANCEL_NOTE, refuse_caller, say, with_footer
+from deskhand.nodes.results import as_call
 from deskhand.nodes.state import State, Update, desk_node
 from deskhand.project import Project
 from deskhand.settings import settings
@@ -35,6 +39,8 @@ T = TypeVar("T")
 
 MAX_RETRIES = 5
 LONGEST_WAIT = 900
+MAX_PUT_OFF = 3
+"""How often in a job the model is asked again because the user has written more."""
 
 _RULES = """\
 Answer in the language that the user writes in.
@@ -70,14 +76,18 @@ def make_agent(project: Project, agent: Agent) -> Any:
             for other in project.agents_for(run.request.roles)
             if other is not agent
         ]
-        return [*agent.tools_for(run.request.roles), *transfers]
+        withdrawal = (
+            [Withdrawal([as_call(each) for each in run.pending_elsewhere])] if run.pending_elsewhere else []
+        )
+        return [*agent.tools_for(run.request.roles), *transfers, *withdrawal]
 
     async def ask(run: Run, model: Model, history: list[BaseMessage]) -> AIMessage:
         began = time.time()
         emitter = TokenEmitter(
             run.emit, run.vault, live=agent.options.stream and not agent.options.check_figures
         )
-        asking = model.ask(_prompt(agent, run.now or began), history, offered(run), run.vault)
+        prompt = _prompt(agent, run.now or began) + pending.listed(run)
+        asking = model.ask(prompt, history, offered(run), run.vault)
         try:
             answered = await _unless_stopped(run, emitter, asking)
         except ModelError as failure:
@@ -104,8 +114,10 @@ def make_agent(project: Project, agent: Agent) -> Any:
     async def think(state: State, run: Run) -> AIMessage:
         if run.stop or await run.is_muted():
             raise _stopped(run)
+        if int(run.fields.get("read_ahead", 0)) > (MAX_PUT_OFF if run.may_read_ahead else 0):
+            raise _NoReply(say("put_off", run.language))
         model = await run.model_for(agent) if isinstance(run, DryRun) else own_model
-        history = shown_to(agent.name, state["messages"])
+        history = shown_to(agent.name, state["messages"], run.request.job_id)
         reply = await ask(run, model, history)
         doubted = await figures.doubts(history, reply) if agent.options.check_figures else []
         if doubted and figures.may_challenge(run):
@@ -114,10 +126,11 @@ def make_agent(project: Project, agent: Agent) -> Any:
         if reply.tool_calls:
             note_call_rules(run, reply)
             return reply
+        note_answered(run)
         if doubted:
             figures.mark(run, reply, doubted)
         if reply.additional_kwargs.pop("cut_short", False):
-            reply.content = f"{reply.text}\n\n{say('cut_short', run.request.text)}"
+            reply.content = f"{reply.text}\n\n{say('cut_short', run.language)}"
         reply.content = with_footer(reply.text, reply)
         return reply
 
@@ -169,7 +182,7 @@ def _seconds_to_wait(run: Run, error: ModelError) -> float | None:
 async def _wait_to_retry(run: Run, seconds: float) -> None:
     run.note(retries=str(_retries(run) + 1))
     if not isinstance(run, DryRun):
-        run.wake_after = seconds
+        run.wake_within(seconds)
         raise pause(run, {"retry_in_seconds": seconds})
     await asyncio.sleep(seconds)
 
@@ -185,7 +198,7 @@ def _stopped(run: Run, shown: str = "") -> _NoReply:
     """What the user was shown of a cancelled answer stays in the history."""
     if run.stop is None:
         run.end_as("handed_off")
-        return _NoReply(say("taken_over", run.request.text))
+        return _NoReply(say("taken_over", run.language))
     status, error = STOPPED[run.stop]
     run.end_as(status, error)
     return _NoReply(error or shown or CANCEL_NOTE)

@@ -1,9 +1,9 @@
 """The node at which a job waits for a person's decision."""
 
+from deskhand.nodes import pending
 from deskhand.nodes.history import last_reply
 from deskhand.nodes.state import State, Update, desk_node
 from deskhand.nodes.studio import DECISIONS, StudioRun, ask_in_studio
-from deskhand.toolcalls.node_calls import pause
 from deskhand.toolcalls.run import Run
 
 
@@ -16,7 +16,7 @@ async def approval(state: State, run: Run) -> Update:
         return {}
     reply = last_reply(state["messages"])
     if not (isinstance(run, StudioRun) and reply):
-        raise pause(run, {"waits_for": [entry.name for entry in undecided]})
+        raise pending.wait(run)
     decision, reply = ask_in_studio(run, undecided), reply.model_copy(deep=True)
     reply.additional_kwargs.setdefault(DECISIONS, []).append([undecided[0].id, vars(decision)])
     return {"messages": [reply]}

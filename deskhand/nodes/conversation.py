@@ -10,8 +10,12 @@ from deskhand.codec import dumps
 from deskhand.engine.graphs.execution import BREAKPOINT, Launch
 from deskhand.engine.graphs.graph import Graph
 from deskhand.engine.graphs.job import PAUSED, Standing
+from deskhand.language import language_of
+from deskhand.language.sentences import say
+from deskhand.nodes.endings import CANCEL_NOTE, what_happened
+from deskhand.nodes.footers import with_footer
 from deskhand.nodes.history import last_reply
-from deskhand.nodes.sentences import CANCEL_NOTE, say, with_footer
+from deskhand.nodes.questions import question_for, with_reason
 from deskhand.nodes.state import State
 from deskhand.nodes.studio import Caller
 from deskhand.results import Message
@@ -22,9 +26,27 @@ _UNSENT = "[Staff took over, so the user never saw my last answer.]"
 """Stands for an answer that was dropped, which the engine keeps with no text."""
 
 
-def prepare(graph: Graph, run: Run, launch: Launch, missed: Sequence[Message] = ()) -> Launch:
-    """Make the job's text its graph's input, after what the graph `missed` while a person held the thread.
+def follow_language(run: Run, missed: Sequence[Message] = ()) -> None:
+    """A job's own message counts once, however much later the job goes on."""
+    if run.request.text and "language" not in run.fields:
+        texts = [*(each.text for each in missed if each.role == "user"), run.request.text]
+        run.remember(language=language_of(texts, run.language))
+    if run.request.text:
+        run.note(language=run.language or "en")
 
+
+def prepare(
+    graph: Graph,
+    run: Run,
+    launch: Launch,
+    missed: Sequence[Message] = (),
+    *,
+    closing: Sequence[BaseMessage] = (),
+    outcomes: Sequence[BaseMessage] = (),
+) -> Launch:
+    """Make the job's text, or else its pending calls' `outcomes`, its graph's input.
+
+    Before that come the messages `closing` a waiting job's turn, and what the graph has `missed`.
     The desk gets placeholders. Another graph's own tools could not use those, so it gets the real values.
     """
     request, is_desk = run.request, graph.name == DESK_GRAPH
@@ -33,11 +55,12 @@ def prepare(graph: Graph, run: Run, launch: Launch, missed: Sequence[Message] = 
         return value if is_desk else run.vault.reveal(value)
 
     input, context = launch.input, launch.context
-    if request.text:
-        input = {"messages": [HumanMessage(reveal(request.text), id=request.job_id)]}
-    if missed:
-        own = input["messages"] if isinstance(input["messages"], list) else [input["messages"]]
-        input = input | {"messages": [*(_as_message(each, reveal(each.text)) for each in missed), *own]}
+    if outcomes or request.text:
+        input = {"messages": list(outcomes) or [HumanMessage(reveal(request.text), id=request.job_id)]}
+    if (missed or closing) and isinstance(input, dict):
+        own = input.get("messages", [])
+        earlier = [*closing, *(_as_message(each, reveal(each.text)) for each in missed)]
+        input = input | {"messages": earlier + (own if isinstance(own, list) else [own])}
     schema = graph.compiled.context_schema if graph.compiled else None
     if isinstance(schema, type) and issubclass(schema, Caller):
         # Who asks is the job's to say, whatever `context` holds.
@@ -46,24 +69,41 @@ def prepare(graph: Graph, run: Run, launch: Launch, missed: Sequence[Message] = 
 
 
 def answer_for(graph: Graph, run: Run, standing: Standing) -> str:
-    """Return what to show the user, masked: the graph's last message, or what the job waits for."""
+    """Return what to show the user, masked: the graph's last message, or what the job waits for.
+
+    Unless the model has answered, the desk says first what has happened.
+    """
+    said = _last_said(graph, run, standing)
+    has_model_told = "answered" in run.fields and said and standing.status == "done"
+    told = "" if has_model_told else told_for(graph, run, standing)
+    if told and standing.status == "failed":
+        may_have_written = any(
+            each.write and each.status in ("ok", "unknown") for each in run.entries.values()
+        )
+        said = say(
+            "failed_afterwards" if may_have_written else "failed", run.language, job=run.request.job_id
+        )
+    return "\n\n".join(filter(None, [told, said]))
+
+
+def told_for(graph: Graph, run: Run, standing: Standing) -> str:
+    """Return what the user must be told of a job that has ended, even if its answer is dropped."""
+    return (
+        what_happened(run, standing.status) if graph.name == DESK_GRAPH and standing.status != PAUSED else ""
+    )
+
+
+def _last_said(graph: Graph, run: Run, standing: Standing) -> str:
     if not graph.takes_text or standing.status == "failed":
         return ""
     messages = _messages(standing.output)
     if standing.status == PAUSED:
         return _question(run, standing, messages)
     last = _last_message(messages)
-    if last is None or last.type == "human" or last.content == CANCEL_NOTE:
+    if last is None or last.type in ("human", "system") or last.content == CANCEL_NOTE:
         return ""
     text = str(last.text)
     return text if graph.is_cooperative else run.vault.hide(text)  # The desk's own nodes have masked it.
-
-
-def notice_for(graph: Graph, run: Run, standing: Standing) -> str:
-    """Return the reply to a message that comes while staff decide. With none, the message waits its turn."""
-    if graph.name != DESK_GRAPH or not run.undecided():
-        return ""
-    return with_footer(say("notice", run.request.text), last_reply(_messages(standing.output)))
 
 
 def output_for(graph: Graph, run: Run, standing: Standing) -> Any:
@@ -79,9 +119,7 @@ def output_for(graph: Graph, run: Run, standing: Standing) -> Any:
 
 def _question(run: Run, standing: Standing, messages: Sequence[Any]) -> str:
     if undecided := run.undecided():
-        summaries = "\n".join(_quoted(each.summary or "") for each in undecided if each.approver == "user")
-        text = say("confirm" if summaries else "staff", run.request.text, summary=summaries)
-        return with_footer(text, last_reply(messages))
+        return with_footer(with_reason(run, question_for(undecided, run.language)), last_reply(messages))
     if not standing.interrupts or standing.interrupts[0].id.startswith(BREAKPOINT):
         return ""
     value = run.vault.hide(standing.interrupts[0].value)
@@ -111,8 +149,3 @@ def _as_message(said: Message, text: str) -> BaseMessage:
     if said.role == "staff":
         return AIMessage(f"[Written by a member of staff] {text}", id=said.job_id)
     return AIMessage(text or _UNSENT, id=said.job_id)
-
-
-def _quoted(summary: str) -> str:
-    """As an indented block, where Markdown leaves the user's words as text."""
-    return "\n".join(f"    {line}" for line in summary.splitlines() or ["?"])

@@ -3,12 +3,15 @@
 from langchain_core.messages import AIMessage
 
 from deskhand.engine.graphs.cooperative import CooperativeEdge
+from deskhand.nodes.history import outcomes_at
 from deskhand.nodes.state import State
 
 
 @CooperativeEdge
 def after_router(state: State) -> str:
-    """Return an agent's name, or "no agent"."""
+    """Return an agent's name, "no agent" or "needs a person". An outcome goes to the agent that waits for it."""
+    if note := outcomes_at(state["messages"]):
+        return "needs a person" if note.additional_kwargs["hand_off"] else note.name or "no agent"
     return state.get("agent") or "no agent"
 
 

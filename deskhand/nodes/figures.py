@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
 from deskhand.codec import dumps
-from deskhand.nodes.sentences import say
+from deskhand.language.sentences import say
+from deskhand.llm import notes
 from deskhand.reports.grounding import unsupported
 from deskhand.toolcalls.run import Run
 
@@ -19,7 +20,12 @@ async def doubts(history: Sequence[BaseMessage], reply: AIMessage) -> list[str]:
     if reply.tool_calls or reply.additional_kwargs.get("verbatim"):
         return []
     results = [each.text for each in history if isinstance(each, ToolMessage)]
-    asked = [each.text for each in history if isinstance(each, HumanMessage)]
+    asked = []
+    for message in history:
+        if notes.kind_of(message) == notes.OUTCOMES:
+            results += [each.text for each in notes.outcomes_in(message)[2]]
+        elif isinstance(message, HumanMessage):
+            asked.append(message.text)
     return await asyncio.to_thread(unsupported, reply.text, results, asked)
 
 
@@ -31,12 +37,12 @@ def challenge(run: Run, reply: AIMessage, doubted: list[str]) -> HumanMessage:
     """What to tell the model about its answer."""
     run.trace("retry", _STEP, time.time(), unsupported=doubted, said=reply.text)
     return HumanMessage(
-        f"[From the system, not the user] No tool's result holds these figures: {', '.join(doubted)}. "
+        f"{notes.FROM_SYSTEM} No tool's result holds these figures: {', '.join(doubted)}. "
         "Get them with a tool, or answer without them. The user has not seen your last answer."
     )
 
 
 def mark(run: Run, answer: AIMessage, doubted: list[str]) -> None:
-    warning = say("unsupported", run.request.text, figures="; ".join(doubted))
+    warning = say("unsupported", run.language, figures="; ".join(doubted))
     answer.content = f"{answer.text}\n\n{warning}"
     run.note(unsupported=dumps(doubted))

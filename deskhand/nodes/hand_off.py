@@ -5,9 +5,10 @@ from typing import Any
 
 from langchain_core.messages import AIMessage
 
+from deskhand.language.sentences import say
 from deskhand.nodes.dry_run import DryRun
-from deskhand.nodes.history import last_reply
-from deskhand.nodes.sentences import footer_of, say, with_footer
+from deskhand.nodes.footers import footer_of, with_footer
+from deskhand.nodes.history import last_reply, outcomes_at
 from deskhand.nodes.state import State, Update, desk_node
 from deskhand.toolcalls.execute import execute
 from deskhand.toolcalls.ledger import Entry, call_id
@@ -23,7 +24,10 @@ def make_hand_off(open_ticket: Callable[[str], Any]) -> Any:
     )
 
     async def hand_off(state: State, run: Run) -> Update:
-        summary = run.vault.hide(state.get("hand_off") or "")
+        note = outcomes_at(state["messages"])
+        summary = run.vault.hide(
+            (note.additional_kwargs["hand_off"] if note else state.get("hand_off")) or ""
+        )
         opener = stub if isinstance(run, DryRun) else real
         # Outside the job's ledger: the model did not ask for it, and it is owed even after a cancel.
         unrecorded = Run(run.request, run.vault)
@@ -39,7 +43,9 @@ def make_hand_off(open_ticket: Callable[[str], Any]) -> Any:
         run.note(hand_off=summary, ticket=str(entry.result))
         run.trace("hand_off", str(entry.result), entry.began or 0, summary=summary)
         unknown = any(each.status == "unknown" for each in run.entries.values())
-        answer = say("unknown" if unknown else "handed_off", run.request.text, ticket=str(entry.result))
+        answer = say(
+            "handed_off_to_check" if unknown else "handed_off", run.language, ticket=str(entry.result)
+        )
         reply = last_reply(state["messages"])
         message = AIMessage(with_footer(answer, reply), additional_kwargs=footer_of(reply))
         return {"messages": [message], "hand_off": None}

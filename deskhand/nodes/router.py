@@ -3,8 +3,8 @@
 import time
 from typing import Any
 
-from deskhand.nodes.history import last_reply, last_text
-from deskhand.nodes.sentences import refuse_caller
+from deskhand.nodes.endings import refuse_caller
+from deskhand.nodes.history import last_reply, last_text, outcomes_at
 from deskhand.nodes.state import State, Update, desk_node
 from deskhand.project import Project
 from deskhand.toolcalls.run import Run
@@ -14,6 +14,8 @@ def make_router(project: Project) -> Any:
     classifier = project.router
 
     async def router(state: State, run: Run) -> Update:
+        if outcomes_at(state["messages"]):
+            return {}
         request, began = run.request, time.time()
         allowed = [agent.name for agent in project.agents_for(request.roles)]
         if not allowed or (request.agent and request.agent not in allowed):

@@ -15,7 +15,7 @@ from pydantic import Field
 from deskhand.codec import digest
 from deskhand.engine import langgraph_internals
 from deskhand.errors import InvalidInput
-from deskhand.language import plain_answer
+from deskhand.language import language_of, plain_answer
 from deskhand.nodes.dry_run import DryRun, DryRunOptions, from_record
 from deskhand.nodes.placeholders import KnownVault, invented
 from deskhand.toolcalls.ledger import Decision, Entry, JobRequest
@@ -126,10 +126,11 @@ class Session:
 
     def _branch(self, run: StudioRun, turn: dict[str, Any]) -> StudioRun:
         branch = StudioRun(run.request, run.vault, run.options)
-        branch.state = run.state
+        branch.state, branch.memory = run.state, dict(run.memory)
         if "text" in turn:
             agent = self.request.agent if turn["job_id"] == self.request.job_id else None
             branch.request = replace(run.request, agent=agent, **turn)
+            branch.remember(language=language_of([turn["text"]], run.language))
         else:
             branch.load(copy.deepcopy(run.entries).values())
             branch.steps = list(run.steps)

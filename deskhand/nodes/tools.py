@@ -5,17 +5,18 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, ToolCall, ToolMessage
 
-from deskhand.codec import dumps
+from deskhand.llm.notes import Withdrawal
 from deskhand.llm.routing import TRANSFER
-from deskhand.llm.window import clip
+from deskhand.nodes import pending
 from deskhand.nodes.call_rules import call_rules
 from deskhand.nodes.history import last_reply, this_job
 from deskhand.nodes.limits import calls_in, keeps_failing, too_many
+from deskhand.nodes.results import reasons_to_hand_off, result_of, written_meanwhile
 from deskhand.nodes.state import State, Update, desk_node
+from deskhand.nodes.withdrawal import withdraw
 from deskhand.project import Project
 from deskhand.toolcalls.ledger import Entry, call_id, model_call_key
-from deskhand.toolcalls.node_calls import pause
-from deskhand.toolcalls.outcomes import NOT_RUN, finish, how_to_settle
+from deskhand.toolcalls.outcomes import finish_unrun
 from deskhand.toolcalls.run import Run
 from deskhand.toolcalls.turn import Turn
 
@@ -32,32 +33,39 @@ def make_tools(project: Project) -> Any:
         allowed = {agent.name: agent for agent in project.agents_for(run.request.roles)}
         agent = allowed.get(state.get("agent") or "")  # A deploy may have removed it while the job waited.
         transfers = {TRANSFER + name: name for name, other in allowed.items() if other is not agent}
-        over_limit = too_many(calls_in(job), agent.options.max_calls) if agent and calls else None
+        over_limit = too_many(calls_in(job, run), agent.options.max_calls) if agent and calls else None
 
         rules = call_rules(run, reply)
-        turn = Turn(run, agent.tools if agent else {}, confirm_writes=rules.get("confirm_writes", False))
-        own_calls = [call for call in calls if call["name"] not in transfers]
+        own_tools = agent.tools if agent else {}
+        turn = Turn(
+            run, own_tools, confirm_writes=rules.get("confirm_writes", False), yields_to_messages=True
+        )
+        withdrawals = [
+            call for call in calls if call["name"] == Withdrawal.name and call["name"] not in own_tools
+        ]
+        own_calls = [call for call in calls if call["name"] not in transfers and call not in withdrawals]
         faults = (
             {call["id"]: f"Not run. {over_limit}" for call in own_calls}
             if over_limit
             else rules.get("faults", {})
         )
+        # First, so that a changed request can follow in the same turn.
+        told = {call["id"]: await withdraw(run, reply, call) for call in withdrawals}
         entries = _enter(run, turn, reply, own_calls, faults)
         if waiting := await turn.advance(list(entries.values())):
             if any(entry.status == "asking" for entry in waiting):
                 return {}
-            raise pause(run, {"waits_for": [entry.name for entry in waiting]})
+            raise pending.wait(run)
 
         target = next((transfers[call["name"]] for call in calls if call["name"] in transfers), None)
-        results = [
-            _result(call, entries[call["id"]], run, whole=rules.get("verbatim", False))
-            if call["id"] in entries
-            else _transferred(call, target)
-            for call in calls
-        ]
-        reasons = [
-            how_to_settle(each) if each.status == "unknown" else each.hand_off for each in entries.values()
-        ]
+        whole = rules.get("verbatim", False)
+        for call in own_calls:
+            told[call["id"]] = result_of(
+                call, entries[call["id"]], run.decisions, written_since=run.notes, whole=whole
+            )
+        results: list[Any] = [told.get(call["id"]) or _transferred(call, target) for call in calls]
+        results += await written_meanwhile(run, list(entries.values()))
+        reasons = reasons_to_hand_off(list(entries.values()))
         if not run.stop:
             reasons += [over_limit, keeps_failing([*job, *results])]
         summary = " ".join(filter(None, reasons)) or None
@@ -85,28 +93,8 @@ def _enter(
         entries[call["id"]] = turn.enter(id, call["name"], call["args"], faults.get(call["id"]), key)
     for left_out in known.values():  # Another node has taken it from the message while it waited.
         if left_out.status in ("new", "asking"):
-            finish(run, left_out, "rejected", NOT_RUN)
+            finish_unrun(run, left_out)
     return entries
-
-
-def _result(call: ToolCall, entry: Entry, run: Run, *, whole: bool) -> ToolMessage:
-    notes = [entry.note] if entry.note else []
-    if entry.approver == "staff":
-        notes += [f"While this waited for approval, the user wrote: {dumps(note)}" for note in run.notes]
-    body: Any = "Passed to a person." if entry.hand_off else entry.result
-    if entry.status != "ok":
-        body = {"error": entry.error} | ({"notes": notes} if notes else {})
-    elif notes:
-        body = {"notes": notes, "result": body}
-    content = body if isinstance(body, str) and body else dumps(body)
-    status = "success" if entry.status == "ok" else "error"
-    message = ToolMessage(
-        content if whole else clip(content), tool_call_id=call["id"], name=call["name"], status=status
-    )
-    if (decision := run.decisions.get(entry.id)) and decision.verdict == "rejected":
-        # For a model that cannot put an English error into the user's language.
-        message.artifact = {"refused_by": entry.approver, "reason": decision.reason}
-    return message
 
 
 def _transferred(call: ToolCall, target: str | None) -> ToolMessage:

@@ -106,6 +106,13 @@ class Vault:
         nonce = os.urandom(12)
         return b64encode(nonce + _cipher(self._keys[0]).encrypt(nonce, data, None)).decode()
 
+    def sign(self, text: str) -> str:
+        return _signature(self._keys[0], text)
+
+    def has_signed(self, text: str, signature: str) -> bool:
+        given = signature.encode(errors="replace")
+        return any(hmac.compare_digest(_signature(key, text).encode(), given) for key in self._keys)
+
     def open(self, sealed: str) -> bytes | None:
         from cryptography.exceptions import InvalidTag
 
@@ -161,6 +168,10 @@ def new_key() -> str:
 
 def _name(found: re.Match[str]) -> str:
     return f"[{found[1].upper()}_{found[2].lower()}]"
+
+
+def _signature(key: bytes, text: str) -> str:
+    return hmac.digest(key, dumps({"signed": text}).encode(), "sha256").hex()[:32]
 
 
 def _cipher(key: bytes) -> Any:

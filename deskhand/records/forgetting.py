@@ -40,6 +40,7 @@ def forget(user: str) -> None:
             delete(shipments).where(shipments.c.order_id.in_(theirs)),
             update(refunds).where(refunds.c.order_id.in_(theirs)).values(reason=None),
             update(refunds).where(refunds.c.requested_by == user).values(requested_by=nobody),
+            update(refunds).where(refunds.c.approved_by == user).values(approved_by=nobody),
             insert(customers).from_select(["id", "name", "region", "is_sample"], stand_in),
             update(orders).where(orders.c.customer_id == user).values(customer_id=nobody),
             delete(customers).where(customers.c.id == user),

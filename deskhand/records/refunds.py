@@ -45,6 +45,7 @@ def create(order_id: str, reason: str, amount: Decimal | None) -> Refund:
                 "amount_cents": _allowed_cents(order, amount),
                 "reason": reason,
                 "requested_by": context().user,
+                "approved_by": context().approved_by,
                 "idempotency_key": context().idempotency_key,
                 "created_at": datetime.now(UTC),
             }

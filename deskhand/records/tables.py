@@ -94,6 +94,7 @@ refunds = Table(
     Column("amount_cents", BigInteger, nullable=False),
     Column("reason", FreeText),
     Column("requested_by", Text),
+    Column("approved_by", Text),
     Column("idempotency_key", Text),
     Column("created_at", UtcTime, index=True),
     CheckConstraint("amount_cents > 0", name="amount"),

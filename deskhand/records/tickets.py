@@ -13,7 +13,7 @@ from deskhand.records.access import is_staff
 from deskhand.records.column_types import clip
 from deskhand.records.database import reading, writing
 from deskhand.records.ticket_search import UNFINISHED, Ticket, locate
-from deskhand.toolcalls.context import context
+from deskhand.toolcalls.context import acting_as, context
 
 MAX_SUBJECT = 120
 MAX_COMMENT = 4000
@@ -60,17 +60,47 @@ def update(
         owner = locate(connection, ticket_id).customer_id
     with _lock(owner) as connection:
         ticket = locate(connection, ticket_id)
-        if _already_done(connection, "updated", t.tickets.c.id == ticket.id):
-            return Ticket.of(ticket)
-        # Nobody reads a finished ticket, so a customer's comment on one would be lost.
-        if comment and not status and not is_staff() and ticket.status not in UNFINISHED:
-            status = "open"
-        asked: dict[str, str | None] = {"priority": priority, "status": status}
-        changes = {name: new for name, new in asked.items() if new and new != getattr(ticket, name)}
-        if not is_staff():
-            _check_customer_changes(ticket, changes)
-        _add_history(connection, ticket, "updated", comment, **changes)
-        return Ticket.of(_apply(connection, ticket, changes, commented=bool(comment)))
+        if not _already_done(connection, "updated", t.tickets.c.id == ticket.id):
+            ticket = _change(connection, ticket, comment, priority, status)
+    tell = context().on_hand_off_resolved
+    if tell and status and ticket.kind == "hand_off" and ticket.status not in UNFINISHED:
+        tell(ticket.customer_id, ticket.thread, Ticket.of(ticket).ticket_id)
+    return Ticket.of(ticket)
+
+
+def resolve_hand_off(user: str, thread: str, ticket: str, by: str, at: float) -> None:
+    """Resolve a thread's hand-off ticket, unless the thread has been handed off again since `at`."""
+    columns, history = t.tickets.c, t.ticket_history.c
+    again = select(history.id).where(
+        history.ticket_id == columns.id,
+        history.action == "handed_off",
+        history.created_at > datetime.fromtimestamp(at, UTC),
+    )
+    query = select(t.tickets).where(
+        columns.id == int(ticket.removeprefix("TKT-")),
+        columns.customer_id == user,
+        columns.thread == thread,
+        columns.kind == "hand_off",
+        columns.status.in_(UNFINISHED),
+        ~again.exists(),
+    )
+    with acting_as(by, ["staff"]), _lock(user) as connection:
+        if row := connection.execute(query).first():
+            _change(connection, row, None, None, "resolved")
+
+
+def _change(
+    connection: Connection, ticket: Any, comment: str | None, priority: str | None, status: str | None
+) -> Any:
+    # Nobody reads a finished ticket, so a customer's comment on one would be lost.
+    if comment and not status and not is_staff() and ticket.status not in UNFINISHED:
+        status = "open"
+    asked = {"priority": priority, "status": status}
+    changes = {name: new for name, new in asked.items() if new and new != getattr(ticket, name)}
+    if not is_staff():
+        _check_customer_changes(ticket, changes)
+    _add_history(connection, ticket, "updated", comment, **changes)
+    return _apply(connection, ticket, changes, commented=bool(comment))
 
 
 def _check_customer_changes(ticket: Any, changes: dict[str, str]) -> None:

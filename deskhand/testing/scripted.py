@@ -14,7 +14,8 @@ from typing import Any
 from uuid import uuid4
 
 from deskhand.results import Result
-from deskhand.testing.wire import USAGE, Message, call_deltas, events, fault_in, text_deltas
+from deskhand.testing.plans import planned, request_in
+from deskhand.testing.wire import USAGE, call_deltas, events, fault_in, text_deltas
 
 KEY = "test-key"
 
@@ -84,7 +85,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.server_close()
 
     def requests_for(self, text: str) -> list[dict[str, Any]]:
-        return [each for each in list(self.requests) if _last_turn(each["messages"])[0]["content"] == text]
+        return [each for each in list(self.requests) if request_in(each["messages"]) == text]
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         if not isinstance(sys.exception(), OSError):  # Workers are killed in the middle of requests.
@@ -94,27 +95,7 @@ class ScriptedModel(ThreadingHTTPServer):
         try:
             return self._script.popleft()
         except IndexError:
-            return _planned(request["messages"])
-
-
-def _last_turn(messages: Sequence[Message]) -> Sequence[Message]:
-    asked = (n for n, each in enumerate(messages) if each["role"] == "user")
-    return messages[
-        max(n for n in asked if not messages[n]["content"].startswith(("[From the", "<tool_response"))) :
-    ]
-
-
-def _planned(messages: Sequence[Message]) -> Turn:
-    asked, *since = _last_turn(messages)
-    if not asked["content"].startswith('{"turns"'):
-        return f"You said: {asked['content']}"
-    script = json.loads(asked["content"])
-    agent = messages[0]["content"].split()[0]
-    turns = script["agents"].get(agent, script["turns"])
-    done = sum(each["role"] == "assistant" for each in since)
-    if done < len(turns) or script["forever"]:
-        return turns[done % len(turns)]
-    return json.dumps([each["content"] for each in since if each["role"] == "tool"])
+            return planned(request["messages"])
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
-from deskhand.errors import DeskhandError, ToolError
+from deskhand.errors import ConfigError, DeskhandError, ToolError
 from deskhand.settings import settings
 
 if TYPE_CHECKING:
@@ -32,8 +32,25 @@ class Context:
     now: datetime = field(default_factory=lambda: datetime.now(settings().timezone))
     scratch: bool = False
     """True under Studio, where nothing should touch live records."""
+    approved_by: str | None = None
+    """Who approved this call, or the composite around it."""
     files: dict[str, bytes] = field(default_factory=dict, repr=False)
     on_progress: Callable[[float, str], None] | None = field(default=None, repr=False)
+    on_hand_off_resolved: Callable[[str, str, str], None] | None = field(default=None, repr=False)
+    """Told the user, the thread and the ticket."""
+    sign: Callable[[str], str] = field(default=lambda text: "unsigned", repr=False)
+
+    @property
+    def call_id(self) -> str:
+        """By which `client.complete` answers this call, after it has raised `Pending`."""
+        return self.idempotency_key
+
+    @property
+    def callback_url(self) -> str:
+        """An address to which another system can POST that answer, with no key. It is good for this call alone."""
+        if not (base := settings().public_url):
+            raise ConfigError("`callback_url` needs DESKHAND_PUBLIC_URL; set it to the API's address.")
+        return f"{base.rstrip('/')}/callbacks/{self.call_id}.{self.sign(self.call_id)}"
 
     def progress(self, fraction: float, note: str = "") -> None:
         """Tell whoever watches the job how far this call is, from 0 to 1."""

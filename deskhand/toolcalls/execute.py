@@ -8,14 +8,15 @@ from collections.abc import Callable
 from typing import Any
 
 from deskhand.errors import DeskhandError, HandOff, ToolError
+from deskhand.language.sentences import summarize_call
 from deskhand.toolcalls.attempt import Attempt, Outcome
 from deskhand.toolcalls.frame import Frame
-from deskhand.toolcalls.ledger import Entry
-from deskhand.toolcalls.outcomes import NOT_RUN, conclude, finish, permit, refuses
+from deskhand.toolcalls.ledger import USER, Entry
+from deskhand.toolcalls.outcomes import NOT_RUN, conclude, finish, permit, put_off, refuses
 from deskhand.toolcalls.recorded_outcomes import recorded_outcome
 from deskhand.toolcalls.run import Run
 from deskhand.toolcalls.serializing import as_json, fingerprint
-from deskhand.toolcalls.tool import AnyTool, Approval
+from deskhand.toolcalls.tool import AnyTool, Approval, Pending
 
 log = logging.getLogger("deskhand.tools")
 
@@ -23,15 +24,20 @@ _BACKOFF_SECONDS = 0.1
 
 
 async def execute(
-    run: Run, entry: Entry, tool: AnyTool, arguments: dict[str, Any], parent: Frame | None = None
+    run: Run,
+    entry: Entry,
+    tool: AnyTool,
+    arguments: dict[str, Any],
+    parent: Frame | None = None,
+    *,
+    yields_to_messages: bool = False,
 ) -> Outcome:
-    """Run an admitted call and finish its entry. The outcome is what a composite's code gets."""
+    """Run an admitted call, and finish its entry unless it must wait. The outcome is what a composite's code gets."""
     before = entry.status
     if before == "running" and (run.stop or not tool.idempotent):
         return finish(run, entry, "unknown")
     if not _barred(run, entry):
         entry.began = entry.began or time.time()
-        run.emit("call", id=entry.id, parent=entry.parent, name=entry.name, status="running")
         if entry.write:
             entry.status, entry.started = "running", entry.started or time.time()
             run.record(entry)
@@ -40,11 +46,16 @@ async def execute(
     if before != "running" and (why := _barred(run, entry)):
         entry.status = before
         return finish(run, entry, "rejected", why)
+    if before != "running" and yields_to_messages and run.has_unread:
+        return put_off(run, entry)
+    run.emit("call", id=entry.id, parent=entry.parent, name=entry.name, status="running")
 
     attempts: list[Attempt] = []
     stored = False
     try:
         frame, outcome = await _try(run, entry, tool, arguments, parent, attempts)
+        if not entry.write and outcome and not refuses(outcome) and await frame.is_overtaken():
+            frame, outcome = await _read_again(run, entry, tool, arguments)
         if entry.write and outcome and refuses(outcome) and (before == "running" or len(attempts) > 1):
             # The refusal speaks for this attempt only, not for the one that was cut off.
             outcome = Outcome(error=RuntimeError())
@@ -58,11 +69,22 @@ async def execute(
             attempts[-1].ended.add_done_callback(lambda ended: _keep_late(run, entry, ended.result()))
 
 
+async def _read_again(
+    run: Run, entry: Entry, tool: AnyTool, arguments: dict[str, Any]
+) -> tuple[Frame, Outcome | None]:
+    """From the state that another call has left, so that the result is that of one after the other."""
+    async with run.state_turn:
+        while True:
+            frame, outcome = await _try(run, entry, tool, arguments, None, [])
+            if not outcome or refuses(outcome) or not await frame.is_overtaken():
+                return frame, outcome
+
+
 def _barred(run: Run, entry: Entry) -> str | None:
     """A person may have taken over in order to stop this very write, or to make it by hand."""
     if run.stop:
         return NOT_RUN
-    unwanted = run.muted and entry.write and entry.parent is None and entry.approver != "staff"
+    unwanted = run.muted and entry.write and entry.parent is None and entry.approver in (None, USER)
     return "Not run: a person has taken over." if unwanted else None
 
 
@@ -85,7 +107,9 @@ async def _try(
     retries = tool.retries if tool.read_only or tool.idempotent else 0
     for retry in range(retries + 1):
         outcome = await frame.wait(attempts[-1], tool.timeout)
-        if outcome and isinstance(outcome.error, ToolError | HandOff | None):
+        if outcome and isinstance(outcome.error, ToolError | HandOff | Pending | None):
+            if parent and isinstance(outcome.error, Pending):
+                log.error("%s raised Pending inside %s, which cannot wait", tool.name, parent.entry.name)
             break
         error = outcome.error if outcome else None
         log.error(
@@ -117,7 +141,7 @@ async def approval_for(
 ) -> Approval | None:
     """The approval that this call needs. Raises what the tool's approval function means to."""
     if not callable(tool.approval):
-        return tool.approval and Approval(tool.approval, describe(entry))
+        return plain_approval(run, entry, tool.approval) if tool.approval else None
     await run.sync_deferred()
     frame = Frame(run, entry, parent, _call_inner, may_write=False)
     attempt = frame.start(
@@ -135,9 +159,9 @@ async def approval_for(
     raise ToolError(f"{tool.name} was not run: the check before it failed.")
 
 
-def describe(entry: Entry) -> str:
-    arguments = ", ".join(f"{name}={value!r}" for name, value in entry.arguments.items())
-    return f"{entry.name}({arguments})"
+def plain_approval(run: Run, entry: Entry, approver: str) -> Approval:
+    language = run.language if approver == USER else ""
+    return Approval(approver, summarize_call(entry.name, entry.arguments, language))
 
 
 def _taken_by(func: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:

@@ -37,7 +37,9 @@ class Frame:
         self._inner: set[asyncio.Task[Any]] = set()
         self._occurrences: Counter[str] = Counter()
         outer = parent.context if parent else None
-        self._job_context = JobContext(run, self._loop, entry.id, entry.name, entry.started, outer)
+        self._job_context = JobContext(
+            run, self._loop, entry.id, entry.name, entry.started, outer, entry.approved_by
+        )
         self.context: Context = self._job_context.context
 
     def start(self, func: Callable[..., Any], arguments: dict[str, Any], is_async: bool) -> Attempt:
@@ -90,6 +92,20 @@ class Frame:
             and step.status in ("ok", "running")
             and step.id.rpartition(".")[0] + "." == self.entry.scope
         }
+
+    async def is_overtaken(self) -> bool:
+        """Whether it has changed the state, starting from one that another call has changed since.
+
+        A slow call runs while the conversation goes on, so for it only the same keys count.
+        """
+        own = self._job_context.changed_keys() if self.parent is None else set()
+        if not own:
+            return False
+        await self.run.reserve_state()
+        others = self._job_context.keys_changed_by_others()
+        if overtaken := bool(own & others if self.entry.slow else others):
+            self.run.release_state()
+        return overtaken
 
     def keep_changes(self) -> None:
         """Store the state and the files, once the outermost call has succeeded."""

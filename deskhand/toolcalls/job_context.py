@@ -3,7 +3,10 @@
 import asyncio
 import json
 import time
+from collections.abc import Callable
 from datetime import datetime
+from functools import partial
+from typing import Any
 
 from deskhand.codec import dumps
 from deskhand.settings import settings
@@ -23,6 +26,7 @@ class JobContext:
         name: str,
         started: float | None = None,
         outer: Context | None = None,
+        approved_by: str | None = None,
     ) -> None:
         """An inner call shares the time, the state and the files of the `outer` one."""
         self._run, self._loop, self._id, self._name = run, loop, id, name
@@ -40,15 +44,26 @@ class JobContext:
             state=outer.state if outer else json.loads(self._state_before),
             files=outer.files if outer else {},
             scratch=run.scratch,
+            approved_by=outer.approved_by if outer else approved_by,
             on_progress=self._on_progress,
+            on_hand_off_resolved=partial(_on_loop, loop, run.end_hand_off),
+            sign=run.vault.sign,
         )
 
     def keep_changes(self) -> None:
         """Store the state's changed keys, and the files."""
-        before = json.loads(self._state_before)
-        after = {str(key): as_json(value) for key, value in self.context.state.items()}
+        before, after = json.loads(self._state_before), self._state_after()
         changed = {key: value for key, value in after.items() if key not in before or before[key] != value}
         self._run.keep(changed, before.keys() - after.keys(), self.context.files)
+
+    def changed_keys(self) -> set[str]:
+        return _differing(json.loads(self._state_before), self._state_after())
+
+    def keys_changed_by_others(self) -> set[str]:
+        return _differing(json.loads(self._state_before), self._run.state)
+
+    def _state_after(self) -> dict[str, Any]:
+        return {str(key): as_json(value) for key, value in self.context.state.items()}
 
     def close(self) -> None:
         self.context.on_progress = None
@@ -65,3 +80,11 @@ class JobContext:
         if self.context.on_progress:
             note = self._run.vault.redact(note)[:500]
             self._run.emit("progress", id=self._id, name=self._name, fraction=fraction, note=note)
+
+
+def _differing(one: dict[str, Any], other: dict[str, Any]) -> set[str]:
+    return (one.keys() ^ other.keys()) | {key for key in one.keys() & other.keys() if one[key] != other[key]}
+
+
+def _on_loop(loop: asyncio.AbstractEventLoop, action: Callable[..., None], *arguments: str) -> None:
+    loop.call_soon_threadsafe(action, *arguments)

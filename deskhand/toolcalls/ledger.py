@@ -1,7 +1,7 @@
 """The records of a job: the request, an entry for each tool call, and people's decisions on them."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from deskhand.codec import digest
 
@@ -10,7 +10,13 @@ EVERY_ROLE = "*"
 ANONYMOUS = "anonymous"
 DESK_GRAPH = "desk"
 
-Stage = Literal["new", "asking", "ready", "sent", "running", "ok", "error", "rejected", "unknown"]
+USER = "user"
+"""The approver of a call that the user must confirm. Any other approver is a role."""
+
+Ending = Literal["ok", "error", "rejected", "withdrawn", "expired", "unknown", "put_off"]
+"""A call is `put_off` when the model must first read what the user has written, and then ask again or not."""
+Stage = Literal["new", "asking", "ready", "sent", "running", "pending"] | Ending
+_ENDINGS = frozenset(get_args(Ending))
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,8 @@ class JobRequest:
     context: dict[str, Any] | None = None
     forget: str | None = None
     """The user to remove, if that is the job."""
+    resolve: dict[str, Any] | None = None
+    """The hand-off whose ticket is to be resolved, if that is the job."""
 
 
 @dataclass
@@ -48,8 +56,11 @@ class Entry:
     """When a write was first tried. It is `context().now` on every rerun, so that arguments come out the same."""
     retry_of: str | None = None
     """The failed call whose inner writes this one takes over."""
-    approver: Literal["staff", "user"] | None = None
+    approver: str | None = None
     summary: str | None = None
+    approved_by: str | None = None
+    edits: list[dict[str, Any]] | None = None
+    """The decisions whose edits made it wait again: each passed it to another approver, or has a `refusal`."""
     omitted: dict[str, str] | None = None
     """For the approver: the JSON type of each parameter that the model left out."""
     result: Any = None
@@ -63,6 +74,10 @@ class Entry:
     """The model's arguments, if an approver has changed them."""
     opened: float | None = None
     """When it came to wait for approval."""
+    deadline: float | None = None
+    """Until when another system may answer."""
+    unmasked: list[str] | None = None
+    """The tool's option, for that answer."""
     began: float | None = None
     ended: float | None = None
     retries: int = 0
@@ -78,7 +93,22 @@ class Entry:
 
     @property
     def finished(self) -> bool:
-        return self.status in ("ok", "error", "rejected", "unknown")
+        return self.status in _ENDINGS
+
+    @property
+    def is_models(self) -> bool:
+        """Whether one of the desk's agents asked for it, and not a composite or a node."""
+        return not (self.parent or self.task)
+
+    @property
+    def passed_on(self) -> list[dict[str, Any]]:
+        """The edits that have sent it to another approver."""
+        return [each for each in self.edits or () if "refusal" not in each]
+
+    @property
+    def is_under_way(self) -> bool:
+        """Whether another worker or another system has it."""
+        return self.status == "pending" or (self.slow and not self.finished)
 
     @property
     def scope(self) -> str:
@@ -88,7 +118,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Decision:
-    verdict: Literal["approved", "rejected", "expired"]
+    verdict: Literal["approved", "rejected", "withdrawn", "expired", "replied"]
+    """With `replied` the user has written a yes with more after it, which is the `reason`."""
     by: str = ""
     arguments: dict[str, Any] | None = None
     reason: str = ""

@@ -233,7 +233,9 @@ class NodeAttempt:
             *self._before.values(),
             *(each for one in self._lineage() for each in one._orphans.values()),
         ]
-        return any(each.name == tool and each.status in ("ok", "running", "sent") for each in unrepeated)
+        return any(
+            each.name == tool and each.status in ("ok", "running", "sent", "pending") for each in unrepeated
+        )
 
     @cached_property
     def _before(self) -> dict[str, Entry]:

@@ -1,20 +1,24 @@
 """How a call ends: the checks that refuse it, and what its function's outcome means for the ledger."""
 
+import json
 import time
-from collections.abc import Mapping
-from typing import Any, Literal
+from collections.abc import Collection, Mapping
+from typing import Any
 
+from deskhand.codec import dumps
 from deskhand.errors import DeskhandError, HandOff, ToolError
 from deskhand.toolcalls.attempt import Outcome
+from deskhand.toolcalls.edits import put_back, was_edited
 from deskhand.toolcalls.frame import Frame
-from deskhand.toolcalls.ledger import Entry
+from deskhand.toolcalls.ledger import Ending, Entry
 from deskhand.toolcalls.recorded_outcomes import seal_outcome
 from deskhand.toolcalls.run import Run
 from deskhand.toolcalls.serializing import as_json
-from deskhand.toolcalls.tool import AnyTool
+from deskhand.toolcalls.tool import AnyTool, Pending
 from deskhand.toolcalls.unrevealed import unrevealed
 
 NOT_RUN = "Not run: the job was stopped."
+PUT_OFF = "Not run yet: the user has written, below. If they still want exactly this, call it again."
 
 
 def revealed(run: Run, masked: dict[str, Any]) -> dict[str, Any]:
@@ -41,13 +45,31 @@ async def permit(run: Run, entry: Entry, tool: AnyTool, given: Mapping[str, Any]
     return arguments
 
 
-def finish(
-    run: Run, entry: Entry, status: Literal["ok", "error", "rejected", "unknown"], error: str | None = None
-) -> Outcome:
+def finish(run: Run, entry: Entry, status: Ending, error: str | None = None) -> Outcome:
     """End a call without running it. If it is a write that was cut off, it may have happened all the same."""
     if entry.status == "running":
         return _close(run, entry, "unknown", f"{entry.name} was cut off, and may or may not have happened.")
     return _close(run, entry, status, error)
+
+
+def is_withdrawn(run: Run, entry: Entry) -> bool:
+    return entry.id in run.decisions and run.decisions[entry.id].verdict == "withdrawn"
+
+
+def finish_unrun(run: Run, entry: Entry) -> None:
+    """End a call that was withdrawn, or whose job has stopped."""
+    if is_withdrawn(run, entry):
+        finish(run, entry, "withdrawn", "Not run: the request was withdrawn.")
+    else:
+        finish(run, entry, "rejected", NOT_RUN)
+
+
+def put_off(run: Run, entry: Entry) -> Outcome:
+    """End a call until the model has read what the user has written. To the user it was never made."""
+    entry.status, entry.began, entry.started, entry.ended = "put_off", None, None, time.time()
+    entry.error = PUT_OFF
+    run.record(entry)
+    return Outcome(error=ToolError(PUT_OFF))
 
 
 def mark_unknown(run: Run, entry: Entry, why: str) -> None:
@@ -71,6 +93,12 @@ def conclude(frame: Frame, outcome: Outcome | None, tool: AnyTool) -> Outcome:
     run, entry = frame.run, frame.entry
     if frame.inner_unknown:
         return _close(run, entry, "unknown", f"A step of {entry.name} may or may not have happened.")
+    if outcome and isinstance(outcome.error, Pending) and entry.parent is None:
+        frame.keep_changes()
+        entry.status, entry.deadline = "pending", time.time() + outcome.error.timeout
+        entry.unmasked = sorted(tool.unmasked) or None
+        run.record(entry)
+        return outcome
     if outcome is None or not isinstance(outcome.error, ToolError | HandOff | None):
         what = "failed" if outcome else f"did not finish within {tool.timeout:g} s"
         if entry.write:
@@ -78,25 +106,51 @@ def conclude(frame: Frame, outcome: Outcome | None, tool: AnyTool) -> Outcome:
         if run.stop and not outcome:
             return _close(run, entry, "rejected", NOT_RUN)
         closed = _close(run, entry, "error", f"{entry.name} {what}.")
-        return outcome or closed
+        return closed if outcome is None or isinstance(outcome.error, Pending) else outcome
 
     refusal = refuses(outcome)
+    if refusal and was_edited(run, entry) and not any(each.write for each in run.inner_calls(entry)):
+        put_back(run, entry, refusal)
+        return outcome
     if not refusal:
-        entry.result = run.vault.redact(as_json(outcome.value), tool.unmasked)
+        frame.keep_changes()
+    return _record_outcome(run, entry, outcome, tool.unmasked)
+
+
+def conclude_completed(run: Run, entry: Entry, sealed: str) -> None:
+    """End a pending call by another system's answer."""
+    opened = run.vault.open(sealed)
+    if opened is None:
+        return give_up_pending(run, entry, "was answered under another DESKHAND_SECRET_KEY")
+    answer = json.loads(opened)
+    outcome = Outcome(error=ToolError(answer["error"])) if "error" in answer else Outcome(answer["result"])
+    if entry.write and outcome.error is None and refuses(outcome):
+        entry.result = run.vault.redact(outcome.value, entry.unmasked or ())
+        return give_up_pending(run, entry, "was answered with a result that holds an error")
+    _record_outcome(run, entry, outcome, entry.unmasked or ())
+
+
+def give_up_pending(run: Run, entry: Entry, why: str) -> None:
+    if entry.write:
+        _close(run, entry, "unknown", f"{entry.name} {why}, and may or may not have happened.")
+    else:
+        _close(run, entry, "error", f"{entry.name} {why}.")
+
+
+def _record_outcome(run: Run, entry: Entry, outcome: Outcome, unmasked: Collection[str]) -> Outcome:
+    refusal = refuses(outcome)
+    if not refusal:
+        entry.result = run.vault.redact(as_json(outcome.value), unmasked)
+        entry.hand_off = run.vault.hide(str(outcome.error) or entry.name) if outcome.error else None
+        if unmasked and run.vault.leave_unmasked(entry.result, unmasked):
+            run.remember(unmasked=dumps(sorted(run.vault.unmasked)))
     if entry.task or (entry.parent and entry.write and not refusal):
         entry.sealed = seal_outcome(run.vault, entry, outcome)
-    if refusal:
-        _close(run, entry, "error", refusal)
-    else:
-        entry.hand_off = run.vault.hide(str(outcome.error) or entry.name) if outcome.error else None
-        frame.keep_changes()
-        _close(run, entry, "ok", None)
+    _close(run, entry, "error" if refusal else "ok", refusal)
     return Outcome(error=DeskhandError(entry.error)) if entry.status == "unknown" else outcome
 
 
-def _close(
-    run: Run, entry: Entry, status: Literal["ok", "error", "rejected", "unknown"], error: str | None
-) -> Outcome:
+def _close(run: Run, entry: Entry, status: Ending, error: str | None) -> Outcome:
     entry.status, entry.error, entry.ended = status, run.vault.redact(error), time.time()
     if entry.parent is None and entry.write:
         _account_for_steps(run, entry)

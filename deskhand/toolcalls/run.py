@@ -1,6 +1,7 @@
 """One job, as nodes and the call path see it while a worker or a dry run has it."""
 
 import asyncio
+import math
 import time
 from collections import defaultdict
 from collections.abc import Coroutine, Iterable, Mapping
@@ -27,6 +28,8 @@ class Run:
 
     loop: asyncio.AbstractEventLoop
     scratch = True
+    can_be_completed = False
+    """Whether another system's answer can reach it."""
     now: float | None = None
     """The time that the model is told, if not the clock's."""
 
@@ -35,11 +38,27 @@ class Run:
         self.entries: dict[str, Entry] = {}
         self._inner: defaultdict[str, dict[str, Entry]] = defaultdict(dict)
         self.decisions: dict[str, Decision] = {}
+        self.completions: dict[str, dict[str, str]] = {}
+        """What other systems have answered to pending calls, by call."""
+        self.pending_elsewhere: list[Entry] = []
+        """The calls for which the thread's other jobs wait."""
+        self.done_elsewhere: list[Entry] = []
+        """Other jobs' calls that have ended, and that this job's user cannot have known of."""
+        self.declined: list[Entry] = []
+        """The calls whose confirmation this job's message has declined."""
         self.state: dict[str, Any] = {}
+        self.state_turn = asyncio.Lock()
+        """For the reads that run again because another has changed the state."""
+        self.memory: dict[str, str] = {}
+        """What is kept with the thread for the desk's own use."""
         self.notes: list[str] = []
         """What the user wrote while staff were deciding."""
         self.muted = False
         """Whether a person holds the thread, so that the graph must say nothing."""
+        self.has_unread = False
+        """Whether, at the last sync, messages waited behind this job that it has not read."""
+        self.may_read_ahead = True
+        """False where each message must first pass a node of the project's."""
         self.steps: list[dict[str, Any]] = []
         self.fields: dict[str, str] = {}
         """What has been noted for the job's result."""
@@ -47,6 +66,8 @@ class Run:
         self.pauses: set[str] = set()
         """The ids of the interrupts that only wait for the ledger or a timer, and that nobody resumes."""
         self.wake_after = 0.0
+        self.may_park = False
+        """Whether the thread's later jobs may run while this one waits."""
         self.stop: str | None = None
         self._stopped: asyncio.Future[None] | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -62,6 +83,13 @@ class Run:
         if self.stop is None:
             self.stop = reason
             self.stopped.set_result(None)
+
+    @property
+    def language(self) -> str:
+        return self.memory.get("language", "")
+
+    def wake_within(self, seconds: float) -> None:
+        self.wake_after = min(self.wake_after or math.inf, max(seconds, 0.001))
 
     def end_as(self, status: str, error: str = "") -> None:
         """Say how the job ends once its graph has. It is `done` otherwise."""
@@ -124,16 +152,48 @@ class Run:
         """Store what a call or a node did to the thread's state, and the files that it attached."""
         self.state = {key: value for key, value in (self.state | dict(changed)).items() if key not in removed}
 
+    async def reserve_state(self) -> None:
+        """Bring `state` up to date, and let no other worker change it before the next `keep`."""
+
+    def release_state(self) -> None:
+        """End that with no change."""
+
+    def remember(self, **memory: str) -> None:
+        self.memory |= memory
+
+    def reopen(self, entry: Entry) -> None:
+        """Let a call that was decided wait for a new decision."""
+        entry.status, entry.slow, entry.approved_by = "asking", False, None
+        self.decisions.pop(entry.id, None)
+        self.record(entry)
+
     async def sync(self) -> None:
         """Make all that is recorded durable, and learn whether the job must stop."""
+
+    async def hear_news(self) -> None:
+        """The same, also when nothing is recorded."""
 
     def queue_slow_call(self, entry: Entry, tool: AnyTool) -> bool:
         """Pass a slow call to the `tools` queue; False if it must run here."""
         return False
 
-    async def withdraw_slow_call(self, entry: Entry) -> bool:
+    async def take_back_slow_call(self, entry: Entry) -> bool:
         """Take a call off the `tools` queue; False if it is too late."""
         return False
+
+    async def withdraw_pending(self, entry: Entry) -> Decision | None:
+        """Withdraw one of `pending_elsewhere`. Return the decision that stands, or None if the call has started."""
+        return None
+
+    async def close_to_completion(self, entry: Entry) -> None:
+        """Take no answer to a pending call from now on. One that has just come is then in `completions`."""
+
+    async def read_queued(self) -> list[tuple[str, str]]:
+        """Return the job and the text of the messages that wait behind this job. They count as read."""
+        return []
+
+    def end_hand_off(self, user: str, thread: str, ticket: str) -> None:
+        """Take a thread off the list of hand-offs, since its ticket has been resolved."""
 
     async def is_closed(self, tool: str) -> bool:
         """Whether an unsettled call of this user's closes the tool."""

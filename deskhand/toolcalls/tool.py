@@ -13,7 +13,6 @@ from typing import (
     Any,
     ClassVar,
     Generic,
-    Literal,
     ParamSpec,
     Self,
     TypedDict,
@@ -34,7 +33,6 @@ if TYPE_CHECKING:
 
 P = ParamSpec("P")
 R = TypeVar("R")
-Approver = Literal["staff", "user"]
 NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 
 
@@ -42,12 +40,36 @@ NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 class Approval:
     """Who must agree before a call runs, and the sentence that they decide on."""
 
-    approver: Approver
+    approver: str
+    """A role, or `user` for the caller's own yes."""
     summary: str
 
     def __post_init__(self) -> None:
-        if self.approver not in ("staff", "user"):
-            raise DeclarationError(f"An approval is given by 'staff' or 'user', not by {self.approver!r}.")
+        if not _can_approve(self.approver):
+            raise DeclarationError(
+                f"An approval is given by 'user' or by a role such as 'staff', not by {self.approver!r}."
+            )
+
+
+class Pending(Exception):
+    """Raise it in a tool to say that another system will answer, within `timeout` seconds."""
+
+    def __init__(self, timeout: float = 24 * 3600) -> None:
+        if (
+            isinstance(timeout, bool)
+            or not isinstance(timeout, int | float)
+            or not 0 < timeout <= 365 * 86400
+        ):
+            raise ValueError("`timeout` must be a number of seconds, above 0 and at most a year's.")
+        super().__init__(timeout)
+        self.timeout = timeout
+
+
+def _can_approve(name: object) -> bool:
+    """With `customer`, any customer could decide another's request."""
+    if not isinstance(name, str) or not name.strip() or name != name.strip():
+        return False
+    return name in ("staff", "user") or name.lower() not in ("staff", "user", "customer", "*")
 
 
 class Options(TypedDict, total=False):
@@ -58,7 +80,7 @@ class Options(TypedDict, total=False):
     read_only: bool
     idempotent: bool
     slow: bool
-    approval: Approver | Callable[..., Any] | None
+    approval: str | Callable[..., Any] | None
     roles: Collection[str] | None
     timeout: float
     retries: int
@@ -168,8 +190,10 @@ class Tool(Generic[P, R]):
             raise self._fault("needs a `timeout` in seconds, above 0.")
         if not (isinstance(self.retries, int) and self.retries >= 0):
             raise self._fault("needs a whole number of `retries`, 0 or more.")
-        if not (callable(self.approval) or self.approval in (None, "staff", "user")):
-            raise self._fault(f"has `approval={self.approval!r}`. Use 'staff', 'user' or a function.")
+        if not (self.approval is None or callable(self.approval) or _can_approve(self.approval)):
+            raise self._fault(
+                f"has `approval={self.approval!r}`. Use 'staff' or another role, 'user', or a function."
+            )
         if callable(self.approval):
             self.signature.require_subset(self.approval)
         for func in (source, self.approval):

@@ -8,19 +8,19 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from deskhand.codec import dumps, wire_name
+from deskhand.codec import wire_name
 from deskhand.errors import HandOff, ToolError, suggest
+from deskhand.toolcalls import edits, repeats
 from deskhand.toolcalls.attempt import Outcome
-from deskhand.toolcalls.execute import approval_for, describe, execute
-from deskhand.toolcalls.ledger import Decision, Entry
-from deskhand.toolcalls.outcomes import NOT_RUN, finish, permit, revealed
+from deskhand.toolcalls.completion import check_pending
+from deskhand.toolcalls.execute import approval_for, execute, plain_approval
+from deskhand.toolcalls.ledger import USER, Decision, Entry
+from deskhand.toolcalls.outcomes import finish, finish_unrun, is_withdrawn, permit, put_off, revealed
 from deskhand.toolcalls.run import Run
 from deskhand.toolcalls.serializing import fingerprint
-from deskhand.toolcalls.tool import AnyTool, Approval
+from deskhand.toolcalls.tool import AnyTool
 
-
-class _Rejected(Exception):
-    """The call is sound, but must not run."""
+_TAKING_OVER = "Not run: a person is taking over."
 
 
 class Turn:
@@ -31,8 +31,10 @@ class Turn:
         *,
         confirm_writes: bool = False,
         check_repeats: bool = True,
+        yields_to_messages: bool = False,
     ) -> None:
-        self._run, self._tools = run, tools
+        """If it `yields_to_messages`, a write or an approval is put off while the user's next message is unread."""
+        self._run, self._tools, self._yields = run, tools, yields_to_messages
         self._confirm_writes, self._check_repeats = confirm_writes, check_repeats
 
     def enter(
@@ -54,7 +56,11 @@ class Turn:
     async def advance(self, entries: Sequence[Entry]) -> list[Entry]:
         """Take the calls as far as they can go now, and return those that the turn waits for."""
         for group in _groups(entries):
-            halted = any(each.hand_off or each.status == "unknown" for each in entries)
+            halted = any(each.hand_off or each.status in ("unknown", "expired") for each in entries)
+            if any(each.status == "put_off" for each in entries):
+                for entry in group:
+                    if entry.status in ("new", "ready") and not entry.approver:
+                        put_off(self._run, entry)
             if len(group) > 1:
                 await asyncio.gather(*(self._step(each, halted) for each in group))
             else:
@@ -79,19 +85,39 @@ class Turn:
             await execute(self._run, entry, *admitted)
 
     async def _step(self, entry: Entry, halted: bool, given: dict[str, Any] | None = None) -> Outcome | None:
-        run = self._run
+        run, outcome = self._run, None
         if entry.finished:
             return None
-        if entry.slow:
-            if run.stop and await run.withdraw_slow_call(entry):
-                finish(run, entry, "rejected", NOT_RUN)
-        elif run.stop or halted:
-            finish(run, entry, "rejected", NOT_RUN if run.stop else "Not run: a person is taking over.")
+        if is_withdrawn(run, entry):
+            finish_unrun(run, entry)
+        elif entry.status == "pending":
+            pass
+        elif entry.slow:
+            if run.stop and await run.take_back_slow_call(entry):
+                finish_unrun(run, entry)
+        elif run.stop:
+            finish_unrun(run, entry)
+        elif halted:
+            finish(run, entry, "rejected", _TAKING_OVER)
         elif admitted := await self._admit(entry, given):
-            tool, arguments = admitted
-            if not (tool.slow and entry.status == "ready" and run.queue_slow_call(entry, tool)):
-                return await execute(run, entry, tool, arguments)
-        return None
+            outcome = await self._start(entry, *admitted)
+        if entry.status == "pending":
+            await check_pending(run, entry)
+            return None
+        return outcome if entry.finished else None
+
+    async def _start(self, entry: Entry, tool: AnyTool, arguments: dict[str, Any]) -> Outcome | None:
+        yields = self._yields and entry.write and not entry.approver
+        if tool.slow and entry.status == "ready":
+            if yields and await self._has_unread():
+                return put_off(self._run, entry)
+            if self._run.queue_slow_call(entry, tool):
+                return None
+        return await execute(self._run, entry, tool, arguments, yields_to_messages=yields)
+
+    async def _has_unread(self) -> bool:
+        await self._run.hear_news()
+        return self._run.has_unread
 
     async def _admit(
         self, entry: Entry, given: dict[str, Any] | None = None
@@ -114,66 +140,86 @@ class Turn:
                 arguments = await self._follow(decision, entry, tool, arguments)
         except ToolError as refusal:
             finish(self._run, entry, "error", str(refusal))
-        except _Rejected as rejection:
-            finish(self._run, entry, "rejected", str(rejection))
+        except repeats.Repeat as repeat:
+            finish(self._run, entry, "rejected", str(repeat))
         except HandOff as hand_off:
             entry.hand_off = self._run.vault.hide(str(hand_off) or entry.name)
-            finish(self._run, entry, "rejected", "Not run: a person is taking over.")
+            finish(self._run, entry, "rejected", _TAKING_OVER)
         else:
-            if entry.status not in ("new", "asking"):
+            if entry.status in ("ready", "sent", "running"):
                 return tool, arguments
         return None
 
     async def _open(self, entry: Entry, tool: AnyTool, arguments: dict[str, Any]) -> None:
-        mark = fingerprint(tool.name, arguments)
-        for twin in self._run.entries.values() if self._check_repeats else ():
-            if twin is not entry and twin.parent is None and mark in twin.fingerprints:
-                if twin.status == "rejected" and twin.approver:
-                    raise _Rejected(f"{twin.error} That holds: do not ask again.")
-                if not entry.write:
-                    continue
-                if not twin.finished:
-                    return  # It stays new until its twin has ended.
-                if twin.status == "ok":
-                    raise _Rejected(
-                        f"Not run again: this was already done, with the result {dumps(twin.result)}"
-                    )
-                entry.retry_of, entry.started = twin.retry_of or twin.id, twin.started
+        run, mark = self._run, fingerprint(tool.name, arguments)
+        if self._check_repeats:
+            if not repeats.check_own_job(run, entry, mark):
+                return
+            repeats.check_other_jobs(run, entry, mark)
         entry.fingerprints = (mark,)
-        needed = await approval_for(self._run, entry, tool, arguments)
+        needed = await approval_for(run, entry, tool, arguments)
         if needed is None and entry.write and self._confirm_writes:
-            needed = Approval("user", describe(entry))
-        entry.status = "asking" if needed else "ready"
-        if needed:
-            entry.approver, entry.summary = needed.approver, self._run.vault.hide(str(needed.summary))
-            entry.opened, entry.omitted = time.time(), tool.signature.omitted(entry.arguments)
-            self._run.record(entry)
+            needed = plain_approval(run, entry, USER)
+        if needed is None:
+            entry.status = "ready"
+            return
+        if self._check_repeats:
+            repeats.check_other_approvals(run, entry, tool, needed)
+        if self._yields and await self._has_unread():
+            put_off(run, entry)
+            return
+        entry.approver, entry.summary = needed.approver, run.vault.hide(str(needed.summary))
+        entry.approved_by = repeats.confirming_reply(run, entry, needed)
+        if entry.approved_by:
+            entry.status = "ready"
+        else:
+            entry.status, entry.opened = "asking", time.time()
+            entry.omitted = tool.signature.omitted(entry.arguments)
+        run.record(entry)
 
     async def _follow(
         self, decision: Decision, entry: Entry, tool: AnyTool, arguments: dict[str, Any]
     ) -> dict[str, Any]:
+        run = self._run
         if decision.verdict == "expired":
-            raise HandOff(f"Nobody decided in time on: {entry.summary}")
-        if decision.verdict == "rejected":
-            who = "Staff rejected it" if entry.approver == "staff" else "The user did not confirm it"
-            raise _Rejected(f"Not run. {who}{': ' + decision.reason if decision.reason else '.'}")
-        if decision.arguments:
-            entry.asked = entry.asked or entry.arguments
-            entry.arguments = entry.arguments | decision.arguments
-            entry.note = f"The approver changed the arguments to {dumps(entry.arguments)}. That is final."
-            arguments = tool.signature.validate(revealed(self._run, entry.arguments))
-            entry.fingerprints = (*entry.fingerprints, fingerprint(tool.name, arguments))
-        # Checked again, because the records may have changed while the call waited.
-        if needed := await approval_for(self._run, entry, tool, arguments):
-            if needed.approver == "staff" and entry.approver != "staff":
-                raise ToolError("Not run: as it now stands, it needs the approval of staff.")
-            if not decision.arguments and self._changed(entry, needed):
+            entry.hand_off = f"Nobody decided in time on: {entry.summary}"
+            finish(run, entry, "expired", "Not run: it expired before anyone decided.")
+        elif decision.verdict == "rejected":
+            who = "The user did not confirm it" if entry.approver == USER else "Staff rejected it"
+            finish(
+                run, entry, "rejected", f"Not run. {who}{': ' + decision.reason if decision.reason else '.'}"
+            )
+        elif decision.verdict == "replied":
+            put_off(run, entry)
+        elif decision.verdict == "withdrawn":
+            finish_unrun(run, entry)
+        elif decision.arguments:
+            return await self._follow_edit(decision, entry, tool)
+        else:
+            # Checked again, because the records may have changed while the call waited.
+            needed = await approval_for(run, entry, tool, arguments)
+            if needed and needed.approver not in (entry.approver, USER):
+                raise ToolError(f"Not run: as it now stands, it needs the approval of {needed.approver}.")
+            if needed and callable(tool.approval) and not repeats.has_summary(run, entry, needed):
                 raise ToolError("Not run: the details have changed since it was approved. Ask for it again.")
-        entry.status = "ready"
+            entry.status, entry.approved_by = "ready", decision.by
         return arguments
 
-    def _changed(self, entry: Entry, needed: Approval) -> bool:
-        return self._run.vault.reveal(str(needed.summary)) != self._run.vault.reveal(entry.summary)
+    async def _follow_edit(self, decision: Decision, entry: Entry, tool: AnyTool) -> dict[str, Any]:
+        run = self._run
+        edits.apply(entry, decision.arguments or {})
+        try:
+            arguments = tool.signature.validate(revealed(run, entry.arguments))
+            needed = await approval_for(run, entry, tool, arguments)
+        except ToolError as refusal:
+            edits.put_back(run, entry, str(refusal))
+            return {}
+        entry.fingerprints = (*entry.fingerprints, fingerprint(tool.name, arguments))
+        if needed and needed.approver != entry.approver:
+            edits.pass_on(run, entry, needed)
+        else:
+            entry.status, entry.approved_by = "ready", decision.by
+        return arguments
 
 
 def _groups(entries: Sequence[Entry]) -> Iterator[list[Entry]]:

@@ -38,7 +38,7 @@ from deskhand.toolcalls.tool import Tool
 from deskhand.worker.slots import Slots
 from deskhand.worker.spans import Spans
 from deskhand.worker.webhooks import Webhooks
-from deskhand.worker.work import run_forgetting, run_job, run_slow_call
+from deskhand.worker.work import run_forgetting, run_job, run_resolving, run_slow_call
 
 log = logging.getLogger("deskhand.worker")
 T = TypeVar("T")
@@ -131,7 +131,7 @@ class Runner:
     async def _run(self, claimed: Claim) -> None:
         request = claimed.job.request
         queue, _, id = claimed.lease.unit.partition(":")
-        kind = LeasedRun if queue == keys.TOOL_QUEUE or request.forget else LeasedJob
+        kind = LeasedRun if queue == keys.TOOL_QUEUE or not request.graph else LeasedJob
         run = kind(claimed, self._project.expand(request.roles), self._tools)
         logs.redactor.set(run.vault.redact)
         if claimed.crashes >= MAX_CRASHES:
@@ -140,10 +140,12 @@ class Runner:
             await run_slow_call(self._tools, run, id)
         elif claimed.crashes > MAX_CRASHES + 1:
             # Even with no node, tool or model called, the job does not get through.
-            await claimed.lease.change("finish", "failed", "", STOPPED[CRASHED][1])
+            await claimed.lease.change("finish", "failed", "", STOPPED[CRASHED][1], "")
+        elif request.resolve:
+            await run_resolving(run, request.resolve)
         elif not isinstance(run, LeasedJob):
             await run_forgetting(run, str(request.forget))
-        elif await run_job(self._graph(request.graph), run, self._store) and self._spans:
+        elif await run_job(self._project, self._graph(request.graph), run, self._store) and self._spans:
             for ended in await self._connection.run(jobs.records([request.job_id])):
                 self._spans.export(ended)
 
@@ -153,7 +155,7 @@ class Runner:
 
     async def _announce(self) -> None:
         graphs: dict[str, dict[str, Any]] = {
-            name: {"roles": graph.roles, "takes_text": graph.takes_text}
+            name: {"roles": graph.roles, "takes_text": graph.takes_text, "guards_input": graph.guards_input}
             for name, graph in self._graphs.items()
         }
         if DESK_GRAPH in graphs:

@@ -27,6 +27,7 @@ ROUTES = {
     "POST /v1/approvals/{approval_id}/reject": ({}, 404, 404),
     "GET /v1/unsettled": ({}, 403, EMPTY),
     "POST /v1/unsettled/{call_id}/settle": ({"json": {"happened": True}}, 404, 404),
+    "POST /v1/calls/{call_id}/complete": ({}, 404, 404),
     "GET /v1/hand-offs": ({}, 403, EMPTY),
     "GET /v1/thread": ({"params": PLACE}, 404, 404),
     "GET /v1/thread/messages": ({"params": PLACE}, 404, 404),
@@ -34,6 +35,7 @@ ROUTES = {
     "POST /v1/thread/take-over": ({"json": PLACE}, 404, 404),
     "POST /v1/thread/reply": ({"json": PLACE | {"text": "hi"}}, 404, 404),
     "POST /v1/thread/release": ({"json": PLACE}, 404, 404),
+    "POST /v1/thread/finish": ({"json": PLACE}, 404, 404),
     # Tickets and people are the business of all staff.
     "POST /v1/forget": ({"json": {"user": "nobody"}}, 403, 204),
     "GET /v1/tickets": ({}, EMPTY, 200),
@@ -73,7 +75,7 @@ def send(api, key, route, scene):
 def test_the_table_has_every_route(api):
     spec = api.send(api.key("ada"), "GET", "/openapi.json").json()
     routes = {f"{method.upper()} {path}" for path, methods in spec["paths"].items() for method in methods}
-    assert routes == {*ROUTES, "GET /healthz"}
+    assert routes == {*ROUTES, "GET /healthz", "POST /callbacks/{token}"}
 
 
 def test_no_route_opens_to_the_wrong_caller(api, scene):

@@ -47,14 +47,6 @@ def test_edited_and_the_original_is_not_tried_again(desk, tag):
     assert "changed the arguments" in json.loads(told(result)[0])["notes"][0]
 
 
-@pytest.mark.parametrize(("amount", "why"), [("lots", "valid integer"), (5000, "too much")])
-def test_an_edit_is_checked_again(desk, tag, amount, why):
-    job, (approval,) = waiting(desk, call("pay_big", tag=tag, amount=100))
-    desk.client.approve(approval.id, by="sam", arguments={"amount": amount})
-    assert why in job.wait(timeout=30).calls[0].error
-    assert desk.did(tag) == []
-
-
 def test_an_approval_does_not_cover_details_that_changed_while_it_waited(desk, tag):
     same = call("pay_big", tag=tag, amount=100)
     job, (approval,) = waiting(desk, same, same)
@@ -139,17 +131,6 @@ def test_an_unknown_approval_is_not_found(desk):
         desk.client.approve("nothing-1", by="sam")
 
 
-def test_a_message_during_a_staff_approval_gets_a_notice_and_reaches_the_approver(desk, tag):
-    job, (approval,) = waiting(desk, call("pay_big", tag=tag, amount=100), thread=tag, user="ada")
-    for text in ("yes", "请快一点"):
-        assert "still waiting" in desk.run(text, thread=tag, user="ada").answer
-    assert job.result().approvals[0].notes == ["yes", "请快一点"]
-    assert desk.did(tag) == []
-
-    desk.client.approve(approval.id, by="sam")
-    assert "请快一点" in told(job.wait(timeout=30))[0]
-
-
 @pytest.mark.parametrize(("answer", "did"), [("Yes!", ["mail"]), ("好的。", ["mail"]), ("no", [])])
 def test_a_plain_answer_decides_the_users_own_confirmation(desk, tag, answer, did):
     job, (approval,) = waiting(desk, call("send_mail", tag=tag), "Finished.", thread=tag, user="ada")
@@ -178,10 +159,10 @@ def test_a_yes_typed_before_the_question_confirms_nothing(desk, tag):
     wait_for(lambda: desk.did(tag))
     early = desk.submit("yes", thread=tag, user="ada")
     desk.open_gate(tag)
-    assert (job.wait(timeout=30).status, early.result().status) == ("needs_approval", "queued")
-    desk.submit("no", thread=tag, user="ada")
     assert early.wait(timeout=30).answer == "You said: yes"
-    assert (job.result().status, desk.did(tag)) == ("done", ["look"])
+    assert job.result().status == "needs_approval"
+    desk.submit("no", thread=tag, user="ada")
+    assert (job.wait(timeout=30).status, desk.did(tag)) == ("done", ["look"])
 
 
 def test_a_yes_sent_twice_under_one_key_confirms_only_one_call(desk, tag):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from deskhand import NotFound
+from deskhand import Conflict
 from deskhand.testing.scripted import call, plan
 from tests.support.needs import wait_for
 
@@ -79,9 +79,9 @@ def test_while_awaiting_approval(desk, tag, submit):
     job = submit(call("pay_big", tag=tag, amount=100))
     (approval,) = job.wait(timeout=30).approvals
     job.cancel()
-    with pytest.raises(NotFound):
+    with pytest.raises(Conflict, match="withdrawn"):
         desk.client.approve(approval.id, by="sam")
-    assert outcome(job) == ("cancelled", ["rejected"])
+    assert outcome(job) == ("cancelled", ["withdrawn"])
     assert desk.did(tag) == []
 
 

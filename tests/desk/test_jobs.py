@@ -113,17 +113,6 @@ def test_a_slow_tool_runs_on_the_other_worker_and_reports_progress(desk, tag):
     assert [pid for *_, pid in desk.effects(tag)] == [desk.workers[1].pid]
 
 
-def test_a_message_sent_during_a_slow_tool_waits_its_turn(desk, tag):
-    first = desk.submit(plan(call("ship", tag=tag, gated=True)), thread=tag, user="ada")
-    wait_for(lambda: first.result().status == "waiting")
-    second = desk.submit("and then?", thread=tag, user="ada")
-    assert second.result().status == "queued"
-
-    desk.open_gate(tag)
-    assert second.wait(timeout=30).answer == "You said: and then?"
-    assert told(first.result()) == ["shipped"]
-
-
 def test_a_slow_result_that_comes_at_once_is_not_missed(desk, tag):
     jobs = [desk.submit(plan([call("crunch", tag=tag), call("crunch", tag=f"{tag}b")])) for _ in range(20)]
     assert [told(job.wait(timeout=60)) for job in jobs] == [["crunched"] * 2] * 20

@@ -68,7 +68,7 @@ def test_a_job_that_outlasts_the_hold_is_answered(desk, place, tag):
     assert job.wait(timeout=30).answer == "Here."
 
 
-def test_an_approval_still_stands_and_runs_in_silence(desk, place, tag):
+def test_an_approval_still_stands_and_only_its_outcome_is_told(desk, place, tag):
     job = desk.submit(plan(call("pay_big", tag=tag, amount=100)), **place)
     (approval,) = job.wait(timeout=30).approvals
     desk.client.take_over(**place, by="sam")
@@ -76,7 +76,8 @@ def test_an_approval_still_stands_and_runs_in_silence(desk, place, tag):
     assert job.result().approvals[0].notes == ["Hurry"]
     desk.client.approve(approval.id, by="sam")
     result = job.wait(timeout=30)
-    assert (result.status, result.answer, result.calls[0].status) == ("handed_off", None, "ok")
+    assert (result.status, result.calls[0].status) == ("handed_off", "ok")
+    assert result.answer.startswith("This has been done: pay big")
 
 
 def test_a_yes_to_the_person_confirms_nothing(desk, place, tag):

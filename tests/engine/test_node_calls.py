@@ -112,7 +112,7 @@ def test_a_cancel_withdraws_the_approval(graphs, tag):
     (approval,) = job.wait(timeout=30).approvals
     job.cancel()
     result = job.wait(timeout=30)
-    assert (result.status, statuses(result), graphs.did(tag)) == ("cancelled", ["rejected"], [])
+    assert (result.status, statuses(result), graphs.did(tag)) == ("cancelled", ["withdrawn"], [])
     assert approval not in graphs.client.approvals()
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 from deskhand import ToolError
 from tests.support import bfcl
@@ -79,21 +80,24 @@ def test_every_call_of_taus_conversations_reaches_its_tool_as_recorded(own_desk)
     desk.model.next_turn = as_recorded
     (desk.project / "tools" / "tau.py").write_text(TAU_TOOLS)
     desk.start_worker(TAU_TOOLS=str(shared_data("tau/tools_retail.json")))
-    jobs, expected = [], Counter()
-    for number, turns in enumerate(conversations):
-        for text, messages in turns:
+
+    def converse(number):
+        """As its user did, who waited for each answer."""
+        for text, messages in conversations[number]:
             results = [(each["content"], each["error"]) for each in messages if each["role"] == "tool"]
             options = {"agent": "tau", "user": str(number), "thread": "t", "data": {"results": results}}
-            jobs.append(desk.submit(f"{number}: {text}", **options))
-            for function in (
-                each["function"] for message in messages for each in message.get("tool_calls") or ()
-            ):
-                expected[
-                    json.dumps(
-                        [str(number), function["name"], json.loads(function["arguments"])], sort_keys=True
-                    )
-                ] += 1
+            assert desk.run(f"{number}: {text}", **options).status == "done"
 
-    assert {job.wait(timeout=150).status for job in jobs} == {"done"}
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(converse, range(len(conversations))))
+    expected = Counter(
+        json.dumps(
+            [str(number), each["function"]["name"], json.loads(each["function"]["arguments"])], sort_keys=True
+        )
+        for number, turns in enumerate(conversations)
+        for _, messages in turns
+        for message in messages
+        for each in message.get("tool_calls") or ()
+    )
     assert Counter((desk.folder / "reached").read_text().splitlines()) == expected
     assert (len(conversations), expected.total()) == (114, 661)

@@ -20,7 +20,7 @@ from tests.support.needs import ROOT
             "servers.s.tools.a: There is no key 'aproval'. Did you",
         ),
         ("{command: [x], tools: {a: {approval: }}}", "`approval` is empty"),
-        ("{command: [x], tools: {a: {approval: boss}}}", "Use 'staff'"),
+        ("{command: [x], tools: {a: {approval: customer}}}", "Use 'staff'"),
         ("{command: [x], tools: {a: {roles: []}}}", "empty `roles`"),
         ("{command: [x], tools: {a: {timeout: 0}}}", "above 0"),
         ("{command: [x], tools: {a: , b: {name: a}}}", "two tools called 'a'"),

@@ -176,7 +176,7 @@ def generator(city: str):
         (sound, {"name": "a b"}, "letters, digits"),
         (sound, {"roles": "staff"}, r"roles=\['staff'\]"),
         (sound, {"roles": []}, "leave it out"),
-        (sound, {"approval": True}, "Use 'staff', 'user' or a function"),
+        (sound, {"approval": True}, "Use 'staff' or another role"),
         (sound, {"approval": lambda town: None}, "its approval function takes"),
         (sound, {"timeout": 0}, "above 0"),
         (sound, {"retries": -1}, "0 or more"),
@@ -191,9 +191,10 @@ def test_a_bad_declaration_fails_at_once_and_says_how_to_mend_it(func, options, 
     assert isinstance(caught.value, DeskhandError)
 
 
-def test_an_approval_names_a_real_approver():
-    with pytest.raises(TypeError, match="'staff' or 'user'"):
-        Approval("boss", "Pay")
+@pytest.mark.parametrize("approver", ["", "User", "Staff", " manager", "customer", "*", None])
+def test_an_approval_names_a_real_approver(approver):
+    with pytest.raises(TypeError, match="'user' or by a role"):
+        Approval(approver, "Pay")
 
 
 @pytest.mark.parametrize("name", ["../up.csv", "/etc/passwd", "a\\b", "..", "a\nb"])

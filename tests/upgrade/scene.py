@@ -51,6 +51,9 @@ def make():
         "queued": submit("running", "Next"),
     }
     submit("approval", "Please hurry")
+    while jobs["slow"].result().status != "waiting":
+        time.sleep(0.05)
+    jobs["behind"] = submit("slow", "Meanwhile")
     for said in ("told", "untold"):
         client.take_over("t", user="held", by="sam")
         submit("held", f"Anyone, {said}?")

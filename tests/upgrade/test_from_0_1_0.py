@@ -94,6 +94,7 @@ def test_a_store_with_one_of_everything_opens_whole_and_each_waiting_job_finishe
         desk.open_gate("running")
         desk.start_worker()
         assert "No difference" in deskhand("replay", jobs["finished"], **desk.environment).stdout
+        assert desk.run("Any news?", user="ada", thread="t").answer == "You said: Any news?"
         for approval in client.approvals():
             if approval.approver == "staff":
                 client.approve(approval.id, by="sam")

@@ -63,6 +63,11 @@ class Settling(Signed):
     happened: SkipValidation[bool]
 
 
+class Completing(Body):
+    result: Any = None
+    error: SkipValidation[str | None] = None
+
+
 class Holding(Signed):
     thread: Text
     user: Text = ""

@@ -11,6 +11,7 @@ from deskhand.api.caller import Caller, Calling
 from deskhand.api.replies import as_json
 from deskhand.api.streams import EVENTS, After, LastEventId, Streaming
 from deskhand.api.v1.shapes import Holding, Limit, Offset, Replying, Roles, Wait
+from deskhand.client import hand_offs
 from deskhand.engine import lists, threads
 from deskhand.engine.feed import Feed
 from deskhand.results import Message, Thread
@@ -79,6 +80,12 @@ async def reply(body: Replying, caller: Calling) -> None:
 async def release(body: Holding, caller: Calling) -> None:
     """For staff: give a thread back to the agent, and take it off the list of hand-offs."""
     await caller.run(threads.release(**await _as_staff(caller, body)))
+
+
+@router.post("/thread/finish", status_code=204)
+async def finish(body: Holding, caller: Calling) -> None:
+    """For staff: release a thread, and resolve the ticket of its hand-off."""
+    await caller.run(hand_offs.finish(**await _as_staff(caller, body)))
 
 
 async def _as_staff(caller: Caller, body: Holding) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from deskhand.api import routing
 from deskhand.api.caller import Caller, Calling
 from deskhand.api.replies import as_json
 from deskhand.api.v1.shapes import Body
+from deskhand.engine import threads
 from deskhand.errors import InvalidInput, NotFound, ToolError
 from deskhand.records import ticket_search, tickets
 from deskhand.records.tables import Priority, TicketState
@@ -55,8 +56,15 @@ async def update_ticket(ticket_id: TicketId, body: Change, caller: Calling) -> R
 
 
 async def _as(caller: Caller, refusal: type[Exception], action: Callable[..., Any], *arguments: Any) -> Any:
-    with acting_as(caller.holder.user, ["staff" if caller.has("staff") else "customer"]):
+    resolved: list[tuple[str, ...]] = []
+    roles = ["staff" if caller.has("staff") else "customer"]
+    with acting_as(
+        caller.holder.user, roles, on_hand_off_resolved=lambda *hand_off: resolved.append(hand_off)
+    ):
         try:
-            return await asyncio.to_thread(action, *arguments)
+            result = await asyncio.to_thread(action, *arguments)
         except ToolError as error:
             raise refusal(str(error)) from None
+    for hand_off in resolved:
+        await caller.run(threads.end_hand_off(*hand_off))
+    return result

@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import (
     AbstractAsyncContextManager,
     AbstractContextManager,
@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import Any
 
 from langchain_core.runnables import Runnable
-from langgraph.graph import StateGraph
+from langgraph.graph import END, START, StateGraph
 from langgraph.pregel import Pregel
 from langgraph.store.base import BaseStore
 from langgraph.store.memory import InMemoryStore
@@ -71,6 +71,21 @@ class Graph:
     def is_cooperative(self) -> bool:
         """Whether all its functions are, as in the desk with no node of the project's own."""
         return not self._factory and all(is_cooperative(function) for _, function in self._functions)
+
+    @cached_property
+    def guards_input(self) -> bool:
+        """Whether it may start with a node of the project's own, which must then see each message first."""
+        return bool(self._factory) or self.leads_to_own_node(START)
+
+    def leads_to_own_node(self, node: str, but: Collection[str] = ()) -> bool:
+        """Whether a node of the project's own may follow this one, other than by the branches named `but`."""
+        builder = getattr(self.compiled, "builder", None)
+        if builder is None:
+            return True
+        ends = {end for start, end in builder.edges if start == node}
+        for branch in builder.branches.get(node, {}).values():
+            ends |= {end for label, end in (branch.ends or {"": ""}).items() if label not in but}
+        return not ends <= {END, *self.cooperative_nodes}
 
     @cached_property
     def loop(self) -> str:

@@ -19,9 +19,10 @@ from deskhand.engine.lease import LeaseLost
 from deskhand.errors import DeskhandError, HandOff
 from deskhand.results import Interrupt
 from deskhand.settings import settings
+from deskhand.toolcalls.completion import check_pending
 from deskhand.toolcalls.ledger import Entry
 from deskhand.toolcalls.node_calls import JobStopped, NodeCalls
-from deskhand.toolcalls.outcomes import NOT_RUN, finish, how_to_settle
+from deskhand.toolcalls.outcomes import finish_unrun, how_to_settle
 from deskhand.toolcalls.run import CANCELLED, CRASHED, FAILED, TIMED_OUT, Run
 
 log = logging.getLogger("deskhand.worker")
@@ -40,7 +41,6 @@ STOPPED = {
     FAILED: ("failed", "The job was stopped."),
 }
 """The status and the error for each reason to stop."""
-_AT_ONCE = 0.001
 _SAFE_TO_SHOW = (DeskhandError, GraphRecursionError, InvalidUpdateError, NodeTimeoutError)
 
 
@@ -63,7 +63,7 @@ async def advance(graph: Graph, run: Run, launch: Launch, inherited: Iterable[En
     run.pauses.clear()
     asked = last_interrupts(run)
     if "graph_ended" in run.fields:
-        return await _end(run)
+        return await end(run)
     # Any start would pass a breakpoint, so the graph does not run for other news while it stands at one.
     if any(each.id.startswith(BREAKPOINT) and each.id not in launch.resumes for each in asked):
         return await fail(run, JobStopped()) if run.stop else Standing(PAUSED, interrupts=asked)
@@ -71,25 +71,26 @@ async def advance(graph: Graph, run: Run, launch: Launch, inherited: Iterable[En
     _close_old_steps(run, launch)
     calls = NodeCalls(run, inherited)
     halt = await _run_graph(graph, calls, launch)
-    waits_for_tool = any(each.slow and not each.finished for each in run.entries.values())
+    waits_for_tool = any(each.is_under_way for each in run.entries.values())
     if halt.paused and (waits_for_tool or not run.stop):
         _note_interrupts(run, halt.interrupts, asked, launch)
         if calls.wait_for_nothing():
-            run.wake_after = _AT_ONCE
+            run.wake_within(0)
         error = _describe(run, halt.error) if halt.error else ""
         return Standing(PAUSED, error, halt.output, halt.interrupts)
     if halt.error or halt.paused:
         return await fail(run, halt.error or JobStopped())
-    return await _end(run, halt.output)
+    return await end(run, halt.output)
 
 
 async def fail(run: Run, error: BaseException) -> Standing:
     """End a job whose graph has not run to its end."""
     run.end_as(*_ending(run, error))
-    return await _end(run)
+    return await end(run)
 
 
-async def _end(run: Run, output: Any = None) -> Standing:
+async def end(run: Run, output: Any = None) -> Standing:
+    """End the job, or pause it until the calls that are under way have ended."""
     if not await _close_calls(run):
         run.note(graph_ended="1", interrupts="[]", asked="")
         return Standing(PAUSED)
@@ -125,13 +126,14 @@ async def _run_graph(graph: Graph, calls: NodeCalls, launch: Launch) -> Halt:
 
 
 async def _close_calls(run: Run) -> bool:
-    """End each call that is still open. Return False if a slow one is under way, and the job must wait for it."""
+    """End each call that is still open. Return False if one is under way, and the job must wait for it."""
     closed = True
     for entry in [each for each in run.entries.values() if each.parent is None and not each.finished]:
-        if entry.slow and not await run.withdraw_slow_call(entry):
-            closed = False
-        else:
-            finish(run, entry, "rejected", NOT_RUN)
+        if entry.status == "pending":
+            await check_pending(run, entry, job_has_ended=True)
+        elif not entry.slow or await run.take_back_slow_call(entry):
+            finish_unrun(run, entry)
+        closed &= entry.finished
     return closed
 
 

@@ -4,13 +4,16 @@
 -- stats                  hash    running totals, for Prometheus
 -- graphs                 hash    name -> a description: its roles, whether it takes text, and what else it publishes
 -- job:JOB                hash    request, text or input, status, answer, output; interrupts, asked (their ids),
---                                resume:ID; call:ID, step:N, tool:NAME, decision:ID, decided:ID, note:N, late:ID,
---                                settled:ID. A reply by staff has only text and by
+--                                resume:ID; call:ID, step:N, tool:NAME; approvals and confirmations (their ids),
+--                                decision:ID, decided:ID, note:N; completed:ID, late:ID, settled:ID; shown (the event
+--                                at which it last paused); parked; unread, read_by:JOB; declined (a job).
+--                                A reply by staff has only text and by, and a notice only answer
 -- files:JOB              hash    name -> content
 -- key:DIGEST             string  the job that a user's `key` gave
--- thread:T               hash    user; graph; role:NAME for each role used; state:KEY; vault:PLACEHOLDER; unsettled;
---                                holder; hand_off (the job); missed:N for what was said while the thread was held
--- thread:T:jobs, :inbox  list    all of its jobs; those that have not ended, the running one first
+-- thread:T               hash    user; graph; role:NAME for each role used; state:KEY; vault:PLACEHOLDER; memory:NAME;
+--                                unsettled; pending (jobs); question (the job that last asked the user); holder;
+--                                hand_off (jobs), answered; missed:N for what was said outside the graph
+-- thread:T:jobs, :inbox  list    all of its jobs; those that have not ended and are not parked, the running one first
 -- thread:T:events        stream  job, type, data
 -- thread:T:rest          stream  for a few seconds after a job has come to rest; `wait` blocks on it
 -- thread:T:checkpoints, :values (lists), :writes (hash), :subgraphs (set)   the graph's state
@@ -33,6 +36,7 @@
 
 local call = redis.call
 local LEASE_MS = 5000
+local MOST_UNREAD = 20
 local ENDED = {done = true, handed_off = true, failed = true, cancelled = true}
 local clock = call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
@@ -48,6 +52,12 @@ local function set_of(list)
   local set = {}
   for _, each in ipairs(list) do set[each] = true end
   return set
+end
+
+local function list_of(text)
+  local list = {}
+  for word in words(text) do table.insert(list, word) end
+  return list
 end
 
 -- A role that the job was asked with, or that the thread has used, and that is not among these.
@@ -136,16 +146,60 @@ local function notify(type, job, call_id)
   end
 end
 
--- What the worker that holds a job must know: why to stop it, or that a person has taken its thread over.
+-- What the worker that holds a job must know: why to stop it, that a person has taken its thread over, or that
+-- messages wait behind it which it has not read.
 local function news(job)
-  local stop, muted = unpack(call('HMGET', job_key(job), 'stop', 'muted'))
-  return stop or (muted and 'muted') or ''
+  local stop, muted, unread = unpack(call('HMGET', job_key(job), 'stop', 'muted', 'unread'))
+  return stop or (muted and 'muted') or (unread and 'unread') or ''
 end
 
--- Keep a message from a held thread, for its graph's next turn.
+-- The next few messages that wait for their turn, each as its job and its text.
+local function queued_messages(thread)
+  local found = {}
+  for _, job in ipairs(call('LRANGE', thread_key(thread, 'inbox'), 0, MOST_UNREAD)) do
+    local started, text = unpack(call('HMGET', job_key(job), 'started', 'text'))
+    if not started and text ~= '' then table.insert(found, {job, text}) end
+  end
+  return found
+end
+
+local function mark_unread(thread, job)
+  for _, message in ipairs(queued_messages(thread)) do
+    if message[1] ~= job and call('HEXISTS', job_key(message[1]), 'read_by:' .. job) == 0 then
+      return call('HSET', job_key(job), 'unread', 1)
+    end
+  end
+end
+
+-- Show a message to those who decide the job's approvals. A long one is cut between two characters.
+local function add_note(job, message, text)
+  if call('HSETNX', job_key(message), 'noted_on:' .. job, 1) == 0 then return end
+  if #text > 6000 then text = string.gsub(string.sub(text, 1, 6000), '[\194-\244][\128-\191]*$', '') .. '…' end
+  call('HSET', job_key(job), 'note:' .. call('HINCRBY', job_key(job), 'notes', 1), text)
+end
+
+-- Keep what was said outside the graph, for its next turn.
 local function keep_missed(thread, role, job, text)
   local number = call('HINCRBY', thread_key(thread), 'missed', 1)
   call('HSET', thread_key(thread), 'missed:' .. number, cjson.encode({role, job, text}))
+end
+
+-- A pending job has let go of its thread while a call waits. It is parked until there is news, and then in the inbox.
+local function pending_jobs(thread) return list_of(call('HGET', thread_key(thread), 'pending')) end
+
+local function open_jobs(thread)
+  local open = call('LRANGE', thread_key(thread, 'inbox'), 0, -1)
+  for _, job in ipairs(pending_jobs(thread)) do
+    if call('HEXISTS', job_key(job), 'parked') == 1 then table.insert(open, job) end
+  end
+  return open
+end
+
+-- Retention counts from here.
+local function mark_idle(thread)
+  if call('EXISTS', thread_key(thread, 'inbox')) == 0 and not pending_jobs(thread)[1] then
+    call('ZADD', 'dh:v2:idle', now, thread)
+  end
 end
 
 local function set_status(job, status)
@@ -164,25 +218,33 @@ local function open_interrupts(job)
   return open
 end
 
-local function withdraw_approvals(job)
+local function drop_approvals(job)
   for id in words(call('HGET', job_key(job), 'approvals')) do call('ZREM', 'dh:v2:approvals', id) end
-  call('HDEL', job_key(job), 'approvals', 'confirmations', 'notice')
+  call('HDEL', job_key(job), 'approvals', 'confirmations')
 end
 
 local function wake_job(job)
   local thread, status = unpack(call('HMGET', job_key(job), 'thread_id', 'status'))
+  if ENDED[status] then return end
   if status == 'needs_approval' or status == 'needs_input' or status == 'waiting' then
     set_status(job, 'queued')
     call('HDEL', job_key(job), 'answer', 'error')
   end
-  wake(thread)
+  if call('HDEL', job_key(job), 'parked') == 1 then call('RPUSH', thread_key(thread, 'inbox'), job) end
+  if call('LINDEX', thread_key(thread, 'inbox'), 0) == job then wake(thread) end
+end
+
+local function record_decision(id, decision)
+  call('ZREM', 'dh:v2:approvals', id)
+  call('HSET', job_key(job_of(id)), 'decision:' .. id, decision, 'decided:' .. id, now)
+  wake_job(job_of(id))
 end
 
 -- The first decision wins. Returns whether this was it.
 local function decide(id, decision)
-  if call('ZREM', 'dh:v2:approvals', id) == 0 then return false end
-  call('HSET', job_key(job_of(id)), 'decision:' .. id, decision, 'decided:' .. id, now)
-  wake_job(job_of(id))
+  local asked, earlier = unpack(call('HMGET', job_key(job_of(id)), 'approvals', 'decision:' .. id))
+  if earlier or not set_of(list_of(asked))[id] then return false end
+  record_decision(id, decision)
   return true
 end
 
@@ -197,10 +259,10 @@ local function count_job(status, ms)
 end
 
 local function end_job(thread, job, status, answer, error)
-  local created, muted, asked = unpack(call('HMGET', job_key(job), 'created', 'muted', 'approvals'))
-  if asked then withdraw_approvals(job) end
+  local created, asked = unpack(call('HMGET', job_key(job), 'created', 'approvals'))
+  if asked then drop_approvals(job) end
   call('HDEL', job_key(job), 'answer', 'error', 'asked', 'interrupts', 'outcome', 'outcome_error')
-  if answer ~= '' and not muted then
+  if answer ~= '' then
     call('HSET', job_key(job), 'answer', answer)
     emit(thread, job, 'message', cjson.encode({text = answer}))
   end
@@ -213,7 +275,9 @@ local function end_job(thread, job, status, answer, error)
   count_job(status, now - created)
   notify('job.ended', job)
   call('LREM', thread_key(thread, 'inbox'), 1, job)
-  if call('EXISTS', thread_key(thread, 'inbox')) == 0 then call('ZADD', 'dh:v2:idle', now, thread) end
+  local pending = call('HGET', thread_key(thread), 'pending')
+  if pending then call('HSET', thread_key(thread), 'pending', (string.gsub(pending, job .. ' ', ''))) end
+  mark_idle(thread)
 end
 
 local function cancel(job)
@@ -221,8 +285,36 @@ local function cancel(job)
   if not started then return end_job(thread, job, 'cancelled', '', '') end
   -- Only a worker can answer its open calls and learn whether a write happened.
   call('HSET', job_key(job), 'stop', 'cancelled')
-  withdraw_approvals(job)
+  for id in words(call('HGET', job_key(job), 'approvals')) do decide(id, '{"verdict":"withdrawn"}') end
+  drop_approvals(job)
   wake_job(job)
+end
+
+-- Take a slow call off its queue. Returns false if it is too late, and its worker must tell how it ended.
+local function take_back(job, unit, read_only)
+  local mark = 'withdrawn:' .. unit
+  if call('HEXISTS', job_key(job), mark) == 1 then return true end
+  local holder, crashes = unpack(call('HMGET', work_key(unit), 'token', 'crashes'))
+  local untouched = not holder and crashes == '0'
+  if not crashes or not (untouched or read_only) then return false end
+  release(unit)
+  call('HSET', job_key(job), mark, 1)
+  return true
+end
+
+-- Give a thread back to its graph, and take it off the list of hand-offs.
+local function release_thread(thread)
+  if call('HDEL', thread_key(thread), 'holder') == 1 then emit(thread, '', 'held', '{"held":false}') end
+  call('HDEL', thread_key(thread), 'hand_off', 'answered')
+  call('ZREM', 'dh:v2:hand_offs', thread)
+  for _, job in ipairs(open_jobs(thread)) do call('HDEL', job_key(job), 'muted') end
+  mark_idle(thread)
+end
+
+-- The same, if the thread's newest hand-off is on this ticket.
+local function end_hand_off(thread, ticket)
+  local newest = table.remove(list_of(call('HGET', thread_key(thread), 'hand_off')))
+  if newest and call('HGET', job_key(newest), 'ticket') == ticket then release_thread(thread) end
 end
 
 -- A job that waits for input is cancelled by a later one that cannot answer it: the thread starts afresh.

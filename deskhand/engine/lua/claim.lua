@@ -21,6 +21,7 @@ local resumed = call('HSETNX', job_key(job), 'started', now) == 0
 if queue == 'jobs' then
   set_status(job, 'running')
   call('ZREM', 'dh:v2:timers', job)
+  mark_unread(thread, job)
 end
 local secret = call('GET', 'dh:v2:secret') or (call('SET', 'dh:v2:secret', ARGV[4]) and ARGV[4])
 call('HSET', 'dh:v2:counts', 'claimed:' .. queue, now)

@@ -1,6 +1,9 @@
--- Answer an approval. ARGV: approval, decision, then fields and values for its thread's vault.
--- Returns the decision that stands, or nil if there is none.
-local job = job_key(job_of(ARGV[1]))
+-- Answer an approval. ARGV: approval, decision, the approver that it was checked against, then fields and values for
+-- its thread's vault. Returns the decision that stands, nil if there is none, or 0 if it has another approver now.
+local id, decision, approver = unpack(ARGV, 1, 3)
+local job = job_key(job_of(id))
+local current = call('HGET', job, 'approver:' .. id)
+if current and current ~= approver then return 0 end
 even_if_full()
-if decide(ARGV[1], ARGV[2]) then set_all(thread_key(call('HGET', job, 'thread_id')), 3) end
-return call('HGET', job, 'decision:' .. ARGV[1])
+if decide(id, decision) then set_all(thread_key(call('HGET', job, 'thread_id')), 4) end
+return call('HGET', job, 'decision:' .. id)

@@ -5,7 +5,10 @@ if not holds(unit, token) then return nil end
 even_if_full()
 local threads, open = call('SMEMBERS', 'dh:v2:user:' .. user), 0
 for _, thread in ipairs(threads) do
-  for _, job in ipairs(call('LRANGE', thread_key(thread, 'inbox'), 0, -1)) do cancel(job) end
+  for _, job in ipairs(open_jobs(thread)) do
+    call('HSET', job_key(job), 'forgotten', 1)
+    cancel(job)
+  end
   open = open + call('LLEN', thread_key(thread, 'inbox'))
 end
 if open == 0 and delete == '1' then

@@ -4,23 +4,21 @@
 local action, thread, by, id, text, key = unpack(ARGV, 1, 6)
 if call('EXISTS', thread_key(thread)) == 0 then return {'no_thread'} end
 local holder = call('HGET', thread_key(thread), 'holder')
-local inbox = call('LRANGE', thread_key(thread, 'inbox'), 0, -1)
 
 if action == 'release' then
   -- By anyone, or a holder who has gone home would leave the customer with no answer.
   even_if_full()
-  call('HDEL', thread_key(thread), 'holder', 'hand_off')
-  call('ZREM', 'dh:v2:hand_offs', thread)
-  for _, job in ipairs(inbox) do call('HDEL', job_key(job), 'muted') end
-  if holder then emit(thread, '', 'held', '{"held":false}') end
+  release_thread(thread)
 elseif holder and holder ~= by then
   return {'held', holder}
 elseif action == 'take_over' then
   call('HSET', thread_key(thread), 'holder', by)
   call('ZADD', 'dh:v2:hand_offs', 'NX', now, thread)
-  for _, job in ipairs(inbox) do call('HSET', job_key(job), 'muted', 1) end
-  -- A yes that is meant for the person must never confirm what the graph had asked.
-  if inbox[1] then decline_confirmations(inbox[1]) end
+  for _, job in ipairs(open_jobs(thread)) do
+    call('HSET', job_key(job), 'muted', 1)
+    -- A yes that is meant for the person must never confirm what the graph had asked.
+    decline_confirmations(job)
+  end
   if not holder then emit(thread, '', 'held', '{"held":true}') end
 elseif not holder then
   return {'not_held'}
@@ -33,6 +31,7 @@ else
   call('HSET', job_key(id), 'text', text, 'by', by, 'key', key, 'last_event', last)
   call('RPUSH', thread_key(thread, 'jobs'), id)
   keep_missed(thread, 'staff', id, text)
+  call('HSET', thread_key(thread), 'answered', 1)
 end
-call('ZADD', 'dh:v2:idle', 'XX', now, thread)
+mark_idle(thread)
 return {'ok'}

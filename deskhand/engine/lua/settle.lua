@@ -1,16 +1,22 @@
--- Record what came of unknown calls. ARGV: verdict, then the calls, the named one first.
--- Returns the verdict that stands on the named one.
-local job = job_key(job_of(ARGV[2]))
+-- Record what came of unknown calls. ARGV: verdict, an id and a text for the notice to the user (or ''), then the
+-- calls, the named one first. Returns the verdict that stands on the named one.
+local verdict, notice, text, named = unpack(ARGV, 1, 4)
+local job = job_key(job_of(named))
 local thread = call('HGET', job, 'thread_id')
 even_if_full()
-if call('HEXISTS', job, 'settled:' .. ARGV[2]) == 0 then
-  for i = 2, #ARGV do
+if call('HEXISTS', job, 'settled:' .. named) == 0 then
+  for i = 4, #ARGV do
     if call('ZREM', 'dh:v2:unsettled', ARGV[i]) == 1 then
-      call('HSET', job, 'settled:' .. ARGV[i], ARGV[1])
+      call('HSET', job, 'settled:' .. ARGV[i], verdict)
       call('HDEL', 'dh:v2:closed:' .. call('HGET', thread_key(thread), 'user'), ARGV[i])
       call('HINCRBY', thread_key(thread), 'unsettled', -1)
-      if call('EXISTS', thread_key(thread, 'inbox')) == 0 then call('ZADD', 'dh:v2:idle', now, thread) end
     end
   end
+  if text ~= '' then
+    call('HSET', job_key(notice), 'answer', text, 'last_event', emit(thread, notice, 'message', cjson.encode({text = text})))
+    call('RPUSH', thread_key(thread, 'jobs'), notice)
+    keep_missed(thread, 'assistant', notice, text)
+  end
+  mark_idle(thread)
 end
-return call('HGET', job, 'settled:' .. ARGV[2])
+return call('HGET', job, 'settled:' .. named)

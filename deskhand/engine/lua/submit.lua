@@ -1,6 +1,6 @@
 -- Accept a job. ARGV: job, thread id, thread name, graph, text, input, request, key, confirmation, the text as JSON,
 -- the user's digest, roles as JSON, then fields and values for the thread's vault.
--- `confirmation` is the decision that the text is, if it is a plain yes or no. A job with no graph is the engine's own.
+-- `confirmation` is the decision that the text is, if it can answer one. A job with no graph is the engine's own.
 -- Returns {'ok', job, thread id, thread name, event cursor}, or {refusal, details...}.
 local job, thread, name, graph, text, input, request, key, confirmation, text_json, user = unpack(ARGV, 1, 11)
 local roles = set_of(cjson.decode(ARGV[12]))
@@ -23,24 +23,47 @@ if earlier then
   return accepted(earlier)
 end
 
+local guards_input
 if graph ~= '' and call('EXISTS', 'dh:v2:graphs') == 1 then
   local description = call('HGET', 'dh:v2:graphs', graph)
   if not description then return {'no_graph', unpack(call('HKEYS', 'dh:v2:graphs'))} end
-  if text ~= '' and not cjson.decode(description).takes_text then return {'no_text'} end
+  description = cjson.decode(description)
+  if text ~= '' and not description.takes_text then return {'no_text'} end
+  guards_input = description.guards_input
 end
 if own_graph and own_graph ~= graph then return {'other_graph', own_graph} end
 if held and text == '' then return {'held'} end
 
--- A message may answer the question that the thread's running job has put to the user.
+-- Whether nothing has been shown on the thread since this job's question.
+local function is_shown_last(asker)
+  local shown = call('HGET', job_key(asker), 'shown')
+  local since = shown and call('XRANGE', thread_key(thread, 'events'), '(' .. shown, '+', 'COUNT', 200) or {}
+  for _, event in ipairs(since) do
+    if set_of({'token', 'message', 'approval', 'interrupt'})[event[2][4]] then return false end
+  end
+  return #since < 200
+end
+
+-- A message may answer the question that a job has put to the user.
 local inbox = thread_key(thread, 'inbox')
 local head = call('LINDEX', inbox, 0)
-local status, confirmations, question, notice
-if head and text ~= '' then
-  status, confirmations, question, notice = unpack(call('HMGET', job_key(head), 'status', 'confirmations', 'answer', 'notice'))
+local asker, interrupt, confirmations, asks_again
+if text ~= '' and not held then
+  local waits_for_input = head and call('HGET', job_key(head), 'status') == 'needs_input'
+  interrupt = waits_for_input and call('HEXISTS', job_key(head), 'answer') == 1 and open_interrupts(head)[1]
+  asker = interrupt and head or (confirmation ~= '' and call('HGET', thread_key(thread), 'question'))
 end
-local confirming = status == 'needs_approval' and confirmations ~= ''
-local interrupt = status == 'needs_input' and question and open_interrupts(head)[1]
-local answers = not held and (interrupt or (confirming and confirmation ~= ''))
+if asker and not interrupt then
+  local status, own, all, parked = unpack(call('HMGET', job_key(asker), 'status', 'confirmations', 'approvals', 'parked'))
+  local verdict = status == 'needs_approval' and own ~= '' and cjson.decode(confirmation).verdict
+  -- A longer reply is for the model to read, which it can only once the job waits for nobody else,
+  -- and if no node must see it first.
+  local is_readable = parked and own == all and not guards_input
+  if verdict == 'replied' and not (is_readable and is_shown_last(asker)) then verdict = false end
+  asks_again = verdict == 'approved' and not is_shown_last(asker)
+  confirmations = verdict and own
+end
+local answers = interrupt or confirmations
 
 if answers then
   even_if_full()
@@ -65,14 +88,30 @@ end
 
 set_all(thread_key(thread), 13)
 if answers then
-  call('HSET', job_key(job), 'follows', head, 'question', question or '')
+  call('HSET', job_key(job), 'follows', asker, 'question', call('HGET', job_key(asker), 'answer') or '')
   if interrupt then
-    call('HSET', job_key(head), 'resume:' .. interrupt, text_json)
-    wake_job(head)
+    call('HSET', job_key(asker), 'resume:' .. interrupt, text_json)
+    wake_job(asker)
+  elseif asks_again then
+    call('HSET', job_key(asker), 'asks_again', 1)
+    wake_job(asker)
+  else
+    for id in words(confirmations) do decide(id, confirmation) end
   end
-  for id in words(confirmations) do decide(id, confirmation) end
-  return accepted(job)
 end
+
+-- Only the next message confirms, so any other open question is declined. Staff see what is written while they decide.
+local waiting = pending_jobs(thread)
+if head and not set_of(waiting)[head] then table.insert(waiting, head) end
+for _, other in ipairs(text ~= '' and waiting or {}) do
+  local status, own, all = unpack(call('HMGET', job_key(other), 'status', 'confirmations', 'approvals'))
+  if not answers and all and all ~= own then add_note(other, job, text) end
+  if status == 'needs_approval' and own ~= '' then
+    decline_confirmations(other)
+    call('HSET', job_key(job), 'declined', other)
+  end
+end
+if answers then return accepted(job) end
 
 if input ~= '' then call('HSET', job_key(job), 'input', input) end
 call('HSET', thread_key(thread), 'user', user, 'graph', graph)
@@ -86,22 +125,17 @@ for _, part in ipairs({'', ':user:' .. user, ':status:queued', ':roles:' .. role
 end
 call('ZREM', 'dh:v2:idle', thread)
 call('HINCRBY', 'dh:v2:counts', 'open', 1)
-call('RPUSH', inbox, job)
+head = call('RPUSH', inbox, job) > 1 and call('LINDEX', inbox, 0)
 
 if missed then call('HSET', job_key(job), 'missed', missed) end
-if notice and status == 'needs_approval' and not confirming then
-  call('HSET', job_key(head), 'note:' .. call('HINCRBY', job_key(head), 'notes', 1), text)
-end
 if held then
+  call('HDEL', thread_key(thread), 'answered')
   keep_missed(thread, 'user', job, text)
   end_job(thread, job, 'handed_off', '', '')
-elseif not head then
-  wake(thread)
-elseif confirming then
-  decline_confirmations(head)
-elseif notice and status == 'needs_approval' then
-  end_job(thread, job, 'done', notice, '')
-else
+elseif head then
+  mark_unread(thread, head)
   give_way(head, job)
+else
+  wake(thread)
 end
 return accepted(job)

@@ -35,8 +35,9 @@ end
 
 for _, id in ipairs(up_to('dh:v2:approvals', now - approval_ms, AT_ONCE)) do decide(id, '{"verdict":"expired"}') end
 
--- All the keys of a thread go in one step. One with an unsettled call stays, and `settle` lists it again.
+-- All the keys of a thread go in one step. One that waits for staff stays, and is listed again when they act.
 for _, thread in ipairs(up_to('dh:v2:idle', now - retention, AT_ONCE)) do
   call('ZREM', 'dh:v2:idle', thread)
-  if tonumber(call('HGET', thread_key(thread), 'unsettled') or 0) == 0 then drop_thread(thread) end
+  local unsettled, hand_off, answered = unpack(call('HMGET', thread_key(thread), 'unsettled', 'hand_off', 'answered'))
+  if tonumber(unsettled or 0) == 0 and (answered or not hand_off) then drop_thread(thread) end
 end

@@ -1,6 +1,6 @@
 -- The fence: run commands only for the lease's holder, and a numbered batch only once.
 -- ARGV: unit, token, job, batch number, then each command as its length and its words.
--- Two are our own: SEND unit, and EMIT thread type data.
+-- Three are our own: SEND unit, END_HAND_OFF thread ticket, and EMIT thread type data.
 -- Returns nil if the lease is lost, else the news of its job.
 local unit, token, job, number = unpack(ARGV, 1, 4)
 if not holds(unit, token) then return nil end
@@ -12,6 +12,8 @@ if call('HGET', work_key(unit), 'writes') ~= number then
     local length = tonumber(ARGV[at])
     if ARGV[at + 1] == 'SEND' then
       send(ARGV[at + 2])
+    elseif ARGV[at + 1] == 'END_HAND_OFF' then
+      end_hand_off(ARGV[at + 2], ARGV[at + 3])
     elseif ARGV[at + 1] ~= 'EMIT' then
       call(unpack(ARGV, at + 1, at + length))
     elseif ARGV[at + 3] ~= 'token' or call('HEXISTS', job_key(job), 'muted') == 0 then

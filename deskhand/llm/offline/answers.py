@@ -73,6 +73,8 @@ def outcome(turn: Turn, forms: Mapping[str, Form], say: Wording) -> str:
 
 def _result(reply: ToolMessage, say: Wording, *, reads: bool) -> str:
     result = parse(reply.text)
+    if reply.artifact and "status" in reply.artifact:
+        return str(getattr(say, reply.artifact["status"]))
     if reply.artifact:
         refusal = say.declined if reply.artifact["refused_by"] == "user" else say.rejected
         return refusal.format(reason=escape(reply.artifact["reason"], 2000)).strip()

@@ -16,6 +16,7 @@ from deskhand.llm.offline.filters import is_negated
 from deskhand.llm.offline.history import Turn, in_chinese, recent_turns
 from deskhand.llm.offline.ids import TOKEN
 from deskhand.llm.offline.intent import Intent
+from deskhand.llm.offline.pending import as_ordinary_turns
 from deskhand.llm.offline.picking import Picker
 from deskhand.llm.offline.reading import Reading
 from deskhand.llm.offline.slots import Slot, slots_of
@@ -54,8 +55,8 @@ class Dialogue:
         self._picker = Picker(tools)
 
     def reply(self, messages: Sequence[BaseMessage]) -> AIMessage:
-        turn, *earlier = recent_turns(messages) or [Turn("")]
-        say = CHINESE if in_chinese([turn, *earlier]) else ENGLISH
+        turn, *earlier = recent_turns(as_ordinary_turns(messages)) or [Turn("")]
+        say = CHINESE if in_chinese(messages) else ENGLISH
         if turn.replies:
             return AIMessage(answers.outcome(turn, self._forms, say))
         if _THANKS.fullmatch(turn.text.strip()):

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 
-from deskhand.language import is_chinese
 from deskhand.llm.classifier import Described
 from deskhand.llm.listener import listener
+from deskhand.llm.notes import Withdrawal
+from deskhand.llm.offline.history import in_chinese
 from deskhand.llm.offline.model import OfflineModel
+from deskhand.llm.offline.pending import after_put_off, withdrawal
+from deskhand.llm.offline.wording import CHINESE, ENGLISH
 from deskhand.llm.routing import TRANSFER
 from deskhand.privacy.vault import Vault
 
@@ -27,10 +30,11 @@ class OfflineGateway:
     ) -> tuple[AIMessage, str]:
         if vault.sealed:  # It knows a value by its form, and never leaves this process.
             history = [each.model_copy(update=vault.reveal(_contents(each))) for each in history]
-        reply = await self._model(tools).ainvoke([SystemMessage(prompt), *history])
+        say, footer = (CHINESE, CHINESE_FOOTER) if in_chinese(history) else (ENGLISH, ENGLISH_FOOTER)
+        reply = after_put_off(history, tools, say) or withdrawal(history, tools, say)
+        reply = reply or await self._model(tools).ainvoke([SystemMessage(prompt), *history])
         listener.get().count(0, 0)
-        asked = next((each.text for each in reversed(history) if isinstance(each, HumanMessage)), "")
-        notes = {"verbatim": True, "footer": CHINESE_FOOTER if is_chinese(asked) else ENGLISH_FOOTER}
+        notes = {"verbatim": True, "footer": footer}
         if reply.tool_calls:
             notes["confirm_writes"] = True
         if reply.additional_kwargs.get("offline", {}).get("asking"):
@@ -47,7 +51,7 @@ class OfflineGateway:
 
     def _model(self, tools: Sequence[Described]) -> OfflineModel:
         # It shares the router's classifier, so a transfer could never correct the router's guess.
-        own = [tool for tool in tools if not tool.name.startswith(TRANSFER)]
+        own = [tool for tool in tools if not (tool.name.startswith(TRANSFER) or isinstance(tool, Withdrawal))]
         names = tuple(tool.name for tool in own)
         if names not in self._models:
             self._models[names] = OfflineModel(tools=own)

@@ -1,19 +1,17 @@
 """What earlier messages of a thread tell about the present one."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
 
-from deskhand.language import is_chinese, plain_answer
-from deskhand.llm.offline.ids import TOKEN
+from deskhand.language import CHINESE, language_of
+from deskhand.llm.notes import REPLY, kind_of
 from deskhand.llm.offline.slots import Slot, Values, flattened
-from deskhand.llm.terms import words
 
 _REMEMBERED = 10
-_PAIR = re.compile(r"\w+ ?=.*")
+_MOST_FOR_LANGUAGE = 50
 
 
 @dataclass
@@ -37,6 +35,13 @@ class Turn:
         return {name: seen for name, seen in used.items() if seen}
 
 
+def in_chinese(messages: Sequence[BaseMessage]) -> bool:
+    said = [
+        each.text for each in messages if isinstance(each, HumanMessage) and kind_of(each) in (None, REPLY)
+    ]
+    return language_of(said[-_MOST_FOR_LANGUAGE:]) == CHINESE
+
+
 def recent_turns(messages: Sequence[BaseMessage]) -> list[Turn]:
     """The last few turns, newest first."""
     starts = [n for n, message in enumerate(messages) if isinstance(message, HumanMessage)][-_REMEMBERED:]
@@ -50,14 +55,3 @@ def recent_turns(messages: Sequence[BaseMessage]) -> list[Turn]:
         elif isinstance(message, ToolMessage):
             turns[0].replies.append(message)
     return turns
-
-
-def in_chinese(turns: Sequence[Turn]) -> bool:
-    """The language of the last message that has one. A bare id or "ok" has none."""
-    for turn in turns:
-        if is_chinese(turn.text):
-            return True
-        said = words(TOKEN.sub(" ", _PAIR.sub(" ", turn.text[:200])))
-        if len(said) > 1 or (said and not turn.memo and plain_answer(turn.text) is None):
-            return False
-    return False

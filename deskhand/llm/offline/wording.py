@@ -13,6 +13,12 @@ class Wording(NamedTuple):
     greeting: str
     welcome: str
     dropped: str
+    not_done: str
+    unclear: str
+    withdraw_which: str
+    withdrawn: str
+    already_pending: str
+    already_done: str
     nothing_fits: str
     no_tools: str
     cannot_fill: str
@@ -43,6 +49,12 @@ ENGLISH = Wording(
     welcome="You are welcome.",
     ask_again='I could not find that in your message. Say "never mind" to stop.',
     dropped="All right, I will leave that.",
+    not_done="I have not done it. Tell me what you would like instead.",
+    unclear="I have not done it, because I cannot tell whether your reply changes it. Please ask for it again.",
+    withdraw_which="Several requests are pending: {options}. Say which one to cancel, with its number.",
+    withdrawn="This was withdrawn.",
+    already_pending="You have asked for this already, and it is still pending. I will tell you the outcome.",
+    already_done="This has just been done, so I have not done it again.",
     nothing_fits="I have nothing that fits that request. Here is what I can do:",
     no_tools="I have no tools to help with that.",
     cannot_fill="That needs {tool}, but I cannot work out its {label} from a message.",
@@ -74,6 +86,12 @@ CHINESE = Wording(
     welcome="不客气。",
     ask_again="我没能从您的消息中找到这项信息。如不需要，请说“算了”。",
     dropped="好的，这件事不办了。",
+    not_done="我没有执行该操作。请告诉我您希望怎么处理。",
+    unclear="我无法确定您的回复是否有改动，所以没有执行。请重新提出请求。",
+    withdraw_which="有多个请求在等待处理：{options}。请说明要取消哪一个，并写上编号。",
+    withdrawn="此请求已撤回。",
+    already_pending="您已提交过此请求，仍在等待处理，有结果我会告诉您。",
+    already_done="此操作刚刚已完成，没有重复执行。",
     nothing_fits="没有适合这个请求的工具。我可以做这些事：",
     no_tools="我没有可用的工具来处理这个请求。",
     cannot_fill="这需要用到 {tool}，但我无法从消息中得出它的 {label}。",

@@ -13,6 +13,8 @@ def test_staff_edit_and_approve_a_refund_and_the_customer_sees_it_live(visit, de
     def model(request):
         if (last := request["messages"][-1])["role"] == "tool":
             return f"Refunded: `{last['content']}`"
+        if "headphones" in last["content"] or "has ended" in last["content"]:
+            return f"Noted: `{last['content']}`"
         return call("request_refund", order_id="ORD-1001", reason="Broken")
 
     desk.model.next_turn = model
@@ -31,7 +33,7 @@ def test_staff_edit_and_approve_a_refund_and_the_customer_sees_it_live(visit, de
         button(sam, "Approve with changes").click()
 
     assert sent.value.post_data_json == {"arguments": {"reason": "Cracked band", "amount": 12.5}}
-    expect(ada.locator(".prose").last).to_contain_text('"amount":"12.50"')
+    expect(ada.locator(".prose").last).to_contain_text(r"\"amount\":\"12.50\"")
     expect(ada.locator(".doing")).to_have_count(0)
     expect(sam.locator(".card .badge")).to_have_text("Done")
     expect(row(sam, "ORD-1001 to customer ada")).to_have_count(0)
@@ -53,7 +55,9 @@ def test_a_long_number_is_not_rounded_and_a_refused_edit_is_shown(visit, desk, t
         button(sam, "Approve with changes").click()
     assert json.loads(sent.value.post_data) == {"arguments": {"amount": 2**53 + 1}}
     expect(sam.locator(".card")).to_contain_text("That is too much.")
-    expect(sam.locator(".card")).to_contain_text(str(2**53 + 1))
+    expect(amount).to_have_value("100")
+    button(sam, "Reject").click()
+    expect(sam.locator(".card .badge")).to_have_text("Rejected")
     assert (job.wait(timeout=60).status, desk.did(tag)) == ("done", [])
 
 
@@ -117,3 +121,21 @@ def test_staff_settle_an_unknown_outcome(visit, desk, tag):
     button(sam, "It did not happen").click()
     expect(row(sam, "Unknown outcome")).to_have_count(0)
     assert wait_for(lambda: job.result().calls[0].error) == "Not done, says sam."
+
+
+def test_staff_finish_a_hand_off_while_a_request_is_withdrawn(visit, desk, tag):
+    desk.model.script(call("pay_big", tag=tag, amount=100))
+    desk.run("Pay me", user=tag, thread="t")
+    desk.model.script(
+        call("give_up", summary=f"Parcel {tag} is lost"), call("withdraw_request"), "It is off."
+    )
+    bo = visit(tag, at=place("chat", thread="t"))
+    desk.run("I want a person", user=tag, thread="t")
+    desk.run("And cancel the payment", user=tag, thread="t")
+    expect(bo.locator(".prose").last).to_contain_text("This was withdrawn")
+    expect(bo.locator(".tool").last).to_contain_text("Withdrawn")
+
+    sam = visit("sam", "staff", at="inbox")
+    row(sam, f"Parcel {tag} is lost").click()
+    button(sam, "Finish and resolve the ticket").click()
+    expect(row(sam, f"Parcel {tag} is lost")).to_have_count(0)

@@ -6,7 +6,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from deskhand import context, tool
+from deskhand import Pending, context, tool
 
 RECORD = Path(os.environ["LAB"]) / "record"
 
@@ -79,3 +79,16 @@ def checkout(tag: str, amount: int, seconds: float) -> list:
 def renewal(tag: str, amount: int, seconds: float) -> list:
     """The same, safe to rerun."""
     return two_steps("renewal", tag, amount, seconds)
+
+
+@tool
+def wire(tag: str, amount: int, seconds: float) -> None:
+    """Write, and let the bank say how it went."""
+    write("wire", tag, amount, seconds)
+    raise Pending
+
+
+@tool(approval="user")
+def mail(tag: str, amount: int, seconds: float) -> str:
+    """Write, if the user confirms."""
+    return write("mail", tag, amount, seconds)

@@ -1,4 +1,4 @@
-"""LangGraph's long-term store."""
+"""LangGraph's long-term store, and who approved a refund."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,6 +10,7 @@ TIME = sa.DateTime(timezone=True)
 
 
 def upgrade() -> None:
+    op.add_column("deskhand_refunds", sa.Column("approved_by", sa.Text))
     op.create_table(
         "deskhand_store",
         sa.Column("namespace", sa.Text().with_variant(sa.Text(collation="C"), "postgresql")),

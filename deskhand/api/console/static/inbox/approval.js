@@ -2,7 +2,7 @@
 
 import { Thread } from "../chat/thread.js";
 import { transcript } from "../chat/transcript.js";
-import { get, jobOf, path, post } from "../core/api.js";
+import { get, jobOf, may, path, post } from "../core/api.js";
 import { fill, h, redrawOne } from "../core/dom.js";
 import { detailBar, place, sheet } from "../core/panes.js";
 import { badge, facts, field, form, more, section, toast } from "../core/parts.js";
@@ -22,7 +22,7 @@ export function approval(id, signal) {
     const call = job.calls.find((each) => each.id === id);
     // Notes are drawn apart, so that one which arrives does not wipe an edit.
     redrawOne(card, asked ? { ...asked, notes: null } : [call], () =>
-      asked ? decision(asked, notes, decided) : result(call),
+      !asked ? result(call) : mayDecide(asked) ? decision(asked, notes, decided) : passedOn(asked),
     );
     redrawOne(notes, asked?.notes.length > 0 && asked.notes, () =>
       section(
@@ -47,13 +47,26 @@ export function approval(id, signal) {
   return [bar, sheet(fault, card, context)];
 }
 
+const mayDecide = ({ approver }) => approver !== "user" && may(approver);
+
+function passedOn({ approver, summary }) {
+  const who =
+    approver === "user" ? t("Waiting for the customer to confirm") : t("Waiting for the role {approver}", { approver });
+  return h("div.card", h("p.lead", summary), h("p.note.warn", who));
+}
+
 function result(call) {
   if (!call) return h("p.note", t("This no longer waits for a decision."));
-  const about = facts([...Object.entries(call.arguments), [t("Error"), call.error], [t("Result"), call.result]]);
+  const about = facts([
+    ...Object.entries(call.arguments),
+    [t("Approved by"), call.approved_by],
+    [t("Error"), call.error],
+    [t("Result"), call.result],
+  ]);
   return h("div.card", h("div.meta", h("code", call.name), badge(call.status)), about);
 }
 
-function decision({ id, summary, tool, user, arguments: given, omitted }, notes, decided) {
+function decision({ id, summary, tool, user, arguments: given, omitted, refusal }, notes, decided) {
   const editor = argumentsEditor(given, omitted);
   const reason = h("textarea", { rows: 1 });
   const approve = h("button.primary", { value: "approve" }, t("Approve"));
@@ -62,7 +75,7 @@ function decision({ id, summary, tool, user, arguments: given, omitted }, notes,
   async function decide(verdict) {
     const body = verdict === "approve" ? { arguments: editor.changes() } : { reason: reason.value };
     await post(path`v1/approvals/${id}/${verdict}`, body);
-    await decided(verdict === "approve" ? t("Approved") : t("Rejected"));
+    await decided(verdict === "reject" ? t("Rejected") : isEdited() ? t("Checking your changes") : t("Approved"));
   }
 
   const isEdited = () => Object.keys(editor.changes()).length > 0;
@@ -71,6 +84,7 @@ function decision({ id, summary, tool, user, arguments: given, omitted }, notes,
     decide,
     h("div.meta", h("code", tool), t("for {user}", { user })),
     h("p.lead", summary),
+    refusal && h("p.note.bad", t("The last changes were refused: {refusal}", { refusal })),
     notes,
     editor.node,
     more(t("Give a reason for rejecting"), field(t("The customer may be told this"), reason)),

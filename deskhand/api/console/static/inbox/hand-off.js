@@ -21,6 +21,7 @@ export function handOff(address, signal, finish) {
   async function act(action) {
     await post(`v1/thread/${action}`, address);
     if (action === "release") return finish(t("Released to the assistant"));
+    if (action === "finish") return finish(t("Finished"));
     waiting.refresh();
     await thread.refresh();
     box.node.querySelector("textarea").focus();
@@ -30,9 +31,9 @@ export function handOff(address, signal, finish) {
     const { holder, since, summary, ticket } = thread.about ?? {};
     box.node.hidden = holder !== me.user;
     redrawOne(reason, summary && [summary, ticket], () => h("p.verbatim", ticketLink(ticket), " ", summary));
-    redrawOne(controls, [Boolean(thread.about), holder, since], () =>
+    redrawOne(controls, [Boolean(thread.about), holder, since, ticket], () =>
       thread.about
-        ? form("form.stack", act, holding(holder, since))
+        ? form("form.stack", act, holding(holder, since, ticket))
         : empty("chat", t("No such conversation"), t("It may have passed its retention time.")),
     );
   });
@@ -50,7 +51,7 @@ function ticketLink(id) {
   return /^TKT-\d+$/.test(id) ? h("a", { href: place("tickets", { id }) }, id) : h("strong", id);
 }
 
-function holding(holder, since) {
+function holding(holder, since, ticket) {
   const state = !holder
     ? t("The assistant answers until you take over.")
     : holder === me.user
@@ -60,6 +61,7 @@ function holding(holder, since) {
     "div.actions",
     !holder && h("button.primary", { value: "take-over" }, t("Take over")),
     since && h("button", { value: "release" }, t("Release")),
+    ticket && h("button", { value: "finish" }, t("Finish and resolve the ticket")),
     h("span.meta", state),
   );
 }

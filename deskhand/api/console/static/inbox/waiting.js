@@ -1,6 +1,6 @@
 // All that waits for staff. The menu's count and the inbox share one reading of it.
 
-import { get } from "../core/api.js";
+import { get, may } from "../core/api.js";
 import { watch } from "../core/watch.js";
 
 const [PAGE, MOST] = [100, 1000];
@@ -37,7 +37,7 @@ async function read() {
   waiting.isCut = lists.some(({ length }) => length === limit);
   waiting.items = [
     ...unsettled.map((call) => ({ call })),
-    ...approvals.filter(({ approver }) => approver === "staff").map((approval) => ({ approval })),
+    ...approvals.filter(({ approver }) => approver !== "user" && may(approver)).map((approval) => ({ approval })),
     ...handOffs.map((thread) => ({ thread })),
   ];
   news.dispatchEvent(new Event("read"));
