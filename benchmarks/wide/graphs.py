@@ -10,7 +10,7 @@ def done(desk, graph, count, runs=3, **more):
     given = {"count": count, **more}
 
     def through(client):
-        return client.submit(graph=graph, input=given).wait(300).output == {"done": count}
+        return client.submit(graph=graph, input=given, roles=["wide"]).wait(300).output == {"done": count}
 
     def command():
         return desk.json("run", graph, json.dumps(given))["output"] == {"done": count}
@@ -38,7 +38,7 @@ def graphs(desk):
         )
 
     def ask_and_resume(client):
-        job = client.submit(graph="asking", input={})
+        job = client.submit(graph="asking", input={}, roles=["wide"])
         job.resume(1, job.wait(60).interrupts[0].id)
         return job.wait(60).output == {"done": 1}
 
@@ -48,7 +48,7 @@ def graphs(desk):
     yield "an interrupt, there and back", desk.times(ask_and_resume, commands, runs=15)
 
     def batch(client):
-        sent = [client.submit(graph="steps", input={"count": 3}) for _ in range(1000)]
+        sent = [client.submit(graph="steps", input={"count": 3}, roles=["wide"]) for _ in range(1000)]
         return all(job.wait(120).output == {"done": 3} for job in sent)
 
     yield "1,000 jobs of three steps, submitted in a row", desk.times(batch, runs=1)

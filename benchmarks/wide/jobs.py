@@ -103,6 +103,39 @@ def approval(desk):
         yield f"approvals: {count}", desk.times(run, commands if count == 1 else None)
 
 
+def pending(desk):
+    """a conversation that goes on while approvals wait"""
+    for count in (5, 49):
+        name = uuid4().hex
+        for number in range(count):
+            assert (
+                submit(desk.client, plan(call("approved_echo", text=str(number))), thread=name)
+                .wait(60)
+                .approvals
+            )
+        yield f"{count} pending: another message", answered(desk, thread=name)
+
+        def withdraw(client, name=name):
+            job = submit(client, plan(call("approved_echo", text=uuid4().hex)), thread=name)
+            (approval,) = job.wait(60).approvals
+            submit(client, plan(call("withdraw_request", request_id=approval.id), "Done."), thread=name).wait(
+                60
+            )
+            return job.wait(60).calls[0].status == "withdrawn"
+
+        yield f"{count} pending: ask for one more, and withdraw it", desk.times(withdraw)
+    for count in (30, 300):
+
+        def in_a_row(client, count=count):
+            name = uuid4().hex
+            sent = [
+                submit(client, plan(call("echo", text=str(n)), "Done."), thread=name) for n in range(count)
+            ]
+            return all(job.wait(120).status == "done" for job in sent)
+
+        yield f"{count} writes, sent in a row on one thread", desk.times(in_a_row, runs=1)
+
+
 def thread(desk):
     """a long thread, with a tool call in each turn"""
     name, look, turns = uuid4().hex, call("fetch_rows", size=100), 0
@@ -147,4 +180,4 @@ def file(desk):
         yield f"{size / 1e6:g} MB: the download", desk.times(download, runs=3)
 
 
-CASES = (answer, stream, batch, slow, approval, thread, result, tools, file)
+CASES = (answer, stream, batch, slow, approval, pending, thread, result, tools, file)

@@ -22,6 +22,12 @@ def slow_echo(text: str) -> str:
     return text
 
 
+@tool
+def echo(text: str) -> str:
+    """Give the text back, as a write."""
+    return text
+
+
 @tool(approval="staff")
 def approved_echo(text: str) -> str:
     """Give the text back, once staff agree."""
@@ -62,6 +68,6 @@ def _many(count):
     return Agent(f"many_{count}", "Help.", tools, description="Many systems.", roles=[f"many_{count}"])
 
 
-_TOOLS = [fetch_rows, slow_echo, approved_echo, make_file, break_off, give_up]
+_TOOLS = [fetch_rows, echo, slow_echo, approved_echo, make_file, break_off, give_up]
 wide = Agent("wide", "Help.", _TOOLS, description="Sizes and waits.", roles=["wide", "customer"])
 many_20, many_200 = _many(20), _many(200)
