@@ -35,10 +35,11 @@ from deskhand.toolcalls.ledger import DESK_GRAPH
 from deskhand.toolcalls.run import CRASHED
 from deskhand.toolcalls.threads import abandoned
 from deskhand.toolcalls.tool import Tool
+from deskhand.worker.own_jobs import run_forgetting, run_resolving
 from deskhand.worker.slots import Slots
 from deskhand.worker.spans import Spans
 from deskhand.worker.webhooks import Webhooks
-from deskhand.worker.work import run_forgetting, run_job, run_resolving, run_slow_call
+from deskhand.worker.work import run_job, run_slow_call
 
 log = logging.getLogger("deskhand.worker")
 T = TypeVar("T")

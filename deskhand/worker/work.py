@@ -1,16 +1,12 @@
-"""The kinds of work: a job's graph until it ends or waits, a slow call, and the engine's own jobs."""
+"""Two kinds of work: a job's graph until it ends or waits, and a slow call."""
 
-import asyncio
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 from langchain_core.messages import BaseMessage
 from langgraph.store.base import BaseStore
 
-from deskhand.codec import dumps
-from deskhand.engine import keys
 from deskhand.engine.graphs.execution import Launch
 from deskhand.engine.graphs.graph import Graph
 from deskhand.engine.graphs.job import PAUSED, Standing, advance, end, fail
@@ -21,14 +17,10 @@ from deskhand.errors import Busy, Unavailable
 from deskhand.nodes import conversation, pending
 from deskhand.nodes.endings import what_happened
 from deskhand.project import Project
-from deskhand.records.forgetting import forget
-from deskhand.records.tickets import resolve_hand_off
 from deskhand.toolcalls.tool import AnyTool
 from deskhand.toolcalls.turn import Turn
 
 log = logging.getLogger("deskhand.worker")
-
-_RETRY_MS = 30_000
 
 
 async def run_job(project: Project, graph: Graph, job: LeasedJob, store: BaseStore) -> bool:
@@ -110,41 +102,3 @@ async def _go_on_at_the_end(
 async def run_slow_call(tools: Mapping[str, AnyTool], run: LeasedRun, call_id: str) -> None:
     await Turn(run, tools).run_sent(run.entries[call_id])
     await run.let_go("hand_back")
-
-
-async def run_forgetting(run: LeasedRun, user: str) -> None:
-    """Their jobs must end first: a write that is under way could leave a new record behind."""
-    lease, user_id = run.lease, keys.user_id(user)
-    status, error = "done", ""
-    still_open = await lease.change("forget", user_id, 0)
-    if not still_open:
-        try:
-            await asyncio.to_thread(forget, user)
-        except Exception:
-            log.exception("Job %s could not change the records", lease.job_id)
-            status, error = "failed", "The records could not be changed; see the worker's log, and try again."
-        else:
-            still_open = await lease.change("forget", user_id, 1)
-    if still_open:
-        await lease.change("pause", 100, "", 0)
-    else:
-        await _finish_own_job(run, status, error)
-
-
-async def run_resolving(run: LeasedRun, hand_off: dict[str, Any]) -> None:
-    try:
-        await asyncio.to_thread(resolve_hand_off, **hand_off)
-    except Exception:
-        log.exception(
-            "Job %s could not resolve ticket %s, and will try again", run.request.job_id, hand_off["ticket"]
-        )
-        if not run.stop:
-            await run.lease.change("pause", _RETRY_MS, "", 0)
-            return
-    await _finish_own_job(run, "cancelled" if run.stop else "done", "")
-
-
-async def _finish_own_job(run: LeasedRun, status: str, error: str) -> None:
-    without_name = {"user": run.request.user, "roles": [], "graph": ""}
-    run.lease.stage("HSET", keys.job(run.request.job_id), "request", dumps(without_name))
-    await run.lease.change("finish", status, "", error, "")

@@ -1,0 +1,53 @@
+"""The engine's own jobs, which run no graph: forgetting a user, and resolving a hand-off's ticket."""
+
+import asyncio
+import logging
+from typing import Any
+
+from deskhand.codec import dumps
+from deskhand.engine import keys
+from deskhand.engine.leased_run import LeasedRun
+from deskhand.records.forgetting import forget
+from deskhand.records.tickets import resolve_hand_off
+
+log = logging.getLogger("deskhand.worker")
+
+_RETRY_MS = 30_000
+
+
+async def run_forgetting(run: LeasedRun, user: str) -> None:
+    """Their jobs must end first: a write that is under way could leave a new record behind."""
+    lease, user_id = run.lease, keys.user_id(user)
+    status, error = "done", ""
+    still_open = await lease.change("forget", user_id, 0)
+    if not still_open:
+        try:
+            await asyncio.to_thread(forget, user)
+        except Exception:
+            log.exception("Job %s could not change the records", lease.job_id)
+            status, error = "failed", "The records could not be changed; see the worker's log, and try again."
+        else:
+            still_open = await lease.change("forget", user_id, 1)
+    if still_open:
+        await lease.change("pause", 100, "", 0)
+    else:
+        await _finish_own_job(run, status, error)
+
+
+async def run_resolving(run: LeasedRun, hand_off: dict[str, Any]) -> None:
+    try:
+        await asyncio.to_thread(resolve_hand_off, **hand_off)
+    except Exception:
+        log.exception(
+            "Job %s could not resolve ticket %s, and will try again", run.request.job_id, hand_off["ticket"]
+        )
+        if not run.stop:
+            await run.lease.change("pause", _RETRY_MS, "", 0)
+            return
+    await _finish_own_job(run, "cancelled" if run.stop else "done", "")
+
+
+async def _finish_own_job(run: LeasedRun, status: str, error: str) -> None:
+    without_name = {"user": run.request.user, "roles": [], "graph": ""}
+    run.lease.stage("HSET", keys.job(run.request.job_id), "request", dumps(without_name))
+    await run.lease.change("finish", status, "", error, "")
