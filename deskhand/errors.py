@@ -116,6 +116,17 @@ class ToolError(DeskhandError):
     code = "tool_error"
 
 
+class TryLater(DeskhandError):
+    """Raise it in a tool to say that nothing happened, and that the fault will pass. The job waits, and tries again."""
+
+    code = "try_later"
+
+    def __init__(self, message: str = "", after: float = 0) -> None:
+        """`after` is the least number of seconds to wait."""
+        super().__init__(message)
+        self.after = float(after)
+
+
 class HandOff(DeskhandError):
     """Raise it in a tool, with a summary for staff, to pass the thread to a person."""
 

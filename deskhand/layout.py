@@ -2,10 +2,12 @@
 
 import shutil
 from pathlib import Path
+from secrets import token_hex
 
 from deskhand.errors import ConfigError
 
 MARKER = "langgraph.json"
+ID_FILE = "deskhand.id"
 FOLDERS = ("graphs", "agents", "tools", "workers", "evals")
 _STARTERS = {
     ".gitignore": ".env\n.deskhand/\n.langgraph_api/\n__pycache__/\n",
@@ -34,6 +36,14 @@ def root() -> Path:
     return own() or carried()
 
 
+def project_id(folder: Path) -> str:
+    """By which a desk knows its project, wherever that is deployed."""
+    file = folder / ID_FILE
+    if file.is_file():
+        return file.read_text(encoding="utf-8-sig").strip()
+    return "built-in" if folder == carried() else ""
+
+
 def copy_out(target: Path) -> None:
     """Start a project from the carried one. No file of the user's is overwritten."""
     # `metrics init` may have come first.
@@ -50,7 +60,7 @@ def copy_out(target: Path) -> None:
                     copy.parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(source, copy)
         shutil.copyfile(carried() / MARKER, target / MARKER)
-        for name, text in _STARTERS.items():
+        for name, text in (_STARTERS | {ID_FILE: f"{token_hex(16)}\n"}).items():
             if not (target / name).exists():
                 (target / name).touch(mode=0o600 if name == ".env" else 0o666)
                 (target / name).write_text(text)

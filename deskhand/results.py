@@ -105,7 +105,9 @@ class Result:
 @dataclass(frozen=True)
 class Event:
     id: str
-    type: Literal["token", "call", "progress", "custom", "approval", "interrupt", "message", "ended", "held"]
+    type: Literal[
+        "token", "call", "progress", "custom", "approval", "interrupt", "delayed", "message", "ended", "held"
+    ]
     data: dict[str, Any]
     job_id: str = ""
 

@@ -40,6 +40,7 @@ class Settings(BaseSettings):
     retention_days: float = Field(default=30, gt=0)
     approval_hours: float = Field(default=72, gt=0)
     job_timeout: float = Field(default=3600, gt=0)
+    outage_seconds: float = Field(default=900, gt=0)
     max_queue: int = Field(default=100_000, gt=0)
     concurrency: int = Field(default=256, ge=2)
     slow_tools: int = Field(default=32, ge=1)

@@ -26,7 +26,9 @@ desk.add_conditional_edges(
     "router", nodes.after_router, {**to_agents, "needs a person": "hand_off", "no agent": END}
 )
 for name in project.agents:
-    desk.add_conditional_edges(name, nodes.after_agent, {"calls tools": "tools", "has answered": END})
+    desk.add_conditional_edges(
+        name, nodes.after_agent, {"calls tools": "tools", "has answered": END, "needs a person": "hand_off"}
+    )
 desk.add_conditional_edges(
     "tools",
     nodes.after_tools,

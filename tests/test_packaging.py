@@ -18,7 +18,18 @@ from tests.support.needs import ROOT
 
 def test_the_public_names():
     clients = {"AsyncClient", "AsyncJob", "Client", "Job", "Event", "Result"}
-    tools = {"Agent", "Approval", "HandOff", "Pending", "Tool", "ToolError", "acting_as", "context", "tool"}
+    tools = {
+        "Agent",
+        "Approval",
+        "HandOff",
+        "Pending",
+        "Tool",
+        "ToolError",
+        "TryLater",
+        "acting_as",
+        "context",
+        "tool",
+    }
     faults = {"Busy", "ConfigError", "Conflict", "DeskhandError", "Forbidden", "InvalidInput", "NotFound"}
     assert {name for name in deskhand.__all__ if getattr(deskhand, name)} == (
         clients | tools | faults | {"Unauthorized", "Unavailable", "WaitTimeout"}

@@ -8,6 +8,7 @@ from pydantic import Field, WithJsonSchema
 
 from deskhand import Approval, tool
 from deskhand.records import orders, refunds
+from deskhand.records.database import or_try_later
 from deskhand.records.orders import Order, Shipment
 from deskhand.records.refunds import Refund
 from deskhand.records.ticket_search import Ticket
@@ -93,6 +94,7 @@ def request_refund(order_id: Id, reason: Reason, amount: Amount | None = None) -
         reason: Why, in the customer's words.
         amount: How much, such as 12.50, if only part is wanted. Leave it out to refund the whole order.
     """
-    refund = refunds.create(order_id, reason, amount)
+    with or_try_later():
+        refund = refunds.create(order_id, reason, amount)
     # That is a record, and moves no money. Call your payment provider here, with context().idempotency_key.
     return refund

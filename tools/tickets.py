@@ -8,6 +8,7 @@ from pydantic import Field
 
 from deskhand import HandOff, ToolError, context, tool
 from deskhand.records import orders, ticket_search, tickets
+from deskhand.records.database import or_try_later
 from deskhand.records.tables import Priority, TicketState
 from deskhand.records.ticket_search import Ticket, TicketPage
 from tools._phrases import NOT_FOR, PHRASES
@@ -60,7 +61,8 @@ def create_support_ticket(
         order_id: The order that it is about, if any, such as ORD-1001.
         priority: How pressing it is. Only staff may choose urgent.
     """
-    return tickets.create(description, order_id, priority)
+    with or_try_later():
+        return tickets.create(description, order_id, priority)
 
 
 @tool(read_only=True, roles=ROLES, examples=PHRASES["find_tickets"], counterexamples=NOT_FOR["find_tickets"])
@@ -113,7 +115,8 @@ def update_ticket(
     """
     if not (status or (comment or "").strip()):
         raise ToolError("Please say what should change on the ticket: a comment, or its status.")
-    return tickets.update(ticket_id, comment, None, status)
+    with or_try_later():
+        return tickets.update(ticket_id, comment, None, status)
 
 
 @tool(
@@ -129,7 +132,8 @@ def set_ticket_priority(ticket_id: Id, priority: Annotated[Priority, _PRIORITIES
         ticket_id: The ticket number, such as TKT-12.
         priority: The new priority. Only staff may choose urgent.
     """
-    return tickets.update(ticket_id, None, priority, None)
+    with or_try_later():
+        return tickets.update(ticket_id, None, priority, None)
 
 
 @tool(

@@ -31,18 +31,20 @@ _HISTOGRAMS = {
 class Health:
     ok: bool
     faults: list[str]
+    warnings: list[str]
 
 
 @router.get(
     "/healthz", response_model=Health, responses={503: {"model": Health}}, openapi_extra={"security": []}
 )
 async def health(request: Request) -> Response:
-    """503 if Redis is unreachable, or a queue has no worker or only stalled ones. It needs no key."""
+    """503 if Redis is unreachable or full, a queue has no working worker, or a model is down. It needs no key."""
     try:
-        faults = (await request.app.state.connection.run(fleet.survey(), retry_timeout=0)).faults()
+        found = await request.app.state.connection.run(fleet.survey(), retry_timeout=0)
     except DeskhandError:
-        faults = ["Redis cannot be used; `deskhand doctor` says why."]
-    return as_json(Health(not faults, faults), 503 if faults else 200)
+        return as_json(Health(False, ["Redis cannot be used; `deskhand doctor` says why."], []), 503)
+    faults = found.faults()
+    return as_json(Health(not faults, faults, found.warnings()), 503 if faults else 200)
 
 
 @router.get("/v1/status", response_model=Fleet)
@@ -78,6 +80,12 @@ class _Collector:
             yield gauge
         for field in ("open_jobs", "approvals", "hand_offs", "unsettled", "unsent_webhooks"):
             yield GaugeMetricFamily(f"deskhand_{field}", "How many there are now", getattr(self.fleet, field))
+        yield GaugeMetricFamily(
+            "deskhand_failing_models", "Models whose provider is down", len(self.fleet.failing_models)
+        )
+        yield GaugeMetricFamily(
+            "deskhand_memory_used", "Redis's share of its maxmemory", self.fleet.memory_used
+        )
         yield from self._totals()
 
     def _totals(self) -> Iterator[Metric]:

@@ -9,7 +9,19 @@ from typing import Any
 
 import typer
 
-from deskhand.cli import converse, debug, doctor, importing, keys, metrics, operate, review, tools, workflows
+from deskhand.cli import (
+    adopt,
+    converse,
+    debug,
+    doctor,
+    importing,
+    keys,
+    metrics,
+    operate,
+    review,
+    tools,
+    workflows,
+)
 from deskhand.errors import DeskhandError
 
 app = typer.Typer(
@@ -27,10 +39,19 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
         review.approve,
         review.reject,
         review.cancel,
+        review.retry,
         review.unsettled,
         review.settle,
     ),
-    "Run it": (operate.init, operate.up, operate.worker, operate.serve, operate.migrate, doctor.doctor),
+    "Run it": (
+        operate.init,
+        operate.up,
+        operate.worker,
+        operate.serve,
+        operate.migrate,
+        adopt.adopt,
+        doctor.doctor,
+    ),
 }
 for panel, commands in _PANELS.items():
     for command in commands:

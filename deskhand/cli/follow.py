@@ -88,6 +88,8 @@ def _watch(desk: Desk, job: Job, after: str | None, *, quiet: bool) -> tuple[Res
                     if event.type == "progress":
                         doing = plain(f"{data['name']}: {data['note']}")
                         progress.update(line, description=doing, total=1, completed=data["fraction"])
+                    elif event.type == "delayed" and not quiet:
+                        note(f"{plain(data['name'])} is unavailable, so the job waits for it.", "yellow")
                     elif event.type == "call" and data["parent"] is None:
                         progress.remove_task(line)
                         line = progress.add_task(
@@ -124,7 +126,7 @@ def stop(desk: Desk, job: Job) -> None:
 def _hint_at_next_step(desk: Desk, result: Result) -> None:
     for approval in result.approvals:
         if approval.refusal:
-            note(f"The edit was refused, so it waits as before: {approval.refusal}", "red")
+            note(f"It waits for approval again: {approval.refusal}", "red")
         who = {USER: "Answer on this thread, or", "staff": "Staff decide"}.get(
             approval.approver, f"The role {approval.approver} decides"
         )

@@ -70,7 +70,7 @@ def approvals(as_json: AsJson = False) -> None:
             "\n".join(
                 [
                     each.summary,
-                    *([f"An edit was refused: {each.refusal}"] if each.refusal else []),
+                    *([f"It has come back: {each.refusal}"] if each.refusal else []),
                     *(f"Then wrote: {note}" for note in each.notes),
                 ]
             ),
@@ -115,6 +115,17 @@ def reject(
 def cancel(job_id: Annotated[str, typer.Argument(metavar="JOB")], as_json: AsJson = False) -> None:
     """Cancel a job. A write that is under way is left to finish."""
     act_and_follow(job_id, lambda client: client.job(job_id).cancel(), as_json)
+
+
+def retry(job_id: Annotated[str, typer.Argument(metavar="JOB")], as_json: AsJson = False) -> None:
+    """Try a failed job again, without repeating its writes."""
+    from deskhand.cli.follow import follow
+    from deskhand.cli.session import working
+
+    with working() as desk:
+        result = follow(desk, desk.client.retry(job_id), as_json=as_json)
+    if result.status == "failed":
+        raise typer.Exit(1)
 
 
 def unsettled(as_json: AsJson = False) -> None:

@@ -6,6 +6,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 from deskhand.client.connect import connect
 from deskhand.client.hand_offs import finish, settle
 from deskhand.client.methods import described_by
+from deskhand.client.retry import retry
 from deskhand.client.submit import forget, resume, submit
 from deskhand.engine import decisions, jobs, lists, threads
 from deskhand.engine.connection import Flow
@@ -74,6 +75,7 @@ class Client:
 
     submit = _job_method(submit)
     job = _job_method(jobs.find)
+    retry = _job_method(retry)
     jobs = _method(lists.jobs)
     approvals = _method(lists.approvals)
     approve = _method(decisions.approve)

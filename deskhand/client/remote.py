@@ -14,6 +14,7 @@ from urllib.parse import quote, urlencode
 from pydantic import TypeAdapter
 
 from deskhand.client.hand_offs import finish, settle
+from deskhand.client.retry import retry
 from deskhand.client.submit import forget, resume, submit
 from deskhand.codec import dumps
 from deskhand.engine import decisions, jobs, lists, threads
@@ -53,6 +54,7 @@ _ROUTES: dict[Callable[..., Any], str] = {
     lists.jobs: "GET /jobs",
     jobs.find: "GET /jobs/{job_id}",
     jobs.cancel: "POST /jobs/{job}/cancel",
+    retry: "POST /jobs/{job_id}/retry",
     resume: "POST /jobs/{job}/resume",
     trace: "GET /jobs/{job}/trace",
     lists.approvals: "GET /approvals",
@@ -95,7 +97,7 @@ def call(flow: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Exchange[Any
         body = yield HttpRequest(
             method, path, dumps(given).encode() if given else None, 60 * (flow is forget)
         )
-    if flow in (submit, jobs.find):
+    if flow in (submit, retry, jobs.find):
         job = json.loads(body)
         return Handle(job["job_id"], "", job["thread"], job.get("after", ""))
     return _reader(flow).validate_python(json.loads(body)) if body else None

@@ -1,17 +1,18 @@
 """What workers share about themselves, and the upkeep that they all take part in."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from deskhand.codec import dumps
 from deskhand.engine import keys
 from deskhand.engine.connection import Flow
 from deskhand.engine.record import pairs
 from deskhand.engine.scripts import script
 
 STALLED_SECONDS = 10
+_MEMORY_LOW, _MEMORY_FULL = 0.8, 0.9
+_MAKE_ROOM = "raise its maxmemory or lower DESKHAND_RETENTION_DAYS"
 
 
 @dataclass(frozen=True)
@@ -32,29 +33,35 @@ class Fleet:
     hand_offs: int
     unsettled: int
     unsent_webhooks: int
+    failing_models: list[str]
+    memory_used: float
+    """Redis's share of its `maxmemory`, or 0 if it has none."""
 
     def faults(self) -> list[str]:
-        return [
+        faults = [
             f"The workers on the {name} queue have stopped taking work; restart them."
             if queue.workers
             else f"No worker takes the {name} queue; start one with `deskhand worker`."
             for name, queue in self.queues.items()
             if queue.stalled or not queue.workers
         ]
+        if self.failing_models:
+            faults.append("A model's provider is failing, so jobs wait; see the workers' log.")
+        if self.memory_used > _MEMORY_FULL:
+            faults.append(f"Redis is nearly full, and takes no new job; {_MAKE_ROOM}.")
+        return faults
+
+    def warnings(self) -> list[str]:
+        is_low = _MEMORY_LOW < self.memory_used <= _MEMORY_FULL
+        return (
+            [f"Redis is {self.memory_used:.0%} full, and takes no job past 90%; {_MAKE_ROOM}."]
+            if is_low
+            else []
+        )
 
 
 def worker_name(host: str, queues: Collection[str]) -> str:
     return f"{','.join(sorted(queues))} {host}"
-
-
-def announce(
-    graphs: Mapping[str, Mapping[str, Any]], max_queue: int, hooks: Mapping[str, Collection[str]]
-) -> Flow[None]:
-    """Publish each graph's description, the limit on open jobs, and the targets of each type of webhook."""
-    described = (part for name, description in graphs.items() for part in (name, dumps(description)))
-    fields = {f"hooks:{type}": " ".join(targets) for type, targets in hooks.items()}
-    every_target = " ".join({target for targets in hooks.values() for target in targets})
-    yield [script("announce", dumps(fields | {"hooks": every_target, "limit": str(max_queue)}), *described)]
 
 
 def graphs() -> Flow[dict[str, dict[str, Any]]]:
@@ -82,7 +89,8 @@ def survey() -> Flow[Fleet]:
         stalled = min(oldest_ms, quiet_ms) > 1000 * STALLED_SECONDS and any(name in room for room in takers)
         queues[name] = Queue(waiting, oldest_ms / 1000, len(takers), stalled)
     counts = (found[name] for name in ("open", "approvals", "hand_offs", "unsettled", "outbox"))
-    return Fleet(queues, sorted(rooms), *counts)
+    rest: list[Any] = [*counts, sorted(found["down"]), found["memory"]]
+    return Fleet(queues, sorted(rooms), *rest)
 
 
 def server_info() -> Flow[dict[str, str]]:

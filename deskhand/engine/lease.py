@@ -1,6 +1,7 @@
 """A worker's hold on a thread or a slow call. Every write checks it, in the same step, on Redis."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,10 @@ from deskhand.engine.record import JobRecord, pairs
 from deskhand.engine.scripts import Command, script
 from deskhand.privacy.vault import new_key
 
+log = logging.getLogger("deskhand.worker")
+
 _GATHER_SECONDS = 0.02
+_LETTING_GO = ("finish", "pause", "hand_back", "pass_on")
 
 
 class LeaseLost(Exception):
@@ -31,6 +35,8 @@ class Lease:
         self._soon: asyncio.TimerHandle | None = None
         self._background: set[asyncio.Task[None]] = set()
         self._lost = False
+        self.is_ending = False
+        """Whether it is being let go, so that a renewal may well find it gone."""
 
     def stage(self, *command: str | bytes | int | float) -> None:
         """Add a command to the next commit."""
@@ -64,6 +70,7 @@ class Lease:
 
     async def change(self, name: str, *arguments: str | bytes | int) -> Any:
         """Commit, then run one of the scripts that need the lease."""
+        self.is_ending |= name in _LETTING_GO
         async with self._turn:
             return await self._fenced([*self._batch(), self._script(name, *arguments)])
 
@@ -109,8 +116,8 @@ class Lease:
 
     def _forget(self, task: asyncio.Task[None]) -> None:
         self._background.discard(task)
-        if not task.cancelled():
-            task.exception()  # Or asyncio would log it.
+        if not task.cancelled() and not isinstance(error := task.exception(), LeaseLost | None):
+            log.error("A commit of job %s failed", self.job_id, exc_info=error)
 
 
 class Suspect(Exception):
@@ -127,6 +134,7 @@ class Claim:
     resumed: bool
     vault_key: bytes
     has_checkpoints: bool
+    failing_models: list[str]
 
 
 async def claim(connection: AsyncConnection, unit: str, most_crashes: int) -> Claim | None:
@@ -137,16 +145,25 @@ async def claim(connection: AsyncConnection, unit: str, most_crashes: int) -> Cl
         return None
     if reply == 0:
         raise Suspect(unit)
-    job_id, crashes, resumed, job, thread, vault_key, has_checkpoints = reply
+    job_id, crashes, resumed, job, thread, vault_key, has_checkpoints, failing = reply
     lease = Lease(connection, unit, token, job_id.decode())
     record = JobRecord(lease.job_id, job)
-    return Claim(lease, record, pairs(thread), crashes, bool(resumed), vault_key, bool(has_checkpoints))
+    return Claim(
+        lease,
+        record,
+        pairs(thread),
+        crashes,
+        bool(resumed),
+        vault_key,
+        bool(has_checkpoints),
+        [each.decode() for each in failing],
+    )
 
 
-def renew(worker: str, room: Sequence[str], leases: Sequence[Lease]) -> Flow[list[Lease]]:
-    """Extend the leases, and return those that are lost."""
+def renew(
+    worker: str, version: str, room: Sequence[str], leases: Sequence[Lease]
+) -> Flow[tuple[dict[Lease, bytes | None], bytes]]:
+    """Extend the leases. Return each one's news, or None if it is lost, and a mark of which versions are at work."""
     held = (part for each in leases for part in (each.unit, each.token, each.job_id))
-    (replies,) = yield [script("renew", worker, " ".join(room), *held)]
-    for lease, reply in zip(leases, replies, strict=True):
-        lease.heard(reply or b"")
-    return [lease for lease, reply in zip(leases, replies, strict=True) if reply is None]
+    ((roster, *replies),) = yield [script("renew", worker, version, " ".join(room), *held)]
+    return dict(zip(leases, replies, strict=True)), roster

@@ -65,7 +65,8 @@ class LeasedJob(LeasedRun):
     async def meet_other_jobs(self) -> dict[str, JobRecord]:
         """Learn of the calls that bear on this job's. Return the thread's other pending jobs, by id."""
         pending = set(self._claim.thread.get("pending", "").split()) - {self.request.job_id}
-        readers, declined = prefixed(self.fields, "read_by:").keys(), self.fields.get("declined")
+        readers = {*prefixed(self.fields, "read_by:"), *self.request.retry_of}
+        declined = self.fields.get("declined")
         if not (pending or readers or declined):
             return {}
         ids = pending | readers | ({declined} if declined else set())
@@ -77,7 +78,7 @@ class LeasedJob(LeasedRun):
                 if id == declined and entry.approver == USER and decision and not decision.by:
                     self.declined.append(entry)
                 if entry.finished and (id in readers or entry.id in awaited):
-                    self.done_elsewhere.append(entry)
+                    self.done_elsewhere.append(replace(entry, status=job.call(entry).status))
                 elif not entry.finished and self._is_still_wanted(entry, decision):
                     self.pending_elsewhere.append(entry)
         return {id: job for id, job in found.items() if id in pending}

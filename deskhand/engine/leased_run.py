@@ -25,7 +25,7 @@ _late_writes: set[asyncio.Task[Any]] = set()
 
 
 class LeasedRun(Run):
-    scratch, can_be_completed = False, True
+    scratch, can_wait = False, True
 
     def __init__(self, claim: Claim, roles: frozenset[str], queued_tools: Mapping[str, AnyTool]) -> None:
         """`queued_tools` are those that a worker on the `tools` queue can find by name."""
@@ -39,7 +39,7 @@ class LeasedRun(Run):
         self.state, self.memory = _state_in(claim.thread), prefixed(claim.thread, "memory:")
         vault.unmasked = set(json.loads(self.memory.get("unmasked", "[]")))
         self._shares_state = bool(claim.thread.get("pending"))
-        self._has_reserved_state = False
+        self._has_reserved_state, self._failing_models = False, set(claim.failing_models)
         self.lease, self.thread_id, self.muted = claim.lease, job.thread_id, "muted" in job.row
         self._job, self._thread = keys.job(job.request.job_id), keys.thread(job.thread_id)
         self._created, self._queued_tools, self._tally = int(job.row["created"]), queued_tools, stats.Tally()
@@ -127,7 +127,7 @@ class LeasedRun(Run):
         return bool(await self.lease.change("take_back", keys.call_unit(entry.id), int(not entry.write)))
 
     async def withdraw_pending(self, entry: Entry) -> Decision | None:
-        if entry.status == "pending" and entry.write:
+        if entry.may_have_happened or (entry.status == "pending" and entry.write):
             return None
         stands = await self.lease.change(
             "withdraw",
@@ -163,6 +163,19 @@ class LeasedRun(Run):
         task = asyncio.create_task(self.lease.connection.run(late))
         _late_writes.add(task)
         task.add_done_callback(_late_writes.discard)
+
+    async def seconds_until_probe(self, model: str, *, has_failed: bool) -> float:
+        if model not in self._failing_models:
+            return 0
+        return int(await self.lease.change("model_outage", model, "may_ask", int(has_failed))) / 1000
+
+    async def note_model_failed(self, model: str, retry_after: float) -> float:
+        return int(await self.lease.change("model_outage", model, "failed", int(1000 * retry_after))) / 1000
+
+    async def note_model_answered(self, model: str, *, has_waited: bool) -> None:
+        if has_waited or model in self._failing_models:
+            self._failing_models.discard(model)
+            await self.lease.change("model_outage", model, "answered")
 
     def forget_answer(self, interrupt: str) -> None:
         self.lease.stage("HDEL", self._job, f"resume:{interrupt}", f"announced:{interrupt}")

@@ -71,6 +71,10 @@ _SENTENCES = {
         "I have passed this to a person, who will follow up on ticket {ticket}.",
         "已为您转接人工，工作人员会通过工单 {ticket} 跟进。",
     ),
+    "handed_off_no_ticket": (
+        "I have passed this to a person, who will follow up.",
+        "已为您转接人工，工作人员会跟进。",
+    ),
     "handed_off_to_check": (
         "I cannot tell whether that went through, so please do not try again. "
         "A person will check, on ticket {ticket}.",

@@ -1,7 +1,6 @@
 """An agent's node: ask its model what to do next."""
 
 import asyncio
-import random
 import time
 from collections.abc import Coroutine, Mapping, Sequence
 from contextvars import copy_context
@@ -22,7 +21,7 @@ from deskhand.llm.model import Model, model_for
 from deskhand.llm.notes import Withdrawal
 from deskhand.llm.routing import TRANSFER
 from deskhand.llm.tokens import TokenEmitter
-from deskhand.nodes import figures, pending
+from deskhand.nodes import figures, pending, provider_outage
 from deskhand.nodes.call_rules import note_call_rules
 from deskhand.nodes.dry_run import DryRun
 from deskhand.nodes.endings import CANCEL_NOTE, note_answered, refuse_caller
@@ -32,13 +31,10 @@ from deskhand.nodes.results import as_call
 from deskhand.nodes.state import State, Update, desk_node
 from deskhand.project import Project
 from deskhand.settings import settings
-from deskhand.toolcalls.node_calls import pause
 from deskhand.toolcalls.run import Run
 
 T = TypeVar("T")
 
-MAX_RETRIES = 5
-LONGEST_WAIT = 900
 MAX_PUT_OFF = 3
 """How often in a job the model is asked again because the user has written more."""
 
@@ -82,6 +78,8 @@ def make_agent(project: Project, agent: Agent) -> Any:
         return [*agent.tools_for(run.request.roles), *transfers, *withdrawal]
 
     async def ask(run: Run, model: Model, history: list[BaseMessage]) -> AIMessage:
+        run.note(agent=agent.name)
+        await provider_outage.wait_for_turn(run, model.name)
         began = time.time()
         emitter = TokenEmitter(
             run.emit, run.vault, live=agent.options.stream and not agent.options.check_figures
@@ -91,22 +89,29 @@ def make_agent(project: Project, agent: Agent) -> Any:
         try:
             answered = await _unless_stopped(run, emitter, asking)
         except ModelError as failure:
-            error, wait = run.vault.redact(str(failure)), _seconds_to_wait(run, failure)
-            kind = "model" if wait is None else "retry"
-            run.trace(kind, model.name, began, agent=agent.name, error=error, **emitter.usage)
-            if wait is None:
+            error, is_passing = run.vault.redact(str(failure)), isinstance(failure, TransientModelError)
+            run.trace(
+                "retry" if is_passing else "model",
+                model.name,
+                began,
+                agent=agent.name,
+                error=error,
+                **emitter.usage,
+            )
+            run.note(model_error=error)
+            if not isinstance(failure, TransientModelError):
                 run.end_as("failed", error)
                 raise _NoReply(error) from None
-            await _wait_to_retry(run, wait)
+            await provider_outage.wait_to_retry(run, model.name, failure)
             return await ask(run, model, history)
         reply, name = answered or (AIMessage(""), model.name)
         reply.name = agent.name
         said = {"said": reply.text} if reply.tool_calls and reply.text else {}
         calls = [call["name"] for call in reply.tool_calls]
         run.trace("model", name, began, agent=agent.name, calls=calls, **said, **emitter.usage)
-        run.note(agent=agent.name, model=name)
-        if _retries(run):
-            run.note(retries="0")
+        run.note(model=name)
+        if answered:
+            await provider_outage.note_answer(run, model.name)
         if not answered or await run.is_muted():
             raise _stopped(run, emitter.said)
         return reply
@@ -145,6 +150,12 @@ def make_agent(project: Project, agent: Agent) -> Any:
         except _NoReply as ending:
             # Every ending adds a message, so that the next turn never takes this request for open.
             reply = ending.message
+        except provider_outage.GaveUp:
+            error = run.fields.get("model_error", "The model's provider is down.")
+            if run.can_wait:
+                return {"hand_off": f"The assistant could not answer this message. {error}"}
+            run.end_as("failed", error)
+            reply = AIMessage(error)
         return {"messages": [reply]} | ({} if state.get("agent") == agent.name else {"agent": agent.name})
 
     return desk_node(node)
@@ -161,30 +172,6 @@ async def _unless_stopped(run: Run, emitter: TokenEmitter, ask: Coroutine[Any, A
         cut_off = asking.cancel()
         emitter.close(whole=not (cut_off or asking.exception()))
     return None if cut_off else asking.result()
-
-
-def _retries(run: Run) -> int:
-    """How often in a row the model's provider has been waited for."""
-    return int(run.fields.get("retries", 0))
-
-
-def _seconds_to_wait(run: Run, error: ModelError) -> float | None:
-    if (
-        not isinstance(error, TransientModelError)
-        or _retries(run) >= MAX_RETRIES
-        or error.after > LONGEST_WAIT
-    ):
-        return None
-    # With jitter, so that the jobs of one outage do not all come back together.
-    return max(error.after, random.uniform(0.25, 0.75) * 2.0 ** _retries(run))
-
-
-async def _wait_to_retry(run: Run, seconds: float) -> None:
-    run.note(retries=str(_retries(run) + 1))
-    if not isinstance(run, DryRun):
-        run.wake_within(seconds)
-        raise pause(run, {"retry_in_seconds": seconds})
-    await asyncio.sleep(seconds)
 
 
 def _prompt(agent: Agent, now: float) -> str:

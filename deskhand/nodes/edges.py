@@ -17,7 +17,9 @@ def after_router(state: State) -> str:
 
 @CooperativeEdge
 def after_agent(state: State) -> str:
-    """Return "calls tools" or "has answered"."""
+    """Return "calls tools", "has answered", or "needs a person" if its model could not be reached."""
+    if state.get("hand_off"):
+        return "needs a person"
     return "calls tools" if _has_open_calls(state) else "has answered"
 
 

@@ -40,7 +40,8 @@ def _sentence_for(run: Run, entry: Entry, status: str) -> str | None:
     if entry.status == "ok":
         return "ok" if entry.write and not entry.hand_off else None
     if entry.status == "unknown":  # A hand-off's own sentence says it, if the user is shown that.
-        return "unknown" if status != "handed_off" or run.muted else None
+        is_said = status == "handed_off" and not run.muted and ("ticket" in run.fields or not run.can_wait)
+        return None if is_said else "unknown"
     if any(each.write and each.status == "ok" for each in run.inner_calls(entry)):
         return "partly"
     if entry.status == "withdrawn":
@@ -50,7 +51,7 @@ def _sentence_for(run: Run, entry: Entry, status: str) -> str | None:
     decision = run.decisions.get(entry.id)
     if decision and entry.approver != USER:
         return "rejected" if decision.verdict == "rejected" else "error"
-    has_waited = entry.deadline or entry.slow or entry.approved_by
+    has_waited = entry.deadline or entry.slow or entry.failing_since or entry.approved_by
     return "error" if entry.write and entry.status == "error" and has_waited else None
 
 

@@ -103,7 +103,7 @@ async def take_up(project: Project, run: Run, *, has_missed: bool) -> list[BaseM
     )
     if has_missed:  # No model has read what was said while a person held the thread.
         for entry in entries:
-            if entry.write and entry.status in ("new", "ready") and not entry.approver:
+            if entry.write and entry.can_be_put_off:
                 put_off(run, entry)
     if await turn.advance(entries):
         return None
@@ -140,6 +140,8 @@ def _still_pending(entry: Entry) -> dict[str, str]:
 
 
 def _waits_for(entry: Entry) -> str:
+    if entry.retry_at:
+        return "a system that is down"
     if entry.status == "asking":
         return "the user's yes" if entry.approver == USER else "approval by staff"
     if entry.status == "pending":

@@ -53,7 +53,7 @@ def make_tools(project: Project) -> Any:
         told = {call["id"]: await withdraw(run, reply, call) for call in withdrawals}
         entries = _enter(run, turn, reply, own_calls, faults)
         if waiting := await turn.advance(list(entries.values())):
-            if any(entry.status == "asking" for entry in waiting):
+            if any(entry.status == "asking" and not entry.retry_at for entry in waiting):
                 return {}
             raise pending.wait(run)
 

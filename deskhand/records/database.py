@@ -12,7 +12,7 @@ from pathlib import Path
 from sqlalchemy import URL, Connection, Engine
 from sqlalchemy.exc import DBAPIError
 
-from deskhand.errors import ConfigError
+from deskhand.errors import ConfigError, TryLater
 from deskhand.records import drivers, sample, schema
 from deskhand.records.tables import REVISION
 from deskhand.settings import settings
@@ -50,6 +50,15 @@ def writing(lock: str) -> Iterator[Connection]:
     with engine().begin() as connection:
         drivers.lock(connection, lock)
         yield connection
+
+
+@contextmanager
+def or_try_later() -> Iterator[None]:
+    """For a tool that has done nothing yet: if the database cannot be reached, say that nothing happened."""
+    try:
+        yield
+    except drivers.NoConnection as error:
+        raise TryLater("The records cannot be reached.") from error
 
 
 @atexit.register

@@ -17,6 +17,10 @@ BUSY_SECONDS = 30
 CONNECT_SECONDS = 5
 
 
+class NoConnection(Unavailable):
+    """No connection could be made, so no statement was sent."""
+
+
 def parse(text: str) -> URL:
     """Parse DESKHAND_DATABASE_URL. No error quotes it, since it holds a password."""
     try:
@@ -114,7 +118,8 @@ def _raise_if_unreachable(url: URL, context: ExceptionContext) -> None:
     if context.is_pre_ping or not isinstance(context.original_exception, Exception):
         return
     if context.connection is None or context.is_disconnect:
-        raise Unavailable(
+        kind = NoConnection if context.connection is None else Unavailable
+        raise kind(
             f"Cannot reach {label(url)} ({reason(context.original_exception)}); "
             "check the database and DESKHAND_DATABASE_URL."
         ) from None

@@ -149,6 +149,9 @@ ticket_terms = Table(
     Column("terms", Text().with_variant(TsVector(), "postgresql"), nullable=False),
 )
 
+# One row, by which a desk knows its database.
+identity = Table("deskhand_identity", metadata, Column("id", Text, primary_key=True))
+
 # LangGraph's long-term store. `store` says how its text columns are encoded.
 store_items = Table(
     "deskhand_store",

@@ -9,8 +9,9 @@ import contextlib
 import contextvars
 import inspect
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from deskhand.toolcalls.loops import ASYNC_CODE, ProjectLoop, shared_loop
@@ -20,24 +21,40 @@ _BLOCKED_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
+class Rendered:
+    """An outcome as the ledger keeps it."""
+
+    result: Any = None
+    """As masked JSON."""
+    message: str = ""
+    """Of an exception that is meant for the model or for staff."""
+    refusal: str | None = None
+    """The tool's own word that nothing happened."""
+    sealed: str | None = None
+
+
+@dataclass(frozen=True)
 class Outcome:
     value: Any = None
     error: BaseException | None = None
     awaited: bool = False
     """Whether a function that looked sync gave an awaitable, as a decorated async one does."""
-
-
-def _whole(value: Any) -> Any:
-    """A lazy result runs the tool's code as it is read, so it is read here, under the deadline."""
-    return list(value) if isinstance(value, Iterator) else value
+    rendered: Rendered = Rendered()
 
 
 class Attempt:
     """One run of a function. `ended` is done when it has really ended, whatever it raised."""
 
     def __init__(
-        self, call: Callable[[], Any], is_async: bool, variables: contextvars.Context, loop: str = ASYNC_CODE
+        self,
+        call: Callable[[], Any],
+        is_async: bool,
+        variables: contextvars.Context,
+        loop: str = ASYNC_CODE,
+        render: Callable[[Outcome], Outcome] | None = None,
     ) -> None:
+        """`render` is run on the outcome in a thread, as a part of the attempt."""
+        self._render = render
         self._call, self._variables, self._loop_name = call, variables, loop
         self._threads = ThreadGroup()
         variables.run(thread_group.set, self._threads)
@@ -66,14 +83,14 @@ class Attempt:
 
     def _run_sync(self) -> None:
         try:
-            value = self._variables.run(lambda: _whole(self._call()))
+            value = self._variables.run(self._call)
         except BaseException as error:
-            return self._end(Outcome(error=error))
+            return self._render_and_end(Outcome(error=error))
         if inspect.isawaitable(value):
             self._call, self._awaited = lambda: value, True
             self._home.call_soon_threadsafe(self._start_async)
         else:
-            self._end(Outcome(value))
+            self._render_and_end(Outcome(value))
 
     def _start_async(self) -> None:
         loop = shared_loop(self._loop_name)
@@ -89,9 +106,21 @@ class Attempt:
         try:
             if self._given_up:
                 raise asyncio.CancelledError
-            outcome = Outcome(_whole(await self._call()), awaited=self._awaited)
+            outcome = Outcome(await self._call(), awaited=self._awaited)
         except BaseException as error:
             outcome = Outcome(error=error)
+        if self._render:
+            in_thread(partial(self._render_and_end, outcome))
+        else:
+            self._end(outcome)
+
+    def _render_and_end(self, outcome: Outcome) -> None:
+        try:
+            outcome = self._variables.copy().run(self._render, outcome) if self._render else outcome
+        except BaseException as error:
+            # Not as it is: a ToolError from a generator comes after the function has done its work.
+            unread = RuntimeError("The tool's result could not be read.")
+            unread.__cause__, outcome = error, Outcome(error=unread)
         self._end(outcome)
 
     def _leave_if_blocked(self, loop: ProjectLoop, tasks_before: int | None) -> None:

@@ -59,7 +59,7 @@ class Context:
 
     def attach(self, name: str, content: bytes | str) -> None:
         """Hand a file to the caller, in `result.files`, if this call succeeds."""
-        body = content.encode() if isinstance(content, str) else bytes(content)
+        body = content.encode(errors="replace") if isinstance(content, str) else bytes(memoryview(content))
         if name in ("", ".", "..") or "/" in name or "\\" in name or not name.isprintable():
             raise ValueError(f"{name!r} is not a plain file name. Use one such as 'report.csv'.")
         if len(body) > MAX_FILE_BYTES:

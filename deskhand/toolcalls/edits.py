@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from deskhand.codec import dumps
-from deskhand.toolcalls.ledger import Entry
+from deskhand.toolcalls.ledger import USER, Entry
 from deskhand.toolcalls.run import Run
 from deskhand.toolcalls.tool import Approval
 
@@ -12,6 +12,12 @@ from deskhand.toolcalls.tool import Approval
 def was_edited(run: Run, entry: Entry) -> bool:
     """Whether the decision that stands has changed the arguments."""
     return entry.id in run.decisions and bool(run.decisions[entry.id].arguments)
+
+
+def was_granted(run: Run, entry: Entry) -> bool:
+    """Whether staff have approved it."""
+    decision = run.decisions.get(entry.id)
+    return bool(decision and decision.verdict == "approved" and entry.approver != USER and run.can_wait)
 
 
 def apply(entry: Entry, changes: dict[str, Any]) -> None:
@@ -29,10 +35,10 @@ def pass_on(run: Run, entry: Entry, needed: Approval) -> None:
 
 
 def put_back(run: Run, entry: Entry, refusal: str) -> None:
-    """The tool has refused the edit, so the call waits as it did before."""
+    """The edit was refused, or the call could not be made, so it waits as it did before."""
     entry.edits = [*entry.passed_on, vars(run.decisions[entry.id]) | {"refusal": run.vault.redact(refusal)}]
-    entry.arguments, entry.asked, entry.note = entry.asked or {}, None, None
+    entry.arguments, entry.asked, entry.note = entry.asked or entry.arguments, None, None
     for each in entry.passed_on:
         apply(entry, each["arguments"])
-    entry.began = entry.started = None
+    entry.began = entry.started = entry.failing_since = entry.retry_at = None
     run.reopen(entry)

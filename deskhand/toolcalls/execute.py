@@ -5,15 +5,18 @@ import inspect
 import logging
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from deskhand.errors import DeskhandError, HandOff, ToolError
+from deskhand.errors import DeskhandError, HandOff, ToolError, TryLater, Unavailable
 from deskhand.language.sentences import summarize_call
 from deskhand.toolcalls.attempt import Attempt, Outcome
 from deskhand.toolcalls.frame import Frame
 from deskhand.toolcalls.ledger import USER, Entry
-from deskhand.toolcalls.outcomes import NOT_RUN, conclude, finish, permit, put_off, refuses
+from deskhand.toolcalls.outages import PASSING_FAULTS
+from deskhand.toolcalls.outcomes import NOT_RUN, conclude, finish, permit, put_off
 from deskhand.toolcalls.recorded_outcomes import recorded_outcome
+from deskhand.toolcalls.rendering import render_approval, render_result
 from deskhand.toolcalls.run import Run
 from deskhand.toolcalls.serializing import as_json, fingerprint
 from deskhand.toolcalls.tool import AnyTool, Approval, Pending
@@ -21,6 +24,10 @@ from deskhand.toolcalls.tool import AnyTool, Approval, Pending
 log = logging.getLogger("deskhand.tools")
 
 _BACKOFF_SECONDS = 0.1
+
+
+class CheckFailed(ToolError):
+    """An approval function has neither answered nor refused."""
 
 
 async def execute(
@@ -54,9 +61,10 @@ async def execute(
     stored = False
     try:
         frame, outcome = await _try(run, entry, tool, arguments, parent, attempts)
-        if not entry.write and outcome and not refuses(outcome) and await frame.is_overtaken():
+        if not entry.write and outcome and not outcome.rendered.refusal and await frame.is_overtaken():
             frame, outcome = await _read_again(run, entry, tool, arguments)
-        if entry.write and outcome and refuses(outcome) and (before == "running" or len(attempts) > 1):
+        entry.may_have_happened |= entry.write and (before == "running" or len(attempts) > 1)
+        if entry.may_have_happened and outcome and outcome.rendered.refusal:
             # The refusal speaks for this attempt only, not for the one that was cut off.
             outcome = Outcome(error=RuntimeError())
         concluded = conclude(frame, outcome, tool)
@@ -76,7 +84,7 @@ async def _read_again(
     async with run.state_turn:
         while True:
             frame, outcome = await _try(run, entry, tool, arguments, None, [])
-            if not outcome or refuses(outcome) or not await frame.is_overtaken():
+            if not outcome or outcome.rendered.refusal or not await frame.is_overtaken():
                 return frame, outcome
 
 
@@ -100,7 +108,8 @@ async def _try(
 
     def begin() -> Frame:
         frame = Frame(run, entry, parent, _call_inner, may_write=entry.write)
-        attempts.append(frame.start(tool.func, arguments, tool.is_async))
+        render = partial(render_result, run.vault, entry, tool.unmasked)
+        attempts.append(frame.start(tool.func, arguments, tool.is_async, render))
         return frame
 
     frame = begin()
@@ -112,6 +121,9 @@ async def _try(
                 log.error("%s raised Pending inside %s, which cannot wait", tool.name, parent.entry.name)
             break
         error = outcome.error if outcome else None
+        if isinstance(error, PASSING_FAULTS):
+            log.warning("%s (call %s) is unavailable: %s", tool.name, entry.id, error.__cause__ or error)
+            break
         log.error(
             "%s (call %s) %s", tool.name, entry.id, "failed" if error else "was given up", exc_info=error
         )
@@ -133,7 +145,7 @@ async def _try(
 
 def _keep_late(run: Run, entry: Entry, outcome: Outcome) -> None:
     if outcome.error is None:
-        run.record_late(entry, run.vault.redact(as_json(outcome.value)))
+        run.record_late(entry, outcome.rendered.result)
 
 
 async def approval_for(
@@ -144,19 +156,22 @@ async def approval_for(
         return plain_approval(run, entry, tool.approval) if tool.approval else None
     await run.sync_deferred()
     frame = Frame(run, entry, parent, _call_inner, may_write=False)
-    attempt = frame.start(
-        tool.approval, _taken_by(tool.approval, arguments), inspect.iscoroutinefunction(tool.approval)
-    )
+    is_async = inspect.iscoroutinefunction(tool.approval)
+    attempt = frame.start(tool.approval, _taken_by(tool.approval, arguments), is_async, render_approval)
     outcome = await frame.wait(attempt, tool.timeout) or Outcome(error=TimeoutError())
     await frame.close()
-    if isinstance(outcome.error, ToolError | HandOff):
-        raise outcome.error
+    for kind in (ToolError, HandOff):
+        if isinstance(outcome.error, kind):
+            raise kind(outcome.rendered.message)
+    if isinstance(outcome.error, PASSING_FAULTS):
+        log.warning("The check before %s is unavailable: %s", tool.name, outcome.error)
+        raise TryLater(outcome.rendered.message, getattr(outcome.error, "after", 0))
     if outcome.error is None and isinstance(outcome.value, Approval | None):
         return outcome.value
     log.error(
         "The approval function of %s gave neither an Approval nor None", tool.name, exc_info=outcome.error
     )
-    raise ToolError(f"{tool.name} was not run: the check before it failed.")
+    raise CheckFailed(f"{tool.name} was not run: the check before it failed.")
 
 
 def plain_approval(run: Run, entry: Entry, approver: str) -> Approval:
@@ -209,6 +224,8 @@ async def _call_inner(frame: Frame, tool: AnyTool, given: dict[str, Any]) -> Out
                 raise ToolError(f"{tool.name} was not run: it needs the approval of the {needed.approver}.")
     except ToolError as refusal:
         outcome = finish(run, entry, "error", str(refusal))
+    except TryLater:  # From its check. It is not the composite's own word.
+        outcome = Outcome(error=Unavailable(f"{tool.name} is unavailable just now."))
     except DeskhandError as error:
         outcome = Outcome(error=error)
     else:

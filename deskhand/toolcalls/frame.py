@@ -9,14 +9,14 @@ from typing import Any
 
 from deskhand import logs
 from deskhand.codec import digest
-from deskhand.errors import ToolError
+from deskhand.errors import HandOff, ToolError
 from deskhand.toolcalls.attempt import Attempt, Outcome
 from deskhand.toolcalls.context import Context, current
 from deskhand.toolcalls.job_context import JobContext
 from deskhand.toolcalls.ledger import Entry
 from deskhand.toolcalls.loops import on_loop, wait_on_loop
 from deskhand.toolcalls.run import Run
-from deskhand.toolcalls.tool import AnyTool, inner_call
+from deskhand.toolcalls.tool import AnyTool, Pending, inner_call
 
 InnerCall = Callable[["Frame", AnyTool, dict[str, Any]], Coroutine[Any, Any, Outcome]]
 
@@ -42,13 +42,25 @@ class Frame:
         )
         self.context: Context = self._job_context.context
 
-    def start(self, func: Callable[..., Any], arguments: dict[str, Any], is_async: bool) -> Attempt:
+    def start(
+        self,
+        func: Callable[..., Any],
+        arguments: dict[str, Any],
+        is_async: bool,
+        render: Callable[[Outcome], Outcome],
+    ) -> Attempt:
+        def render_with_state(outcome: Outcome) -> Outcome:
+            outcome = render(outcome)
+            if self.parent is None and isinstance(outcome.error, HandOff | Pending | None):
+                self._job_context.read_state()
+            return outcome
+
         variables = contextvars.Context()
         variables.run(current.set, self.context)
         variables.run(logs.job_id.set, self.context.job_id)
         variables.run(logs.redactor.set, self.run.vault.redact)
         variables.run(inner_call.set, self._call_from_tool)
-        return Attempt(partial(func, **arguments), is_async, variables)
+        return Attempt(partial(func, **arguments), is_async, variables, render=render_with_state)
 
     async def wait(self, attempt: Attempt, timeout: float) -> Outcome | None:
         """What came of it, or None if it was given up. A cancel ends a read at once, but never a write."""

@@ -11,6 +11,8 @@ from typing import Any
 from deskhand.codec import dumps
 from deskhand.settings import settings
 from deskhand.toolcalls.context import Context
+from deskhand.toolcalls.iterators import read_whole
+from deskhand.toolcalls.rendering import plain_text
 from deskhand.toolcalls.run import Run
 from deskhand.toolcalls.serializing import as_json
 
@@ -32,6 +34,7 @@ class JobContext:
         self._run, self._loop, self._id, self._name = run, loop, id, name
         self._reported = (0.0, -1.0)
         self._state_before = dumps(run.state)
+        self._state_after: dict[str, Any] = run.state
         request = run.request
         self.context = Context(
             user=request.user,
@@ -52,18 +55,19 @@ class JobContext:
 
     def keep_changes(self) -> None:
         """Store the state's changed keys, and the files."""
-        before, after = json.loads(self._state_before), self._state_after()
+        before, after = json.loads(self._state_before), self._state_after
         changed = {key: value for key, value in after.items() if key not in before or before[key] != value}
         self._run.keep(changed, before.keys() - after.keys(), self.context.files)
 
     def changed_keys(self) -> set[str]:
-        return _differing(json.loads(self._state_before), self._state_after())
+        return _differing(json.loads(self._state_before), self._state_after)
 
     def keys_changed_by_others(self) -> set[str]:
         return _differing(json.loads(self._state_before), self._run.state)
 
-    def _state_after(self) -> dict[str, Any]:
-        return {str(key): as_json(value) for key, value in self.context.state.items()}
+    def read_state(self) -> None:
+        """Take the state as the function has left it. That may run the project's code, so do it in its thread."""
+        self._state_after = {plain_text(key): as_json(read_whole(value)) for key, value in self.context.state.items()}
 
     def close(self) -> None:
         self.context.on_progress = None
@@ -74,7 +78,7 @@ class JobContext:
         just_finished = fraction == 1 and last != 1
         if abs(fraction - last) >= 0.01 or just_finished or time.monotonic() - when >= _PROGRESS_SECONDS:
             self._reported = (time.monotonic(), fraction)
-            self._loop.call_soon_threadsafe(self._report, fraction, note)
+            self._loop.call_soon_threadsafe(self._report, fraction, plain_text(note))
 
     def _report(self, fraction: float, note: str) -> None:
         if self.context.on_progress:

@@ -33,6 +33,10 @@ class JobRequest:
     context: dict[str, Any] | None = None
     forget: str | None = None
     """The user to remove, if that is the job."""
+    open_ticket: str | None = None
+    """The job whose hand-off is to get its ticket, if that is the job."""
+    retry_of: list[str] = field(default_factory=list)
+    """The failed jobs that this one tries again."""
     resolve: dict[str, Any] | None = None
     """The hand-off whose ticket is to be resolved, if that is the job."""
 
@@ -60,7 +64,7 @@ class Entry:
     summary: str | None = None
     approved_by: str | None = None
     edits: list[dict[str, Any]] | None = None
-    """The decisions whose edits made it wait again: each passed it to another approver, or has a `refusal`."""
+    """The decisions after which it waited again: each passed it to another approver, or has a `refusal`."""
     omitted: dict[str, str] | None = None
     """For the approver: the JSON type of each parameter that the model left out."""
     result: Any = None
@@ -81,6 +85,11 @@ class Entry:
     began: float | None = None
     ended: float | None = None
     retries: int = 0
+    failing_since: float | None = None
+    retry_at: float | None = None
+    """When it is tried again, after a passing fault."""
+    may_have_happened: bool = False
+    """Whether an attempt at a write has broken off, so that only a success can tell its outcome."""
     key: str | None = None
     """By which its caller finds it again."""
     task: str | None = None
@@ -104,6 +113,11 @@ class Entry:
     def passed_on(self) -> list[dict[str, Any]]:
         """The edits that have sent it to another approver."""
         return [each for each in self.edits or () if "refusal" not in each]
+
+    @property
+    def can_be_put_off(self) -> bool:
+        """Not once somebody has been asked, or it may have had its effect."""
+        return self.status in ("new", "ready") and not (self.approver or self.may_have_happened)
 
     @property
     def is_under_way(self) -> bool:

@@ -72,7 +72,9 @@ class NodeCalls:
     def wait_for_nothing(self) -> bool:
         """Whether the only open calls had waited for the same call in another branch, which has since ended."""
         open_calls = [each for each in self.run.entries.values() if not each.finished]
-        return bool(open_calls) and all(each.status == "new" and each.id in self.asked for each in open_calls)
+        return bool(open_calls) and all(
+            each.status == "new" and each.id in self.asked and not each.retry_at for each in open_calls
+        )
 
     def withdraw_unasked(self) -> None:
         """End the calls that waited for approval, and that their nodes did not make again in this run."""
@@ -234,7 +236,9 @@ class NodeAttempt:
             *(each for one in self._lineage() for each in one._orphans.values()),
         ]
         return any(
-            each.name == tool and each.status in ("ok", "running", "sent", "pending") for each in unrepeated
+            each.name == tool
+            and (each.status in ("ok", "running", "sent", "pending") or each.may_have_happened)
+            for each in unrepeated
         )
 
     @cached_property

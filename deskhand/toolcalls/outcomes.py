@@ -1,19 +1,20 @@
 """How a call ends: the checks that refuse it, and what its function's outcome means for the ledger."""
 
+import asyncio
 import json
 import time
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from deskhand.codec import dumps
-from deskhand.errors import DeskhandError, HandOff, ToolError
+from deskhand.errors import DeskhandError, HandOff, ToolError, TryLater, Unavailable
 from deskhand.toolcalls.attempt import Outcome
-from deskhand.toolcalls.edits import put_back, was_edited
+from deskhand.toolcalls.edits import put_back, was_edited, was_granted
 from deskhand.toolcalls.frame import Frame
 from deskhand.toolcalls.ledger import Ending, Entry
-from deskhand.toolcalls.recorded_outcomes import seal_outcome
+from deskhand.toolcalls.outages import PASSING_FAULTS, try_later
+from deskhand.toolcalls.rendering import render_result
 from deskhand.toolcalls.run import Run
-from deskhand.toolcalls.serializing import as_json
 from deskhand.toolcalls.tool import AnyTool, Pending
 from deskhand.toolcalls.unrevealed import unrevealed
 
@@ -38,7 +39,11 @@ async def permit(run: Run, entry: Entry, tool: AnyTool, given: Mapping[str, Any]
             f"{tool.name} needs one of these roles, which the user lacks: {', '.join(sorted(tool.roles))}."
         )
     arguments = tool.signature.validate(given)
-    if entry.write and entry.status != "running" and await run.is_closed(tool.name):
+    if (
+        entry.write
+        and not (entry.status == "running" or entry.may_have_happened)
+        and await run.is_closed(tool.name)
+    ):
         raise ToolError(
             f"{tool.name} is closed to this user until staff have checked an earlier call. Do not retry."
         )
@@ -47,7 +52,7 @@ async def permit(run: Run, entry: Entry, tool: AnyTool, given: Mapping[str, Any]
 
 def finish(run: Run, entry: Entry, status: Ending, error: str | None = None) -> Outcome:
     """End a call without running it. If it is a write that was cut off, it may have happened all the same."""
-    if entry.status == "running":
+    if entry.status == "running" or entry.may_have_happened:
         return _close(run, entry, "unknown", f"{entry.name} was cut off, and may or may not have happened.")
     return _close(run, entry, status, error)
 
@@ -80,14 +85,6 @@ def how_to_settle(entry: Entry) -> str:
     return f"{entry.error} Find out, then settle call {entry.id}."
 
 
-def refuses(outcome: Outcome) -> str | None:
-    """The tool's own word that nothing happened."""
-    if isinstance(outcome.error, ToolError):
-        return str(outcome.error) or "The tool refused."
-    said = isinstance(outcome.value, Mapping) and outcome.value.get("error")
-    return str(said) if said else None
-
-
 def conclude(frame: Frame, outcome: Outcome | None, tool: AnyTool) -> Outcome:
     """End a call by what its function did; None means that it was given up."""
     run, entry = frame.run, frame.entry
@@ -99,16 +96,18 @@ def conclude(frame: Frame, outcome: Outcome | None, tool: AnyTool) -> Outcome:
         entry.unmasked = sorted(tool.unmasked) or None
         run.record(entry)
         return outcome
+    if outcome and isinstance(outcome.error, PASSING_FAULTS) and _may_run_again(outcome, tool):
+        return _conclude_passing_fault(run, entry, outcome)
     if outcome is None or not isinstance(outcome.error, ToolError | HandOff | None):
         what = "failed" if outcome else f"did not finish within {tool.timeout:g} s"
         if entry.write:
             return _close(run, entry, "unknown", f"{entry.name} {what}, and may or may not have happened.")
         if run.stop and not outcome:
             return _close(run, entry, "rejected", NOT_RUN)
-        closed = _close(run, entry, "error", f"{entry.name} {what}.")
+        closed = give_up(run, entry, f"{entry.name} {what}.")
         return closed if outcome is None or isinstance(outcome.error, Pending) else outcome
 
-    refusal = refuses(outcome)
+    refusal = outcome.rendered.refusal
     if refusal and was_edited(run, entry) and not any(each.write for each in run.inner_calls(entry)):
         put_back(run, entry, refusal)
         return outcome
@@ -117,17 +116,47 @@ def conclude(frame: Frame, outcome: Outcome | None, tool: AnyTool) -> Outcome:
     return _record_outcome(run, entry, outcome, tool.unmasked)
 
 
-def conclude_completed(run: Run, entry: Entry, sealed: str) -> None:
+def give_up(run: Run, entry: Entry, why: str) -> Outcome:
+    """End a call that has failed with no effect. If staff have approved it, it goes back to them."""
+    has_written = any(each.write and each.status != "error" for each in run.inner_calls(entry))
+    if was_granted(run, entry) and not (has_written or run.stop):
+        put_back(run, entry, why)
+        return Outcome(error=ToolError(why))
+    return _close(run, entry, "error", why)
+
+
+def _may_run_again(outcome: Outcome, tool: AnyTool) -> bool:
+    return tool.read_only or tool.idempotent or isinstance(outcome.error, TryLater)
+
+
+def _conclude_passing_fault(run: Run, entry: Entry, outcome: Outcome) -> Outcome:
+    entry.may_have_happened |= entry.write and not isinstance(outcome.error, TryLater)
+    why = f"{entry.name} is unavailable just now. {outcome.rendered.message}".strip()
+    if entry.parent:  # The composite waits in its place, if it is safe to run again.
+        if not entry.may_have_happened:
+            _close(run, entry, "error", why)
+        return Outcome(error=Unavailable(why))
+    entry.status, entry.slow = "ready", False
+    if not try_later(run, entry, outcome.error):
+        if entry.may_have_happened:
+            finish(run, entry, "unknown")
+        else:
+            give_up(run, entry, why)
+    return outcome
+
+
+async def conclude_completed(run: Run, entry: Entry, sealed: str) -> None:
     """End a pending call by another system's answer."""
     opened = run.vault.open(sealed)
     if opened is None:
         return give_up_pending(run, entry, "was answered under another DESKHAND_SECRET_KEY")
-    answer = json.loads(opened)
-    outcome = Outcome(error=ToolError(answer["error"])) if "error" in answer else Outcome(answer["result"])
-    if entry.write and outcome.error is None and refuses(outcome):
-        entry.result = run.vault.redact(outcome.value, entry.unmasked or ())
+    answer, unmasked = json.loads(opened), entry.unmasked or ()
+    given = Outcome(error=ToolError(answer["error"])) if "error" in answer else Outcome(answer["result"])
+    outcome = await asyncio.to_thread(render_result, run.vault, entry, unmasked, given)
+    if entry.write and outcome.error is None and outcome.rendered.refusal:
+        entry.result = await asyncio.to_thread(run.vault.redact, outcome.value, unmasked)
         return give_up_pending(run, entry, "was answered with a result that holds an error")
-    _record_outcome(run, entry, outcome, entry.unmasked or ())
+    _record_outcome(run, entry, outcome, unmasked)
 
 
 def give_up_pending(run: Run, entry: Entry, why: str) -> None:
@@ -138,14 +167,12 @@ def give_up_pending(run: Run, entry: Entry, why: str) -> None:
 
 
 def _record_outcome(run: Run, entry: Entry, outcome: Outcome, unmasked: Collection[str]) -> Outcome:
-    refusal = refuses(outcome)
+    rendered, refusal = outcome.rendered, outcome.rendered.refusal
+    entry.result, entry.sealed = rendered.result, rendered.sealed
     if not refusal:
-        entry.result = run.vault.redact(as_json(outcome.value), unmasked)
-        entry.hand_off = run.vault.hide(str(outcome.error) or entry.name) if outcome.error else None
+        entry.hand_off = run.vault.hide(rendered.message or entry.name) if outcome.error else None
         if unmasked and run.vault.leave_unmasked(entry.result, unmasked):
             run.remember(unmasked=dumps(sorted(run.vault.unmasked)))
-    if entry.task or (entry.parent and entry.write and not refusal):
-        entry.sealed = seal_outcome(run.vault, entry, outcome)
     _close(run, entry, "error" if refusal else "ok", refusal)
     return Outcome(error=DeskhandError(entry.error)) if entry.status == "unknown" else outcome
 

@@ -20,8 +20,8 @@ _PAIR = b"\x92"
 """How a packed pair starts, and JSON never does."""
 
 
-def seal_outcome(vault: Vault, entry: Entry, outcome: Outcome) -> str | None:
-    """Return None where the entry's own result says it all."""
+def seal_outcome(vault: Vault, result: Any, outcome: Outcome) -> str | None:
+    """Return None where the masked result says it all."""
     from deskhand.serde.packing import pack  # It imports LangGraph, which `tools call` can do without.
 
     refusal = str(outcome.error) if isinstance(outcome.error, ToolError) else None
@@ -29,7 +29,7 @@ def seal_outcome(vault: Vault, entry: Entry, outcome: Outcome) -> str | None:
         packed = pack([outcome.value, refusal])
     except SerializationError:
         return vault.seal(dumps(as_json(outcome.value)).encode())
-    return None if packed == pack([entry.result, None]) else vault.seal(packed)
+    return None if packed == pack([result, None]) else vault.seal(packed)
 
 
 def recorded_outcome(vault: Vault, entry: Entry, tool: AnyTool | None = None) -> Outcome:

@@ -28,8 +28,8 @@ class Run:
 
     loop: asyncio.AbstractEventLoop
     scratch = True
-    can_be_completed = False
-    """Whether another system's answer can reach it."""
+    can_wait = False
+    """Whether it can pause, and be woken by a timer or by another system's answer."""
     now: float | None = None
     """The time that the model is told, if not the clock's."""
 
@@ -201,6 +201,19 @@ class Run:
 
     def record_late(self, entry: Entry, result: Any) -> None:
         """Keep the result of a write that came after the call was given up."""
+
+    # A model whose provider fails.
+
+    async def seconds_until_probe(self, model: str, *, has_failed: bool) -> float:
+        """Return 0 if the job may ask the model now."""
+        return 0
+
+    async def note_model_failed(self, model: str, retry_after: float) -> float:
+        """Tell the other jobs. Return the seconds to wait for their sake."""
+        return 0
+
+    async def note_model_answered(self, model: str, *, has_waited: bool) -> None:
+        """Wake the jobs that wait for it."""
 
     # The graph.
 

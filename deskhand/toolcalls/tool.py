@@ -26,6 +26,7 @@ from deskhand.errors import DeclarationError, DeskhandError, suggest
 from deskhand.toolcalls.context import running_node
 from deskhand.toolcalls.from_langchain import adapt, is_langchain_tool
 from deskhand.toolcalls.injection import injection_in
+from deskhand.toolcalls.iterators import read_whole
 from deskhand.toolcalls.signature import Signature
 
 if TYPE_CHECKING:
@@ -134,10 +135,10 @@ class Tool(Generic[P, R]):
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if call := inner_call.get(None):
-            return cast(R, call(self, self.signature.by_name(args, kwargs)))
+            return cast(R, call(self, read_whole(self.signature.by_name(args, kwargs))))
         if node := running_node():
             call_from_node = node.call_async if self.is_async else node.call
-            return cast(R, call_from_node(self, self.signature.by_name(args, kwargs)))
+            return cast(R, call_from_node(self, read_whole(self.signature.by_name(args, kwargs))))
         if Tool.guarded:
             raise DeskhandError(
                 f"{self.name} was called outside its job, where roles and approvals cannot be checked. "

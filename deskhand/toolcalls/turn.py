@@ -9,13 +9,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from deskhand.codec import wire_name
-from deskhand.errors import HandOff, ToolError, suggest
-from deskhand.toolcalls import edits, repeats
+from deskhand.errors import HandOff, ToolError, TryLater, suggest
+from deskhand.toolcalls import edits, outages, repeats
 from deskhand.toolcalls.attempt import Outcome
 from deskhand.toolcalls.completion import check_pending
-from deskhand.toolcalls.execute import approval_for, execute, plain_approval
+from deskhand.toolcalls.execute import CheckFailed, approval_for, execute, plain_approval
 from deskhand.toolcalls.ledger import USER, Decision, Entry
-from deskhand.toolcalls.outcomes import finish, finish_unrun, is_withdrawn, permit, put_off, revealed
+from deskhand.toolcalls.outcomes import finish, finish_unrun, give_up, is_withdrawn, permit, put_off, revealed
 from deskhand.toolcalls.run import Run
 from deskhand.toolcalls.serializing import fingerprint
 from deskhand.toolcalls.tool import AnyTool
@@ -59,7 +59,7 @@ class Turn:
             halted = any(each.hand_off or each.status in ("unknown", "expired") for each in entries)
             if any(each.status == "put_off" for each in entries):
                 for entry in group:
-                    if entry.status in ("new", "ready") and not entry.approver:
+                    if entry.can_be_put_off:
                         put_off(self._run, entry)
             if len(group) > 1:
                 await asyncio.gather(*(self._step(each, halted) for each in group))
@@ -69,7 +69,7 @@ class Turn:
             if any(entry.status == "asking" for entry in waiting):
                 # Whoever must decide sees all of the turn's requests at once.
                 for later in entries[entries.index(group[-1]) + 1 :]:
-                    if later.status == "new":
+                    if later.status == "new" and not later.retry_at:
                         await self._admit(later)
             if waiting:
                 return waiting
@@ -99,15 +99,17 @@ class Turn:
             finish_unrun(run, entry)
         elif halted:
             finish(run, entry, "rejected", _TAKING_OVER)
-        elif admitted := await self._admit(entry, given):
+        elif outages.is_due(run, entry) and (admitted := await self._admit(entry, given)):
             outcome = await self._start(entry, *admitted)
+        if entry.retry_at and not entry.finished:
+            run.wake_within(entry.retry_at - time.time())
         if entry.status == "pending":
             await check_pending(run, entry)
             return None
         return outcome if entry.finished else None
 
     async def _start(self, entry: Entry, tool: AnyTool, arguments: dict[str, Any]) -> Outcome | None:
-        yields = self._yields and entry.write and not entry.approver
+        yields = self._yields and entry.write and entry.can_be_put_off
         if tool.slow and entry.status == "ready":
             if yields and await self._has_unread():
                 return put_off(self._run, entry)
@@ -138,6 +140,15 @@ class Turn:
                 await self._open(entry, tool, arguments)
             if entry.status == "asking" and (decision := self._run.decisions.get(entry.id)):
                 arguments = await self._follow(decision, entry, tool, arguments)
+        except TryLater as fault:
+            if not outages.try_later(self._run, entry, fault):
+                give_up(
+                    self._run,
+                    entry,
+                    f"{entry.name} was not run: the check before it is unavailable. {fault}".strip(),
+                )
+        except CheckFailed as failure:
+            give_up(self._run, entry, str(failure))
         except ToolError as refusal:
             finish(self._run, entry, "error", str(refusal))
         except repeats.Repeat as repeat:

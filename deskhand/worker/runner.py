@@ -1,4 +1,4 @@
-"""A worker's event loop: it claims units, keeps their leases alive, and sweeps for lost ones."""
+"""A worker's event loop: it claims units, and runs each under its lease."""
 
 import asyncio
 import gc
@@ -15,26 +15,28 @@ from typing import Any, TypeVar
 
 import uvloop
 
-from deskhand import logs
-from deskhand.engine import fleet, jobs, keys
+from deskhand import layout, logs
+from deskhand.engine import fleet, jobs, keys, versions
 from deskhand.engine.address import redis_url
 from deskhand.engine.connection import SharedConnection
 from deskhand.engine.graphs.fenced_store import FencedStore
 from deskhand.engine.graphs.graph import Graph
 from deskhand.engine.graphs.job import STOPPED
-from deskhand.engine.lease import Claim, Lease, LeaseLost, Suspect, claim, renew
+from deskhand.engine.lease import Claim, Lease, LeaseLost, Suspect, claim
 from deskhand.engine.leased_job import LeasedJob
 from deskhand.engine.leased_run import LeasedRun
-from deskhand.errors import DeskhandError
 from deskhand.project import load_project
 from deskhand.project.graphs import graph_named, load_graphs
-from deskhand.records import database
+from deskhand.records.identity import database_id
 from deskhand.records.store import SqlStore
 from deskhand.settings import settings
-from deskhand.toolcalls.ledger import DESK_GRAPH
+from deskhand.toolcalls.outcomes import finish
 from deskhand.toolcalls.run import CRASHED
 from deskhand.toolcalls.threads import abandoned
 from deskhand.toolcalls.tool import Tool
+from deskhand.worker.abilities import describe, needs_of
+from deskhand.worker.heartbeat import Heartbeat
+from deskhand.worker.late_tickets import run_opening
 from deskhand.worker.own_jobs import run_forgetting, run_resolving
 from deskhand.worker.slots import Slots
 from deskhand.worker.spans import Spans
@@ -49,6 +51,8 @@ SUSPECT_CRASHES = 2
 MAX_CRASHES = 4
 MAX_ABANDONED = 32
 _ANY = 2**31
+_PASS_ON_SECONDS = 0.2
+"""Or work that no worker can take yet would go round and round."""
 _COLLECT_EVERY = 300
 """A graph's run may leave cycles behind. Python would let thousands pile up among its old objects."""
 
@@ -60,8 +64,10 @@ class Runner:
         self._project, self._graphs = load_project(root), load_graphs(root)
         self._store = FencedStore(SqlStore())
         self._tools = self._project.all_tools
-        database.engine()  # Records out of reach are better found now than by a refund.
-        self._name = fleet.worker_name(f"{socket.gethostname()}:{os.getpid()}", slots.queues)
+        identity = (
+            layout.project_id(root),
+            database_id(),
+        )  # Records out of reach are better found now than by a refund.
         self._slots, self._on_clogged = slots, on_clogged
         self._connection = SharedConnection(redis_url(), retry_timeout=math.inf)
         self._webhooks, self._spans = Webhooks(self._connection), Spans() if settings().otel else None
@@ -71,10 +77,16 @@ class Runner:
         self._alone = {queue: asyncio.Lock() for queue in slots.queues}
         self._loop = uvloop.new_event_loop()
         threading.Thread(target=self._loop.run_forever, name="deskhand-engine", daemon=True).start()
-        self._await(self._announce())
-        self._await(self._beat())
-        for upkeep in (self._keep_beating(), self._webhooks.keep_sending()):
-            asyncio.run_coroutine_threadsafe(upkeep, self._loop)
+        description = describe(self._project, self._graphs, self._webhooks.targets)
+        self._abilities = set(description.abilities)
+        name = fleet.worker_name(f"{socket.gethostname()}:{os.getpid()}", slots.queues)
+        self._heartbeat = Heartbeat(
+            name, description, identity, self._in_hand, self._loop.call_soon_threadsafe, self._hear
+        )
+        self._heartbeat.start()
+        asyncio.run_coroutine_threadsafe(self._webhooks.keep_sending(), self._loop).add_done_callback(
+            _log_failure
+        )
         Tool.guarded = True
         gc.freeze()
         gc.set_threshold(300_000)  # Or each job in flight would be searched for cycles again and again.
@@ -85,6 +97,7 @@ class Runner:
 
     def stop(self) -> None:
         """Sign off. What a cold shutdown leaves unfinished goes on elsewhere, when its lease ends."""
+        self._heartbeat.stop()
         self._await(self._stop())
         if self._spans:
             self._spans.flush()
@@ -93,10 +106,6 @@ class Runner:
         for task in asyncio.all_tasks() - {asyncio.current_task()}:
             task.cancel()
         await asyncio.sleep(0)
-        try:
-            await self._connection.run(fleet.leave(self._name), retry_timeout=0)
-        except DeskhandError as error:
-            log.warning("Could not sign off: %s", error)
 
     def _await(self, work: Coroutine[Any, Any, T]) -> T:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
@@ -132,6 +141,10 @@ class Runner:
     async def _run(self, claimed: Claim) -> None:
         request = claimed.job.request
         queue, _, id = claimed.lease.unit.partition(":")
+        if await self._is_for_another_worker(claimed):
+            await asyncio.sleep(_PASS_ON_SECONDS)
+            await claimed.lease.change("pass_on", int(claimed.resumed))
+            return
         kind = LeasedRun if queue == keys.TOOL_QUEUE or not request.graph else LeasedJob
         run = kind(claimed, self._project.expand(request.roles), self._tools)
         logs.redactor.set(run.vault.redact)
@@ -141,7 +154,11 @@ class Runner:
             await run_slow_call(self._tools, run, id)
         elif claimed.crashes > MAX_CRASHES + 1:
             # Even with no node, tool or model called, the job does not get through.
+            for entry in [each for each in run.entries.values() if each.write and not each.finished]:
+                finish(run, entry, "unknown" if entry.is_under_way else "rejected", STOPPED[CRASHED][1])
             await claimed.lease.change("finish", "failed", "", STOPPED[CRASHED][1], "")
+        elif request.open_ticket:
+            await run_opening(run, request.open_ticket)
         elif request.resolve:
             await run_resolving(run, request.resolve)
         elif not isinstance(run, LeasedJob):
@@ -154,35 +171,27 @@ class Runner:
         """A job whose graph is gone still has calls to close, so it gets one that fails as it is built."""
         return self._graphs.get(name) or Graph(name, lambda: graph_named(self._graphs, name))
 
-    async def _announce(self) -> None:
-        graphs: dict[str, dict[str, Any]] = {
-            name: {"roles": graph.roles, "takes_text": graph.takes_text, "guards_input": graph.guards_input}
-            for name, graph in self._graphs.items()
-        }
-        if DESK_GRAPH in graphs:
-            graphs[DESK_GRAPH]["agents"] = {
-                name: sorted(each.roles) for name, each in self._project.agents.items()
-            }
-        await self._connection.run(fleet.announce(graphs, settings().max_queue, self._webhooks.targets))
+    async def _is_for_another_worker(self, claimed: Claim) -> bool:
+        """During a deploy, work may need a graph, an agent or a tool that only other workers have."""
+        lacking = needs_of(claimed) - self._abilities
+        if not lacking or "stop" in claimed.job.row:
+            return False
+        return (await self._connection.run(versions.read())).has_any(lacking)
 
-    async def _keep_beating(self) -> None:
-        while True:
-            await asyncio.sleep(1)
-            try:
-                await self._beat()
-            except DeskhandError as error:
-                log.error("The heartbeat failed: %s", error)
-            if len(abandoned) > MAX_ABANDONED:
-                self._on_clogged()
+    def _in_hand(self) -> tuple[list[str], list[Lease]]:
+        leases = list(self._held.copy())
+        return self._slots.room(len(leases)), leases
 
-    async def _beat(self) -> None:
-        has_room = self._slots.room(len(self._held))
-        for lost in await self._connection.run(
-            renew(self._name, has_room, list(self._held)), retry_timeout=0
-        ):
-            if task := self._held.get(lost):
+    def _hear(self, news: dict[Lease, bytes | None]) -> None:
+        for lease, heard in news.items():
+            if heard is not None:
+                lease.heard(heard)
+            elif not lease.is_ending and (task := self._held.get(lease)):
                 task.cancel()
-        config = settings()
-        await self._connection.run(
-            fleet.sweep(config.retention_days * 86400, config.approval_hours * 3600), retry_timeout=0
-        )
+        if len(abandoned) > MAX_ABANDONED:
+            self._on_clogged()
+
+
+def _log_failure(ended: Future[None]) -> None:
+    if not ended.cancelled() and (error := ended.exception()):
+        log.error("This worker sends no more webhooks; restart it", exc_info=error)

@@ -55,6 +55,9 @@ class Webhooks:
                 await asyncio.gather(*(self._send(session, target, delivery) for delivery in deliveries))
             except DeskhandError as error:
                 log.error("Could not process the webhook outbox: %s", error)
+            except Exception:
+                log.exception("Could not process the webhook outbox")
+                deliveries = []
             if not deliveries:
                 await asyncio.sleep(0.25)
 

@@ -17,8 +17,10 @@ from deskhand.errors import Busy, Unavailable
 from deskhand.nodes import conversation, pending
 from deskhand.nodes.endings import what_happened
 from deskhand.project import Project
+from deskhand.toolcalls.outcomes import finish
 from deskhand.toolcalls.tool import AnyTool
 from deskhand.toolcalls.turn import Turn
+from deskhand.worker.late_tickets import ask_for_ticket
 
 log = logging.getLogger("deskhand.worker")
 
@@ -39,6 +41,7 @@ async def run_job(project: Project, graph: Graph, job: LeasedJob, store: BaseSto
         job.may_park = pending.may_park(graph, job, standing)
         await job.pause(answer, standing.error)
         return False
+    await ask_for_ticket(job)
     await job.finish(standing.status, answer, standing.error, conversation.told_for(graph, job, standing))
     log.info("The job ended as %s", standing.status)
     return True
@@ -100,5 +103,13 @@ async def _go_on_at_the_end(
 
 
 async def run_slow_call(tools: Mapping[str, AnyTool], run: LeasedRun, call_id: str) -> None:
-    await Turn(run, tools).run_sent(run.entries[call_id])
+    entry = run.entries[call_id]
+    try:
+        await Turn(run, tools).run_sent(entry)
+    except (LeaseLost, Unavailable, Busy):
+        raise
+    except Exception:  # It would come again on the next worker, and pass for a crash.
+        log.exception("Call %s could not be recorded", call_id)
+        entry.result = None
+        finish(run, entry, "unknown" if entry.write else "error", f"{entry.name} failed.")
     await run.let_go("hand_back")

@@ -22,6 +22,7 @@ ROUTES = {
     "GET /v1/jobs/{job_id}/trace": ({}, 404, 404),
     "POST /v1/jobs/{job_id}/resume": ({"json": {"value": "yes"}}, 404, 404),
     "POST /v1/jobs/{job_id}/cancel": ({}, 404, 404),
+    "POST /v1/jobs/{job_id}/retry": ({}, 404, 404),
     "GET /v1/approvals": ({}, 403, EMPTY),
     "POST /v1/approvals/{approval_id}/approve": ({}, 404, 404),
     "POST /v1/approvals/{approval_id}/reject": ({}, 404, 404),

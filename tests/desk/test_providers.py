@@ -69,18 +69,6 @@ def test_a_wait_for_the_provider_can_be_cancelled(desk):
     assert desk.redis.db.zscore("dh:v2:timers", job.id) is None
 
 
-def test_a_provider_that_stays_down_fails_the_job(desk):
-    job = desk.submit(text := plan({"status": 500}))
-
-    def hurried():
-        desk.redis.db.zadd("dh:v2:timers", {job.id: 0}, xx=True)
-        return job.result().status == "failed"
-
-    wait_for(hurried)
-    assert "HTTP 500" in job.result().error
-    assert len(desk.model.requests_for(text)) == 6
-
-
 def test_a_large_result_is_clipped_for_the_model_and_says_so(desk):
     result = desk.run(text := plan(call("dump", size=1_000_000), "Long."))
     sent = desk.model.requests_for(text)[-1]["messages"][-1]["content"]

@@ -13,6 +13,7 @@ from deskhand.api.caller import SEE_CALLS, Calling
 from deskhand.api.replies import as_json
 from deskhand.api.streams import EVENTS, After, LastEventId, Streaming
 from deskhand.api.v1.shapes import Accepted, FileInfo, JobResult, Limit, Resuming, Roles, Submission, Wait
+from deskhand.client.retry import retry
 from deskhand.client.submit import resume, submit
 from deskhand.engine import jobs, lists
 from deskhand.engine.checks import name
@@ -136,3 +137,13 @@ async def resume_job(job_id: str, caller: Calling, body: Resuming = Resuming()) 
 async def cancel_job(job_id: str, caller: Calling) -> Response:
     """Stop the job; false if it had already ended."""
     return as_json(await caller.run(jobs.cancel(await caller.job(job_id))))
+
+
+@router.post("/jobs/{job_id}/retry", status_code=202, response_model=Accepted)
+async def retry_job(job_id: str, caller: Calling) -> Response:
+    """For staff and services: try a failed job again, as a new job that repeats none of its writes."""
+    await caller.job(job_id)
+    if not caller.holder.service:
+        caller.require("staff")
+    job = await caller.run(retry(job_id))
+    return as_json(Accepted(job.id, job.thread, job.cursor), 202)

@@ -106,6 +106,8 @@ class NodeTracker(_OnlyChains):
         self.hit_breakpoint |= isinstance(error, GraphInterrupt) and not error.args[0]
         caught = node.halt if node.halt and not self._passes_on(error) else None
         status = _status(caught or error)
+        if status == "ok" and node.job_context:
+            node.job_context.read_state()
         if status == "ok" and durable:
             self._run.after_durable_node()
         if not self._calls.closed and (node.step is not None or node.job_context):

@@ -27,6 +27,9 @@
 -- user:DIGEST            set     a user's threads
 -- closed:DIGEST          hash    a user's unsettled calls -> the tool that each closes
 -- secret                 string  the vaults' key, for those who have no DESKHAND_SECRET_KEY
+-- identity               hash    the ids of the desk's project and database; how many workers have joined
+-- versions               hash    digest -> what workers of that kind have; versions:joined and :seen say when
+-- outages                sorted set of models whose last request failed; outage:MODEL, outage_jobs:MODEL
 -- upgrading              string  there until `deskhand migrate` has converted every thread
 --
 -- A unit of work is a thread (jobs:T) or a slow call (tools:ID). It is queued or leased, never both:
@@ -225,7 +228,7 @@ end
 
 local function wake_job(job)
   local thread, status = unpack(call('HMGET', job_key(job), 'thread_id', 'status'))
-  if ENDED[status] then return end
+  if not status or ENDED[status] then return end
   if status == 'needs_approval' or status == 'needs_input' or status == 'waiting' then
     set_status(job, 'queued')
     call('HDEL', job_key(job), 'answer', 'error')

@@ -1,7 +1,7 @@
 -- Take the lease on a unit. ARGV: unit, token, the most crashes that this worker now accepts in its past,
 -- a key for the vaults if they have none yet.
 -- Returns {job, crashes, whether the job has run before, its fields, its thread's fields, that key,
--- whether the thread has checkpoints}; 0 if it has crashed more often; nil if it is done or taken.
+-- whether the thread has checkpoints, the models that have been failing}; 0 if it has crashed more often; nil if it is done or taken.
 local unit, token, most = ARGV[1], ARGV[2], tonumber(ARGV[3])
 local queue, id = string.match(unit, '^(%a+):(.*)')
 local holder, crashes = unpack(call('HMGET', work_key(unit), 'token', 'crashes'))
@@ -31,4 +31,4 @@ call('ZREM', 'dh:v2:queued:' .. queue, unit)
 call('ZADD', 'dh:v2:leases', now + LEASE_MS, unit)
 local history = call('EXISTS', thread_key(thread, 'checkpoints'))
 local fields = {call('HGETALL', job_key(job)), call('HGETALL', thread_key(thread))}
-return {job, tonumber(crashes), resumed and 1 or 0, fields[1], fields[2], secret, history}
+return {job, tonumber(crashes), resumed and 1 or 0, fields[1], fields[2], secret, history, call('ZRANGE', 'dh:v2:outages', 0, -1)}

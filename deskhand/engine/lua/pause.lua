@@ -33,7 +33,7 @@ if shown then
   call('HSET', job_key(job), 'shown', shown)
   come_to_rest(thread, shown)
 end
-if delay ~= '0' then call('ZADD', 'dh:v2:timers', now + delay, job) end
+if delay ~= '0' then call('ZADD', 'dh:v2:timers', 'LT', now + delay, job) end
 
 call('HDEL', job_key(job), 'approvals', 'confirmations', 'asks_again')
 if approvals[1] then

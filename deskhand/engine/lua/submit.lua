@@ -65,7 +65,8 @@ if asker and not interrupt then
 end
 local answers = interrupt or confirmations
 
-if answers then
+-- The engine's own jobs are few, and forgetting a user makes room.
+if answers or graph == '' then
   even_if_full()
 else
   local open, limit = unpack(call('HMGET', 'dh:v2:counts', 'open', 'limit'))

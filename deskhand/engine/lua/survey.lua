@@ -16,4 +16,13 @@ for list in words('approvals hand_offs unsettled') do found[list] = call('ZCARD'
 for target in words(call('HGET', 'dh:v2:counts', 'hooks')) do
   found.outbox = found.outbox + call('ZCARD', 'dh:v2:outbox:' .. target)
 end
+found.down = {}
+for _, model in ipairs(call('ZRANGEBYSCORE', 'dh:v2:outages', now - 120000, '+inf')) do
+  -- One job may be all that waits, so its own failures count too.
+  local down, failures = unpack(call('HMGET', 'dh:v2:outage:' .. model, 'down', 'failures'))
+  if down or tonumber(failures or 0) >= 3 then found.down[model] = true end
+end
+local memory = redis.pcall('INFO', 'memory')
+local most = type(memory) == 'string' and tonumber(string.match(memory, '\nmaxmemory:(%d+)')) or 0
+found.memory = most > 0 and tonumber(string.match(memory, '\nused_memory:(%d+)')) / most or 0
 return cjson.encode(found)

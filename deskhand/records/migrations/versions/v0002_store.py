@@ -1,4 +1,6 @@
-"""LangGraph's long-term store, and who approved a refund."""
+"""LangGraph's long-term store, the database's id, and who approved a refund."""
+
+from secrets import token_hex
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,6 +12,12 @@ TIME = sa.DateTime(timezone=True)
 
 
 def upgrade() -> None:
+    identity = op.create_table(
+        "deskhand_identity",
+        sa.Column("id", sa.Text),
+        sa.PrimaryKeyConstraint("id", name="deskhand_identity_pk"),
+    )
+    op.bulk_insert(identity, [{"id": token_hex(16)}])
     op.add_column("deskhand_refunds", sa.Column("approved_by", sa.Text))
     op.create_table(
         "deskhand_store",

@@ -84,7 +84,7 @@ function decision({ id, summary, tool, user, arguments: given, omitted, refusal 
     decide,
     h("div.meta", h("code", tool), t("for {user}", { user })),
     h("p.lead", summary),
-    refusal && h("p.note.bad", t("The last changes were refused: {refusal}", { refusal })),
+    refusal && h("p.note.bad", t("This has come back: {refusal}", { refusal })),
     notes,
     editor.node,
     more(t("Give a reason for rejecting"), field(t("The customer may be told this"), reason)),

@@ -20,6 +20,8 @@ export function health(signal) {
   const { fault } = watch(signal, async () => {
     const fleet = await get("v1/status");
     const faults = Object.entries(fleet.queues).flatMap(faultOf);
+    faults.push(...fleet.failing_models.map((model) => t("The model {model} is failing, so jobs wait.", { model })));
+    if (fleet.memory_used > 0.8) faults.push(t("Redis is nearly full. Past 90% it takes no new job."));
     redrawOne(verdict, faults, () =>
       h(
         "div.stack",

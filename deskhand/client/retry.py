@@ -1,0 +1,47 @@
+"""The flow that tries a failed job again."""
+
+from typing import Any
+
+from deskhand.engine import keys
+from deskhand.engine.checks import name
+from deskhand.engine.connection import Flow
+from deskhand.engine.jobs import Handle, gone, records
+from deskhand.engine.queue import enqueue
+from deskhand.errors import Conflict
+from deskhand.toolcalls.ledger import DESK_GRAPH
+
+
+def retry(job_id: str) -> Flow[Handle]:
+    """Try a failed job again, once, as a new job on its thread that repeats none of its writes."""
+    found = yield from records([name("job id", job_id)])
+    if not found:
+        raise gone(job_id)
+    job, key = found[0], f"retry of {job_id}"
+    request, row = job.request, job.row
+    gave_up_on_model = row["status"] == "handed_off" and row.get("delayed_since")
+    if not request.graph or not (row["status"] == "failed" or gave_up_on_model):
+        raise Conflict(
+            f"Job {job_id} is {row['status']}; only one that failed, or gave up on its model, is retried."
+        )
+    if unsettled := [each.id for each in map(job.call, job.entries.values()) if each.status == "unknown"]:
+        raise Conflict(f"Call {unsettled[0]} may or may not have happened; settle it first.")
+
+    asked: dict[str, Any] = {
+        "user": request.user,
+        "roles": sorted(request.roles),
+        "graph": request.graph,
+        "data": request.data,
+    }
+    asked |= {"agent": request.agent, "context": request.context}
+    if request.graph == DESK_GRAPH and request.text:
+        again = asked | {"retry_of": [*request.retry_of, job_id]}
+        return (yield from enqueue(again, text=request.text, thread=request.thread, key=key))
+
+    # With no input, a job takes up the step that failed, and is answered from its ledger.
+    last, retried = yield [
+        ("LINDEX", keys.thread(job.thread_id, "jobs"), -1),
+        ("EXISTS", keys.submit_key(request.user, key)),
+    ]
+    if last.decode() != job_id and not retried:
+        raise Conflict(f"The thread has gone on since job {job_id}; submit its input again instead.")
+    return (yield from enqueue(asked, thread=request.thread, key=key))

@@ -1,0 +1,138 @@
+"""What the workers have between them. During a deploy they differ, and none may overrule the others.
+
+A version is a distinct description: of graphs, agents, tools and shared settings. Workers that are alike share one.
+"""
+
+import json
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+from deskhand.codec import digest, dumps
+from deskhand.engine import keys
+from deskhand.engine.connection import Flow
+from deskhand.engine.record import pairs
+from deskhand.engine.scripts import script
+from deskhand.errors import ConfigError
+
+SHARED_SETTINGS = ("max_queue", "retention_days", "approval_hours")
+_LIVE_SECONDS = 5
+_RESTART_SECONDS = 600
+"""How long work waits for a newer version that has no worker at the moment."""
+_REMEMBERED_SECONDS = 3 * 86400
+"""How long a version's webhooks and settings outlast its last worker."""
+
+
+@dataclass(frozen=True)
+class Description:
+    graphs: dict[str, dict[str, Any]]
+    abilities: list[str]
+    """Such as `graph desk`, `agent analytics` and `tool request_refund`."""
+    hooks: dict[str, list[str]]
+    """The targets of each type of webhook."""
+    settings: dict[str, float]
+    """Those of the shared settings that were given."""
+
+    @property
+    def id(self) -> str:
+        return digest(vars(self))
+
+
+@dataclass(frozen=True)
+class _Version:
+    description: Description
+    joined: float
+    unseen_for: float
+
+
+@dataclass(frozen=True)
+class Versions:
+    joins: str = ""
+    known: dict[str, _Version] = field(default_factory=dict)
+    """Oldest first."""
+
+    def in_service(self) -> list[Description]:
+        """Return those that have a worker, and newer ones whose workers may only be restarting."""
+        live = [each for each in self.known.values() if each.unseen_for < _LIVE_SECONDS]
+        newest = max((each.joined for each in live), default=0)
+        restarting = (
+            each
+            for each in self.known.values()
+            if each.joined > newest and each.unseen_for < _RESTART_SECONDS
+        )
+        return [each.description for each in (*live, *restarting)]
+
+    def has_any(self, abilities: Collection[str]) -> bool:
+        return any(each in version.abilities for version in self.in_service() for each in abilities)
+
+    def setting(self, name: str) -> float | None:
+        """Return the largest that a worker in service was given, or else the one that was last given."""
+        given = [each.settings[name] for each in self.in_service() if name in each.settings]
+        earlier = [each for each in self._remembered() if name in each.description.settings]
+        last = min(earlier, key=lambda each: each.unseen_for, default=None)
+        return max(given) if given else last.description.settings[name] if last else None
+
+    def publish(self, default_max_queue: int) -> Flow[None]:
+        graphs: dict[str, dict[str, Any]] = {}
+        for name, graph in (pair for each in self.in_service() for pair in each.graphs.items()):
+            agents = {**graphs.get(name, {}).get("agents", {}), **graph.get("agents", {})}
+            graphs[name] = graph | ({"agents": agents} if "agents" in graph else {})
+        hooks: dict[str, set[str]] = {"hooks": set()}
+        for type, targets in (pair for each in self._remembered() for pair in each.description.hooks.items()):
+            hooks.setdefault(f"hooks:{type}", set()).update(targets)
+            hooks["hooks"].update(targets)
+        fields = {name: " ".join(sorted(targets)) for name, targets in hooks.items()}
+        fields["limit"] = str(int(self.setting("max_queue") or default_max_queue))
+        forgotten = [id for id, each in self.known.items() if each.unseen_for >= _REMEMBERED_SECONDS]
+        described = (part for name, graph in graphs.items() for part in (name, dumps(graph)))
+        yield [script("announce", self.joins, dumps(fields), dumps(forgotten), *described)]
+
+    def _remembered(self) -> list[_Version]:
+        return [each for each in self.known.values() if each.unseen_for < _REMEMBERED_SECONDS]
+
+
+def join(project: str, database: str, description: Description, *, adopts_if_idle: bool) -> Flow[None]:
+    (reply,) = yield [
+        script(
+            "join",
+            project,
+            database,
+            "if_idle" if adopts_if_idle else "",
+            description.id,
+            dumps(vars(description)),
+        )
+    ]
+    if reply != b"ok":
+        check = (
+            "the folder and its deskhand.id"
+            if reply == b"project"
+            else "DESKHAND_DATABASE_URL and DESKHAND_HOME"
+        )
+        raise ConfigError(
+            f"This Redis belongs to a desk with another {reply.decode()}; check {check}, or use another Redis. "
+            "If the change is meant, stop the desk's workers and run `deskhand adopt`."
+        )
+
+
+def read() -> Flow[Versions]:
+    (seconds, micros), joins, stored, joined, seen = yield [
+        ("TIME",),
+        ("HGET", keys.IDENTITY, "joins"),
+        ("HGETALL", keys.VERSIONS),
+        ("ZRANGE", f"{keys.VERSIONS}:joined", 0, -1, "WITHSCORES"),
+        ("ZRANGE", f"{keys.VERSIONS}:seen", 0, -1, "WITHSCORES"),
+    ]
+    now, descriptions, last_seen = int(seconds) + int(micros) / 1e6, pairs(stored), pairs(seen)
+    known = {
+        id: _Version(
+            Description(**json.loads(descriptions[id])), float(at), now - float(last_seen[id]) / 1000
+        )
+        for id, at in pairs(joined).items()
+        if id in descriptions and id in last_seen
+    }
+    return Versions((joins or b"").decode(), known)
+
+
+def disown() -> Flow[None]:
+    """Let the next worker's project and database be the desk's."""
+    yield [("DEL", keys.IDENTITY, keys.VERSIONS, f"{keys.VERSIONS}:joined", f"{keys.VERSIONS}:seen")]

@@ -1,0 +1,60 @@
+"""Turning what a tool gave into what the ledger keeps.
+
+That may run the project's code, such as a generator or a `__str__`, and masking takes long for a large result. So it
+is done in the tool's thread, under its deadline, and whatever it raises counts as raised by the tool.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import is_dataclass, replace
+from itertools import islice
+from typing import Any
+
+from pydantic import BaseModel
+
+from deskhand.errors import HandOff, ToolError, TryLater
+from deskhand.privacy.vault import Vault
+from deskhand.toolcalls.attempt import Outcome, Rendered
+from deskhand.toolcalls.iterators import read_whole
+from deskhand.toolcalls.ledger import Entry
+from deskhand.toolcalls.recorded_outcomes import seal_outcome
+from deskhand.toolcalls.serializing import MAX_RESULT_BYTES, as_json
+from deskhand.toolcalls.tool import Approval
+
+MAX_MESSAGE = 20_000
+
+
+def render_result(vault: Vault, entry: Entry, unmasked: Collection[str], outcome: Outcome) -> Outcome:
+    if not isinstance(outcome.error, ToolError | HandOff | TryLater | None):
+        return outcome
+    outcome = replace(outcome, value=read_whole(outcome.value))
+    if outcome.error is not None:
+        message = plain_text(outcome.error)
+    else:
+        said = isinstance(outcome.value, Mapping) and outcome.value.get("error")
+        message = plain_text(said) if said else ""
+    is_refusal = isinstance(outcome.error, ToolError) or (outcome.error is None and bool(message))
+    result = None if is_refusal else vault.redact(as_json(outcome.value), unmasked)
+    is_read_again = entry.task or (entry.parent and entry.write and not is_refusal)
+    rendered = Rendered(
+        result,
+        message,
+        (message or "The tool refused.") if is_refusal else None,
+        seal_outcome(vault, result, outcome) if is_read_again else None,
+    )
+    return replace(outcome, rendered=rendered)
+
+
+def render_approval(outcome: Outcome) -> Outcome:
+    """The same for an approval function."""
+    if isinstance(outcome.error, ToolError | HandOff | TryLater):
+        return replace(outcome, rendered=Rendered(message=plain_text(outcome.error)))
+    if isinstance(outcome.value, Approval):
+        return replace(outcome, value=Approval(outcome.value.approver, plain_text(outcome.value.summary)))
+    return outcome
+
+
+def plain_text(value: object) -> str:
+    """Text that can be stored and sent: half an emoji cannot."""
+    return str(value)[:MAX_MESSAGE].encode(errors="replace").decode()
+
+

@@ -1,0 +1,33 @@
+"""What a worker has, and what a unit of work needs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from deskhand.engine.graphs.graph import Graph
+from deskhand.engine.lease import Claim
+from deskhand.engine.versions import SHARED_SETTINGS, Description
+from deskhand.project import Project
+from deskhand.settings import settings
+from deskhand.toolcalls.ledger import DESK_GRAPH
+
+
+def describe(project: Project, graphs: Mapping[str, Graph], hooks: dict[str, list[str]]) -> Description:
+    described: dict[str, dict[str, Any]] = {
+        name: {"roles": graph.roles, "takes_text": graph.takes_text, "guards_input": graph.guards_input}
+        for name, graph in graphs.items()
+    }
+    if DESK_GRAPH in described:
+        described[DESK_GRAPH]["agents"] = {name: sorted(each.roles) for name, each in project.agents.items()}
+    named = {"graph": graphs, "agent": project.agents, "tool": project.all_tools}
+    abilities = sorted(f"{kind} {name}" for kind, names in named.items() for name in names)
+    given = {
+        name: getattr(settings(), name) for name in SHARED_SETTINGS if name in settings().model_fields_set
+    }
+    return Description(described, abilities, hooks, given)
+
+
+def needs_of(claim: Claim) -> set[str]:
+    job = claim.job
+    open_calls = {f"tool {each.name}" for each in job.entries.values() if not (each.finished or each.parent)}
+    agents = {f"agent {name}" for name in (job.request.agent, job.row.get("agent")) if name}
+    return open_calls | agents | ({f"graph {job.request.graph}"} if job.request.graph else set())

@@ -1,0 +1,91 @@
+"""The model's provider is down for a while."""
+
+import pytest
+
+from deskhand import Conflict
+from deskhand.testing.scripted import call, plan, told
+from tests.api.serving import Api
+from tests.support.graphs import add_graphs
+from tests.support.needs import wait_for
+
+
+def go_down(desk):
+    """Return what brings it up again."""
+    usual, desk.model.next_turn = desk.model.next_turn, lambda request: {"status": 503}
+    return lambda: setattr(desk.model, "next_turn", usual)
+
+
+def test_jobs_back_off_together_health_shows_it_and_all_are_answered(own_risky):
+    desk, come_up = own_risky, go_down(own_risky)
+    for _ in range(2):
+        desk.start_worker()
+    api = Api(desk)
+    try:
+        first = [desk.submit("Hello") for _ in range(3)]
+        wait_for(lambda: api.http.get("/healthz").status_code == 503)
+        wait_for(lambda: desk.redis.db.hexists("dh:v2:outage:scripted", "down"))
+        assert "provider is failing" in api.http.get("/healthz").text
+        later = [desk.submit(f"Question {number}") for number in range(60)]
+        wait_for(lambda: desk.redis.db.zcard("dh:v2:outage_jobs:scripted") == 63)
+        assert sum("Question" in str(each) for each in desk.model.requests) < 20
+
+        come_up()
+        assert {job.wait(timeout=60).status for job in first + later} == {"done"}
+        assert [each.data for each in first[0].events() if each.type == "delayed"] == [
+            {"reason": "model", "name": "scripted"}
+        ]
+        assert api.http.get("/healthz").status_code == 200
+    finally:
+        api.close()
+
+
+def test_requests_that_always_fail_keep_no_other_job_out(own_risky):
+    desk = own_risky
+    desk.start_worker()
+    poisoned = [desk.submit(plan({"status": 500})) for _ in range(5)]
+    wait_for(lambda: desk.redis.db.hexists("dh:v2:outage:scripted", "down"))
+    assert [desk.run(f"Hello {number}").status for number in range(3)] == ["done"] * 3
+    assert not any(job.result().status in ("failed", "done") for job in poisoned)
+
+
+def test_when_the_time_is_up_it_goes_to_a_person_who_can_retry_it(own_risky):
+    desk = own_risky
+    desk.start_worker(DESKHAND_OUTAGE_SECONDS="1")
+    pay = call("pay", tag="a", amount=7)
+    desk.model.script(pay, *[{"status": 503}] * 20)
+    result = desk.run("Pay me")
+    assert (result.status, result.answer[:23]) == ("handed_off", "This has been done: pay")
+    assert "HTTP 503" in desk.client.hand_offs()[0].summary
+
+    desk.model.reset()
+    desk.model.script(pay, "Paid.")
+    again = desk.client.retry(result.job_id)
+    assert desk.client.retry(result.job_id).id == again.id
+    assert (again.wait(timeout=30).answer, again.thread, desk.did("a")) == ("Paid.", result.thread, ["pay:7"])
+
+
+def test_a_retry_repeats_no_write_however_often_it_fails(risky, tag):
+    pay = call("pay", tag=tag)
+    result = risky.run(plan(pay, {"status": 400}))
+    for _ in range(2):
+        result = risky.client.retry(result.job_id).wait(timeout=30)
+        assert (result.status, result.calls[0].status) == ("failed", "rejected")
+    assert risky.did(tag) == ["pay:1"]
+    done = risky.run(plan(call("look", tag=tag)))
+    with pytest.raises(Conflict, match="only one that failed"):
+        risky.client.retry(done.job_id)
+    assert len(told(done)) == 1
+
+
+def test_a_retry_of_a_plain_graph_takes_up_the_step_that_failed(own_risky):
+    desk = own_risky
+    add_graphs(desk.project)
+    desk.start_worker()
+    failed, unknown = (
+        desk.client.submit(graph="doer", input={"tag": tag, "steps": steps}).wait(timeout=30)
+        for tag, steps in (("a", ["pay", "raise_until_open"]), ("b", ["break_down"]))
+    )
+    with pytest.raises(Conflict, match="settle it first"):
+        desk.client.retry(unknown.job_id)
+    desk.open_gate("a")
+    assert (desk.client.retry(failed.job_id).wait(timeout=30).status, desk.did("a")) == ("done", ["pay:1"])
