@@ -30,13 +30,18 @@ class Postgres:
         subprocess.run(
             [programs / "initdb", *initdb.split()], cwd=folder, check=True, stdout=subprocess.DEVNULL, **owner
         )
+        self._program, self._folder, self._owner = programs / "postgres", folder, owner
+        self.log = folder / "log"
+
+    def start(self):
+        """Return once it answers. After `stop`, it comes back with the same port and data."""
         # A zone far from UTC shows up any time that is read or written without one.
         options = f"-D data -h 127.0.0.1 -p {self.port} -c unix_socket_directories= -F -c timezone=Asia/Tokyo"
-        self.log = folder / "log"
-        with self.log.open("w") as log:
+        with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                [programs / "postgres", *options.split()], cwd=folder, stdout=log, stderr=log, **owner
+                [self._program, *options.split()], cwd=self._folder, stdout=log, stderr=log, **self._owner
             )
+        wait_for(self.is_up)
 
     def url(self, name):
         return f"postgresql://desk:{PASSWORD}@127.0.0.1:{self.port}/{name}"
@@ -53,8 +58,9 @@ class Postgres:
             return False
         return True
 
-    def stop(self):
-        self.process.send_signal(signal.SIGQUIT)
+    def stop(self, number=signal.SIGQUIT):
+        """By default as in a crash. SIGINT is the orderly stop of a planned restart."""
+        self.process.send_signal(number)
         self.process.wait()
 
 
@@ -83,7 +89,7 @@ def running():
     with tempfile.TemporaryDirectory(prefix="deskhand-postgres-") as folder:
         server = Postgres(programs(), Path(folder))
         try:
-            wait_for(server.is_up)
+            server.start()
             yield server
         finally:
             server.stop()
