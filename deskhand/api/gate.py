@@ -1,6 +1,5 @@
 """Middleware that authenticates and rate-limits every request before any route sees it."""
 
-import time
 from collections.abc import Callable
 from functools import partial
 
@@ -15,13 +14,11 @@ from deskhand.api.replies import failure
 from deskhand.engine import credentials
 from deskhand.engine.connection import AsyncConnection, Flow
 from deskhand.engine.credentials import Holder
-from deskhand.errors import DeskhandError, Forbidden, RateLimited, TooLarge, Unauthorized
+from deskhand.errors import DeskhandError, Forbidden, TooLarge, Unauthorized
 from deskhand.settings import settings
 
 OPEN = frozenset({"/healthz", "/signin"})
 MAX_BODY_BYTES = 4 * 2**20
-SERVICE_FACTOR = 100
-"""A service acts for many users, so its limits are this many times a person's."""
 _HEADERS = {
     b"cache-control": b"no-store",
     b"x-content-type-options": b"nosniff",
@@ -34,7 +31,6 @@ class Gate:
     def __init__(self, app: ASGIApp, connection: AsyncConnection) -> None:
         self._app = RequestBodyLimitMiddleware(app, MAX_BODY_BYTES)  # For a body of no stated length.
         self._connection = connection
-        self._full_at: dict[str, float] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -57,18 +53,9 @@ class Gate:
 
     async def _authenticate(self, request: HTTPConnection) -> Caller:
         verify = _verifier(request)
-        if not (holder := await self._connection.run(verify())):
+        if not (holder := await self._connection.run(verify(settings().rate_limit))):
             raise Unauthorized("The key or session is unknown, revoked or expired; get a new one.")
-        self._rate_limit(holder)
         return Caller(holder, self._connection, verify)
-
-    def _rate_limit(self, holder: Holder) -> None:
-        """Apply a token bucket of one minute's requests, stored as the time at which it is full again."""
-        limit, now = settings().rate_limit * (SERVICE_FACTOR if holder.service else 1), time.monotonic()
-        full_at = max(now, self._full_at.get(holder.key, now)) + 60 / limit
-        if full_at - now > 60:
-            raise RateLimited(f"This key may send {limit:,} requests a minute; slow down.")
-        self._full_at[holder.key] = full_at
 
 
 def _check_size(request: HTTPConnection) -> None:
@@ -76,7 +63,7 @@ def _check_size(request: HTTPConnection) -> None:
         raise TooLarge(f"The body is over {MAX_BODY_BYTES >> 20} MB; send less.")
 
 
-def _verifier(request: HTTPConnection) -> Callable[[], Flow[Holder | None]]:
+def _verifier(request: HTTPConnection) -> Callable[..., Flow[Holder | None]]:
     scheme, _, key = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         return partial(credentials.holder_of_key, key.strip())

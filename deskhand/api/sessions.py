@@ -15,6 +15,7 @@ from deskhand.codec import digest
 from deskhand.engine import credentials
 from deskhand.engine.credentials import Holder
 from deskhand.errors import Forbidden
+from deskhand.settings import settings
 
 browser = APIRouter(include_in_schema=False)
 router = routing.router("Keys")
@@ -45,7 +46,9 @@ async def enter_key(request: Request) -> Response:
     if not _is_same_origin(request):
         raise Forbidden("Sign in on the console's own page.")
     key = parse_qs((await request.body())[:1000].decode(errors="replace")).get("key", [""])[0]
-    holder = await request.app.state.connection.run(credentials.holder_of_key(key.strip()))
+    holder = await request.app.state.connection.run(
+        credentials.holder_of_key(key.strip(), settings().rate_limit)
+    )
     return (
         await _start_session(request, holder) if holder else sign_in_page("That key is unknown or revoked.")
     )

@@ -12,10 +12,13 @@ from deskhand.engine import keys
 from deskhand.engine.checks import name, role_names
 from deskhand.engine.connection import Flow
 from deskhand.engine.record import pairs
-from deskhand.errors import Conflict, NotFound
+from deskhand.engine.scripts import script
+from deskhand.errors import Conflict, NotFound, RateLimited
 from deskhand.toolcalls.ledger import EVERY_ROLE
 
 SESSION_SECONDS = 12 * 3600
+SERVICE_FACTOR = 100
+"""A service acts for many users, so its rate limit is this many times a person's."""
 _ID_LENGTH = 10
 
 
@@ -82,8 +85,9 @@ def roles_of(user: str) -> Flow[set[str]]:
     return used.union(*(each.roles for each in map(_holder, filter(None, stored)) if not each.service))
 
 
-def holder_of_key(key: str) -> Flow[Holder | None]:
-    return (yield from _key_holder(_digest(key)))
+def holder_of_key(key: str, rate_limit: int = 0) -> Flow[Holder | None]:
+    """With a `rate_limit`, in requests a minute, this counts as one and may raise RateLimited."""
+    return (yield from _admit(_digest(key), "", rate_limit))
 
 
 def issue(kind: str, holder: Holder) -> Flow[str]:
@@ -93,10 +97,9 @@ def issue(kind: str, holder: Holder) -> Flow[str]:
     return token
 
 
-def holder_of_session(token: str) -> Flow[Holder | None]:
-    (stored,) = yield [("GET", _place("session", token))]
-    holder = _holder(stored) if stored else None
-    return (yield from _key_holder(holder.key)) if holder and holder.key else holder
+def holder_of_session(token: str, rate_limit: int = 0) -> Flow[Holder | None]:
+    """A session that was opened with a key shares that key's rate limit, and ends with it."""
+    return (yield from _admit("", _place("session", token), rate_limit))
 
 
 def spend(kind: str, token: str) -> Flow[Holder | None]:
@@ -105,9 +108,14 @@ def spend(kind: str, token: str) -> Flow[Holder | None]:
     return _holder(stored) if stored else None
 
 
-def _key_holder(digest: str) -> Flow[Holder | None]:
-    (stored,) = yield [("HGET", keys.API_KEYS, digest)]
-    return _holder(stored) if stored else None
+def _admit(digest: str, session: str, rate_limit: int) -> Flow[Holder | None]:
+    (reply,) = yield [script("admit", digest, session, rate_limit, rate_limit * SERVICE_FACTOR)]
+    if not reply:
+        return None
+    stored, exceeded = reply
+    if exceeded:
+        raise RateLimited(f"This key may send {exceeded:,} requests a minute; slow down.")
+    return _holder(stored)
 
 
 def _holder(stored: str | bytes) -> Holder:

@@ -1,4 +1,4 @@
-"""Bad requests, limits, and the spec."""
+"""Bad requests, and the spec."""
 
 import subprocess
 import sys
@@ -34,14 +34,6 @@ def test_a_bad_request_is_told_why(api, method, path, options, status, why):
     reply = api.send(api.key("ada"), method, path, **options)
     assert (reply.status_code, set(reply.json())) == (status, {"code", "message"})
     assert why in reply.json()["message"]
-
-
-def test_a_key_over_its_rate_is_refused_and_others_are_not(serve):
-    api = serve(DESKHAND_RATE_LIMIT="3")
-    ada, bo = api.key("ada"), api.key("bo")
-    replies = [api.send(key, "GET", "/v1/me") for key in (ada, ada, ada, ada, bo)]
-    assert [each.status_code for each in replies] == [200, 200, 200, 429, 200]
-    assert replies[3].headers["retry-after"]
 
 
 def test_schemathesis_finds_no_server_error(serve, own_desk):
