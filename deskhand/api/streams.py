@@ -3,22 +3,25 @@
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import Annotated, Any
+from contextlib import contextmanager, nullcontext, suppress
+from typing import Annotated, Any, NamedTuple
 
 from fastapi import Depends, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from deskhand.api.caller import Caller
+from deskhand.api.caller import SEE_CALLS, Caller
 from deskhand.codec import to_wire
 from deskhand.engine.connection import AsyncConnection
 from deskhand.engine.feed import Feed
 from deskhand.errors import DeskhandError, RateLimited
 from deskhand.results import Event
 
-MAX_OPEN_PER_KEY = 1500
 MAX_OPEN = 4000
 """Each holds a connection to Redis, which accepts 10,000 by default."""
+MAX_OPEN_FOR_CUSTOMERS = 3000
+"""All of them together. The rest is kept for staff and services."""
+MAX_OPEN_PER_CUSTOMER = 50
+MAX_OPEN_PER_STAFF = 1500
 _HEARTBEAT_SECONDS = 15
 
 After = Annotated[str | None, Query(description="The id of the last event that you saw.")]
@@ -29,46 +32,82 @@ EVENTS: Any = {
 }
 
 
+class _Share(NamedTuple):
+    """A part of the slots, and why a request is refused when that part is in use."""
+
+    size: int
+    refusal: str
+    user: str = ""
+
+
+def _shares(caller: Caller) -> list[_Share]:
+    """A person's share covers all their keys and sessions."""
+    busy = "Too many streams and waiting requests are open; try again soon, or add an API process."
+    own = "You have too many streams and waiting requests open; close some."
+    everyone, user = _Share(MAX_OPEN, busy), caller.holder.user
+    if caller.holder.service:
+        return [everyone]
+    if caller.has(*SEE_CALLS):
+        return [_Share(MAX_OPEN_PER_STAFF, own, user), everyone]
+    return [_Share(MAX_OPEN_PER_CUSTOMER, own, user), _Share(MAX_OPEN_FOR_CUSTOMERS, busy), everyone]
+
+
 class Streams:
     def __init__(self, connection: AsyncConnection) -> None:
         self.connection = connection
         self.closing = False
         """Set when the server stops. Readers then reconnect, and go on from their last event."""
-        self._open: Counter[str] = Counter()
-        self._total = 0
+        self._open: Counter[_Share] = Counter()
 
     @contextmanager
     def holding(self, caller: Caller) -> Iterator[None]:
-        key = caller.holder.key
+        """Take a slot for a request that waits."""
         self._check_capacity(caller)
-        self._open[key] += 1
-        self._total += 1
+        shares = _shares(caller)
+        self._open.update(shares)
         try:
             yield
         finally:
-            self._open[key] -= 1
-            self._total -= 1
+            for share in shares:
+                self._open[share] -= 1
+                if not self._open[share]:
+                    del self._open[share]
 
     async def respond(
-        self, caller: Caller, feed: Feed, *, once: bool, may_read: Callable[[], Awaitable[Any]] | None = None
+        self,
+        caller: Caller,
+        feed: Feed,
+        *,
+        once: bool,
+        waits: bool = True,
+        may_read: Callable[[], Awaitable[Any]] | None = None,
     ) -> Response:
-        """`once` ends the stream with its first events. `may_read` raises if a batch must not be sent."""
+        """`once` ends the stream with its first events. `may_read` raises if a batch must not be sent.
+
+        It takes a slot only if it `waits`, which a feed with a timeout of 0 does not.
+        """
         await caller.run(feed.check())
         if feed.ended:
             return Response(status_code=204)
-        self._check_capacity(caller)
-        chunks = self._chunks(caller, feed, once, may_read)
+        if waits:
+            self._check_capacity(caller)
+        chunks = self._chunks(caller, feed, once, waits, may_read)
         if once:
             return Response(b"".join([chunk async for chunk in chunks]), media_type="text/event-stream")
         return StreamingResponse(chunks, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
 
     async def _chunks(
-        self, caller: Caller, feed: Feed, once: bool, may_read: Callable[[], Awaitable[Any]] | None
+        self,
+        caller: Caller,
+        feed: Feed,
+        once: bool,
+        waits: bool,
+        may_read: Callable[[], Awaitable[Any]] | None,
     ) -> AsyncIterator[bytes]:
         yield f"retry: 1000\nid: {feed.cursor}\n\n".encode()
         sent = time.monotonic()
         # The status has been sent, so an error can only end the stream. The reader learns of it on reconnecting.
-        with suppress(DeskhandError), self.holding(caller):
+        with suppress(DeskhandError), self.holding(caller) if waits else nullcontext():
             while not (feed.ended or self.closing):
                 events = await self.connection.run(feed.read())
                 if not events and time.monotonic() - sent < _HEARTBEAT_SECONDS:
@@ -83,11 +122,9 @@ class Streams:
                     return
 
     def _check_capacity(self, caller: Caller) -> None:
-        limit = MAX_OPEN if caller.holder.service else MAX_OPEN_PER_KEY
-        if self._open[caller.holder.key] >= limit or self._total >= MAX_OPEN:
-            raise RateLimited(
-                "Too many streams and waiting requests are open; close some, or add an API process."
-            )
+        for share in _shares(caller):
+            if self._open[share] >= share.size:
+                raise RateLimited(share.refusal)
 
 
 def _sse_frame(event: Event) -> bytes:

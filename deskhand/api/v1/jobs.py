@@ -82,10 +82,12 @@ async def list_jobs(
 @router.get("/jobs/{job_id}", response_model=JobResult)
 async def get_job(job_id: str, caller: Calling, streams: Streaming, wait: Wait = None) -> Response:
     """The job as it stands, after waiting up to `wait` seconds for it to end or need a person."""
-    job, status, deadline = await caller.job(job_id), "", time.monotonic() + (wait or 0)
-    with streams.holding(caller):
-        while status not in AT_REST and not streams.closing and (now := time.monotonic()) < deadline:
-            status = await streams.connection.run(jobs.come_to_rest(job, min(deadline, now + LONGEST_BLOCK)))
+    job, deadline = await caller.job(job_id), time.monotonic() + (wait or 0)
+    if wait and (status := await caller.run(jobs.come_to_rest(job, deadline=0))) not in AT_REST:
+        with streams.holding(caller):
+            while status not in AT_REST and not streams.closing and (now := time.monotonic()) < deadline:
+                until = min(deadline, now + LONGEST_BLOCK)
+                status = await streams.connection.run(jobs.come_to_rest(job, until))
     result, names = await caller.run(jobs.outline(job))
     files = map(FileInfo, names, await caller.run(jobs.sizes(job, names)))
     return as_json(vars(caller.shown(result)) | {"files": list(files)})
@@ -102,7 +104,7 @@ async def job_events(
 ) -> Response:
     """Server-sent events until the job ends. With `wait`, only the first that come within that time."""
     feed = JobFeed(await caller.job(job_id), last_event_id or after, wait)
-    return await streams.respond(caller, feed, once=wait is not None)
+    return await streams.respond(caller, feed, once=wait is not None, waits=wait != 0)
 
 
 @router.get("/jobs/{job_id}/files/{name}", response_class=Response, responses={200: {"content": {"*/*": {}}}})
