@@ -27,12 +27,15 @@ def connected() -> Iterator[Connection]:
                 "fix that and try again",
             ) from None
         finally:
-            # Not back to the pool: closing is what drops the temporary table.
+            # Not back to the pool: on SQLite, closing is what drops the temporary table.
             connection.invalidate()
 
 
 def stage(connection: Connection, columns: Iterable[Column[Any]], batches: Iterable[Columns]) -> Table:
-    table = Table("deskhand_staged", MetaData(), *columns, prefixes=["TEMPORARY"])
+    """On PostgreSQL the table ends with the transaction, since behind a pooler the connection is not ours alone."""
+    table = Table(
+        "deskhand_staged", MetaData(), *columns, prefixes=["TEMPORARY"], postgresql_on_commit="DROP"
+    )
     table.create(connection)
     driver: Any = connection.connection.driver_connection
     if connection.dialect.name == "sqlite":
@@ -49,8 +52,14 @@ def stage(connection: Connection, columns: Iterable[Column[Any]], batches: Itera
             for batch in batches:
                 for row in zip(*batch, strict=True):
                     copy.write_row(row)
-    connection.commit()
     return table
+
+
+def lock(connection: Connection, name: str) -> None:
+    """Take the lock for the last step, keeping the staged rows."""
+    if connection.dialect.name == "sqlite":
+        connection.commit()  # It locks only as a transaction begins.
+    drivers.lock(connection, name)
 
 
 def _formatter(connection: Connection, column: Column[Any]) -> Callable[[Any], Any] | None:

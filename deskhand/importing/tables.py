@@ -39,7 +39,7 @@ def import_table(path: Path, name: str, options: Options) -> Summary:
             for batch in sheet.batches("Loading")
         )
         staged = staging.stage(connection, map(_sql_column, columns.values()), batches)
-        drivers.lock(connection, f"import {name}")
+        staging.lock(connection, f"import {name}")
         marker = sa.CheckConstraint(sa.true(), name=_marker_name(name))
         table = sa.Table(name, sa.MetaData(), *map(_sql_column, columns.values()), marker)
         replaced = _create_or_empty(connection, table)

@@ -11,7 +11,7 @@ from deskhand.importing.helpdesk_export import TIMES, Export, Mappings
 from deskhand.importing.helpdesks import FIELDS, spelling
 from deskhand.importing.options import Options, Summary, counted, import_failed, listed, quoted
 from deskhand.importing.sheet import Sheet
-from deskhand.records import drivers, sample, ticket_index
+from deskhand.records import sample, ticket_index
 from deskhand.records import tables as t
 from deskhand.records.column_types import UtcTime
 from deskhand.records.ticket_search import UNFINISHED
@@ -52,9 +52,8 @@ def import_tickets(path: Path, options: Options, mappings: Mappings) -> Summary:
         staged = staging.stage(connection, columns, map(_staged, export.batches()))
         _reject_duplicate_ids(connection, staged, export.columns["id"].header)
         rows = connection.execute(sa.select(sa.func.count()).select_from(staged)).scalar_one()
-        connection.commit()
 
-        drivers.lock(connection, "load")
+        staging.lock(connection, "load")
         export.counts["sample"] = sample.remove_tickets(connection)
         with ticket_index.in_bulk(connection):
             updated, export.counts["kept"] = _update(connection, staged, export.columns)

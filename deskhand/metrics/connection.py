@@ -65,12 +65,11 @@ def schema_version(connection: Connection) -> int | None:
 
 @lru_cache(maxsize=8)
 def _engine(url: URL) -> Engine:
-    # No pool: a connection carries its own deadline and time zone, and none idles on a team's database.
+    # No pool: a SQLite connection carries its own deadline, and none idles on a team's database.
     if url.drivername == "sqlite":
         uri = f"{Path(str(url.database)).as_uri()}?mode=ro"
         return create_engine("sqlite://", creator=lambda: sqlite3.connect(uri, uri=True), poolclass=NullPool)
-    url = url.set(query={"connect_timeout": str(drivers.CONNECT_SECONDS), **url.query})
-    return create_engine(url, poolclass=NullPool, execution_options={"postgresql_readonly": True})
+    return drivers.create_postgres(url, poolclass=NullPool, execution_options={"postgresql_readonly": True})
 
 
 def _set_timeout(connection: Connection, timeout: float) -> None:

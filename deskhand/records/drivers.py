@@ -1,5 +1,6 @@
 """All that differs between SQLite and PostgreSQL."""
 
+import re
 import sqlite3
 import time
 from contextlib import suppress
@@ -15,6 +16,8 @@ from deskhand.errors import ConfigError, Unavailable
 
 BUSY_SECONDS = 30
 CONNECT_SECONDS = 5
+# Spaces part the options, and a backslash escapes the next character.
+_SEARCH_PATH = re.compile(r"(?<!\S)(?:-c\s*|--)search[_-]path=((?:\\.|\S)*)")
 
 
 def parse(text: str) -> URL:
@@ -54,12 +57,35 @@ def create(url: URL) -> Engine:
         engine = create_engine(url, hide_parameters=True, connect_args={"timeout": BUSY_SECONDS})
         event.listen(engine, "connect", _prepare_sqlite)
     else:
-        url = url.set(query={"connect_timeout": str(CONNECT_SECONDS), **url.query})
-        engine = create_engine(
+        engine = create_postgres(
             url, hide_parameters=True, pool_pre_ping=True, isolation_level="READ COMMITTED"
         )
     event.listen(engine, "handle_error", lambda context: _raise_if_unreachable(url, context))
     return engine
+
+
+def create_postgres(url: URL, **options: Any) -> Engine:
+    """Return an engine that keeps nothing on the server between transactions.
+
+    Behind a pooler such as PgBouncer, each transaction may get another server connection, which others also use.
+    """
+    url, search_path = _without_search_path(url)
+    url = url.set(query={"connect_timeout": str(CONNECT_SECONDS), **url.query})
+    engine = create_engine(url, connect_args={"prepare_threshold": None}, **options)
+    if search_path is not None:
+        set_locally = select(func.set_config("search_path", search_path, True))
+        event.listen(engine, "begin", lambda connection: connection.execute(set_locally).close())
+    return engine
+
+
+def _without_search_path(url: URL) -> tuple[URL, str | None]:
+    """Take the search path out of the start-up options, which a pooler refuses or silently drops."""
+    options = " ".join(url.normalized_query.get("options", ()))
+    if not (paths := _SEARCH_PATH.findall(options)):
+        return url, None
+    rest = _SEARCH_PATH.sub("", options).strip()
+    url = url.update_query_dict({"options": rest}) if rest else url.difference_update_query(["options"])
+    return url, re.sub(r"\\(.)", r"\1", paths[-1])
 
 
 def lock(connection: Connection, name: str) -> None:
@@ -122,4 +148,7 @@ def _raise_if_unreachable(url: URL, context: ExceptionContext) -> None:
 
 def reason(error: BaseException | None) -> str:
     """Shorten a driver's error, which may run to many lines, to its cause."""
-    return str(error).partition("\n")[0].rpartition(": ")[2].strip(" .")
+    line = str(error).partition("\n")[0]
+    if refused := re.search(r"unsupported startup parameter.*", line):
+        return f"its pooler says {refused[0]}; take that out of the URL, and use ALTER ROLE … SET"
+    return line.rpartition(": ")[2].strip(" .")

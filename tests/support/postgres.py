@@ -23,7 +23,7 @@ PASSWORD = uuid4().hex
 class Postgres:
     def __init__(self, programs, folder):
         self.port = free_port()
-        owner = _give_away(folder) if os.geteuid() == 0 else {}
+        owner = give_away(folder)
         (folder / "password").write_text(PASSWORD)
         (folder / "password").chmod(0o644)
         initdb = "-D data -U desk --pwfile=password -A password -E UTF8 --no-locale --no-sync"
@@ -64,8 +64,10 @@ class Postgres:
         self.process.wait()
 
 
-def _give_away(folder):
-    """PostgreSQL refuses to run as root."""
+def give_away(folder):
+    """Return Popen's options for the folder's owner. PostgreSQL and PgBouncer refuse to run as root."""
+    if os.geteuid() != 0:
+        return {}
     accounts = {account.pw_name: account for account in pwd.getpwall()}
     account = accounts.get("postgres") or accounts["nobody"]
     os.chown(folder, account.pw_uid, account.pw_gid)
