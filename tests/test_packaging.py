@@ -74,4 +74,30 @@ def test_compose_keeps_its_stores_durable_and_on_loopback():
     assert (
         "--appendonly yes --appendfsync always --maxmemory-policy noeviction" in services["redis"]["command"]
     )
-    assert "\nUSER deskhand\n" in (ROOT / "Dockerfile").read_text()
+
+
+def test_the_images_user_owns_its_folder():
+    steps = (ROOT / "Dockerfile").read_text().splitlines()
+    assert "USER deskhand" in steps
+    assert steps[steps.index("WORKDIR /app") - 1].endswith("install -d -o deskhand -g deskhand /app")
+    assert {step.split()[1] for step in steps if step.startswith("COPY")} == {"--chown=deskhand:deskhand"}
+
+
+@pytest.mark.parametrize(
+    "platform", ["x86_64-apple-darwin", "aarch64-apple-darwin", "aarch64-unknown-linux-gnu"]
+)
+def test_every_pin_has_a_wheel(platform, tmp_path):
+    command = [
+        sys.executable,
+        "-m",
+        "uv",
+        "pip",
+        "install",
+        "--dry-run",
+        "--system-certs",
+        "--target",
+        tmp_path,
+    ]
+    command += ["--python-platform", platform, "--only-binary", ":all:", "-r", ROOT / "requirements.txt"]
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
