@@ -23,20 +23,25 @@ PASSWORD = uuid4().hex
 class Postgres:
     def __init__(self, programs, folder):
         self.port = free_port()
-        owner = _give_away(folder) if os.geteuid() == 0 else {}
+        owner = give_away(folder)
         (folder / "password").write_text(PASSWORD)
         (folder / "password").chmod(0o644)
         initdb = "-D data -U desk --pwfile=password -A password -E UTF8 --no-locale --no-sync"
         subprocess.run(
             [programs / "initdb", *initdb.split()], cwd=folder, check=True, stdout=subprocess.DEVNULL, **owner
         )
+        self._program, self._folder, self._owner = programs / "postgres", folder, owner
+        self.log = folder / "log"
+
+    def start(self):
+        """Return once it answers. After `stop`, it comes back with the same port and data."""
         # A zone far from UTC shows up any time that is read or written without one.
         options = f"-D data -h 127.0.0.1 -p {self.port} -c unix_socket_directories= -F -c timezone=Asia/Tokyo"
-        self.log = folder / "log"
-        with self.log.open("w") as log:
+        with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                [programs / "postgres", *options.split()], cwd=folder, stdout=log, stderr=log, **owner
+                [self._program, *options.split()], cwd=self._folder, stdout=log, stderr=log, **self._owner
             )
+        wait_for(self.is_up)
 
     def url(self, name):
         return f"postgresql://desk:{PASSWORD}@127.0.0.1:{self.port}/{name}"
@@ -53,13 +58,16 @@ class Postgres:
             return False
         return True
 
-    def stop(self):
-        self.process.send_signal(signal.SIGQUIT)
+    def stop(self, number=signal.SIGQUIT):
+        """By default as in a crash. SIGINT is the orderly stop of a planned restart."""
+        self.process.send_signal(number)
         self.process.wait()
 
 
-def _give_away(folder):
-    """PostgreSQL refuses to run as root."""
+def give_away(folder):
+    """Return Popen's options for the folder's owner. PostgreSQL and PgBouncer refuse to run as root."""
+    if os.geteuid() != 0:
+        return {}
     accounts = {account.pw_name: account for account in pwd.getpwall()}
     account = accounts.get("postgres") or accounts["nobody"]
     os.chown(folder, account.pw_uid, account.pw_gid)
@@ -83,7 +91,7 @@ def running():
     with tempfile.TemporaryDirectory(prefix="deskhand-postgres-") as folder:
         server = Postgres(programs(), Path(folder))
         try:
-            wait_for(server.is_up)
+            server.start()
             yield server
         finally:
             server.stop()
