@@ -60,7 +60,8 @@ class Context:
     def attach(self, name: str, content: bytes | str) -> None:
         """Hand a file to the caller, in `result.files`, if this call succeeds."""
         body = content.encode(errors="replace") if isinstance(content, str) else bytes(memoryview(content))
-        if name in ("", ".", "..") or "/" in name or "\\" in name or not name.isprintable():
+        is_plain = isinstance(name, str) and name.isprintable() and "/" not in name and "\\" not in name
+        if not is_plain or name in ("", ".", ".."):
             raise ValueError(f"{name!r} is not a plain file name. Use one such as 'report.csv'.")
         if len(body) > MAX_FILE_BYTES:
             raise ToolError(f"{name} is over the limit of {MAX_FILE_BYTES >> 20} MB a file. Ask for less.")

@@ -67,7 +67,9 @@ class JobContext:
 
     def read_state(self) -> None:
         """Take the state as the function has left it. That may run the project's code, so do it in its thread."""
-        self._state_after = {plain_text(key): as_json(read_whole(value)) for key, value in self.context.state.items()}
+        self._state_after = {
+            plain_text(key): as_json(read_whole(value)) for key, value in self.context.state.items()
+        }
 
     def close(self) -> None:
         self.context.on_progress = None

@@ -4,12 +4,8 @@ That may run the project's code, such as a generator or a `__str__`, and masking
 is done in the tool's thread, under its deadline, and whatever it raises counts as raised by the tool.
 """
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import is_dataclass, replace
-from itertools import islice
-from typing import Any
-
-from pydantic import BaseModel
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 from deskhand.errors import HandOff, ToolError, TryLater
 from deskhand.privacy.vault import Vault
@@ -17,7 +13,7 @@ from deskhand.toolcalls.attempt import Outcome, Rendered
 from deskhand.toolcalls.iterators import read_whole
 from deskhand.toolcalls.ledger import Entry
 from deskhand.toolcalls.recorded_outcomes import seal_outcome
-from deskhand.toolcalls.serializing import MAX_RESULT_BYTES, as_json
+from deskhand.toolcalls.serializing import as_json
 from deskhand.toolcalls.tool import Approval
 
 MAX_MESSAGE = 20_000
@@ -56,5 +52,3 @@ def render_approval(outcome: Outcome) -> Outcome:
 def plain_text(value: object) -> str:
     """Text that can be stored and sent: half an emoji cannot."""
     return str(value)[:MAX_MESSAGE].encode(errors="replace").decode()
-
-

@@ -61,7 +61,7 @@ async def thread_events(
     may_read = partial(caller.thread, thread, caller.whose(user))
     await may_read()
     feed = Feed(threads.id_of(thread, caller.whose(user)), last_event_id or after, wait)
-    return await streams.respond(caller, feed, once=wait is not None, may_read=may_read)
+    return await streams.respond(caller, feed, once=wait is not None, waits=wait != 0, may_read=may_read)
 
 
 @router.post("/thread/take-over", status_code=204)

@@ -24,6 +24,7 @@
 -- outbox:TARGET          sorted set of webhooks (type, job, call or interrupt, time), by when each is due
 -- keys                   hash    an API key's digest -> its holder; keys:DIGEST is the set of a user's
 -- session:DIGEST, link:DIGEST   strings that expire: a browser's session, a sign-in link
+-- rate:MINUTE            hash    a key or a session -> when its bucket is full again; it expires, and is not persisted
 -- user:DIGEST            set     a user's threads
 -- closed:DIGEST          hash    a user's unsettled calls -> the tool that each closes
 -- secret                 string  the vaults' key, for those who have no DESKHAND_SECRET_KEY
