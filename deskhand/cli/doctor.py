@@ -35,7 +35,7 @@ def doctor() -> None:
 
     with ExitStack() as stack:
         stack.enter_context(redis.running())
-        connection = stack.enter_context(closing(Connection(redis_url())))
+        connection = stack.enter_context(closing(Connection(redis_url(), retry_timeout=2)))
         passed = [
             check("project", _project) and check("model", _model) and check("graphs", _graphs),
             check("database", database.describe),

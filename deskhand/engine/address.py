@@ -3,7 +3,6 @@
 import os
 import stat
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from deskhand.codec import digest
 from deskhand.errors import ConfigError
@@ -31,8 +30,17 @@ def is_embedded(url: str) -> bool:
 
 def shown(url: str) -> str:
     """The address without its credentials."""
-    parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+    scheme, _, hosts, path, _ = split(url)
+    return f"{scheme}://{hosts}{path}"
+
+
+def split(url: str) -> tuple[str, str, str, str, str]:
+    """The scheme, credentials, hosts, path and query. `urlsplit` refuses a list of IPv6 hosts."""
+    scheme, _, rest = url.partition("://")
+    rest, _, query = rest.partition("#")[0].partition("?")
+    place, slash, path = rest.partition("/")
+    credentials, _, hosts = place.rpartition("@")
+    return scheme.lower(), credentials, hosts, slash + path, query
 
 
 def _socket_folder() -> Path:

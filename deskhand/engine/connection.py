@@ -10,14 +10,16 @@ import math
 import time
 from collections.abc import Generator
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
-import hiredis
 import redis
 import redis.asyncio
-from redis.exceptions import AuthenticationError, NoScriptError, OutOfMemoryError, ResponseError
+from redis.exceptions import NoScriptError, OutOfMemoryError, ResponseError
 
-from deskhand.engine import keys
-from deskhand.engine.address import is_embedded, shown
+from deskhand.engine import keys, refusals
+from deskhand.engine.address import shown
+from deskhand.engine.packing import packed
+from deskhand.engine.pools import open_pool
 from deskhand.engine.scripts import Command, load_all, script
 from deskhand.errors import Busy, ConfigError, NeedsUpgrade, Unavailable, WaitTimeout
 from deskhand.steps import Steps, drive, drive_async
@@ -27,9 +29,12 @@ Flow = Generator[list[Command], list[Any], T]
 
 LONGEST_BLOCK = 2.0
 """Seconds that one blocking read may last: under the socket's timeout, which finds a dead connection."""
-_OPTIONS: dict[str, Any] = {"protocol": 2, "socket_timeout": 5, "max_connections": 100_000}
+_OPTIONS: dict[str, Any] = {"socket_timeout": 5, "max_connections": 100_000}
 _ERRORS = (redis.ConnectionError, redis.TimeoutError, OSError, ResponseError)
 _PAUSE = 0.1
+_ASK_ROLE_EVERY = 1.0
+"""Seconds. A demoted primary still answers reads, so those alone would never tell."""
+_ASK_ROLE: Command = ("HELLO",)
 
 
 def replies_to(*commands: Command) -> Flow[list[Any]]:
@@ -37,29 +42,29 @@ def replies_to(*commands: Command) -> Flow[list[Any]]:
     return (yield list(commands))
 
 
-def _packed(batch: list[Command]) -> list[bytes]:
-    return [b"".join(map(hiredis.pack_command, batch))]  # type: ignore[arg-type]
-
-
 class _Policy:
     """What both connections do about errors, as steps: a batch to send, or seconds to pause."""
 
-    def __init__(self, url: str, retry_timeout: float) -> None:
+    def __init__(self, url: str, retry_timeout: float, library: Any) -> None:
         self.url = url
+        self._pool = open_pool(url, library, **_OPTIONS)
         self._retry_timeout = retry_timeout
         self._reached = False
         self._failing_since = math.inf
+        self._role_due = -math.inf
+        self._generation = 0
+        self._generations: WeakKeyDictionary[Any, int] = WeakKeyDictionary()
 
-    def _make_pool(self, kind: Any) -> Any:
-        try:
-            return kind.from_url(self.url, **_OPTIONS)
-        except ValueError:
-            raise ConfigError("The Redis URL is malformed; write it as redis://HOST:PORT/DB.") from None
+    def _is_stale(self, pooled: Any) -> bool:
+        """Whether it was opened before Redis last refused to work. Opened again, it looks for the primary."""
+        last = self._generations.get(pooled, self._generation)
+        self._generations[pooled] = self._generation
+        return last != self._generation
 
     def _steps(self, flow: Flow[T], retry_timeout: float | None) -> Steps[T]:
+        retry_timeout = self._retry_timeout if retry_timeout is None else retry_timeout
         if not self._reached:
-            # No retries yet: a wrong address should fail at once.
-            (stored,) = yield from self._deliver([script("format")], 0)
+            (stored,) = yield from self._deliver([script("format")], retry_timeout)
             if stored < keys.FORMAT_VERSION:
                 raise NeedsUpgrade("Redis holds the state of an earlier release; run `deskhand migrate`.")
             if stored > keys.FORMAT_VERSION:
@@ -68,7 +73,6 @@ class _Policy:
                     f"{keys.FORMAT_VERSION}; install the release that wrote it, or a later one."
                 )
             self._reached = True
-        retry_timeout = self._retry_timeout if retry_timeout is None else retry_timeout
         replies: Any = None
         while True:
             try:
@@ -80,45 +84,54 @@ class _Policy:
     def _deliver(self, batch: list[Command], retry_timeout: float) -> Steps[list[Any]]:
         give_up = time.monotonic() + retry_timeout
         loads: list[Command] = []
+        has_answered = self._reached
         while True:
-            replies = yield [*loads, *batch]
-            if isinstance(replies, AuthenticationError):
-                raise ConfigError(f"Redis at {shown(self.url)} refused the password; check the Redis URL.")
-            if isinstance(replies, ResponseError):
-                replies = [replies]
-            if isinstance(replies, Exception):
-                now = time.monotonic()
-                self._failing_since = min(self._failing_since, now)
-                if now < give_up:
-                    yield _PAUSE
-                    continue
-                if self._reached and now - self._failing_since < self._retry_timeout:
-                    raise WaitTimeout(f"The connection to Redis at {shown(self.url)} timed out; try again.")
-                raise self._unreachable()
-            self._failing_since = math.inf
-            error = next((reply for reply in replies if isinstance(reply, ResponseError)), None)
-            if error is None:
-                return list(replies[len(loads) :])
+            replies = yield from self._try([*loads, *batch])
+            if not isinstance(replies, Exception):
+                self._failing_since = math.inf
+                return replies[len(loads) :]
+            error = replies
             if isinstance(error, NoScriptError):
                 loads = load_all()
+                continue
+            if fault := refusals.of_settings(error, self.url):
+                raise fault
+            if state := refusals.passing_state(error):
+                has_answered = True
+                self._generation += 1
             elif isinstance(error, OutOfMemoryError) or "OOM command" in str(error):
                 raise Busy("Redis is full; raise its maxmemory or lower DESKHAND_RETENTION_DAYS.")
-            else:
+            elif isinstance(error, ResponseError):
                 raise Unavailable(f"Redis refused a command ({error}); run `deskhand doctor`.")
 
-    def _unreachable(self) -> Unavailable:
-        if is_embedded(self.url):
-            return Unavailable(
-                "No desk is running for this folder; start `deskhand up` here, "
-                "or set DESKHAND_HOME or DESKHAND_REDIS_URL."
-            )
-        return Unavailable(f"Cannot reach Redis at {shown(self.url)}; start it, or check DESKHAND_REDIS_URL.")
+            now = time.monotonic()
+            self._failing_since, self._role_due = min(self._failing_since, now), -math.inf
+            if has_answered and now < give_up:  # A wrong address fails at once.
+                yield _PAUSE
+            elif self._reached and now - self._failing_since < self._retry_timeout:
+                cause = state or "did not answer in time"
+                raise WaitTimeout(f"Redis at {shown(self.url)} {cause}; try again.")
+            else:
+                raise refusals.outage(error, self.url)
+
+    def _try(self, batch: list[Command]) -> Steps[list[Any] | Exception]:
+        """Send the batch once. Return its replies, or the first error."""
+        now = time.monotonic()
+        asks_role = now >= self._role_due
+        replies = yield [_ASK_ROLE, *batch] if asks_role else batch
+        if isinstance(replies, Exception):
+            return replies
+        if asks_role:
+            hello, *replies = replies
+            if isinstance(hello, list) and b"replica" in hello:
+                return redis.ReadOnlyError(status_code="READONLY")
+            self._role_due = now + _ASK_ROLE_EVERY
+        return next((reply for reply in replies if isinstance(reply, ResponseError)), replies)
 
 
 class Connection(_Policy):
     def __init__(self, url: str, retry_timeout: float = 30) -> None:
-        super().__init__(url, retry_timeout)
-        self._pool = self._make_pool(redis.ConnectionPool)
+        super().__init__(url, retry_timeout, redis)
 
     def run(self, flow: Flow[T], retry_timeout: float | None = None) -> T:
         """The flow's result. An outage is waited out for `retry_timeout` seconds."""
@@ -126,12 +139,18 @@ class Connection(_Policy):
 
     def close(self) -> None:
         self._pool.disconnect()
+        if isinstance(self._pool, redis.SentinelConnectionPool):
+            self._pool.sentinel_manager.close()
 
     def _exchange(self, batch: list[Command]) -> Any:
+        request = packed(batch)
         pooled = self._pool.get_connection()
         replies: list[Any] = []
         try:
-            pooled.send_packed_command(_packed(batch))
+            if self._is_stale(pooled):
+                pooled.disconnect()
+                pooled.connect()
+            pooled.send_packed_command([request])
             for _ in batch:
                 try:
                     replies.append(pooled.read_response())
@@ -147,21 +166,29 @@ class Connection(_Policy):
 
 class AsyncConnection(_Policy):
     def __init__(self, url: str, retry_timeout: float = 30) -> None:
-        super().__init__(url, retry_timeout)
-        self._pool = self._make_pool(redis.asyncio.ConnectionPool)
+        super().__init__(url, retry_timeout, redis.asyncio)
 
     async def run(self, flow: Flow[T], retry_timeout: float | None = None) -> T:
         return await drive_async(self._steps(flow, retry_timeout), self._exchange, _ERRORS)
 
     async def close(self) -> None:
         await self._pool.disconnect()
+        if isinstance(self._pool, redis.asyncio.SentinelConnectionPool):
+            for sentinel in self._pool.sentinel_manager.sentinels:
+                await sentinel.aclose()
 
     async def _exchange(self, batch: list[Command]) -> Any:
+        return await self._round_trip(packed(batch), len(batch))
+
+    async def _round_trip(self, request: bytes, commands: int) -> list[Any]:
         pooled = await self._pool.get_connection()
         replies: list[Any] = []
         try:
-            await pooled.send_packed_command(_packed(batch))
-            for _ in batch:
+            if self._is_stale(pooled):
+                await pooled.disconnect(nowait=True)
+                await pooled.connect()
+            await pooled.send_packed_command([request])
+            for _ in range(commands):
                 try:
                     replies.append(await pooled.read_response())
                 except ResponseError as error:
@@ -177,34 +204,34 @@ class AsyncConnection(_Policy):
 class SharedConnection(AsyncConnection):
     """Sends the batches of concurrent jobs together: one round trip, and one sync to disk, for all.
 
-    It must not be used for a blocking read.
+    Each caller packs its own batch, so what cannot be packed fails nobody else. It must not be used for a
+    blocking read.
     """
 
     def __init__(self, url: str, retry_timeout: float) -> None:
         super().__init__(url, retry_timeout)
-        self._waiting: list[tuple[list[Command], asyncio.Future[Any]]] = []
+        self._waiting: list[tuple[bytes, int, asyncio.Future[list[Any]]]] = []
         self._sender: asyncio.Task[None] | None = None
 
-    async def _exchange(self, batch: list[Command]) -> Any:
-        replies = asyncio.get_running_loop().create_future()
-        self._waiting.append((batch, replies))
+    async def _round_trip(self, request: bytes, commands: int) -> list[Any]:
+        replies: asyncio.Future[list[Any]] = asyncio.get_running_loop().create_future()
+        self._waiting.append((request, commands, replies))
         if self._sender is None or self._sender.done():
             self._sender = asyncio.create_task(self._send())
         return await replies
 
     async def _send(self) -> None:
         while self._waiting:
-            sending, self._waiting = self._waiting, []
+            requests, counts, futures = zip(*self._waiting, strict=True)
+            self._waiting = []
             try:
-                replies = iter(
-                    await super()._exchange([command for batch, _ in sending for command in batch])
-                )
+                replies = iter(await super()._round_trip(b"".join(requests), sum(counts)))
             except Exception as error:
-                for _, future in sending:
+                for future in futures:
                     if not future.done():
                         future.set_exception(error)
                 continue
-            for batch, future in sending:
-                own = [next(replies) for _ in batch]
+            for count, future in zip(counts, futures, strict=True):
+                own = [next(replies) for _ in range(count)]
                 if not future.done():
                     future.set_result(own)

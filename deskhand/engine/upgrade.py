@@ -17,9 +17,10 @@ import redis
 from langchain_core.messages import AIMessage, BaseMessage, messages_from_dict
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
-from deskhand.engine import keys
+from deskhand.engine import keys, refusals
 from deskhand.engine.checkpoints.compression import compress
 from deskhand.engine.checkpoints.value_log import MESSAGES
+from deskhand.engine.pools import open_pool
 from deskhand.engine.record import prefixed
 from deskhand.engine.scripts import source
 from deskhand.errors import Conflict, Unavailable
@@ -44,13 +45,14 @@ _MOVED_TO_JOB = ("job", "status", "offline", "asides")
 
 def upgrade(url: str) -> None:
     try:
-        with closing(redis.Redis.from_url(url, protocol=2, socket_timeout=None)) as db:
+        with closing(redis.Redis.from_pool(open_pool(url, redis, socket_timeout=None))) as db:
             _move_keys(db)
             for thread in _threads(db):
                 db.transaction(partial(_convert, thread), keys.thread(thread))
             db.delete(keys.UPGRADING)
     except redis.RedisError as error:
-        raise Unavailable(f"The upgrade of Redis stopped ({error}); run `deskhand migrate` again.") from None
+        stopped = Unavailable(f"The upgrade of Redis stopped ({error}); run `deskhand migrate` again.")
+        raise refusals.of_settings(error, url) or stopped from None
 
 
 def _move_keys(db: Any) -> None:
