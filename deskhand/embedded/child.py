@@ -41,6 +41,7 @@ def main(root: Path) -> None:
         except SystemExit as end:
             if isinstance(end.code, str):
                 _report(end.code)
+            raise
 
 
 if __name__ == "__main__":

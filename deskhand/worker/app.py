@@ -11,14 +11,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from celery import Celery, bootsteps, signals
+from celery import bootsteps, signals
 from celery.concurrency import thread
-from kombu.transport.redis import Channel
 
 from deskhand.engine import keys
 from deskhand.engine.address import redis_url
 from deskhand.errors import ConfigError, DeskhandError
 from deskhand.settings import settings
+from deskhand.worker.broker import celery_on
 from deskhand.worker.pool import TASK, Pool
 from deskhand.worker.slots import Slots
 
@@ -28,7 +28,7 @@ log = logging.getLogger("deskhand.worker")
 def create_app(root: Path) -> Any:
     """The app for the project in `root`. The project is loaded only when a worker starts."""
     try:
-        app = Celery("deskhand", broker=_broker_url(redis_url()))
+        app = celery_on(redis_url())
     except DeskhandError as error:
         sys.exit(str(error))
     app.conf.update(
@@ -45,6 +45,7 @@ def create_app(root: Path) -> Any:
         worker_cancel_long_running_tasks_on_connection_loss=False,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
+        broker_channel_error_retry=True,  # Such as READONLY and BUSY.
         broker_transport_options={
             "global_keyprefix": keys.CELERY_PREFIX,
             # The sweeper re-sends lost tasks within seconds. Celery's own record of them would cost two
@@ -61,8 +62,6 @@ def create_app(root: Path) -> Any:
         def create(self, worker: Any) -> None:
             from deskhand.worker.runner import Runner  # `celery inspect` should not wait for LangGraph.
 
-            # The sweeper does this. Kombu would also try when Redis has gone, and leave a dump in /tmp.
-            Channel.do_restore = False
             try:
                 if worker.pool_cls is not Pool:
                     raise ConfigError(
@@ -89,13 +88,6 @@ def create_app(root: Path) -> Any:
 def _take_threads_as_ours(sender: Any, **_: Any) -> None:
     if sender.pool_cls in ("threads", thread.TaskPool):
         sender.pool_cls = Pool
-
-
-def _broker_url(url: str) -> str:
-    """Kombu spells a socket's address in its own way."""
-    if url.startswith("unix://"):
-        return "redis+socket://" + url.removeprefix("unix://").replace("db=", "virtual_host=")
-    return url
 
 
 @cache

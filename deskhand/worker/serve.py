@@ -1,5 +1,6 @@
 """Running a project's Celery app in this process."""
 
+import sys
 import warnings
 from collections.abc import Callable, Sequence
 from importlib import import_module
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from celery import signals
+from celery.worker import state
 
 from deskhand.project.imports import put_on_path
 from deskhand.worker.app import create_app
@@ -15,13 +17,17 @@ from deskhand.worker.app import create_app
 def serve(
     root: Path, on_ready: Callable[[], None], queues: Sequence[str] | None = None, **options: Any
 ) -> None:
-    """Work until SIGTERM or Ctrl-C, then finish what is in hand."""
+    """Work until SIGTERM or Ctrl-C, then finish what is in hand. Any other end exits with an error."""
     # Celery's warning is about pickled tasks, and ours are JSON.
     warnings.filterwarnings("ignore", message="(?s).*superuser privileges")
     signals.worker_ready.connect(lambda **_: on_ready(), weak=False)
     app = _app_of(root)
     quiet_start = {"quiet": True, "without_mingle": True, "without_gossip": True, "without_heartbeat": True}
-    app.Worker(queues=queues, loglevel="WARNING", redirect_stdouts=False, **quiet_start, **options).start()
+    worker = app.Worker(queues=queues, loglevel="WARNING", redirect_stdouts=False, **quiet_start, **options)
+    worker.start()
+    was_signalled = state.should_stop is not None or state.should_terminate is not None
+    if not was_signalled and worker.exitcode != 0:
+        sys.exit(worker.exitcode or 1)
 
 
 def _app_of(root: Path) -> Any:

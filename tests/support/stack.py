@@ -17,17 +17,21 @@ from tests.support.needs import free_port, wait_for
 
 
 class RedisServer:
-    def __init__(self, binary, folder):
+    def __init__(self, binary, folder, *options, password=None, db=0):
         self.port = free_port()
-        self.url = f"redis://127.0.0.1:{self.port}/0"
-        self.db = redis.Redis(port=self.port, host="127.0.0.1", decode_responses=True, retry=None)
+        credentials = f":{password}@" if password else ""
+        self.url = f"redis://{credentials}127.0.0.1:{self.port}/{db}"
+        self.db = redis.Redis("127.0.0.1", self.port, db, password, decode_responses=True, retry=None)
         self._folder = folder
         self._command = [binary, "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
-        self._command += ["--appendonly", "yes", "--appendfsync", "always"]
+        self._command += ["--appendonly", "yes", "--appendfsync", "always", *options]
+        self._command += ["--requirepass", password] if password else []
         self.start()
 
-    def start(self):
-        self.process = subprocess.Popen(self._command, cwd=self._folder, stdout=subprocess.DEVNULL)
+    def start(self, *options):
+        self.process = subprocess.Popen(
+            [*self._command, *options], cwd=self._folder, stdout=subprocess.DEVNULL
+        )
         wait_for(self._answers)
 
     def kill(self):
@@ -41,11 +45,11 @@ class RedisServer:
 
 
 class Stack:
-    def __init__(self, binary, folder, **environment):
+    def __init__(self, binary, folder, redis=RedisServer, **environment):
         self.folder, self.project = folder, folder / "project"
         layout.copy_out(self.project)
         shutil.copytree(Path(__file__).with_name("lab"), self.project, dirs_exist_ok=True)
-        self.redis, self.model, self.workers = RedisServer(binary, folder), ScriptedModel(), []
+        self.redis, self.model, self.workers = redis(binary, folder), ScriptedModel(), []
         self.client = Client(self.redis.url)
         self.environment = {
             **os.environ,
