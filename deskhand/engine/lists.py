@@ -94,9 +94,14 @@ def _oldest(
     read: Callable[[list[str]], Flow[list[T]]],
     *approvers: str,
 ) -> Flow[list[T]]:
-    page = int(amount("offset", offset, 0)), int(amount("limit", limit, 1))
-    (ids,) = yield [script("oldest", index, *page, dumps(_within(roles)), *approvers)]
-    return (yield from read([id.decode() for id in ids]))
+    skip, wanted = int(amount("offset", offset, 0)), int(amount("limit", limit, 1))
+    reader = dumps(_within(roles)), *approvers
+    place: tuple[Any, Any] = (-1, "")
+    found: list[bytes] = []
+    while place[0] is not None and len(found) < wanted:
+        ((time, id, *more),) = yield [script("oldest", index, *place, skip + wanted - len(found), *reader)]
+        place, found, skip = (time, id), found + more[skip:], max(0, skip - len(more))
+    return (yield from read([id.decode() for id in found]))
 
 
 def _together(flows: Iterable[Flow[T]]) -> Flow[list[T]]:

@@ -1,5 +1,9 @@
-"""The Lua scripts in `lua/`, one for each change of state."""
+"""The Lua scripts in `lua/`, one for each change of state.
 
+`_shared.lua` heads every script. A line such as `-- include _dropping.lua` stands for a part that few need.
+"""
+
+import re
 from functools import cache
 from hashlib import sha1
 from pathlib import Path
@@ -12,7 +16,11 @@ _FOLDER = Path(__file__).with_name("lua")
 @cache
 def _sources() -> dict[str, bytes]:
     shared = (_FOLDER / "_shared.lua").read_bytes()
-    return {path.stem: shared + path.read_bytes() for path in _FOLDER.glob("[a-z]*.lua")}
+    return {path.stem: shared + _with_parts(path.read_bytes()) for path in _FOLDER.glob("[a-z]*.lua")}
+
+
+def _with_parts(text: bytes) -> bytes:
+    return re.sub(rb"(?m)^-- include (\S+)$", lambda line: (_FOLDER / line[1].decode()).read_bytes(), text)
 
 
 @cache

@@ -6,6 +6,7 @@ from typing import Any
 
 from deskhand.codec import dumps
 from deskhand.engine import keys
+from deskhand.engine.lease import Lease
 from deskhand.engine.leased_run import LeasedRun
 from deskhand.records.forgetting import forget
 from deskhand.records.tickets import resolve_hand_off
@@ -19,7 +20,7 @@ async def run_forgetting(run: LeasedRun, user: str) -> None:
     """Their jobs must end first: a write that is under way could leave a new record behind."""
     lease, user_id = run.lease, keys.user_id(user)
     status, error = "done", ""
-    still_open = await lease.change("forget", user_id, 0)
+    still_open = await _go_through(lease, user_id, "cancel")
     if not still_open:
         try:
             await asyncio.to_thread(forget, user)
@@ -27,11 +28,22 @@ async def run_forgetting(run: LeasedRun, user: str) -> None:
             log.exception("Job %s could not change the records", lease.job_id)
             status, error = "failed", "The records could not be changed; see the worker's log, and try again."
         else:
-            still_open = await lease.change("forget", user_id, 1)
+            still_open = await _go_through(lease, user_id, "delete")
+            if not still_open:
+                await _go_through(lease, user_id, "revoke")
     if still_open:
         await lease.change("pause", 100, "", 0)
     else:
         await _finish_own_job(run, status, error)
+
+
+async def _go_through(lease: Lease, user_id: str, step: str) -> bool:
+    """Take one step of `forget.lua` to its end. Return whether any of the user's jobs is still open."""
+    cursor, still_open, is_through = 0, False, False
+    while not is_through:
+        cursor, is_through, has_open = await lease.change("forget", user_id, step, cursor)
+        still_open |= bool(has_open)
+    return still_open
 
 
 async def run_resolving(run: LeasedRun, hand_off: dict[str, Any]) -> None:

@@ -323,27 +323,3 @@ local function give_way(job, later)
   if status == 'needs_input' and not (question and call('HGET', job_key(later), 'text') ~= '') then cancel(job) end
 end
 
-local function drop_thread(thread)
-  local user = call('HGET', thread_key(thread), 'user')
-  for _, job in ipairs(call('LRANGE', thread_key(thread, 'jobs'), 0, -1)) do
-    local key, status, request = unpack(call('HMGET', job_key(job), 'key', 'status', 'request'))
-    if request then
-      local roles = cjson.encode(cjson.decode(request).roles)
-      call('ZREM', 'dh:v2:jobs:roles:' .. roles, job)
-      if call('EXISTS', 'dh:v2:jobs:roles:' .. roles) == 0 then call('SREM', 'dh:v2:role_sets', roles) end
-    end
-    for _, field in ipairs(call('HKEYS', job_key(job))) do
-      if string.find(field, '^tool:') then call('ZREM', 'dh:v2:jobs:' .. field, job) end
-    end
-    for _, part in ipairs({'', ':user:' .. user, status and ':status:' .. status or ''}) do
-      call('ZREM', 'dh:v2:jobs' .. part, job)
-    end
-    call('UNLINK', job_key(job), 'dh:v2:files:' .. job, key or 'dh:v2:nothing')
-  end
-  call('SREM', 'dh:v2:user:' .. user, thread)
-  call('ZREM', 'dh:v2:idle', thread)
-  call('ZREM', 'dh:v2:hand_offs', thread)
-  call('UNLINK', thread_key(thread))
-  for part in words('jobs events rest checkpoints values writes subgraphs') do call('UNLINK', thread_key(thread, part)) end
-end
-

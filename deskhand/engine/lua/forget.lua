@@ -1,26 +1,45 @@
--- Cancel a user's open jobs, or if there are none and ARGV[5] is '1', delete their threads and keys.
--- ARGV: unit, token, job, the user's digest, '1' to delete. Returns nil if the lease is lost, else the jobs open.
-local unit, token, _, user, delete = unpack(ARGV)
+-- A part of one step in forgetting a user. 'cancel' cancels their open jobs. 'delete' does so too, and drops the
+-- threads that have none. 'revoke' deletes their API keys. ARGV: unit, token, job, the user's digest, step, cursor.
+-- Returns nil if the lease is lost, else the next cursor, whether the step is through, and whether jobs are open.
+-- include _dropping.lua
+local AT_ONCE = 200
+local unit, token, _, user, step, cursor = unpack(ARGV)
 if not holds(unit, token) then return nil end
 even_if_full()
-local threads, open = call('SMEMBERS', 'dh:v2:user:' .. user), 0
-for _, thread in ipairs(threads) do
-  for _, job in ipairs(open_jobs(thread)) do
-    call('HSET', job_key(job), 'forgotten', 1)
+
+-- Returns whether the thread still has open jobs. Cancelling one again costs no budget, or the step might never end.
+local function cancel_open(thread)
+  local jobs = call('LRANGE', thread_key(thread, 'inbox'), 0, AT_ONCE)
+  for _, job in ipairs(pending_jobs(thread)) do
+    if call('HEXISTS', job_key(job), 'parked') == 1 then table.insert(jobs, job) end
+  end
+  for _, job in ipairs(jobs) do
+    budget = budget - call('HSET', job_key(job), 'forgotten', 1)
     cancel(job)
   end
-  open = open + call('LLEN', thread_key(thread, 'inbox'))
+  return call('EXISTS', thread_key(thread, 'inbox')) == 1
 end
-if open == 0 and delete == '1' then
-  for _, thread in ipairs(threads) do drop_thread(thread) end
-  for _, id in ipairs(call('HKEYS', 'dh:v2:closed:' .. user)) do call('ZREM', 'dh:v2:unsettled', id) end
-  call('DEL', 'dh:v2:closed:' .. user)
-  for _, key in ipairs(call('SMEMBERS', 'dh:v2:keys:' .. user)) do
-    -- A customer may have the same name as a service.
-    if not cjson.decode(call('HGET', 'dh:v2:keys', key) or '{}').service then
-      call('HDEL', 'dh:v2:keys', key)
-      call('SREM', 'dh:v2:keys:' .. user, key)
-    end
+
+local function revoke(key)
+  -- A customer may have the same name as a service.
+  if not cjson.decode(call('HGET', 'dh:v2:keys', key) or '{}').service then
+    call('HDEL', 'dh:v2:keys', key)
+    call('SREM', 'dh:v2:keys:' .. user, key)
   end
 end
-return open
+
+if step == 'delete' then drop_leftovers() end
+local set, open = (step == 'revoke' and 'dh:v2:keys:' or 'dh:v2:user:') .. user, 0
+local next_cursor, page = unpack(call('SSCAN', set, cursor, 'COUNT', AT_ONCE))
+for _, each in ipairs(page) do
+  if budget <= 0 then break end
+  if step == 'revoke' then
+    revoke(each)
+  elseif cancel_open(each) then
+    open = 1
+  elseif step == 'delete' and budget > 0 then
+    drop_thread(each)
+  end
+end
+if budget <= 0 then return {cursor, 0, open} end
+return {next_cursor, next_cursor == '0' and 1 or 0, open}

@@ -1,16 +1,29 @@
--- A page of the approvals, the unsettled calls or the hand-offs. ARGV: the key, offset, limit, the reader's roles as JSON,
--- and for approvals perhaps the approvers that are wanted, as JSON.
-local AT_ONCE = 500
-local key, skip, limit, roles = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3]), set_of(cjson.decode(ARGV[4]))
-local approvers, found = ARGV[5] and set_of(cjson.decode(ARGV[5])), {}
-for start = 0, call('ZCARD', key) - 1, AT_ONCE do
-  for _, id in ipairs(call('ZRANGE', key, start, start + AT_ONCE - 1)) do
-    local hidden
-    if key == 'dh:v2:hand_offs' then hidden = thread_beyond(roles, id) else hidden = job_beyond(roles, job_of(id)) end
-    if approvers and not approvers[call('HGET', job_key(job_of(id)), 'approver:' .. id) or 'staff'] then hidden = true end
-    if not hidden then skip = skip - 1 end
-    if not hidden and skip < 0 then table.insert(found, id) end
-    if #found == limit then return found end
-  end
+-- Read on through the approvals, the unsettled calls or the hand-offs, oldest first. ARGV: the key, the time and id to
+-- go on after, how many are wanted, the reader's roles as JSON, and for approvals perhaps the approvers that are
+-- wanted, as JSON. Returns the time and id to go on after (nil at the end), then the ids.
+-- include _dropped.lua
+local AT_ONCE = 1000
+local key, time, after, limit = ARGV[1], ARGV[2], ARGV[3], tonumber(ARGV[4])
+local roles, approvers = set_of(cjson.decode(ARGV[5])), ARGV[6] and set_of(cjson.decode(ARGV[6]))
+
+local function fits(id)
+  if key == 'dh:v2:hand_offs' then return not thread_beyond(roles, id) end
+  local job = job_of(id)
+  if approvers and not approvers[call('HGET', job_key(job), 'approver:' .. id) or 'staff'] then return false end
+  return not (job_beyond(roles, job) or is_dropped(job))
 end
+
+-- The id may have left the list, so its place among those of the same time is found by halving.
+local start, stop = call('ZCOUNT', key, '-inf', '(' .. time), call('ZCOUNT', key, '-inf', time)
+while start < stop do
+  local middle = math.floor((start + stop) / 2)
+  if call('ZRANGE', key, middle, middle)[1] <= after then start = middle + 1 else stop = middle end
+end
+
+local ids, found = call('ZRANGE', key, start, start + AT_ONCE - 1), {false, false}
+for _, id in ipairs(ids) do
+  if fits(id) then table.insert(found, id) end
+  if #found - 2 == limit then return found end
+end
+if #ids == AT_ONCE then found[1], found[2] = call('ZSCORE', key, ids[#ids]), ids[#ids] end
 return found

@@ -1,6 +1,7 @@
 -- Read on through the jobs, newest first. ARGV: the filters as JSON, the time and id of the job to go on after,
 -- the earliest time, how many are wanted. Returns the time and id to go on after (nil at the end), then the jobs.
-local AT_ONCE, MOST_ROLE_SETS = 2000, 1000
+-- include _dropped.lua
+local AT_ONCE, MOST_ROLE_SETS, MOST_SOURCES = 2000, 1000, 50
 local want, after, earliest, limit = cjson.decode(ARGV[1]), {ARGV[3], tonumber(ARGV[2])}, ARGV[4], tonumber(ARGV[5])
 local indexes = {'dh:v2:jobs', unpack(want.indexes)}
 table.sort(indexes, function(one, other) return call('ZCARD', one) < call('ZCARD', other) end)
@@ -15,7 +16,7 @@ if not roles['*'] and call('SCARD', 'dh:v2:role_sets') <= MOST_ROLE_SETS then
     for _, role in ipairs(cjson.decode(role_set)) do part = roles[role] and part end
     if part then parts[#parts + 1], size = part, size + call('ZCARD', part) end
   end
-  if size < call('ZCARD', indexes[1]) then sources = parts end
+  if #parts <= MOST_SOURCES and size < call('ZCARD', indexes[1]) then sources = parts end
 end
 
 local function newer(one, other) return one[2] > other[2] or (one[2] == other[2] and one[1] > other[1]) end
@@ -25,7 +26,7 @@ local function fits(job)
     if index ~= 'dh:v2:jobs' and index ~= sources[1] and not call('ZSCORE', index, job) then return false end
   end
   if graphs and not graphs[call('HGET', thread_key(call('HGET', job_key(job), 'thread_id')), 'graph')] then return false end
-  return not job_beyond(roles, job)
+  return not (job_beyond(roles, job) or is_dropped(job))
 end
 
 -- Past the edge, some source has jobs that were not read.

@@ -1,0 +1,107 @@
+"""However much there is to delete or to list, each script does a bounded part of it."""
+
+from contextlib import closing
+
+import pytest
+
+from deskhand import Client
+from deskhand.engine import fleet, keys, lists
+from deskhand.engine.connection import Connection, replies_to
+from deskhand.engine.queue import enqueue
+from deskhand.engine.scripts import script
+
+
+@pytest.fixture
+def connection(redis_server):
+    with closing(Connection(redis_server.url)) as connection:
+        yield connection
+
+
+def seed(connection, user, threads, roles=("customer",), ended=True):
+    """One job for each name in `threads`, with no worker. Returns their ids."""
+    request = {"user": user, "roles": list(roles), "graph": "desk"}
+    ids = []
+    for at in range(0, len(threads), 500):
+        flows = [
+            enqueue(request, text="hi", thread=thread, key=f"{thread} {at + number}")
+            for number, thread in enumerate(threads[at : at + 500])
+        ]
+        new = [reply[1].decode() for reply in connection.run(replies_to(*(next(flow)[0] for flow in flows)))]
+        if ended:
+            connection.run(replies_to(*(script("cancel", id) for id in new)))
+        ids += new
+    return ids
+
+
+def sweep_all_that_is_idle(connection):
+    connection.run(replies_to(("HDEL", keys.COUNTS, "swept")))
+    connection.run(fleet.sweep(0, 3600))
+
+
+def test_a_large_thread_goes_at_once_and_later_sweeps_delete_its_jobs(redis_server, connection):
+    db = redis_server.db
+    seed(connection, "ada", ["long"] * 2500)
+    with Client(redis_server.url) as client:
+        sweep_all_that_is_idle(connection)
+        assert db.zcard(keys.JOBS) == 1500
+        assert (client.jobs(), client.messages("long", user="ada")) == ([], [])
+
+        anew = client.submit("the same name again", thread="long", user="ada")
+        assert [each.job_id for each in client.jobs()] == [anew.id]
+        left = []
+        for _ in range(2):
+            sweep_all_that_is_idle(connection)
+            left.append(db.zcard(keys.JOBS))
+        assert left == [501, 1]
+        assert [each.text for each in client.messages("long", user="ada")] == ["the same name again"]
+    assert db.keys("dh:v2:job:*") == [keys.job(anew.id)]
+    assert db.keys("dh:v2:dropped*") == db.keys("dh:v2:key:*") == []
+
+
+def test_forgetting_takes_many_scripts_and_leaves_nothing(own_desk):
+    desk, db = own_desk, own_desk.redis.db
+    with closing(Connection(desk.redis.url)) as connection:
+        (kept,) = seed(connection, "bo", ["own"])
+        seed(connection, "ada", ["long"] * 1500 + ["longer"] * 2100 + [f"t{n}" for n in range(1000)])
+        db.delete("dh:v2:celery:jobs", "dh:v2:queued:jobs", *db.keys("dh:v2:work:*"))
+        seed(connection, "ada", ["crowded"] * 450, ended=False)
+        db.delete("dh:v2:celery:jobs", "dh:v2:queued:jobs")  # They stay open until they are cancelled.
+    digests = [f"digest{n}" for n in range(600)]
+    db.sadd(keys.api_keys_of("ada"), *digests)
+    db.hset(keys.API_KEYS, mapping=dict.fromkeys(digests, "{}"))
+    desk.start_worker()
+
+    desk.client.forget("ada")
+    audit, other = desk.client.jobs()
+    assert (audit.text, other.job_id) == ("Forget a user.", kept)
+    assert sorted(db.keys("dh:v2:job:*")) == sorted(map(keys.job, (audit.job_id, kept)))
+    assert db.keys(f"*{keys.user_id('ada')}*") == db.keys("dh:v2:dropped*") == []
+    assert (db.exists(keys.API_KEYS), db.hget(keys.COUNTS, "open")) == (0, "0")
+
+
+def test_a_list_is_read_in_parts_and_misses_nothing_that_stays(redis_server, connection):
+    db = redis_server.db
+    (hidden,) = seed(connection, "sam", ["t"], roles=["staff"])
+    (seen,) = seed(connection, "ada", ["t"])
+    ids = [f"{seen if n % 2 else hidden}-{n:04}" for n in range(5000)]
+    db.zadd(keys.UNSETTLED, {id: n // 1500 for n, id in enumerate(ids)})
+    wanted = [id for id in ids if id.startswith(seen)]
+
+    def as_they_are(ids):
+        yield []
+        return ids
+
+    def page(limit, offset):
+        return lists._oldest(keys.UNSETTLED, limit, offset, ["customer"], as_they_are)
+
+    assert connection.run(page(700, 1200)) == wanted[1200:1900]
+
+    flow, scripts = page(10_000, 0), 0
+    batch = next(flow)
+    with pytest.raises(StopIteration) as end:
+        while True:
+            replies = connection.run(replies_to(*batch))
+            if replies and (last := replies[0][1]):
+                scripts += db.zrem(keys.UNSETTLED, last)  # Settled between two scripts.
+            batch = flow.send(replies)
+    assert (end.value.value, scripts) == (wanted, 5)
