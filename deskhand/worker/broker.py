@@ -1,28 +1,29 @@
 """Celery on Deskhand's Redis: the engine's own server and options, whatever Celery's environment variables say."""
 
 from contextlib import suppress
+from itertools import count
 from typing import Any
 
-import kombu
 import redis
 from celery import Celery
 from celery.loaders.app import AppLoader
+from kombu.transport import TRANSPORT_ALIASES
 from kombu.transport import redis as transports
 
-from deskhand.engine.address import shown
 from deskhand.engine.pools import Server, server_at
+
+_numbers = count(1)
 
 
 def celery_on(url: str) -> Any:
     server = server_at(url, redis)
-    broker, transport = _broker_url(server), _transport(server)
-
-    class Connection(kombu.Connection):  # type: ignore[misc]
-        def get_transport_cls(self) -> Any:
-            return transport
-
-        def as_uri(self, *_: Any, **__: Any) -> str:
-            return shown(url)
+    # By a name of its own, which every copy that kombu makes of a connection keeps.
+    scheme = f"deskhand-{next(_numbers)}"
+    TRANSPORT_ALIASES[scheme] = lambda: _transport(server)
+    host, port = (
+        server.sentinels or [(server.options.get("host", "localhost"), server.options.get("port"))]
+    )[0]
+    broker = _url(scheme, host, port)
 
     class App(Celery):  # type: ignore[misc]
         """The variables stay set, because a project's tools may send tasks to another Celery."""
@@ -37,9 +38,7 @@ def celery_on(url: str) -> Any:
         def connection_for_write(self, url: str | None = None, **options: Any) -> Any:
             return super().connection_for_write(broker, **options)
 
-    app = App("deskhand", broker=broker, loader=_Loader)
-    app.amqp.Connection = Connection
-    return app
+    return App("deskhand", broker=broker, loader=_Loader)
 
 
 class _Loader(AppLoader):  # type: ignore[misc]
@@ -47,10 +46,9 @@ class _Loader(AppLoader):  # type: ignore[misc]
         """Pass over CELERY_CONFIG_MODULE."""
 
 
-def _broker_url(server: Server) -> str:
-    """Kombu takes only the Sentinels from it. The rest reaches redis-py through the channel."""
-    hosts = [(f"[{host}]" if ":" in host else host, port) for host, port in server.sentinels]
-    return ";".join(f"sentinel://{host}:{port}" for host, port in hosts) or "redis://"
+def _url(scheme: str, host: str, port: int | None) -> str:
+    host = f"[{host}]" if ":" in host else host
+    return f"{scheme}://{host}:{port}" if port else f"{scheme}://{host}"
 
 
 def _transport(server: Server) -> Any:
@@ -69,6 +67,15 @@ def _transport(server: Server) -> Any:
                 del params["host"], params["port"]
             # Kombu has made a subclass of the connection's class, which tells it of a disconnection.
             return params | server.options | {"connection_class": params["connection_class"]}
+
+        def _sentinel_managed_pool(self, asynchronous: bool = False) -> Any:
+            # Kombu reads the Sentinels here. Left in place, they would make it switch to its stock transport.
+            client = self.connection.client
+            client.alt = [_url("sentinel", host, port) for host, port in server.sentinels]
+            try:
+                return super()._sentinel_managed_pool(asynchronous)
+            finally:
+                client.alt = []
 
         # A full Redis refuses the transactions that these two would use, and a worker must start on one.
 

@@ -96,12 +96,15 @@ def test_a_list_is_read_in_parts_and_misses_nothing_that_stays(redis_server, con
 
     assert connection.run(page(700, 1200)) == wanted[1200:1900]
 
-    flow, scripts = page(10_000, 0), 0
-    batch = next(flow)
-    with pytest.raises(StopIteration) as end:
+    def settling_between_scripts(flow):
+        replies = None
         while True:
-            replies = connection.run(replies_to(*batch))
-            if replies and (last := replies[0][1]):
-                scripts += db.zrem(keys.UNSETTLED, last)  # Settled between two scripts.
-            batch = flow.send(replies)
-    assert (end.value.value, scripts) == (wanted, 5)
+            try:
+                replies = yield flow.send(replies)
+            except StopIteration as end:
+                return end.value
+            if replies and (last_read := replies[0][1]):
+                db.zrem(keys.UNSETTLED, last_read)
+
+    assert connection.run(settling_between_scripts(page(10_000, 0))) == wanted
+    assert db.zcard(keys.UNSETTLED) == 5000 - 5

@@ -33,7 +33,9 @@ def rejections(db, code):
 def test_a_desk_behind_sentinel_loses_and_doubles_nothing_in_planned_failovers(server_binary, tmp_path):
     with closing(Stack(server_binary, tmp_path, redis=GUARDED)) as desk, ThreadPoolExecutor(8) as pool:
         dead_one_first = desk.redis.url.replace("@", f"@127.0.0.1:{free_port()},")
-        worker = desk.start_worker(DESKHAND_REDIS_URL=dead_one_first)
+        worker = desk.start_worker(
+            command=("celery", "-A", "workers", "worker"), DESKHAND_REDIS_URL=dead_one_first
+        )
         for tag in "ab":
             steps = plan(call("pay", tag=tag, gated=True), call("ship", tag=tag))
             waits = [pool.submit(desk.submit(steps).wait, 60) for _ in range(4)]
@@ -46,7 +48,7 @@ def test_a_desk_behind_sentinel_loses_and_doubles_nothing_in_planned_failovers(s
         assert desk.redis.db.zcard("dh:v2:jobs") == 9
         worker.terminate()
         assert worker.wait(30) == 0
-        assert "hunter2" not in desk.log() and "watchword" not in desk.log()
+        assert [secret for secret in ("hunter2", "watchword") if secret in desk.log()] == []
 
 
 def test_clients_that_only_read_leave_a_demoted_primary(pair):
@@ -59,7 +61,7 @@ def test_clients_that_only_read_leave_a_demoted_primary(pair):
                 job = writer.submit("hi")
                 assert wait_for(blocking.jobs)[0].job_id == job.id
                 while not (found := await awaited.jobs()):
-                    await asyncio.sleep(0.02)
+                    pass
                 assert found[0].job_id == job.id
 
     asyncio.run(read_across_a_failover())
@@ -156,9 +158,11 @@ def test_a_new_client_waits_for_a_redis_that_is_loading(redis_server):
 
 def test_a_replica_is_named_once_the_wait_is_over(redis_server):
     redis_server.db.replicaof("127.0.0.1", free_port())
-    with closing(Connection(redis_server.url, 0)) as connection:
-        with pytest.raises(Unavailable, match="is a replica, not the primary"):
-            connection.run(replies_to())
+    with (
+        closing(Connection(redis_server.url, 0)) as connection,
+        pytest.raises(Unavailable, match="is a replica, not the primary"),
+    ):
+        connection.run(replies_to())
 
 
 def test_a_fatal_error_ends_the_worker_with_a_failure(own_desk):
