@@ -93,13 +93,10 @@ def _work(
     on_ready: Callable[[], None],
     on_end: Callable[[], None],
 ) -> None:
-    from deskhand.cli.output import note
     from deskhand.embedded import redis
     from deskhand.embedded.worker import enlisted
-    from deskhand.engine.address import redis_url, shown
     from deskhand.settings import settings
     from deskhand.worker.processes import run_several
-    from deskhand.worker.serve import serve
 
     configured = settings().redis_url
     if configured and not layout.own():
@@ -107,17 +104,7 @@ def _work(
         raise ConfigError(
             "There is no langgraph.json here; start workers in your project (`deskhand init DIR` makes one)."
         )
-    root = layout.root()
-
-    def work(then: Callable[[], None]) -> None:
-        serve(root, partial(ready, then), [queue] if queue else None, concurrency=concurrency)
-
-    def ready(then: Callable[[], None]) -> None:
-        note(f"Deskhand is ready. Project: {layout.own() or 'the built-in one'}", "green")
-        note(f"Redis: {shown(redis_url()) if configured else f'embedded, in {settings().home}'}")
-        note(f"Model: {settings().model or 'offline (set DESKHAND_MODEL for a real one)'}")
-        then()
-
+    work = partial(_run_worker, layout.root(), queue, concurrency)
     with ExitStack() as stack:
         stack.enter_context(redis.running())
         if not configured:
@@ -127,6 +114,22 @@ def _work(
             work(on_ready)
         else:
             run_several(processes, work)
+
+
+def _run_worker(root: Path, queue: str | None, concurrency: int | None, on_ready: Callable[[], None]) -> None:
+    from deskhand.cli.output import note
+    from deskhand.engine.address import shown
+    from deskhand.settings import settings
+    from deskhand.worker.serve import serve
+
+    def ready() -> None:
+        configured = settings().redis_url
+        note(f"Deskhand is ready. Project: {layout.own() or 'the built-in one'}", "green")
+        note(f"Redis: {shown(configured) if configured else f'embedded, in {settings().home}'}")
+        note(f"Model: {settings().model or 'offline (set DESKHAND_MODEL for a real one)'}")
+        on_ready()
+
+    serve(root, ready, [queue] if queue else None, concurrency=concurrency)
 
 
 def migrate() -> None:

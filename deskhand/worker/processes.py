@@ -1,4 +1,4 @@
-"""Runs several workers under one command. They are forked after the libraries load, and so share that memory."""
+"""Runs several workers under one command. Where it is safe, they are forked, and share their libraries' memory."""
 
 import gc
 import logging
@@ -15,22 +15,26 @@ from typing import Any
 log = logging.getLogger("deskhand.worker")
 
 Work = Callable[[Callable[[], None]], None]
-"""Runs one worker, and calls its argument once the worker is ready."""
+"""Runs one worker, and calls its argument once the worker is ready. It must be fit for pickling."""
+
+_START_METHOD = "spawn" if sys.platform == "darwin" else "fork"
+"""On macOS, system calls such as the one behind `getproxies()` may crash a forked process."""
 
 
 def run_several(count: int, work: Work) -> None:
     """Run until a signal. A worker that exits is replaced, unless it never became ready: then all stop."""
-    # Not the project, whose modules may open connections or start threads as they load.
-    for module in ("deskhand.worker.runner", "deskhand.llm.provider", "celery.apps.worker"):
-        import_module(module)
-    gc.freeze()
-    forking = multiprocessing.get_context("fork")
+    if _START_METHOD == "fork":
+        # Not the project, whose modules may open connections or start threads as they load.
+        for module in ("deskhand.worker.runner", "deskhand.llm.provider", "celery.apps.worker"):
+            import_module(module)
+        gc.freeze()
+    context: Any = multiprocessing.get_context(_START_METHOD)
     running: dict[Any, Any] = {}
     try:
         while True:
             while len(running) < count:
-                ready = forking.Event()
-                child = forking.Process(target=_child, args=(work, ready))
+                ready = context.Event()
+                child = context.Process(target=_child, args=(work, ready))
                 running[child] = ready
                 child.start()
             ended = wait([child.sentinel for child in running])
