@@ -19,11 +19,11 @@ def celery_on(url: str) -> Any:
     server = server_at(url, redis)
     # By a name of its own, which every copy that kombu makes of a connection keeps.
     scheme = f"deskhand-{next(_numbers)}"
-    TRANSPORT_ALIASES[scheme] = lambda: _transport(server)
-    host, port = (
-        server.sentinels or [(server.options.get("host", "localhost"), server.options.get("port"))]
-    )[0]
-    broker = _url(scheme, host, port)
+    TRANSPORT_ALIASES[scheme] = lambda: _transport(server)  # type: ignore[assignment]
+    if server.sentinels:
+        broker = _url(scheme, *server.sentinels[0])
+    else:
+        broker = _url(scheme, server.options.get("host", "localhost"), server.options.get("port"))
 
     class App(Celery):  # type: ignore[misc]
         """The variables stay set, because a project's tools may send tasks to another Celery."""

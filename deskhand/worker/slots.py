@@ -34,4 +34,6 @@ class Slots:
     def _release(self) -> None:
         self._taken -= 1
         if self._taken == self._limit - 1:
+            # Declaring it again needs Redis, and an error here would drop the loop's other callbacks.
+            self._worker.app.amqp.queues[TOOL_QUEUE].no_declare = True
             self._worker.consumer.add_task_queue(TOOL_QUEUE)

@@ -175,3 +175,16 @@ def test_a_fatal_error_ends_the_worker_with_a_failure(own_desk):
         )
     assert own_desk.start_worker(wait=False).wait(90) == 1
     assert "beyond repair" in own_desk.log()
+
+
+def test_a_worker_at_its_limit_of_slow_tools_takes_more_after_reconnecting(own_desk):
+    desk, db = own_desk, own_desk.redis.db
+    desk.start_worker(DESKHAND_SLOW_TOOLS="1")
+    assert desk.run(plan(call("ship", tag="a"))).status == "done"
+    job = desk.submit(plan(call("ship", tag="b", gated=True), call("ship", tag="c")))
+    wait_for(lambda: desk.did("b"))
+    db.client_kill_filter(_type="normal")
+    desk.open_gate("b")
+    assert job.wait(timeout=30).status == "done"
+    db.client_kill_filter(_type="normal")
+    assert desk.submit(plan(call("ship", tag="d"))).wait(timeout=20).status == "done"
