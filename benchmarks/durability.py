@@ -1,6 +1,6 @@
-"""What durability costs: the time to take over from a killed worker, a long thread, waiting jobs, a backlog.
+"""What durability costs: the time to take over from a killed worker, a long thread, waiting jobs, a backlog, an outage.
 
-python -m benchmarks.durability [takeover] [thread] [waiting] [backlog]
+python -m benchmarks.durability [takeover] [thread] [waiting] [backlog] [outage]
 
 Each part has a Redis of its own that syncs every write, real workers and a model that answers at once.
 The exit status is 1 if a target is missed.
@@ -131,6 +131,23 @@ def backlog(desk, jobs=20_000):
     yield "under 1% of tasks repeated", tasks < jobs * 1.01
 
 
+def outage(desk, jobs=200, seconds=60):
+    """The provider answers 503 for a minute, to two workers that find all the jobs queued at once."""
+    usual, desk.model.next_turn = desk.model.next_turn, lambda request: {"status": 503}
+    for _ in range(2):
+        desk.start_worker()
+    with ThreadPoolExecutor(8) as pool:
+        sent = list(pool.map(desk.submit, (f"Message {number}" for number in range(jobs))))
+    time.sleep(seconds)
+    refused, desk.model.next_turn, back = len(desk.model.requests), usual, time.monotonic()
+    done = sum(job.wait(timeout=120).status == "done" for job in sent)
+    print(
+        f"  {refused} requests in {seconds} s; {done} of {jobs} jobs answered {time.monotonic() - back:.1f} s after it"
+    )
+    yield "under 300 requests", refused < 300
+    yield "every job answered", done == jobs
+
+
 def timed(desk, text, **options):
     started = time.perf_counter()
     result = desk.run(text, **options)
@@ -139,7 +156,7 @@ def timed(desk, text, **options):
 
 
 def main():
-    parts = {part.__name__: part for part in (takeover, thread, waiting, backlog)}
+    parts = {part.__name__: part for part in (takeover, thread, waiting, backlog, outage)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     chosen = parser.parse_args().parts or list(parts)

@@ -18,6 +18,7 @@ DISORDERED = "threads out of order"
 BAD_HISTORY = "threads with an invalid history"
 NOT_ENDED_ONCE = "jobs without exactly one `ended` event, last"
 UNACCOUNTED = "cut-off writes neither rerun nor unknown"
+SPENT = "approvals spent without their call"
 AFTER_WITHDRAWAL = "writes that ran although they were withdrawn"
 UNTOLD = "writes that happened and were not told"
 UNDEALT = "faults not dealt"
@@ -25,6 +26,7 @@ RULES = (
     LOST,
     DOUBLED,
     UNAPPROVED,
+    SPENT,
     AFTER_WITHDRAWAL,
     UNTOLD,
     UNTRUE,
@@ -86,7 +88,9 @@ class Audit:
             job = thread.jobs.get(order.job_id)
             status = job.row["status"] if job else "gone"
             self._require(
-                job and (order.is_lively or _is_complete(order, job)), LOST, f"job {order.job_id} is {status}"
+                job and (order.is_lively or order.is_poison or _is_complete(order, job)),
+                LOST,
+                f"job {order.job_id} is {status}",
             )
             self.counts["jobs"][status] += 1
             self.counts["graphs"][order.graph] += 1
@@ -165,6 +169,11 @@ class Audit:
             true = not attempts and (stopped or declined)
         else:
             true = entry.status == "unknown"
+        if entry.approved_by and entry.status not in ("ok", "unknown", "withdrawn"):
+            was_stopped = entry.error == NOT_RUN or any(
+                each in entry.error for each in ("is closed", "taken over")
+            )
+            self._require(was_stopped, SPENT, f"{entry.name} {entry.id}: {entry.error}")
         self._require(true, UNTRUE, f"{entry.name} {entry.id} is {entry.status}, with {len(attempts)} runs")
         self.counts["writes"][entry.status] += 1
 

@@ -1,4 +1,4 @@
-"""The workers, and what is done to them and to Redis."""
+"""The workers, and what is done to them and to the services around them."""
 
 import os
 import signal
@@ -8,10 +8,13 @@ from collections import Counter
 from deskhand.engine import keys
 
 LEASE_SECONDS = 5
+POSTGRES_DOWN_SECONDS = 3.5
 
 
 class Fleet:
-    def __init__(self, desk, record, random, size):
+    def __init__(self, desk, record, random, size, postgres, outage_seconds):
+        self._postgres, self._outage_seconds = postgres, outage_seconds
+        self._answer, self._provider_back = desk.model.next_turn, 0
         self._desk, self._record, self._random = desk, record, random
         self.starting = [desk.start_worker(wait=False) for _ in range(size)]
         self.working = []
@@ -19,8 +22,15 @@ class Fleet:
         """For each worker, when it was frozen and for how long at least."""
         self.faults = Counter()
 
+    @property
+    def provider_is_down(self):
+        return time.time() < self._provider_back
+
     def tend(self):
-        """Enlist the workers that have started, and thaw those whose time is up."""
+        """Enlist the workers that have started, and end the faults whose time is up."""
+        self._desk.model.requests.clear()
+        if not self.provider_is_down:
+            self._desk.model.next_turn = self._answer
         db, now = self._desk.redis.db, time.time()
         for worker in [*self.starting, *self.working]:
             if worker.poll() is not None:
@@ -36,8 +46,8 @@ class Fleet:
                 self.working.append(worker)
 
     def can_take(self, fault):
-        # A worker that finds no Redis as it starts says so and exits, which is not what is tested here.
-        return not self.starting if fault == "redis" else len(self.working) > 1
+        # A worker that finds no Redis or database as it starts says so and exits, which is not what is tested here.
+        return len(self.working) > 1 if fault in ("kill", "freeze") else not self.starting
 
     def strike(self, fault):
         """Deal the fault if a worker is in the middle of a write. Returns whether it hit one."""
@@ -49,6 +59,15 @@ class Fleet:
             self._desk.redis.kill()
             time.sleep(self._random.uniform(0.2, LEASE_SECONDS + 2))
             self._desk.redis.start()
+        elif fault == "failover":
+            self._desk.redis.fail_over()
+        elif fault == "postgres":
+            self._postgres.stop(signal.SIGINT)
+            time.sleep(POSTGRES_DOWN_SECONDS)
+            self._postgres.start()
+        elif fault == "provider":
+            self._desk.model.next_turn = lambda request: {"status": 503}
+            self._provider_back = time.time() + self._outage_seconds
         else:
             victim = self._random.choice(busy)
             self.working.remove(victim)

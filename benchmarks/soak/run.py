@@ -1,8 +1,11 @@
 """One soak, from an empty Redis to the audit."""
 
 import shutil
+import subprocess
+import sys
 import time
-from contextlib import closing
+from collections import Counter
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -17,11 +20,14 @@ from benchmarks.soak.staff import Staff
 from benchmarks.soak.stored import read_threads
 from deskhand.engine import keys
 from deskhand.results import ENDED, Status
+from tests.support import postgres
+from tests.support.failover import Failover
 from tests.support.graphs import list_graphs
-from tests.support.stack import Stack
+from tests.support.stack import RedisServer, Stack
 
 TICK_SECONDS = 0.03
 TIMEOUT_SECONDS = 60
+SENT_IN_OUTAGE = 200
 _FENCE = "return call('HGET', work_key(unit), 'token') == token"
 
 
@@ -34,6 +40,12 @@ class Scale:
     kills: int = 16
     freezes: int = 16
     redis_kills: int = 3
+    failovers: int = 3
+    postgres_restarts: int = 3
+    provider_outage: int = 120
+    """In seconds."""
+    poison_jobs: int = 20
+    large_results: int = 3
     lively_percent: int = 25
     """How many of the jobs are in conversations with withdrawals, cancels and take-overs."""
 
@@ -41,16 +53,38 @@ class Scale:
 def soak(binary, folder, scale, *, fencing=True):
     """Run it in an empty folder, and return the audit."""
     random = Random(scale.seed)
-    orders = workload.orders(random, scale.jobs, scale.threads, scale.lively_percent / 100)
-    faults = ["kill"] * scale.kills + ["freeze"] * scale.freezes + ["redis"] * scale.redis_kills
+    healthy = scale.jobs - scale.poison_jobs - scale.large_results
+    orders = workload.orders(random, healthy, scale.threads, scale.lively_percent / 100)
+    workload.add_hazards(random, orders, "poison", scale.poison_jobs)
+    workload.add_hazards(random, orders, "bulk", scale.large_results)
+    counts = {
+        "kill": scale.kills,
+        "freeze": scale.freezes,
+        "redis": scale.redis_kills,
+        "failover": scale.failovers,
+    }
+    counts |= {"postgres": scale.postgres_restarts, "provider": int(scale.provider_outage > 0)}
+    faults = list(Counter(counts).elements())
     random.shuffle(faults)
-    with closing(Stack(binary, folder)) as desk:
+    with ExitStack() as stack:
+        database = stack.enter_context(postgres.running()) if scale.postgres_restarts else None
+        url = {"DESKHAND_DATABASE_URL": database.url("postgres")} if database else {}
+        desk = stack.enter_context(
+            closing(Stack(binary, folder, Failover if scale.failovers else RedisServer, **url))
+        )
+        subprocess.run(
+            [sys.executable, "-m", "deskhand", "migrate"],
+            cwd=desk.project,
+            env=desk.environment,
+            check=True,
+            capture_output=True,
+        )
         shutil.copytree(Path(__file__).with_name("project"), desk.project, dirs_exist_ok=True)
         list_graphs(desk.project, "soak", workload.PLAIN_GRAPHS)
         if not fencing:
             _unfence(desk.project)
         record = Record(folder / "record")
-        fleet = Fleet(desk, record, random, scale.workers)
+        fleet = Fleet(desk, record, random, scale.workers, database, scale.provider_outage)
         _Driver(desk, record, fleet, orders).drive(faults, random)
         audit = Audit(record, read_threads(desk.redis.url, desk.client, orders))
         audit.check_faults(faults, fleet.faults)
@@ -73,7 +107,7 @@ class _Driver:
 
     def drive(self, faults, random):
         """Each fault has its share of the jobs, so that a fast machine cannot finish them before it."""
-        fleet, due = self._fleet, []
+        fleet, due, in_outage = self._fleet, [], 0
         self._until(lambda: not fleet.starting)
         moves = workload.with_interruptions(random, self._orders)
         share = len(moves) / (len(faults) + 1)
@@ -82,11 +116,14 @@ class _Driver:
         for number, move in enumerate(moves):
             while coming and coming[0][0] <= number:
                 due.append(coming.pop(0)[1])
-            if due:
+            if due and not fleet.provider_is_down:  # Few writes are under way then.
                 self._until(lambda: fleet.can_take(due[0]))
                 if fleet.strike(due[0]):
                     del due[0]
             move.submit(self._desk.client)
+            in_outage = in_outage + 1 if fleet.provider_is_down else 0
+            while fleet.provider_is_down and (in_outage >= SENT_IN_OUTAGE or number == len(moves) - 1):
+                self._tick()
             self._tick()
         self._until(self._at_rest)
         self._record.catch_up()

@@ -6,7 +6,7 @@ from functools import cached_property
 from benchmarks.soak import interruptions
 from deskhand.testing.scripted import call, plan
 
-READS = ("look", "crunch")
+READS = ("look", "crunch", "bulk")
 IDEMPOTENT = ("credit", "restock", "renewal")
 COMPOSITES = ("checkout", "renewal")
 PLAIN_GRAPHS = ("branches", "tasks")
@@ -37,7 +37,7 @@ class Step:
 
     @property
     def arguments(self):
-        if self.tool in READS:
+        if self.tool in (*READS, "poison"):
             return {"tag": self.tag}
         return {"tag": self.tag, "amount": self.amount, "seconds": self.seconds}
 
@@ -54,6 +54,7 @@ class Order:
     """Whether a plain graph interrupts before each turn."""
     is_lively: bool = False
     """Whether people interrupt its thread, so that it may end early."""
+    is_poison: bool = False
     job_id: str | None = None
 
     @property
@@ -100,6 +101,14 @@ def orders(random, jobs, threads, lively):
         )
         stay = 0.25  # Often the same thread again, so that inboxes have a queue in them when a fault comes.
     return made
+
+
+def add_hazards(random, orders, tool, count):
+    """Put jobs that call this tool among the others, each on a thread of its own."""
+    for number in range(count):
+        step = _step(random, f"{tool}{number}", {tool: 1})
+        order = Order(step.tag, "t", "desk", [[step]], is_poison=tool == "poison")
+        orders.insert(random.randrange(len(orders)), order)
 
 
 def with_interruptions(random, orders):

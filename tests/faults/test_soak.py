@@ -4,10 +4,36 @@ import pytest
 
 from benchmarks.soak.run import Scale, soak
 from deskhand.embedded.redis import bundled_binary
+from tests.support import postgres
+from tests.support.needs import missing
+
+FAULTS = (
+    "kills",
+    "freezes",
+    "redis_kills",
+    "failovers",
+    "postgres_restarts",
+    "provider_outage",
+    "poison_jobs",
+    "large_results",
+)
 
 
 def test_a_short_soak_loses_nothing_and_doubles_nothing(server_binary, tmp_path):
-    scale = Scale(jobs=200, threads=40, kills=1, freezes=2, redis_kills=1)
+    if not postgres.programs():
+        missing("PostgreSQL's initdb is not installed")
+    scale = Scale(
+        jobs=200,
+        threads=40,
+        kills=1,
+        freezes=2,
+        redis_kills=1,
+        failovers=1,
+        postgres_restarts=1,
+        provider_outage=1,
+        poison_jobs=4,
+        large_results=0,
+    )
     audit = soak(server_binary, tmp_path, scale)
     assert audit.broken == {}
     assert audit.counts["jobs"].total() == scale.jobs
@@ -18,7 +44,8 @@ def test_a_short_soak_loses_nothing_and_doubles_nothing(server_binary, tmp_path)
 
 @pytest.mark.parametrize("seed", [1, 2])
 def test_messages_decisions_withdrawals_cancels_and_take_overs_in_random_order(tmp_path, seed):
-    scale = Scale(seed, jobs=120, workers=2, kills=0, freezes=0, redis_kills=0, lively_percent=100)
+    no_faults = dict.fromkeys(FAULTS, 0)
+    scale = Scale(seed, jobs=120, workers=2, lively_percent=100, **no_faults)
     audit = soak(bundled_binary(), tmp_path, scale)
     assert audit.broken == {}
     assert audit.counts["jobs"].keys() >= {"done", "cancelled", "handed_off"}

@@ -1,12 +1,14 @@
 """Writes that take a while, have their effect in the middle, and tell the outside record of each stage."""
 
+import itertools
 import json
 import os
 import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from deskhand import Pending, context, tool
+from deskhand import Approval, HandOff, Pending, context, tool
+from deskhand.records import database
 
 RECORD = Path(os.environ["LAB"]) / "record"
 
@@ -26,7 +28,14 @@ def running(name, tag):
         note("end", name, tag, None)
 
 
+def reach_records():
+    with database.or_try_later():
+        database.reading().close()
+
+
 def write(name, tag, amount, seconds):
+    if "." not in tag:  # A composite that is no longer at its start cannot say that nothing has happened.
+        reach_records()
     with running(name, tag):
         time.sleep(seconds / 2)
         note("effect", name, tag, amount)
@@ -35,6 +44,7 @@ def write(name, tag, amount, seconds):
 
 
 def two_steps(name, tag, amount, seconds):
+    reach_records()
     with running(name, tag):
         return [charge(f"{tag}.charge", amount, seconds), credit(f"{tag}.credit", amount, seconds)]
 
@@ -63,7 +73,12 @@ def restock(tag: str, amount: int, seconds: float) -> str:
     return write("restock", tag, amount, seconds * 2)
 
 
-@tool(approval="staff")
+def check_payout(amount):
+    reach_records()
+    return Approval("staff", f"Pay out {amount}")
+
+
+@tool(approval=check_payout)
 def payout(tag: str, amount: int, seconds: float) -> str:
     """Write, if staff agree."""
     return write("payout", tag, amount, seconds)
@@ -92,3 +107,24 @@ def wire(tag: str, amount: int, seconds: float) -> None:
 def mail(tag: str, amount: int, seconds: float) -> str:
     """Write, if the user confirms."""
     return write("mail", tag, amount, seconds)
+
+
+@tool(read_only=True, retries=0)
+def poison(tag: str) -> dict:
+    """Hand over what is hard to store."""
+    half_an_emoji, kind = "\ud83d", sum(map(ord, tag)) % 4
+    context().state[half_an_emoji] = half_an_emoji
+    context().progress(0.5, half_an_emoji)
+    if kind == 0:
+        raise HandOff(half_an_emoji)
+    rows = [itertools.count(), (1 / 0 for _ in "a"), [half_an_emoji, float("nan")]]
+    return {half_an_emoji: rows[kind - 1]}
+
+
+@tool(read_only=True, timeout=300)
+def bulk(tag: str) -> list:
+    """Return 15 MB, with an address to mask in each row."""
+    return [
+        f"Left at the door, by the blue gate, in the rain, on a Monday. Write to c{n}@example.com"
+        for n in range(160_000)
+    ]
