@@ -5,6 +5,7 @@ from secrets import token_hex
 from sqlalchemy import delete, func, insert, literal, select, update
 
 from deskhand.codec import dumps
+from deskhand.errors import Busy
 from deskhand.records import database, ticket_index
 from deskhand.records.tables import (
     customers,
@@ -46,3 +47,17 @@ def forget(user: str) -> None:
             delete(customers).where(customers.c.id == user),
         ):
             connection.execute(statement)
+    _erase_old_pages()
+
+
+def _erase_old_pages() -> None:
+    """SQLite keeps deleted and replaced rows in its free space, and in its write-ahead log."""
+    with database.engine().connect() as connection:
+        if connection.dialect.name != "sqlite":
+            return
+        connection.exec_driver_sql("VACUUM")
+        if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy:
+            raise Busy(
+                "The person's rows are deleted, but a long read keeps them in SQLite's write-ahead log; "
+                "forget them again when it has ended."
+            )
