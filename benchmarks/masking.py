@@ -46,7 +46,8 @@ def counts():
 
 
 def times(megabytes):
-    short = min(timeit.repeat(lambda: mask("Where is my order, please?"), number=100_000, repeat=3))
+    timer = timeit.Timer(lambda: mask("Where is my order, please?"), timer=time.process_time)
+    short = min(timer.repeat(number=100_000, repeat=3))
     print(f"\nshort text: {short * 10:.2f} µs\nms of CPU a KB:")
     for name in ("orders.json", "products.json", "users.json"):
         text = (DATA / "tau" / name).read_text(encoding="utf-8")

@@ -6,7 +6,8 @@ from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
-from deskhand.privacy.characters import LETTER, MAILBOX, fold
+from deskhand.privacy.characters import LETTER, MAILBOX, pluses_as_gaps
+from deskhand.privacy.decoding import decode
 from deskhand.privacy.lazy import pattern
 from deskhand.privacy.shapes import kind_by_format
 
@@ -14,11 +15,11 @@ SLACK = 16  # how far a number may reach past the part of it that masking found
 _LONGEST_ADDRESS = 320
 _ADDRESS = pattern(rf"[{LETTER}0-9_][{MAILBOX}]{{0,63}}@(?:[{LETTER}0-9-]+\.)+[{LETTER}]+")
 _NUMBER = pattern(
-    r"(?P<number>\(? ?\+?(?:[ ()./·-]*+[0-9]){5,18}+)\)?(?: ?(?:x|ext\.?|转|分机) ?[0-9]{1,6})?",
+    r"(?P<number>\(? ?\+?(?:[ \t()./·-]*+[0-9]){5,18}+)\)?(?: ?(?:x|ext\.?|转|分机) ?[0-9]{1,6})?",
     re.IGNORECASE,
 )
 # A stream holds back digits with gaps of this size until they end.
-_RUN = pattern(r"(?:\+ ?\(?)?[0-9](?:[ ()./-]{0,3}[0-9])*+")
+_RUN = pattern(r"(?:\+ ?\(?)?[0-9](?:[ \t()./-]{0,3}[0-9])*+")
 _GROUP = pattern(r"(?:\+\D*)?[0-9]+")
 _NOT_DIGITS = pattern(r"[^0-9]")
 # In "call 4008208820 24 hours a day", masking takes the hours for the number's last group.
@@ -57,7 +58,7 @@ class Contacts:
         return bool(self._addresses or self._international or self._national)
 
     def add(self, entry: str) -> None:
-        plain = fold(entry).strip()
+        plain = _plain(entry)
         if "@" in plain:
             self._addresses.add(plain.lower())
         elif written := _read(plain):
@@ -67,28 +68,28 @@ class Contacts:
         """Whether this text is one of the contacts, and nothing more."""
         if not self:
             return False
-        plain = fold(found).strip()
+        plain = _plain(found)
         if "@" in plain:
             return plain.lower() in self._addresses
         hours = _OPENING_HOURS.search(plain, 10)
         return self._has_number(plain) or bool(hours and self._has_number(plain[: hours.start()]))
 
     def covers(self, text: str, start: int, end: int) -> bool:
-        """Whether this part of the text is a contact, or lies within one."""
+        """Whether this part of a decoded text is a contact, or lies within one."""
         if not self:
             return False
         if text[start:end] in self:
             return True
         left = max(0, start - _LONGEST_ADDRESS)
-        plain, start, end = fold(text[left : end + _LONGEST_ADDRESS]), start - left, end - left
+        plain, start, end = text[left : end + _LONGEST_ADDRESS], start - left, end - left
         if "@" in plain:
             for address in _ADDRESS.finditer(plain):
                 if address.start() <= start and end <= address.end():
                     return address[0] in self
-        return self.end_of_number(plain, start, end) is not None
+        return self.end_of_number(pluses_as_gaps(plain), start, end) is not None
 
     def end_of_number(self, plain: str, start: int, end: int) -> int | None:
-        """Return the end of the listed number that this part of a folded text is, or lies within.
+        """Return the end of the listed number that this part of a decoded text is, or lies within.
 
         Masking may take only some of a number's groups, as in "030 / 1234 5678".
         """
@@ -148,7 +149,7 @@ def is_contact(kind: str, found: str) -> bool:
     """Whether a finding is an address or a phone number. A field named `contact` may also hold a card."""
     if kind != "PHONE":
         return kind == "EMAIL"
-    plain = fold(found)
+    plain = _plain(found)
     written = _read(plain)
     return written is not None and len(written.digits) <= 15 and kind_by_format(plain) in ("", "PHONE")
 
@@ -156,6 +157,11 @@ def is_contact(kind: str, found: str) -> bool:
 @lru_cache(maxsize=1)
 def _listed(entries: str) -> Contacts:
     return Contacts(entries.split(","))
+
+
+def _plain(contact: str) -> str:
+    plain = decode(contact).strip()
+    return plain if "@" in plain else pluses_as_gaps(plain).replace("\t", " ")
 
 
 def _read(plain: str) -> _Written | None:

@@ -6,17 +6,19 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
-from deskhand.privacy.characters import fold
+from deskhand.privacy.characters import pluses_as_gaps
 from deskhand.privacy.contacts import public_contacts
+from deskhand.privacy.decoding import decode
 from deskhand.privacy.fields import field_named
 from deskhand.privacy.labels import KEEP, NO_LABEL, Label
 from deskhand.privacy.lazy import pattern
+from deskhand.privacy.named_rows import without_names
 from deskhand.privacy.text import Replace, mask_labelled, redact
 
 _MIN_DIGITS = {"PHONE": 7, "CARD": 12, "ID": 5, "SSN": 5}
 _MAX_PHONE_DIGITS = 15
 _PROSE = pattern(r"\s[A-Za-z]|[A-Za-z]\s|[一-鿿]")
-_JUST_A_NUMBER = pattern(r"(?![0-9]+\.[0-9]{1,2}\Z)[+(]{0,2}[0-9](?:[ ()./-]{0,3}[0-9]){4,24}[Xx]?")
+_JUST_A_NUMBER = pattern(r"(?![0-9]+\.[0-9]{1,2}\Z)[+(]{0,2}[0-9](?:[ \t()./-]{0,3}[0-9]){4,24}[Xx]?")
 _BETWEEN_PHONES = (pattern(r"(\s*[/／]\s*)"), pattern(r"(\s+)"))
 _OPENS_JSON = pattern(r'\s*(?:\{\s*"|\[\s*[-"{\[0-9tfn]|")')
 _SCALAR = pattern(r'"(?:[^"\\]++|\\.)*+"|[^\s"\[\]{},:]++')
@@ -26,6 +28,8 @@ def mask_json(
     value: Any, replace: Replace = redact, *, unmasked: Collection[str] = (), drop_secrets: bool = True
 ) -> Any:
     """Return a masked copy of plain JSON. Fields named in `unmasked` are left alone, at any depth.
+
+    A named tuple or a `NamedRow` becomes a plain list, masked by the names of its fields.
 
     Without `drop_secrets` only strings change, so that a reversible `replace` can be undone exactly.
     """
@@ -51,6 +55,8 @@ class _Masker:
         if isinstance(value, list | tuple):
             if label.kind == KEEP and not _is_homogeneous(value):
                 label = NO_LABEL  # `orders` may be their numbers, or rows that hold anything.
+            if names := getattr(value, "_fields", None):
+                return [self.cell(*cell, label) for cell in zip(names, value, strict=True)]
             return [self.value(item, label) for item in value]
         if (
             self.drop_secrets
@@ -66,9 +72,11 @@ class _Masker:
         return value
 
     def string(self, text: str, label: Label) -> str:
+        if text.isalpha() or (text.isdigit() and label.kind == KEEP):
+            return text
         if _OPENS_JSON.match(text) and (masked := self.json_text(text, label)) is not None:
             return masked
-        if label.kind in _MIN_DIGITS and _JUST_A_NUMBER.fullmatch(fold(text)):
+        if label.kind in _MIN_DIGITS and _JUST_A_NUMBER.fullmatch(pluses_as_gaps(decode(text))):
             return self.phones(text) if label.kind == "PHONE" else self.number(label.kind, text)
         if label.kind == KEEP and _PROSE.search(text):
             label = NO_LABEL
@@ -90,7 +98,7 @@ class _Masker:
 
     def spare(self, name: str, fields: dict[Any, Any], outer_label: Label) -> Any:
         """Return the value of a field that is named in `unmasked`."""
-        return fields[name]
+        return without_names(fields[name])
 
     def object(self, fields: dict[Any, Any], outer_label: Label) -> dict[Any, Any]:
         masked = {}
@@ -100,11 +108,10 @@ class _Masker:
             if name in self.unmasked:
                 masked[name] = self.spare(name, fields, outer_label)
                 continue
-            key = (
-                mask_labelled(name, self.replace, outer_label)
-                if isinstance(name, str)
-                else self.value(name, outer_label)
-            )
+            if isinstance(name, str):
+                key = name if name.isalpha() else mask_labelled(name, self.replace, outer_label)
+            else:
+                key = self.value(name, outer_label)
             field = field_named(str(key))
             if self.drop_secrets and field.hides(value):
                 continue
@@ -132,13 +139,13 @@ class _Masker:
         names = [str(column) for column in columns]
         return {"rows": [[self.cell(*cell) for cell in zip(names, row, strict=True)] for row in rows]}
 
-    def cell(self, column: str, value: Any) -> Any:
+    def cell(self, column: str, value: Any, outer_label: Label = NO_LABEL) -> Any:
         if column in self.unmasked:
             return self.spare(column, {column: value}, NO_LABEL)
         field = field_named(column)
-        return (
-            None if self.drop_secrets and field.hides(value) else self.value(value, field.label or NO_LABEL)
-        )
+        if self.drop_secrets and field.hides(value):
+            return None
+        return self.value(value, field.label if field.label and field.label.kind else outer_label)
 
     def json_text(self, text: str, label: Label) -> str | None:
         """Mask a string that holds JSON. Return None if it is not JSON."""
@@ -172,7 +179,7 @@ class _Finder(_Masker):
 
 
 def _count_digits(text: str) -> int:
-    return sum(map(str.isdigit, text))
+    return sum(map(str.isdigit, decode(text)))
 
 
 def _is_homogeneous(items: Collection[Any]) -> bool:

@@ -64,7 +64,7 @@ _CAMEL = pattern(r"(?<=[a-z])(?=[A-Z][a-z]|ID)")
 # What may stand between a label and its number. Little is allowed after a label that stops masking:
 # in "where is my order? 13812345678" the number is not the order's.
 _NAMING = r"numbers?|num|no\.?|nr\.?|ids?|codes?|is|are|was|号码|编号|[号號码是为為]"
-_AFTER_KEEP = pattern(rf"""(?:[:：]\s*+|[ \t#=*`"'“「(\[/\\|-]|{_NAMING})*+""")
+_AFTER_KEEP = pattern(rf"""(?:[:：]\s*+|[ \t#=*`"'“「(\[/\\|+-]|{_NAMING})*+""")
 _AFTER_PERSONAL = pattern(
     rf"(?:\W|\d(?=\W*[:=：])|(?:{_NAMING}|at|on|to|me|my|it|s|back|now|new|has|been|changed|should|be|please)(?![a-z])"
     r"|号码|[号码是为我的了]|[改换][成为]|一下)*+"
@@ -97,7 +97,9 @@ def spaced(name: str) -> str:
 def label_before(before: str) -> Label:
     """Return the label that the last cue word in `before` gives to the number after it."""
     words = spaced(before)
-    cues = list(_CUE.finditer(words))
+    # Only the last cue and its neighbour count, and most are in the last clause.
+    clause = max(words.rfind(", "), words.rfind("\n "), 0)
+    cues = list(_CUE.finditer(words, clause)) or list(_CUE.finditer(words, 0, clause))
     if not cues:
         return NO_LABEL
     kind, gap = _kind(cues[-1]), words[cues[-1].end() :]

@@ -4,16 +4,18 @@ from deskhand.privacy.labels import KEEP, LONGEST_AFTER, SOME_ID, Label, label_a
 from deskhand.privacy.lazy import pattern
 from deskhand.privacy.shapes import END, digits_of, fits_label, is_identity_number, kind_by_format
 
-GAP = r"(?:[-./]| - | {1,2}| ?\(|\)[ .-]?)"  # between two groups of digits
+GAP = r"(?:[-./\t]| - | {1,2}|[ \t]?\(|\)[ \t.-]?)"  # between two groups of digits
 EXTENSION = r"(?: ?(?:[xX]|[eE]xt\.? ?|转|分机)[0-9]{1,6})"
 
 _RUN = pattern(rf"(?:\(\+|\+ ?\(?|\()?[0-9](?:{GAP}?[0-9]){{6,21}}[Xx]?")
 _GROUP_END = pattern(r"[0-9](?![0-9])|[Xx]")
 _END = pattern(f"{EXTENSION}?{END}")
-_PREFIX = pattern(r"(?:[A-Za-z#$€£¥￥]|[A-Z]-|[$€£¥￥] )\Z(?<!\\[nrt])(?<!\\u[0-9a-f]{4})")
+_PREFIX = pattern(r"(?:[A-Za-z#$€£¥￥]|[A-Z]-|[$€£¥￥] )\Z")
 _INSIDE_ID = pattern(r"(?:[A-Za-z0-9]_|[0-9a-fA-F]{4}-)\Z")  # `call_39096608`, or a UUID
+_WORD_END = pattern("[a-z]")
 _FIGURE_BEFORE = pattern(r"(?:(?<![\w#:/.-])-?[0-9][0-9.,]{0,8}(?<![.,]) |[0-9][:/])\Z")
 _FIGURE_AFTER = pattern(r" [0-9]{1,6}+(?:\.[0-9]{1,6}+)?+(?![\w/:-])")
+_SHORT_CELL = pattern(r"[\t+](?![0-9](?:[ ()./-]{0,3}[0-9]){6})")
 
 
 def find_number(text: str, start: int, stop: int, before: str, label: Label) -> tuple[str, int] | None:
@@ -22,6 +24,8 @@ def find_number(text: str, start: int, stop: int, before: str, label: Label) -> 
         label.kind == KEEP or (not label.firm and _is_prefixed(text, start, before))
     ):
         return None
+    if label.kind == KEEP and text[start] == "+" and _WORD_END.search(before[-1:]):
+        return None  # In `q=item+6469567736` the plus is a space.
     if _INSIDE_ID.search(before[-5:]):
         return None
     labelled = []
@@ -36,7 +40,7 @@ def find_number(text: str, start: int, stop: int, before: str, label: Label) -> 
         if (
             not best_label.firm
             and " " in number
-            and _is_in_row_of_figures(text, end, stop, before, number, kind)
+            and _is_in_row_of_figures(text, start, end, stop, before, kind)
         ):
             continue
         if kind:
@@ -56,24 +60,35 @@ def _is_prefixed(text: str, start: int, before: str) -> bool:
 
 
 def _candidates(text: str, start: int, stop: int) -> list[tuple[str, int]]:
-    """List the candidates at `start`, longest first: each one's text, and its end with any extension."""
+    """List the candidates at `start`: each one's text, and its end with any extension.
+
+    The longest comes first, but those with a tab come last, since a tab more often ends a cell.
+    """
     run = _RUN.match(text, start, stop)
     if not run:
         return []
-    candidates = []
+    candidates: list[tuple[str, int]] = []
+    with_tabs: list[tuple[str, int]] = []
     for group in _GROUP_END.finditer(text, start + 6, run.end()):
         number = text[start : group.end()]
         if number.count("(") == number.count(")") and (end := _END.match(text, group.end(), stop)):
-            candidates.append((number, end.end()))
-    return candidates[::-1]
+            if "\t" in number:
+                with_tabs.append((number.replace("\t", " "), end.end()))
+            else:
+                candidates.append((number, end.end()))
+    return (with_tabs + candidates)[::-1]
 
 
-def _is_in_row_of_figures(text: str, end: int, stop: int, before: str, number: str, kind: str) -> bool:
+def _is_in_row_of_figures(text: str, start: int, end: int, stop: int, before: str, kind: str) -> bool:
     """Whether these groups of digits are only some of the figures in a row."""
-    if not number.replace(" ", "").isdigit() or kind == "ID" or not text.endswith(number, 0, end):
+    number = text[start:end]
+    if not number.replace(" ", "").replace("\t", "").isdigit() or kind == "ID":
         return False
-    left = _FIGURE_BEFORE.search(before[-12:])
-    right = _FIGURE_AFTER.match(text, end, stop)
+    before, after = before[-12:], text[end : min(end + 16, stop)]
+    if "\t" in number:
+        before = before.replace("\t", " ")
+        after = " " + after[1:] if _SHORT_CELL.match(text, end, stop) else ""
+    left, right = _FIGURE_BEFORE.search(before), _FIGURE_AFTER.match(after)
     if right and any(kind_by_format(number) for number, _ in _candidates(text, end + 1, stop)):
         right = None
     # A card is often next to its expiry date or security code, so only a 4-digit neighbour makes a row.

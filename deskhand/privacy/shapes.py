@@ -42,7 +42,7 @@ _FIGURE = pattern(
     r"|\d{1,3}(?: \d{3})* 000|\d\d?(?: \d\d?)* \d(?: \d\d?)*|[01]?\d[./][0-3]?\d ?- ?[01]?\d[./][0-3]?\d"
 )
 _TIMESTAMP = pattern(r"1[5-9]\d{8}(?:\d{3}){0,3}")
-_IBAN_DIGITS = str.maketrans({" ": "", "-": "", **{chr(55 + n): str(n) for n in range(10, 36)}})
+_IBAN_DIGITS = str.maketrans({**dict.fromkeys(" \t+-", ""), **{chr(55 + n): str(n) for n in range(10, 36)}})
 _NOT_DIGITS = str.maketrans("", "", " .-/()+")
 
 
@@ -118,7 +118,7 @@ def is_iban(text: str) -> bool:
         return False
     from stdnum import iban
 
-    return iban.is_valid(text, check_country=False)
+    return iban.is_valid("".join(filter(str.isalnum, text)), check_country=False)
 
 
 def _passes_luhn(digits: str) -> bool:

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 
-from deskhand.privacy.characters import LETTER, MAILBOX, fold
+from deskhand.privacy.addresses import find_addresses
+from deskhand.privacy.characters import pluses_as_gaps
 from deskhand.privacy.contacts import SLACK, public_contacts
+from deskhand.privacy.decoding import Decoded, is_plain
 from deskhand.privacy.labels import KEEP, NO_LABEL, SOME_ID, WINDOW, Label, label_before
 from deskhand.privacy.lazy import pattern
 from deskhand.privacy.numbers import GAP, find_number
@@ -13,31 +15,31 @@ from deskhand.privacy.shapes import END, KNOWN_FORMAT, is_iban
 Replace = Callable[[str, str], str]
 """Given the kind (PHONE, EMAIL, CARD, IBAN, ID or SSN) and the exact text found, returns its replacement."""
 
-_DIGIT_OR_AT = pattern("[0-9@０-９＠]")
-
-_DOMAIN = pattern(rf"@(?![1-4]x\.(?:png|jpe?g|webp))(?:[{LETTER}0-9-]{{1,63}}+\.){{1,6}}[{LETTER}]{{2,24}}")
-_MAILBOX_REVERSED = pattern(rf"[{MAILBOX}]{{0,63}}[{LETTER}0-9_]")
-_ESCAPE = pattern(r"\\(?:[nrt]|u[0-9a-f]{4})")  # in JSON text, these letters are not part of a word
+_WORTH_READING = pattern("[0-9@０-９＠&]")  # An entity may be written with no digit.
 
 # It begins with a set of characters, which lets the engine skip prose at full speed.
 _START = pattern(
     r"[0-9+(\[](?:"
     r"(?<=\[)(?P<placeholder>PHONE|EMAIL|CARD|IBAN|ID|SSN)(?:_[a-z0-9]{8})?\]"
-    r"|(?<=[A-Za-z]{2}\d)(?<![A-Za-z0-9].{3})(?P<iban>)(?=\d(?:[ -]?[A-Za-z0-9]){11})"
+    r"|(?<=[A-Za-z]{2}\d)(?<![A-Za-z0-9].{3})(?P<iban>)(?=\d(?:[ \t+-]?[A-Za-z0-9]){11})"
     rf"|(?:(?<=\+)|(?<=\()(?=\+|\d{{1,5}}\)))(?=[+ ]?\(?\d(?:{GAP}?\d){{6}})"
-    rf"|(?<=\d)(?:(?<!\d.)(?<!\d[-.].)|(?<=\\u[0-9a-f]{{4}}.))(?=(?:{GAP}?\d){{6}})"
+    rf"|(?<=\d)(?<!\d.)(?<!\d[-.].)(?=(?:{GAP}?\d){{6}})"
     # In a row of figures, only a number in a known format is a candidate.
     rf"(?<!\d{{4}} \d{{4}} (?=\d{{4}} \d{{4}} ).)(?:(?<!\d[ /:].)|(?<=(?=(?:{KNOWN_FORMAT})(?:[xX]|{END})).))"
+    # After a figure and a tab, so is one with no tab in it.
+    r"(?:(?<!\d\t.)|(?=(?:[ ()./-]{0,3}\d){6})|(?<!\d\t\d{4}\t.)(?=\d\d(?:\t\d{3,4}|\d\t\d{4}\t\d{4})\t\d{4}))"
     r")",
     re.ASCII,
 )
 _MAX_LOOKBEHIND = 10  # the longest lookbehind in _START
-_IBAN = pattern(r"[A-Za-z]{2}[0-9]{2}(?:[ -]?[A-Za-z0-9]){11,31}")
+_IBAN = pattern(r"[A-Za-z]{2}[0-9]{2}(?:[ \t+-]?[A-Za-z0-9]){11,31}")
 _IBAN_GROUP = pattern(r"[A-Za-z0-9]+")
-_IBAN_AS_PRINTED = pattern(r"[A-Z]{2}[0-9]{2}(?: ?[A-Z0-9]{4}){2,7}(?: ?[0-9]{1,3})?(?![A-Za-z0-9])")
+_IBAN_AS_PRINTED = pattern(
+    r"[A-Z]{2}[0-9]{2}(?:[ \t+]?[A-Z0-9]{4}){2,7}(?:[ \t+]?[0-9]{1,3})?(?![A-Za-z0-9])"
+)
 _IBAN_LABEL = pattern(r"(?i:iban)(?:\W| is| number|[号是为]){1,5}\Z")
 _DIGITS = pattern(r"[0-9]{7,40}")
-_IN_LIST = pattern(r"""(?:[\s,;/、"'\\]|or|and|或者?|和)*+""")
+_IN_LIST = pattern(r"""(?:[\s,;/、"'\\+]|or|and|或者?|和)*+""")
 
 
 def redact(kind: str, found: str) -> str:
@@ -52,12 +54,14 @@ def mask(text: str, replace: Replace = redact) -> str:
 
 def mask_labelled(text: str, replace: Replace, label: Label) -> str:
     """Like `mask`, for text that has a label, such as the name of its field."""
-    if not _DIGIT_OR_AT.search(text):
+    if not _WORTH_READING.search(text):
         return text
-    plain = fold(text)
-    if "@" not in plain and not _START.search(plain):
+    if is_plain(text) and "@" not in text and "+" not in text and not _START.search(text):
         return text
-    return Scanner(replace, label).advance(text, plain, len(text))[0]
+    decoded = Decoded(text)
+    if "@" not in decoded.plain and not _START.search(pluses_as_gaps(decoded.plain)):
+        return text
+    return Scanner(replace, label).advance(text, decoded, len(decoded.plain))[0]
 
 
 class Scanner:
@@ -74,41 +78,45 @@ class Scanner:
         # The numbers of a list share a label. This holds the last one's label, end, and length if that counts.
         self._list_state = (label, 0, 0)
 
-    def advance(self, text: str, plain: str, limit: int) -> tuple[str, int]:
-        """Mask what starts before `limit`; `plain` is `text` folded. Return the output and the length used."""
+    def advance(self, text: str, decoded: Decoded, limit: int) -> tuple[str, int]:
+        """Mask what starts before `limit` in `decoded.plain`. Return the output and the length of text used."""
         offset = len(self._seen)
-        plain = self._seen + plain
+        plain = self._seen + decoded.plain
         parts: list[str] = []
-        used = 0
+        written = 0
+        used = limit
         for kind, start, end in self._find(plain, offset, offset + limit):
-            found = text[start - offset : end - offset]
-            parts += text[used : start - offset], self._replace(kind, found) if kind else found
-            used = end - offset
-        parts.append(text[used:limit])
-        used = max(used, limit)
+            used = max(limit, end - offset)
+            if kind:
+                first, last = decoded.start(start - offset), decoded.end(end - offset)
+                parts += text[written:first], self._replace(kind, text[first:last])
+                written = last
+        length_used = decoded.start(used)
+        parts.append(text[written:length_used])
         dropped = max(0, offset + used - WINDOW)
         self._seen = plain[dropped : offset + used]
         self._masked_until -= dropped
         label, end, length = self._list_state
         self._list_state = (label, end - dropped, length)
-        return "".join(parts), used
+        return "".join(parts), length_used
 
-    def _find(self, text: str, position: int, limit: int) -> Iterator[tuple[str, int, int]]:
+    def _find(self, plain: str, position: int, limit: int) -> Iterator[tuple[str, int, int]]:
         """Yield each finding's kind, start and end. The kind is empty for one that stays as it is."""
+        text = pluses_as_gaps(plain)
         # Addresses come first, since 13812345678@qq.com is not a phone.
-        for start, end in _addresses(text, position):
+        for start, end in find_addresses(plain, position):
             yield from self._find_between(text, position, start, limit)
             if start >= limit:
                 return
             self._record_masked("EMAIL", end, NO_LABEL)
-            yield "" if text[start:end] in public_contacts() else "EMAIL", start, end
+            yield "" if plain[start:end] in public_contacts() else "EMAIL", start, end
             position = end
         yield from self._find_between(text, position, len(text), limit)
 
     def _find_between(
         self, text: str, position: int, stop: int, limit: int
     ) -> Iterator[tuple[str, int, int]]:
-        while candidate := self._next(text, position, stop):
+        while position < stop and (candidate := self._next(text, position, stop)):
             match, shift = candidate
             start = match.start() + shift
             if match.lastgroup == "iban":
@@ -168,18 +176,6 @@ class Scanner:
         if digits and label.kind in (KEEP, SOME_ID):
             self._list_state = (label, digits.end(), length)
         return label
-
-
-def _addresses(text: str, position: int) -> Iterator[tuple[int, int]]:
-    # From the @ outwards: looking for the mailbox first would try every word.
-    for domain in _DOMAIN.finditer(text, position):
-        at = domain.start()
-        if mailbox := _MAILBOX_REVERSED.match(text[max(position, at - 64) : at][::-1]):
-            start = at - mailbox.end()
-            if start and (escape := _ESCAPE.match(text, start - 1, at - 1)):
-                start = escape.end()
-            position = domain.end()
-            yield start, position
 
 
 def _public_end(text: str, start: int, end: int, stop: int, before: str) -> int | None:

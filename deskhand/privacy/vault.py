@@ -16,6 +16,7 @@ from typing import Any, TypeVar, cast
 
 from deskhand.codec import dumps
 from deskhand.privacy.contacts import Contacts, is_contact, public_contacts
+from deskhand.privacy.decoding import Decoded, decode, is_plain
 from deskhand.privacy.json_masking import found_in_fields, mask_json
 from deskhand.privacy.text import Replace, redact
 
@@ -146,15 +147,25 @@ class Vault:
         if not self.sealed or not self._values:
             return value
         # A copy, because a tool's thread comes here when it logs.
-        kinds = {known: name[1:].partition("_")[0] for name, known in self._values.copy().items()}
-        choices = "|".join(map(re.escape, sorted(kinds, key=len, reverse=True)))
+        kinds = {
+            _spaced(decode(known).strip()): name[1:].partition("_")[0]
+            for name, known in self._values.copy().items()
+        }
+        choices = "|".join(map(re.escape, sorted(kinds, key=len, reverse=True))).replace(r"\ ", r"[ \t+]")
         pattern = re.compile(f"(?<![0-9A-Za-z])(?:{choices})(?![0-9A-Za-z])")
 
-        def masked(hit: re.Match[str]) -> str:
-            stays = any(each.covers(hit.string, *hit.span()) for each in (public_contacts(), spared))
-            return hit[0] if stays else replace(kinds[hit[0]], hit[0])
+        def masked(text: str) -> str:
+            if is_plain(text) and not pattern.search(text):
+                return text
+            decoded, parts, written = Decoded(text), [], 0
+            for hit in pattern.finditer(decoded.plain):
+                if not any(each.covers(decoded.plain, *hit.span()) for each in (public_contacts(), spared)):
+                    start, end = decoded.start(hit.start()), decoded.end(hit.end())
+                    parts += [text[written:start], replace(kinds[_spaced(hit[0])], text[start:end])]
+                    written = end
+            return "".join(parts) + text[written:]
 
-        return _each_string(value, partial(pattern.sub, masked), unmasked)
+        return _each_string(value, masked, unmasked)
 
 
 def placeholders_in(value: Any) -> list[str]:
@@ -164,6 +175,11 @@ def placeholders_in(value: Any) -> list[str]:
 
 def new_key() -> str:
     return token_hex(32)
+
+
+def _spaced(value: str) -> str:
+    """Write the gaps of a value as spaces. A plus at its start is no gap."""
+    return value[:1] + value[1:].replace("\t", " ").replace("+", " ")
 
 
 def _name(found: re.Match[str]) -> str:

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from pydantic_core import to_json, to_jsonable_python
 
 from deskhand.codec import digest
+from deskhand.privacy.named_rows import keeping_iterators, with_names
 
 log = logging.getLogger("deskhand.tools")
 
@@ -18,14 +19,18 @@ MAX_RESULT_BYTES = 16 * 2**20
 
 
 def as_json(value: Any) -> Any:
-    """Money becomes an exact string and a date its ISO form. What has no JSON form shows its type."""
+    """Money becomes an exact string and a date its ISO form. What has no JSON form shows its type.
+
+    A named tuple becomes a list that still knows its fields' names, for masking.
+    """
     try:
-        text = json_bytes(value)
+        kept = keeping_iterators(value)
+        text = json_bytes(kept)
     except (ValueError, RecursionError):
         return _type_only(value)
     if len(text) > MAX_RESULT_BYTES:
         return f"<over {MAX_RESULT_BYTES >> 20} MB, too large to show; ask for less, or for a file>"
-    return json.loads(text)
+    return with_names(json.loads(text), kept)
 
 
 def json_bytes(value: Any) -> bytes:

@@ -183,3 +183,35 @@ def test_forget_removes_one_person_from_redis_and_the_records(own_desk):
         True,
         True,
     )
+
+
+ENCODING = """
+from collections import namedtuple
+import httpx
+from deskhand import Agent, tool
+
+Member = namedtuple("Member", "name phone")
+
+@tool(read_only=True, retries=0)
+def ask_crm() -> str:
+    "Ask the CRM."
+    with httpx.Client(transport=httpx.MockTransport(lambda request: httpx.Response(404))) as crm:
+        query = {"email": "mei.lin@example.com", "phone": "+1 415 555 0134"}
+        return crm.get("http://crm.test/find", params=query).raise_for_status().text
+
+@tool(read_only=True)
+def list_members() -> dict:
+    "List the members."
+    return {"members": [Member("Mei", "4157770132")], "link": "/find?email=mei.lin%40example.com"}
+
+members = Agent("members", "Help.", [ask_crm, list_members], description="Members.")
+"""
+
+
+def test_a_url_in_an_error_and_a_named_tuple_are_masked(own_desk):
+    (own_desk.project / "tools" / "members.py").write_text(ENCODING)
+    own_desk.start_worker()
+    result = own_desk.run(plan(call("ask_crm"), call("list_members")), agent="members")
+    assert result.calls[1].result == {"members": [["Mei", "[PHONE]"]], "link": "/find?email=[EMAIL]"}
+    assert "for url 'http://crm.test/find?email=[EMAIL]&phone=[PHONE]'" in own_desk.log()
+    assert not re.search(r"mei\.lin|555\+0134|4157770132", everywhere(own_desk))

@@ -51,17 +51,19 @@ def test_every_sample_survives_a_cut_at_each_character():
 
 @pytest.mark.parametrize("unit", HOSTILE)
 def test_hostile_text_is_not_held_back_without_end(unit):
-    text = unit * (4000 // len(unit))
+    text = unit * (6000 // len(unit))
     assert streamed(text, [97]) == mask(text, placeholder)
     assert MaskedStream().feed(text)
 
 
-@pytest.mark.parametrize(
-    "chunks",
-    [["Your ", "order, ", "sadly, ", "is ", "late.\n"], ["您的", "订单", "有3件", "商品，", "已", "发货。"]],
-)
-def test_prose_flows_word_by_word(chunks):
+def test_chinese_is_held_back_by_no_more_than_the_longest_mailbox():
     stream = MaskedStream()
+    out = [stream.feed(chunk) for chunk in ("您好，", "您的订单已经从我们的仓库", "发出", "了。")]
+    assert out == ["您好，", "", "您的", "订单已经从我们的仓库发出了。"]
+
+
+def test_prose_flows_word_by_word():
+    stream, chunks = MaskedStream(), ["Your ", "order, ", "sadly, ", "is ", "late.\n"]
     assert [stream.feed(chunk) for chunk in chunks] == chunks
     assert stream.flush() == ""
 
