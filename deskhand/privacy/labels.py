@@ -59,7 +59,7 @@ _CUES = {"CALL": (_CALL, _CALL_ZH), **NAMES, "TOPIC": (_ABOUT_CALLS, "短信")}
 _ENGLISH = "|".join(f"(?P<{kind}>{english})" for kind, (english, _) in _CUES.items())
 _CHINESE = "|".join(f"(?P<{kind}_>{chinese})" for kind, (_, chinese) in _CUES.items())
 _CUE = pattern(rf"(?<![a-z])(?=[a-z])(?:{_ENGLISH})(?:s|number|num|no)?(?![a-z])|(?=[一-鿿])(?:{_CHINESE})")
-_CAMEL = pattern(r"(?<=[a-z])(?=[A-Z][a-z]|ID)")
+_CAMEL = pattern(r"[A-Z](?<=[a-z].)(?=[a-z]|(?<=I)D)")
 
 # What may stand between a label and its number. Little is allowed after a label that stops masking:
 # in "where is my order? 13812345678" the number is not the order's.
@@ -91,7 +91,7 @@ _AFTER = pattern("|".join(re.escape(words) + ("(?![a-z])" if words.isascii() els
 
 def spaced(name: str) -> str:
     """Convert `phoneNumber` and `phone_number` to `phone number`."""
-    return _CAMEL.sub(" ", name).replace("_", " ").lower()
+    return _CAMEL.sub(lambda capital: f" {capital[0]}", name).replace("_", " ").lower()
 
 
 def label_before(before: str) -> Label:

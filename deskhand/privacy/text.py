@@ -56,10 +56,10 @@ def mask_labelled(text: str, replace: Replace, label: Label) -> str:
     """Like `mask`, for text that has a label, such as the name of its field."""
     if not _WORTH_READING.search(text):
         return text
-    if is_plain(text) and "@" not in text and "+" not in text and not _START.search(text):
+    if is_plain(text) and "@" not in text and not _START.search(pluses_as_gaps(text)):
         return text
     decoded = Decoded(text)
-    if "@" not in decoded.plain and not _START.search(pluses_as_gaps(decoded.plain)):
+    if not text.isascii() and "@" not in decoded.plain and not _START.search(pluses_as_gaps(decoded.plain)):
         return text
     return Scanner(replace, label).advance(text, decoded, len(decoded.plain))[0]
 
@@ -104,7 +104,7 @@ class Scanner:
         """Yield each finding's kind, start and end. The kind is empty for one that stays as it is."""
         text = pluses_as_gaps(plain)
         # Addresses come first, since 13812345678@qq.com is not a phone.
-        for start, end in find_addresses(plain, position):
+        for start, end in find_addresses(plain, position) if "@" in plain else ():
             yield from self._find_between(text, position, start, limit)
             if start >= limit:
                 return
