@@ -174,7 +174,11 @@ class Audit:
                 each in entry.error for each in ("is closed", "taken over")
             )
             self._require(was_stopped, SPENT, f"{entry.name} {entry.id}: {entry.error}")
-        self._require(true, UNTRUE, f"{entry.name} {entry.id} is {entry.status}, with {len(attempts)} runs")
+        self._require(
+            true,
+            UNTRUE,
+            f"{entry.name} {entry.id} is {entry.status}, with {len(attempts)} runs: {entry.error}",
+        )
         self.counts["writes"][entry.status] += 1
 
     def _check_attempts(self, tag, attempts):

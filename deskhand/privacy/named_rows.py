@@ -1,7 +1,7 @@
 """Carries the names of a named tuple's fields, which JSON drops, from a Python value to the mask."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 _SCALARS = frozenset({str, int, float, bool, type(None)})
@@ -15,32 +15,6 @@ class NamedRow(list[Any]):
         self._fields = names
 
 
-class _Kept(Iterator[Any]):
-    def __init__(self, items: Iterator[Any]) -> None:
-        self._items = items
-        self.given: list[Any] = []
-
-    def __next__(self) -> Any:
-        self.given.append(keeping_iterators(next(self._items)))
-        return self.given[-1]
-
-
-def keeping_iterators(value: Any) -> Any:
-    """Return the value with iterators that remember their items, so that `with_names` can read them again."""
-    if type(value) in _SCALARS:
-        return value
-    if isinstance(value, dict):
-        if _SCALARS.issuperset(map(type, value.values())):
-            return value
-        return {key: keeping_iterators(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        items = [keeping_iterators(each) for each in value]
-        return NamedRow(items, value._fields) if hasattr(value, "_fields") else items
-    if isinstance(value, Iterator):
-        return _Kept(value)
-    return value
-
-
 def with_names(plain: Any, value: Any) -> Any:
     """Put a `NamedRow` in `plain`, the JSON form of `value`, wherever `value` has a named tuple."""
     if not isinstance(plain, list | dict):
@@ -51,7 +25,7 @@ def with_names(plain: Any, value: Any) -> Any:
             for key in plain.keys() & members.keys():
                 plain[key] = with_names(plain[key], members[key])
         return plain
-    value = value.given if isinstance(value, _Kept) else getattr(value, "root", value)
+    value = getattr(value, "root", value)
     if not isinstance(value, list | tuple | set | frozenset | deque) or len(value) != len(plain):
         return plain
     items = list(map(with_names, plain, value))

@@ -11,7 +11,6 @@ from typing import Any
 from deskhand.codec import dumps
 from deskhand.settings import settings
 from deskhand.toolcalls.context import Context
-from deskhand.toolcalls.iterators import read_whole
 from deskhand.toolcalls.rendering import plain_text
 from deskhand.toolcalls.run import Run
 from deskhand.toolcalls.serializing import as_json
@@ -67,9 +66,7 @@ class JobContext:
 
     def read_state(self) -> None:
         """Take the state as the function has left it. That may run the project's code, so do it in its thread."""
-        self._state_after = {
-            plain_text(key): as_json(read_whole(value)) for key, value in self.context.state.items()
-        }
+        self._state_after = {plain_text(key): as_json(value) for key, value in self.context.state.items()}
 
     def close(self) -> None:
         self.context.on_progress = None

@@ -171,8 +171,8 @@ def _record_outcome(run: Run, entry: Entry, outcome: Outcome, unmasked: Collecti
     entry.result, entry.sealed = rendered.result, rendered.sealed
     if not refusal:
         entry.hand_off = run.vault.hide(rendered.message or entry.name) if outcome.error else None
-        if unmasked and run.vault.leave_unmasked(entry.result, unmasked):
-            run.remember(unmasked=dumps(sorted(run.vault.unmasked)))
+        if unmasked and run.vault.unmasked:
+            run.remember(unmasked=dumps(sorted(run.vault.unmasked.copy())))
     _close(run, entry, "error" if refusal else "ok", refusal)
     return Outcome(error=DeskhandError(entry.error)) if entry.status == "unknown" else outcome
 

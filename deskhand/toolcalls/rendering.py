@@ -29,7 +29,9 @@ def render_result(vault: Vault, entry: Entry, unmasked: Collection[str], outcome
         said = isinstance(outcome.value, Mapping) and outcome.value.get("error")
         message = plain_text(said) if said else ""
     is_refusal = isinstance(outcome.error, ToolError) or (outcome.error is None and bool(message))
-    result = None if is_refusal else vault.redact(as_json(outcome.value), unmasked)
+    plain = None if is_refusal else as_json(outcome.value)
+    result = vault.redact(plain, unmasked)
+    vault.leave_unmasked(plain, unmasked)
     is_read_again = entry.task or (entry.parent and entry.write and not is_refusal)
     rendered = Rendered(
         result,

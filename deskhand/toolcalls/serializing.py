@@ -11,7 +11,8 @@ from pydantic import BaseModel
 from pydantic_core import to_json, to_jsonable_python
 
 from deskhand.codec import digest
-from deskhand.privacy.named_rows import keeping_iterators, with_names
+from deskhand.privacy.named_rows import with_names
+from deskhand.toolcalls.iterators import read_whole
 
 log = logging.getLogger("deskhand.tools")
 
@@ -23,14 +24,14 @@ def as_json(value: Any) -> Any:
 
     A named tuple becomes a list that still knows its fields' names, for masking.
     """
+    value = read_whole(value)
     try:
-        kept = keeping_iterators(value)
-        text = json_bytes(kept)
+        text = json_bytes(value)
     except (ValueError, RecursionError):
         return _type_only(value)
     if len(text) > MAX_RESULT_BYTES:
         return f"<over {MAX_RESULT_BYTES >> 20} MB, too large to show; ask for less, or for a file>"
-    return with_names(json.loads(text), kept)
+    return with_names(json.loads(text), value)
 
 
 def json_bytes(value: Any) -> bytes:

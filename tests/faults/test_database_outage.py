@@ -12,7 +12,12 @@ from tests.support import postgres as servers
 from tests.support.graphs import add_graphs
 from tests.support.needs import missing, wait_for
 
-SEED = "from deskhand.records import database, sample\ndatabase.migrate()\nwith database.writing('x') as db: sample.seed(db)"
+SEED = """
+from deskhand.records import database, loading
+database.migrate()
+order = {"id": "ORD-1001", "customer_id": "ada", "status": "delivered", "total": "10"}
+loading.load_shop([{"id": "ada", "name": "Ada"}], [order])
+"""
 
 
 @pytest.fixture

@@ -22,7 +22,6 @@ from deskhand.errors import ConfigError, InvalidInput
 from deskhand.results import Interrupt
 from deskhand.serde.snapshots import may_change
 from deskhand.toolcalls.attempt import Attempt
-from deskhand.toolcalls.iterators import read_whole
 from deskhand.toolcalls.node_calls import JobStopped, NodeCalls
 from deskhand.toolcalls.serializing import as_json
 
@@ -147,7 +146,7 @@ class _Execution:
             async for chunk in chunks:
                 namespace, mode, payload = chunk if tracker else ((), *chunk)
                 if mode == "custom":
-                    self._run.loop.call_soon_threadsafe(self._emit, as_json(read_whole(payload)))
+                    self._run.loop.call_soon_threadsafe(self._emit, as_json(payload))
                 elif namespace:
                     continue
                 elif isinstance(payload, dict) and langgraph_internals.INTERRUPT in payload:
