@@ -25,7 +25,7 @@ JSON = {"content-type": "application/json"}
         ("POST", "/v1/jobs", {"data": {"text": "hi"}}, 422, "application/json"),
         ("POST", "/v1/jobs", {"content": b"[" * 100_000, "headers": JSON}, 400, "nested 64"),
         ("POST", "/v1/jobs", {"json": {"text": "x" * 5_000_000}}, 413, "over 4 MB"),
-        ("POST", "/v1/jobs", {"content": iter([b" " * 2**20] * 5), "headers": JSON}, 413, "Too Large"),
+        ("POST", "/v1/jobs", {"content": [b" " * 2**20] * 5, "headers": JSON}, 413, "Too Large"),
         ("GET", "/v1/nowhere", {}, 404, "no such route"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
