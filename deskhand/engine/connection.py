@@ -19,7 +19,6 @@ from redis.exceptions import NoScriptError, OutOfMemoryError, ResponseError
 from deskhand.engine import keys, refusals
 from deskhand.engine.address import shown
 from deskhand.engine.packing import packed
-from deskhand.engine.pools import open_pool
 from deskhand.engine.scripts import Command, load_all, script
 from deskhand.errors import Busy, ConfigError, NeedsUpgrade, Unavailable, WaitTimeout
 from deskhand.steps import Steps, drive, drive_async
@@ -46,6 +45,8 @@ class _Policy:
     """What both connections do about errors, as steps: a batch to send, or seconds to pause."""
 
     def __init__(self, url: str, retry_timeout: float, library: Any) -> None:
+        from deskhand.engine.pools import open_pool  # Importing the client should not wait for it.
+
         self.url = url
         self._pool = open_pool(url, library, **_OPTIONS)
         self._retry_timeout = retry_timeout
