@@ -125,6 +125,5 @@ def _workers(connection: "Connection") -> str:
         return "none running; `ask` and `chat` start their own"
     if faults := found.faults():
         raise Unavailable(" ".join(faults))
-    return "; ".join(
-        f"{queue.workers} on {name}, {queue.waiting} queued" for name, queue in found.queues.items()
-    )
+    queues = [f"{queue.workers} on {name}, {queue.waiting} queued" for name, queue in found.queues.items()]
+    return "; ".join([*queues, *found.warnings()])

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from deskhand.engine import keys
 from deskhand.engine.checks import amount, name
@@ -41,10 +42,28 @@ def find(job_id: str) -> Flow[Handle]:
     return (yield from find_asked(job_id)).job
 
 
+_DROPPED: Command = ("HMGET", keys.DROPPED, "thread", "at")
+
+
+def _is_leftover(dropped: list[Any], thread_id: Any, created: Any) -> bool:
+    """Whether the job's thread is gone, and the job only waits to be deleted. See `lua/_dropping.lua`."""
+    return thread_id == dropped[0] and int(created or 0) < int(dropped[1])
+
+
+def _unless_leftover(dropped: list[Any], fields: list[bytes]) -> list[bytes]:
+    if dropped[0] is None:
+        return fields
+    row = dict(zip(fields[::2], fields[1::2], strict=True))
+    return [] if _is_leftover(dropped, row.get(b"thread_id"), row.get(b"created")) else fields
+
+
 def records(job_ids: Iterable[str]) -> Flow[list[JobRecord]]:
     """Those of the jobs that still exist."""
     ids = list(job_ids)
-    replies = yield [("HGETALL", keys.job(id)) for id in ids]
+    if not ids:
+        return []
+    dropped, *replies = yield [_DROPPED, *(("HGETALL", keys.job(id)) for id in ids)]
+    replies = [_unless_leftover(dropped, reply) for reply in replies]
     return [JobRecord(id, reply) for id, reply in zip(ids, replies, strict=True) if b"request" in reply[::2]]
 
 
@@ -54,11 +73,11 @@ def result(job: Handle) -> Flow[Result]:
 
 
 def _read(job: Handle) -> list[Command]:
-    return [("HGETALL", keys.job(job.id)), ("HKEYS", keys.files(job.id))]
+    return [_DROPPED, ("HGETALL", keys.job(job.id)), ("HKEYS", keys.files(job.id))]
 
 
-def _with_files(job: Handle, fields: list[bytes], files: list[bytes]) -> Flow[Result]:
-    found, names = yield from _outline(job, fields, files)
+def _with_files(job: Handle, dropped: list[Any], fields: list[bytes], files: list[bytes]) -> Flow[Result]:
+    found, names = yield from _outline(job, dropped, fields, files)
     contents = yield [("HGET", keys.files(job.id), name) for name in names]
     if None in contents:
         raise gone(job.id)
@@ -70,8 +89,10 @@ def outline(job: Handle) -> Flow[tuple[Result, list[str]]]:
     return (yield from _outline(job, *(yield _read(job))))
 
 
-def _outline(job: Handle, fields: list[bytes], names: list[bytes]) -> Flow[tuple[Result, list[str]]]:
-    if not fields:
+def _outline(
+    job: Handle, dropped: list[Any], fields: list[bytes], names: list[bytes]
+) -> Flow[tuple[Result, list[str]]]:
+    if not _unless_leftover(dropped, fields):
         raise gone(job.id)
     record = JobRecord(job.id, fields)
     found = yield from with_output(record)
@@ -108,10 +129,11 @@ def file(job_id: str, name: str) -> Flow[bytes]:
 
 
 def find_asked(job_id: str) -> Flow[Asked]:
-    ((request, *fields),) = yield [
-        ("HMGET", keys.job(name("job id", job_id)), "request", "thread_id", "thread", "cursor")
+    dropped, (request, created, *fields) = yield [
+        _DROPPED,
+        ("HMGET", keys.job(name("job id", job_id)), "request", "created", "thread_id", "thread", "cursor"),
     ]
-    if request is None:
+    if request is None or _is_leftover(dropped, fields[0], created):
         raise gone(job_id)
     asked = json.loads(request)
     job = Handle(job_id, *(field.decode() for field in fields))
@@ -130,9 +152,9 @@ def wait(job: Handle, timeout: float | None = None) -> Flow[Result]:
     deadline = deadline_in(timeout)
     status, block = yield from _status(job, [], deadline)
     # Most jobs end within one blocking read, so the record is asked for in the same round trip.
-    *_, fields, files = yield _read(job) if status in AT_REST else [block, *_read(job)]
+    *_, dropped, fields, files = yield _read(job) if status in AT_REST else [block, *_read(job)]
     if pairs(fields).get("status") in AT_REST:
-        return (yield from _with_files(job, fields, files))
+        return (yield from _with_files(job, dropped, fields, files))
     while (status := (yield from come_to_rest(job, deadline))) in AT_REST:
         if (found := (yield from result(job))).status in AT_REST:  # It may have been woken since.
             return found

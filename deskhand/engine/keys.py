@@ -20,6 +20,7 @@ CELERY_PREFIX = f"{PREFIX}celery:"
 GRAPHS = f"{PREFIX}graphs"
 IDENTITY = f"{PREFIX}identity"
 VERSIONS = f"{PREFIX}versions"
+DROPPED = f"{PREFIX}dropped"
 UPGRADING = f"{PREFIX}upgrading"
 CHECKPOINT_PARTS = ("checkpoints", "values", "writes", "subgraphs")
 JOB_QUEUE, TOOL_QUEUE = "jobs", "tools"

@@ -72,7 +72,9 @@ class Lease:
         """Commit, then run one of the scripts that need the lease."""
         self.is_ending |= name in _LETTING_GO
         async with self._turn:
-            return await self._fenced([*self._batch(), self._script(name, *arguments)])
+            batch = self._batch()
+            token = f"{self.token}/{self._batches}" if batch else self.token
+            return await self._fenced([*batch, script(name, self.unit, token, self.job_id, *arguments)])
 
     def heard(self, news: bytes) -> None:
         self.on_news(news.decode())

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from deskhand import Client
+from deskhand import Client, NotFound
 from deskhand.engine import fleet, keys, lists
 from deskhand.engine.connection import Connection, replies_to
 from deskhand.engine.queue import enqueue
@@ -40,13 +40,18 @@ def sweep_all_that_is_idle(connection):
 
 def test_a_large_thread_goes_at_once_and_later_sweeps_delete_its_jobs(redis_server, connection):
     db = redis_server.db
-    seed(connection, "ada", ["long"] * 2500)
+    *_, last = seed(connection, "ada", ["long"] * 2500)
     with Client(redis_server.url) as client:
+        handle = client.job(last)
         sweep_all_that_is_idle(connection)
         assert db.zcard(keys.JOBS) == 1500
         assert (client.jobs(), client.messages("long", user="ada")) == ([], [])
+        for read in (handle.result, handle.wait, lambda: client.job(last)):
+            with pytest.raises(NotFound):
+                read()
 
-        anew = client.submit("the same name again", thread="long", user="ada")
+        anew = client.submit("the same name again", thread="long", user="ada", key="long 2499")
+        assert anew.result().status == "queued"
         assert [each.job_id for each in client.jobs()] == [anew.id]
         left = []
         for _ in range(2):
@@ -55,7 +60,8 @@ def test_a_large_thread_goes_at_once_and_later_sweeps_delete_its_jobs(redis_serv
         assert left == [501, 1]
         assert [each.text for each in client.messages("long", user="ada")] == ["the same name again"]
     assert db.keys("dh:v2:job:*") == [keys.job(anew.id)]
-    assert db.keys("dh:v2:dropped*") == db.keys("dh:v2:key:*") == []
+    assert db.keys("dh:v2:dropped*") == []
+    assert db.keys("dh:v2:key:*") == [keys.submit_key("ada", "long 2499")]
 
 
 def test_forgetting_takes_many_scripts_and_leaves_nothing(own_desk):

@@ -4,9 +4,11 @@ import asyncio
 from contextlib import closing
 
 import pytest
+import redis
 
 from deskhand.engine import packing
 from deskhand.engine.connection import Connection, SharedConnection, replies_to
+from deskhand.engine.scripts import source
 from deskhand.errors import TooLarge, Unavailable
 
 
@@ -44,3 +46,11 @@ def test_half_a_surrogate_pair_is_stored_as_a_replacement_character(redis_server
     with closing(Connection(redis_server.url)) as connection:
         connection.run(replies_to(("HSET", "row", "a\udc00", "好\ud83d!😀", "n", 7, "raw", b"ok")))
     assert redis_server.db.hgetall("row") == {"a\ufffd": "好\ufffd!😀", "n": "7", "raw": "ok"}
+
+
+def test_a_script_does_not_run_without_the_writes_before_it(redis_server):
+    unit, db = "jobs:thread", redis_server.db
+    db.hset(f"dh:v2:work:{unit}", mapping={"token": "abc", "writes": 1})
+    with pytest.raises(redis.ResponseError, match="TRYAGAIN"):
+        db.eval(source("hand_back"), 0, unit, "abc/2", "job")
+    assert (db.eval(source("hand_back"), 0, unit, "abc/1", "job"), db.exists(f"dh:v2:work:{unit}")) == ("", 0)

@@ -31,6 +31,7 @@
 -- identity               hash    the ids of the desk's project and database; how many workers have joined
 -- versions               hash    digest -> what workers of that kind have; versions:joined and :seen say when
 -- outages                sorted set of models whose last request failed; outage:MODEL, outage_jobs:MODEL
+-- dropped, dropped:jobs  what is left of a large thread that is gone: see _dropping.lua
 -- upgrading              string  there until `deskhand migrate` has converted every thread
 --
 -- A unit of work is a thread (jobs:T) or a slow call (tools:ID). It is queued or leased, never both:
@@ -50,7 +51,17 @@ local function work_key(unit) return 'dh:v2:work:' .. unit end
 local function thread_key(thread, part) return 'dh:v2:thread:' .. thread .. (part and ':' .. part or '') end
 local function job_of(call_id) return string.match(call_id, '^[^-]*') end
 local function words(text) return string.gmatch(text or '', '%S+') end
-local function holds(unit, token) return call('HGET', work_key(unit), 'token') == token end
+
+-- Whether the token has the lease. A script that follows a batch of writes has the batch's number after its token, and
+-- must not run without it, as it would if Redis had been busy or loading until just then.
+local function holds(unit, token_and_batch)
+  local token, batch = string.match(token_and_batch, '^(%x*)/?(.*)')
+  local function is_holder() return call('HGET', work_key(unit), 'token') == token end
+  if batch ~= '' and is_holder() and call('HGET', work_key(unit), 'writes') ~= batch then
+    error({err = 'TRYAGAIN the writes before this script were not stored'})
+  end
+  return is_holder()
+end
 
 local function set_of(list)
   local set = {}

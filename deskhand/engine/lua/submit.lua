@@ -13,6 +13,10 @@ end
 if call('EXISTS', job_key(job)) == 1 then return accepted(job) end
 
 local earlier = key ~= '' and call('GET', key)
+if earlier then
+-- include _dropped.lua
+  if is_dropped(earlier) then earlier = false end
+end
 local own_thread = earlier and call('HGET', job_key(earlier), 'thread_id') or thread
 local role = thread_beyond(roles, own_thread)
 if role then return {'thread_role', role} end
