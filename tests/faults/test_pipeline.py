@@ -8,6 +8,7 @@ import redis
 
 from deskhand.engine import packing
 from deskhand.engine.connection import Connection, SharedConnection, replies_to
+from deskhand.engine.refusals import passing_state
 from deskhand.engine.scripts import source
 from deskhand.errors import TooLarge, Unavailable
 
@@ -51,6 +52,7 @@ def test_half_a_surrogate_pair_is_stored_as_a_replacement_character(redis_server
 def test_a_script_does_not_run_without_the_writes_before_it(redis_server):
     unit, db = "jobs:thread", redis_server.db
     db.hset(f"dh:v2:work:{unit}", mapping={"token": "abc", "writes": 1})
-    with pytest.raises(redis.ResponseError, match="TRYAGAIN"):
+    with pytest.raises(redis.ResponseError, match="not stored") as refusal:
         db.eval(source("hand_back"), 0, unit, "abc/2", "job")
+    assert passing_state(refusal.value)
     assert (db.eval(source("hand_back"), 0, unit, "abc/1", "job"), db.exists(f"dh:v2:work:{unit}")) == ("", 0)
