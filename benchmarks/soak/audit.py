@@ -219,7 +219,11 @@ def _is_complete(order, job):
     if int(job.row.get("read_ahead", 0)) > MAX_PUT_OFF:
         made_all, status = set(calls) <= set(due), "done"
     elif order.graph == "desk":
-        made_all, status = set(calls) == set(due), "handed_off" if unknown else "done"
+        # A hand-off ends the job before the model can ask again for what was put off.
+        put_off = {
+            each.arguments["tag"] for each in job.entries.values() if unknown and each.status == "put_off"
+        }
+        made_all, status = set(calls) | put_off == set(due), "handed_off" if unknown else "done"
     elif unknown:  # The branches beside it are stopped, perhaps before their calls.
         made_all, status = set(calls) <= set(due), "failed"
     else:

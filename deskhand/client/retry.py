@@ -10,6 +10,8 @@ from deskhand.engine.queue import enqueue
 from deskhand.errors import Conflict
 from deskhand.toolcalls.ledger import DESK_GRAPH
 
+_MOST_LATER = 100
+
 
 def retry(job_id: str) -> Flow[Handle]:
     """Try a failed job again, once, as a new job on its thread that repeats none of its writes."""
@@ -33,15 +35,22 @@ def retry(job_id: str) -> Flow[Handle]:
         "data": request.data,
     }
     asked |= {"agent": request.agent, "context": request.context}
-    if request.graph == DESK_GRAPH and request.text:
-        again = asked | {"retry_of": [*request.retry_of, job_id]}
-        return (yield from enqueue(again, text=request.text, thread=request.thread, key=key))
-
-    # With no input, a job takes up the step that failed, and is answered from its ledger.
-    last, retried = yield [
-        ("LINDEX", keys.thread(job.thread_id, "jobs"), -1),
+    thread_jobs = keys.thread(job.thread_id, "jobs")
+    newest, was_retried = yield [
+        ("LRANGE", thread_jobs, -_MOST_LATER, -1),
         ("EXISTS", keys.submit_key(request.user, key)),
     ]
-    if last.decode() != job_id and not retried:
-        raise Conflict(f"The thread has gone on since job {job_id}; submit its input again instead.")
-    return (yield from enqueue(asked, thread=request.thread, key=key))
+    ids, is_message = [each.decode() for each in newest], request.graph == DESK_GRAPH and request.text
+    if not was_retried and job_id not in (ids if is_message else ids[-1:]):
+        raise Conflict(
+            f"The thread has gone on since job {job_id}; look at what is left to do, and submit that."
+        )
+    if not is_message:  # With no input, a job takes up the step that failed, and is answered from its ledger.
+        return (yield from enqueue(asked, thread=request.thread, key=key))
+    if any(each.task and each.write and job.call(each).status == "ok" for each in job.entries.values()):
+        raise Conflict(
+            f"A node of the project's has written in job {job_id}, and a retry would run it again."
+        )
+    # The user may have asked again meanwhile.
+    covers = [*request.covers, *(ids[ids.index(job_id) :] if job_id in ids else ())]
+    return (yield from enqueue(asked | {"covers": covers}, text=request.text, thread=request.thread, key=key))

@@ -65,7 +65,7 @@ class LeasedJob(LeasedRun):
     async def meet_other_jobs(self) -> dict[str, JobRecord]:
         """Learn of the calls that bear on this job's. Return the thread's other pending jobs, by id."""
         pending = set(self._claim.thread.get("pending", "").split()) - {self.request.job_id}
-        readers = {*prefixed(self.fields, "read_by:"), *self.request.retry_of}
+        readers = {*prefixed(self.fields, "read_by:"), *self.request.covers}
         declined = self.fields.get("declined")
         if not (pending or readers or declined):
             return {}
@@ -78,7 +78,7 @@ class LeasedJob(LeasedRun):
                 if id == declined and entry.approver == USER and decision and not decision.by:
                     self.declined.append(entry)
                 if entry.finished and (id in readers or entry.id in awaited):
-                    self.done_elsewhere.append(replace(entry, status=job.call(entry).status))
+                    self.done_elsewhere.append(_as_it_counts(job, entry))
                 elif not entry.finished and self._is_still_wanted(entry, decision):
                     self.pending_elsewhere.append(entry)
         return {id: job for id, job in found.items() if id in pending}
@@ -232,6 +232,14 @@ def _lasting_calls(earlier: list[JobRecord]) -> list[Entry]:
             if entry.id in wrote or (happened and entry.write):
                 wrote_later.add(task)
     return lasting[::-1]
+
+
+def _as_it_counts(job: JobRecord, entry: Entry) -> Entry:
+    """For the check of repeats: as it was settled, and as done if it is a composite that failed after a write."""
+    steps = (each for each in job.entries.values() if each.id.startswith(entry.scope) and each.write)
+    if entry.status != "ok" and any(job.call(each).status == "ok" for each in steps):
+        return replace(entry, status="ok", result=entry.error)
+    return replace(entry, status=job.call(entry).status)
 
 
 def _as_messages(stored: dict[int, str]) -> list[Message]:

@@ -142,7 +142,7 @@ def make_agent(project: Project, agent: Agent) -> Any:
     async def node(state: State, run: Run) -> Update:
         # Any edge may lead here, so the caller's roles are checked here too.
         if not agent.allows(run.request.roles):
-            return {"messages": [refuse_caller(run, agent.name)]}
+            return {"messages": [refuse_caller(run, agent.name)], "hand_off": None}
         if "outcome" in run.fields:  # Of an attempt whose checkpoint was lost.
             run.end_as("done")
         try:
@@ -156,7 +156,11 @@ def make_agent(project: Project, agent: Agent) -> Any:
                 return {"hand_off": f"The assistant could not answer this message. {error}"}
             run.end_as("failed", error)
             reply = AIMessage(error)
-        return {"messages": [reply]} | ({} if state.get("agent") == agent.name else {"agent": agent.name})
+        # A job that ended on its way to `hand_off` has left its reason in the state.
+        changes = {"agent": agent.name, "hand_off": None}
+        return {"messages": [reply]} | {
+            key: value for key, value in changes.items() if state.get(key) != value
+        }
 
     return desk_node(node)
 

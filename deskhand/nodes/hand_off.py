@@ -21,8 +21,8 @@ from deskhand.toolcalls.run import Run
 from deskhand.toolcalls.tool import AnyTool, Tool
 
 TICKET_OWED, _TICKET_STARTED, _TICKET_FAILED = "owed", "started", "failed"
-_openers: list[AnyTool] = []
-"""The last is the desk's, for a ticket that is opened after its job has ended."""
+_desks_opener: list[AnyTool] = []
+"""For a ticket that is opened after its job has ended."""
 
 
 def make_hand_off(open_ticket: Callable[[str], Any] | AnyTool) -> Any:
@@ -30,12 +30,12 @@ def make_hand_off(open_ticket: Callable[[str], Any] | AnyTool) -> Any:
     opener = (
         open_ticket if isinstance(open_ticket, Tool) else _as_tool(open_ticket, open_ticket is open_hand_off)
     )
-    _openers.append(opener)
+    _desks_opener[:] = [opener]
 
     async def hand_off(state: State, run: Run) -> Update:
         note, began = outcomes_at(state["messages"]), time.time()
         summary = run.vault.hide(
-            plain_text(state.get("hand_off") or (note and note.additional_kwargs["hand_off"]) or "")
+            plain_text((note and note.additional_kwargs["hand_off"]) or state.get("hand_off") or "")
         )
         if isinstance(run, DryRun):  # A project's `open_ticket` may write to its own helpdesk.
             ticket: str | None = "(not opened in a dry run)"
@@ -59,7 +59,7 @@ async def open_ticket_once(
     run: Run, request: JobRequest, vault: Vault, summary: str, opener: AnyTool | None = None
 ) -> str | None:
     """Return the ticket of the request's hand-off. Otherwise the run's `ticket_state` says whether it is still owed."""
-    opener = opener or _openers[-1]
+    opener = opener or _desks_opener[0]
     if not opener.idempotent:
         if run.fields.get("ticket_state") in (_TICKET_STARTED, _TICKET_FAILED):
             run.note(ticket_state=_TICKET_FAILED)

@@ -3,6 +3,7 @@
 import asyncio
 import random
 import time
+from typing import NoReturn
 
 from deskhand.llm.faults import TransientModelError
 from deskhand.settings import settings
@@ -20,6 +21,8 @@ class GaveUp(Exception):
 
 async def wait_for_turn(run: Run, model: str) -> None:
     """While the provider is down, only a few jobs try it. The others pause."""
+    if (asked_for := float(run.fields.get("not_before", 0)) - time.time()) > 0:  # Woken by another's answer.
+        _pause(run, model, asked_for, at_least=asked_for)
     if seconds := await run.seconds_until_probe(model, has_failed=bool(_retries(run))):
         _pause(run, model, seconds * random.uniform(1, 2), at_least=0)
 
@@ -28,6 +31,7 @@ async def wait_to_retry(run: Run, model: str, fault: TransientModelError) -> Non
     retries = _retries(run)
     run.note(retries=str(retries + 1))
     if run.can_wait:
+        run.note(not_before=str(time.time() + fault.after))
         shared = await run.note_model_failed(model, fault.after) * random.uniform(1, 2)
         _pause(run, model, max(shared, pause_after(2.0 ** min(retries, 10))), at_least=fault.after)
     if retries >= DRY_RUN_RETRIES or fault.after > _LONGEST_DRY_WAIT:
@@ -42,7 +46,7 @@ async def note_answer(run: Run, model: str) -> None:
     await run.note_model_answered(model, has_waited=has_waited)
 
 
-def _pause(run: Run, model: str, seconds: float, *, at_least: float) -> None:
+def _pause(run: Run, model: str, seconds: float, *, at_least: float) -> NoReturn:
     now = time.time()
     if not run.fields.get("delayed_since"):
         run.note(delayed_since=str(now))

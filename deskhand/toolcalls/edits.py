@@ -30,7 +30,7 @@ def pass_on(run: Run, entry: Entry, needed: Approval) -> None:
     """As edited, the call is another approver's to decide."""
     entry.edits = [*(entry.edits or ()), vars(run.decisions[entry.id])]
     entry.approver, entry.summary = needed.approver, run.vault.hide(str(needed.summary))
-    entry.opened = time.time()
+    entry.opened, entry.failing_since = time.time(), None
     run.reopen(entry)
 
 

@@ -35,8 +35,8 @@ class JobRequest:
     """The user to remove, if that is the job."""
     open_ticket: str | None = None
     """The job whose hand-off is to get its ticket, if that is the job."""
-    retry_of: list[str] = field(default_factory=list)
-    """The failed jobs that this one tries again."""
+    covers: list[str] = field(default_factory=list)
+    """For a retry: the jobs whose writes it must not repeat."""
     resolve: dict[str, Any] | None = None
     """The hand-off whose ticket is to be resolved, if that is the job."""
 

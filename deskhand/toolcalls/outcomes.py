@@ -11,7 +11,7 @@ from deskhand.errors import DeskhandError, HandOff, ToolError, TryLater, Unavail
 from deskhand.toolcalls.attempt import Outcome
 from deskhand.toolcalls.edits import put_back, was_edited, was_granted
 from deskhand.toolcalls.frame import Frame
-from deskhand.toolcalls.ledger import Ending, Entry
+from deskhand.toolcalls.ledger import Ending, Entry, Stage
 from deskhand.toolcalls.outages import PASSING_FAULTS, try_later
 from deskhand.toolcalls.rendering import render_result
 from deskhand.toolcalls.run import Run
@@ -105,6 +105,7 @@ def conclude(frame: Frame, outcome: Outcome | None, tool: AnyTool) -> Outcome:
         if run.stop and not outcome:
             return _close(run, entry, "rejected", NOT_RUN)
         closed = give_up(run, entry, f"{entry.name} {what}.")
+        # A composite or a node gets the exception itself, unless it would pass for its own `Pending`.
         return closed if outcome is None or isinstance(outcome.error, Pending) else outcome
 
     refusal = outcome.rendered.refusal
@@ -118,11 +119,21 @@ def conclude(frame: Frame, outcome: Outcome | None, tool: AnyTool) -> Outcome:
 
 def give_up(run: Run, entry: Entry, why: str) -> Outcome:
     """End a call that has failed with no effect. If staff have approved it, it goes back to them."""
-    has_written = any(each.write and each.status != "error" for each in run.inner_calls(entry))
-    if was_granted(run, entry) and not (has_written or run.stop):
+    if was_granted(run, entry) and not (_has_written(run, entry) or run.stop):
         put_back(run, entry, why)
         return Outcome(error=ToolError(why))
     return _close(run, entry, "error", why)
+
+
+def _has_written(run: Run, entry: Entry) -> bool:
+    return any(each.write and each.status != "error" for each in run.inner_calls(entry))
+
+
+def _stage_for_retry(run: Run, entry: Entry) -> Stage:
+    """Its checks are made again, since much may change while it waits. Not once it may have had its effect."""
+    if entry.may_have_happened or (entry.approver and entry.id not in run.decisions):
+        return "ready"
+    return "asking" if entry.approver else "new"
 
 
 def _may_run_again(outcome: Outcome, tool: AnyTool) -> bool:
@@ -130,13 +141,15 @@ def _may_run_again(outcome: Outcome, tool: AnyTool) -> bool:
 
 
 def _conclude_passing_fault(run: Run, entry: Entry, outcome: Outcome) -> Outcome:
-    entry.may_have_happened |= entry.write and not isinstance(outcome.error, TryLater)
+    entry.may_have_happened |= entry.write and (
+        not isinstance(outcome.error, TryLater) or _has_written(run, entry)
+    )
     why = f"{entry.name} is unavailable just now. {outcome.rendered.message}".strip()
     if entry.parent:  # The composite waits in its place, if it is safe to run again.
         if not entry.may_have_happened:
             _close(run, entry, "error", why)
         return Outcome(error=Unavailable(why))
-    entry.status, entry.slow = "ready", False
+    entry.status, entry.slow = _stage_for_retry(run, entry), False
     if not try_later(run, entry, outcome.error):
         if entry.may_have_happened:
             finish(run, entry, "unknown")

@@ -81,7 +81,7 @@ class Turn:
 
     async def run_sent(self, entry: Entry) -> None:
         """Run a slow call, on the worker that took it from the `tools` queue."""
-        if not entry.finished and (admitted := await self._admit(entry)):
+        if entry.status in ("sent", "running") and (admitted := await self._admit(entry)):
             await execute(self._run, entry, *admitted)
 
     async def _step(self, entry: Entry, halted: bool, given: dict[str, Any] | None = None) -> Outcome | None:
@@ -184,7 +184,7 @@ class Turn:
         if entry.approved_by:
             entry.status = "ready"
         else:
-            entry.status, entry.opened = "asking", time.time()
+            entry.status, entry.opened, entry.failing_since = "asking", time.time(), None
             entry.omitted = tool.signature.omitted(entry.arguments)
         run.record(entry)
 
@@ -225,7 +225,7 @@ class Turn:
         except ToolError as refusal:
             edits.put_back(run, entry, str(refusal))
             return {}
-        entry.fingerprints = (*entry.fingerprints, fingerprint(tool.name, arguments))
+        entry.fingerprints = tuple(dict.fromkeys([*entry.fingerprints, fingerprint(tool.name, arguments)]))
         if needed and needed.approver != entry.approver:
             edits.pass_on(run, entry, needed)
         else:

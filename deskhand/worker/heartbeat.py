@@ -1,6 +1,7 @@
 """A worker's upkeep, on a thread and a connection of its own, where no job's work can delay it."""
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -11,7 +12,7 @@ from deskhand.engine import fleet, versions
 from deskhand.engine.address import is_embedded, redis_url
 from deskhand.engine.connection import Connection
 from deskhand.engine.lease import Lease, renew
-from deskhand.errors import DeskhandError
+from deskhand.errors import ConfigError, DeskhandError
 from deskhand.settings import settings
 
 log = logging.getLogger("deskhand.worker")
@@ -37,7 +38,7 @@ class Heartbeat:
         self._in_hand, self._on_loop, self._on_news = in_hand, on_loop, on_news
         self._connection = Connection(redis_url(), retry_timeout=float("inf"))
         self._versions, self._published, self._published_at = versions.Versions(), b"", 0.0
-        self._loop_ran = time.monotonic()
+        self._unanswered_since: float | None = None
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._keep_beating, name="deskhand-heartbeat", daemon=True)
 
@@ -65,6 +66,9 @@ class Heartbeat:
         while not self._stopping.wait(1):
             try:
                 self._beat(0)
+            except ConfigError as error:  # Its jobs go on elsewhere, as after a crash.
+                log.critical("This worker can no longer use its Redis: %s", error)
+                os._exit(1)
             except DeskhandError as error:
                 log.error("The heartbeat failed: %s", error)
             except Exception:
@@ -72,13 +76,12 @@ class Heartbeat:
 
     def _beat(self, retry_timeout: float | None) -> None:
         run = partial(self._connection.run, retry_timeout=retry_timeout)
-        if time.monotonic() - self._loop_ran > _WEDGED_SECONDS:
-            self._on_loop(partial(self._deliver, {}))
+        if self._loop_is_wedged():
             log.error("This worker's event loop is blocked; its jobs go on elsewhere")
             return
         room, leases = self._in_hand()
         news, roster = run(renew(self._name, self._version, room, leases))
-        self._on_loop(partial(self._deliver, news))
+        self._on_loop(partial(self._on_news, news))
 
         config = settings()
         if roster != self._published or time.monotonic() > self._published_at + _REPUBLISH_SECONDS:
@@ -91,6 +94,8 @@ class Heartbeat:
         hours = self._versions.setting("approval_hours") or config.approval_hours
         run(fleet.sweep(days * 86400, hours * 3600))
 
-    def _deliver(self, news: dict[Lease, bytes | None]) -> None:
-        self._loop_ran = time.monotonic()
-        self._on_news(news)
+    def _loop_is_wedged(self) -> bool:
+        if (since := self._unanswered_since) is None:
+            since = self._unanswered_since = time.monotonic()
+            self._on_loop(partial(setattr, self, "_unanswered_since", None))
+        return time.monotonic() - since > _WEDGED_SECONDS

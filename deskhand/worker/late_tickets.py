@@ -1,6 +1,6 @@
 """The engine's job that opens a hand-off's ticket, when that could not be done at the time."""
 
-import logging
+import asyncio
 import time
 
 from deskhand.engine import jobs, keys
@@ -8,12 +8,10 @@ from deskhand.engine.connection import replies_to
 from deskhand.engine.leased_run import LeasedRun
 from deskhand.engine.queue import SYSTEM_USER, enqueue
 from deskhand.engine.vaults import vault_for
-from deskhand.errors import Busy
 from deskhand.nodes.hand_off import TICKET_OWED, open_ticket_once
+from deskhand.records.forgetting import forget
 from deskhand.results import ENDED
 from deskhand.toolcalls.outages import pause_after
-
-log = logging.getLogger("deskhand.worker")
 
 
 async def ask_for_ticket(job: LeasedRun) -> None:
@@ -21,12 +19,7 @@ async def ask_for_ticket(job: LeasedRun) -> None:
     if job.fields.get("ticket_state") == TICKET_OWED:
         job_id = job.request.job_id
         request = {"user": SYSTEM_USER, "roles": [], "graph": "", "open_ticket": job_id}
-        try:
-            await job.lease.connection.run(
-                enqueue(request, text=f"Open a ticket for job {job_id}.", key=job_id)
-            )
-        except Busy as error:
-            log.error("The hand-off of job %s stays without a ticket: %s", job_id, error)
+        await job.lease.connection.run(enqueue(request, text=f"Open a ticket for job {job_id}.", key=job_id))
 
 
 async def run_opening(run: LeasedRun, job_id: str) -> None:
@@ -38,8 +31,10 @@ async def run_opening(run: LeasedRun, job_id: str) -> None:
             vault = await connection.run(vault_for(job.thread_id, job.row["hand_off"]))
             ticket = await open_ticket_once(run, job.request, vault, job.row["hand_off"])
             is_owed = run.fields.get("ticket_state") == TICKET_OWED
-            if ticket:
+            if ticket and await connection.run(jobs.records([job_id])):
                 run.lease.stage("HSET", keys.job(job_id), "ticket", ticket)
+            elif ticket:  # Its user was forgotten meanwhile.
+                await asyncio.to_thread(forget, job.request.user)
         if is_owed and not run.stop:
             waited = time.time() - int(run.fields["created"]) / 1000
             return await run.let_go("pause", int(1000 * pause_after(waited)), "", 0)

@@ -2,18 +2,22 @@
 
 import asyncio
 import logging
+import time
 from typing import Any
 
 from deskhand.codec import dumps
 from deskhand.engine import keys
 from deskhand.engine.lease import Lease
 from deskhand.engine.leased_run import LeasedRun
+from deskhand.errors import Busy, Unavailable
 from deskhand.records.forgetting import forget
 from deskhand.records.tickets import resolve_hand_off
+from deskhand.settings import settings
+from deskhand.toolcalls.outages import pause_after
 
 log = logging.getLogger("deskhand.worker")
 
-_RETRY_MS = 30_000
+_RETRY_MS = 5000
 
 
 async def run_forgetting(run: LeasedRun, user: str) -> None:
@@ -24,6 +28,12 @@ async def run_forgetting(run: LeasedRun, user: str) -> None:
     if not still_open:
         try:
             await asyncio.to_thread(forget, user)
+        except (Unavailable, Busy) as fault:
+            waited = time.time() - int(run.fields["created"]) / 1000
+            if waited < settings().outage_seconds and not run.stop:
+                log.warning("Job %s waits: %s", lease.job_id, fault)
+                return await run.let_go("pause", int(1000 * pause_after(waited)), "", 0)
+            status, error = "failed", str(fault)
         except Exception:
             log.exception("Job %s could not change the records", lease.job_id)
             status, error = "failed", "The records could not be changed; see the worker's log, and try again."

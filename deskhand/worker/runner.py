@@ -64,10 +64,7 @@ class Runner:
         self._project, self._graphs = load_project(root), load_graphs(root)
         self._store = FencedStore(SqlStore())
         self._tools = self._project.all_tools
-        identity = (
-            layout.project_id(root),
-            database_id(),
-        )  # Records out of reach are better found now than by a refund.
+        identity = layout.project_id(root), database_id()
         self._slots, self._on_clogged = slots, on_clogged
         self._connection = SharedConnection(redis_url(), retry_timeout=math.inf)
         self._webhooks, self._spans = Webhooks(self._connection), Spans() if settings().otel else None

@@ -64,7 +64,9 @@ async def _advance(project: Project, graph: Graph, job: LeasedJob, store: BaseSt
         )
     if has_waited:
         known = {getattr(each, "id", None) for each in messages}
-        has_missed = any(each.job_id not in known for each in job.all_missed_messages())
+        has_missed = any(
+            each.role != "assistant" and each.job_id not in known for each in job.all_missed_messages()
+        )
         if has_missed and last_job == job.request.job_id:
             closing = pending.close_turn(
                 messages, [*job.entries.values()], job.fields, job.decisions, job.language
@@ -112,4 +114,4 @@ async def run_slow_call(tools: Mapping[str, AnyTool], run: LeasedRun, call_id: s
         log.exception("Call %s could not be recorded", call_id)
         entry.result = None
         finish(run, entry, "unknown" if entry.write else "error", f"{entry.name} failed.")
-    await run.let_go("hand_back")
+    await run.let_go("hand_back", int(not entry.finished))

@@ -16,7 +16,7 @@ SEED = """
 from deskhand.records import database, loading
 database.migrate()
 order = {"id": "ORD-1001", "customer_id": "ada", "status": "delivered", "total": "10"}
-loading.load_shop([{"id": "ada", "name": "Ada"}], [order])
+loading.load_shop([{"id": "ada", "name": "Ada"}], [order], currency="USD")
 """
 
 

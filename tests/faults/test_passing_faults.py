@@ -89,3 +89,17 @@ def open_hand_off(summary: str) -> str:
     )
     wait_for(lambda: desk.redis.db.hget("dh:v2:counts", "open") == "0")
     assert (len(desk.did("ticket")), desk.client.hand_offs()[0].ticket) == (tries, ticket)
+
+
+def test_the_approval_function_is_asked_again_after_the_wait(risky, tag):
+    jobs = []
+    for amount in (1, 2):
+        jobs.append(
+            risky.submit(
+                plan(call("busy_first_free", tag=tag, amount=amount)), agent="risky", user=tag, thread="t"
+            )
+        )
+        wait_for(lambda: jobs[-1].result().status == "waiting")
+    risky.open_gate(tag)
+    assert sorted(job.wait(timeout=30).status for job in jobs) == ["done", "needs_approval"]
+    assert risky.did(tag).count("paid") == 1

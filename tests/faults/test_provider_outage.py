@@ -89,3 +89,25 @@ def test_a_retry_of_a_plain_graph_takes_up_the_step_that_failed(own_risky):
         desk.client.retry(unknown.job_id)
     desk.open_gate("a")
     assert (desk.client.retry(failed.job_id).wait(timeout=30).status, desk.did("a")) == ("done", ["pay:1"])
+
+
+def test_a_retry_repeats_neither_a_composites_step_nor_what_the_user_has_since_got(risky, tag):
+    halfway = risky.run(plan(call("combine", tag=tag, steps=["pay", "refuse!"]), {"status": 400}))
+    risky.client.retry(halfway.job_id).wait(timeout=30)
+    assert risky.did(tag) == ["pay:1"]
+
+    place, pay = {"user": tag, "thread": "t"}, call("pay", tag=f"b{tag}")
+    risky.model.script({"status": 400}, pay, "Paid.", pay, "It was paid.")
+    failed, _ = risky.run("Pay me", **place), risky.run("Pay me, please", **place)
+    assert risky.client.retry(failed.job_id).wait(timeout=30).answer == "It was paid."
+    assert risky.did(f"b{tag}") == ["pay:1"]
+
+
+def test_another_jobs_answer_does_not_cut_short_the_wait_that_a_provider_has_asked_for(own_risky):
+    desk, text = own_risky, plan({"status": 429, "headers": {"Retry-After": "600"}})
+    desk.start_worker()
+    limited = [desk.submit(text) for _ in range(3)]
+    wait_for(lambda: desk.redis.db.hexists("dh:v2:outage:scripted", "down"))
+    assert desk.run("Hello").status == "done"
+    wait_for(lambda: all((desk.redis.db.zscore("dh:v2:timers", job.id) or 0) > 1 for job in limited))
+    assert len(desk.model.requests_for(text)) == 3

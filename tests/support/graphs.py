@@ -56,8 +56,8 @@ desk.add_edge("veto", "tools")
         ("nodes.State", "own_nodes.State"),
         ('desk.add_edge(START, "router")', added),
         (
-            '{"calls tools": "tools", "has answered": END}',
-            '{"calls tools": "veto", "has answered": "output_guard"}',
+            '"calls tools": "tools", "has answered": END',
+            '"calls tools": "veto", "has answered": "output_guard"',
         ),
     ]:
         assert old in text

@@ -30,7 +30,7 @@
 -- secret                 string  the vaults' key, for those who have no DESKHAND_SECRET_KEY
 -- identity               hash    the ids of the desk's project and database; how many workers have joined
 -- versions               hash    digest -> what workers of that kind have; versions:joined and :seen say when
--- outages                sorted set of models whose last request failed; outage:MODEL, outage_jobs:MODEL
+-- outages                sorted set of models whose last request failed; see model_outage.lua
 -- dropped, dropped:jobs  what is left of a large thread that is gone: see _dropping.lua
 -- upgrading              string  there until `deskhand migrate` has converted every thread
 --
@@ -55,7 +55,7 @@ local function words(text) return string.gmatch(text or '', '%S+') end
 -- Whether the token has the lease. A script that follows a batch of writes has the batch's number after its token, and
 -- must not run without it, as it would if Redis had been busy or loading until just then.
 local function holds(unit, token_and_batch)
-  local token, batch = string.match(token_and_batch, '^(%x*)/?(.*)')
+  local token, batch = string.match(token_and_batch, '^([^/]*)/?(.*)')
   local function is_holder() return call('HGET', work_key(unit), 'token') == token end
   if batch ~= '' and is_holder() and call('HGET', work_key(unit), 'writes') ~= batch then
     error({err = 'TRYAGAIN the writes before this script were not stored'})

@@ -1,41 +1,48 @@
 -- What all workers know of a model whose provider fails, so that they back off together.
--- ARGV: unit, token, job, the model, then 'answered'; or 'failed' and the ms that the provider asked for; or 'may_ask'
--- and '1' if this job has failed before. Returns nil if the lease is lost, else the ms that the job should wait.
+-- ARGV: unit, token, job, the model, and one of the three steps below with its argument.
+-- Returns nil if the lease is lost, else the ms that the job should wait.
 local JOBS_TO_TRIP, PROBE_MS, FORGET_MS = 3, 2000, 600000
-local unit, token, job, model, what, detail = unpack(ARGV)
+local unit, token, job, model, step, argument = unpack(ARGV)
 if not holds(unit, token) then return nil end
 even_if_full()
-local key, waiting = 'dh:v2:outage:' .. model, 'dh:v2:outage_jobs:' .. model
+local key, waiting, answered = 'dh:v2:outage:' .. model, 'dh:v2:outage_jobs:' .. model, 'dh:v2:answered:' .. model
+local function is_down() return call('HEXISTS', key, 'down') == 1 end
 
-if what == 'answered' then
-  if call('HEXISTS', key, 'down') == 1 then
-    call('ZUNIONSTORE', 'dh:v2:timers', 2, 'dh:v2:timers', waiting, 'AGGREGATE', 'MIN')
-  end
-  call('UNLINK', key, waiting)
-  call('ZREM', 'dh:v2:outages', model)
+-- Jobs that have failed are in lane 1, and the others in lane 0. Each lane has its own probes, so that requests which
+-- always fail keep nobody out. However many wait in one, only a few wake each second.
+local function wait_in(lane)
+  call('ZADD', waiting, lane, job)
+  call('PEXPIRE', waiting, FORGET_MS)
+  return PROBE_MS / 2 + 250 * call('ZCOUNT', waiting, lane, lane)
+end
+
+local steps = {}
+
+function steps.may_ask(lane)
+  if not is_down() then return 0 end
+  if now < tonumber(call('HGET', key, 'probe:' .. lane) or 0) then return wait_in(lane) end
+  call('HSET', key, 'probe:' .. lane, now + PROBE_MS)
   return 0
 end
 
-local is_down = call('HEXISTS', key, 'down') == 1
-if what == 'may_ask' then
-  -- Jobs that have not failed have probes of their own, so that a few which always fail cannot keep them out.
-  local lane = 'probe:' .. detail
-  if not is_down or now >= tonumber(call('HGET', key, lane) or 0) then
-    if is_down then call('HSET', key, lane, now + PROBE_MS) end
-    return 0
-  end
-end
-
-call('ZADD', waiting, 0, job)
-if what == 'failed' then
+function steps.failed(retry_after_ms)
+  local delay = wait_in(1)
   call('HINCRBY', key, 'failures', 1)
   call('ZADD', 'dh:v2:outages', now, model)
-  if not is_down and call('ZCARD', waiting) >= JOBS_TO_TRIP then
-    is_down = true
-    call('HSET', key, 'down', now, 'probe:1', now + math.min(math.max(PROBE_MS, tonumber(detail)), 60000))
+  if not is_down() and call('ZCARD', waiting) >= JOBS_TO_TRIP and call('EXISTS', answered) == 0 then
+    call('HSET', key, 'down', now, 'probe:1', now + math.min(math.max(PROBE_MS, tonumber(retry_after_ms)), 60000))
   end
   call('PEXPIRE', key, FORGET_MS)
+  return is_down() and delay or 0
 end
-call('PEXPIRE', waiting, FORGET_MS)
--- However many wait, only a few wake each second. The first answer wakes them all.
-return is_down and PROBE_MS / 2 + 250 * call('ZCARD', waiting) or 0
+
+-- A lane's number is a time long past, so every job that waits is due.
+function steps.answered()
+  if is_down() then call('ZUNIONSTORE', 'dh:v2:timers', 2, 'dh:v2:timers', waiting, 'AGGREGATE', 'MIN') end
+  call('UNLINK', key, waiting)
+  call('ZREM', 'dh:v2:outages', model)
+  call('SET', answered, 1, 'PX', PROBE_MS)
+  return 0
+end
+
+return steps[step](argument)

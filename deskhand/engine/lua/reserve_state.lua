@@ -5,5 +5,5 @@ if not holds(unit, token) then return nil end
 local other, its_token = string.match(call('HGET', thread_key(thread), 'state_writer') or '', '(%S+) (%S+)')
 if other and other ~= unit and holds(other, its_token) then return 0 end
 even_if_full()
-call('HSET', thread_key(thread), 'state_writer', unit .. ' ' .. string.match(token, '^%x*'))
+call('HSET', thread_key(thread), 'state_writer', unit .. ' ' .. string.match(token, '^[^/]*'))
 return call('HGETALL', thread_key(thread))

@@ -168,3 +168,14 @@ def busy_inside_once(tag: str) -> str:
     """Call a write, then one whose system is down."""
     pay(tag)
     return busy_pay(tag)
+
+
+def check_first_free(tag):
+    has_paid = f"{tag} paid" in (LAB / "effects").read_text()
+    return Approval("staff", "Pay again") if has_paid else None
+
+
+@tool(approval=check_first_free)
+def busy_first_free(tag: str, amount: int) -> str:
+    """Write, once the system is up. Only the first needs no approval."""
+    return write_if_up(tag)
