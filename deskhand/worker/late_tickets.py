@@ -31,7 +31,8 @@ async def run_opening(run: LeasedRun, job_id: str) -> None:
             vault = await connection.run(vault_for(job.thread_id, job.row["hand_off"]))
             ticket = await open_ticket_once(run, job.request, vault, job.row["hand_off"])
             is_owed = run.fields.get("ticket_state") == TICKET_OWED
-            if ticket and await connection.run(jobs.records([job_id])):
+            is_kept = bool(await connection.run(jobs.records([job_id])))
+            if ticket and is_kept:
                 run.lease.stage("HSET", keys.job(job_id), "ticket", ticket)
             elif ticket:  # Its user was forgotten meanwhile.
                 await asyncio.to_thread(forget, job.request.user)
