@@ -28,7 +28,7 @@ from tests.support.stack import RedisServer, Stack
 TICK_SECONDS = 0.03
 TIMEOUT_SECONDS = 60
 SENT_IN_OUTAGE = 200
-_FENCE = "return call('HGET', work_key(unit), 'token') == token"
+_FENCE = "return is_holder()"
 
 
 @dataclass(frozen=True)
