@@ -45,12 +45,12 @@ def retry(job_id: str) -> Flow[Handle]:
         raise Conflict(
             f"The thread has gone on since job {job_id}; look at what is left to do, and submit that."
         )
+    # The user may have asked again meanwhile.
+    asked["covers"] = [*request.covers, *(ids[ids.index(job_id) :] if job_id in ids else ())]
     if not is_message:  # With no input, a job takes up the step that failed, and is answered from its ledger.
         return (yield from enqueue(asked, thread=request.thread, key=key))
     if any(each.task and each.write and job.call(each).status == "ok" for each in job.entries.values()):
         raise Conflict(
             f"A node of the project's has written in job {job_id}, and a retry would run it again."
         )
-    # The user may have asked again meanwhile.
-    covers = [*request.covers, *(ids[ids.index(job_id) :] if job_id in ids else ())]
-    return (yield from enqueue(asked | {"covers": covers}, text=request.text, thread=request.thread, key=key))
+    return (yield from enqueue(asked, text=request.text, thread=request.thread, key=key))

@@ -4,7 +4,6 @@ A version is a distinct description: of graphs, agents, tools and shared setting
 """
 
 import json
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,6 +31,7 @@ class Description:
     """The targets of each type of webhook."""
     settings: dict[str, float]
     """Those of the shared settings that were given."""
+    queues: list[str]
 
     @property
     def id(self) -> str:
@@ -51,19 +51,17 @@ class Versions:
     known: dict[str, _Version] = field(default_factory=dict)
     """Oldest first."""
 
-    def in_service(self) -> list[Description]:
+    def in_service(self, queue: str | None = None) -> list[Description]:
         """Return those that have a worker, and newer ones whose workers may only be restarting."""
-        live = [each for each in self.known.values() if each.unseen_for < _LIVE_SECONDS]
+        known = [each for each in self.known.values() if not queue or queue in each.description.queues]
+        live = [each for each in known if each.unseen_for < _LIVE_SECONDS]
         newest = max((each.joined for each in live), default=0)
-        restarting = (
-            each
-            for each in self.known.values()
-            if each.joined > newest and each.unseen_for < _RESTART_SECONDS
-        )
+        restarting = (each for each in known if each.joined > newest and each.unseen_for < _RESTART_SECONDS)
         return [each.description for each in (*live, *restarting)]
 
-    def has_any(self, abilities: Collection[str]) -> bool:
-        return any(each in version.abilities for version in self.in_service() for each in abilities)
+    def has_better(self, queue: str, needs: set[str], lacking: set[str]) -> bool:
+        """Whether a version on the queue lacks less of what is needed. So work never goes round in a circle."""
+        return any(needs.difference(each.abilities) < lacking for each in self.in_service(queue))
 
     def setting(self, name: str) -> float | None:
         """Return the largest that a worker in service was given, or else the one that was last given."""

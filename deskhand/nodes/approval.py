@@ -10,7 +10,11 @@ from deskhand.toolcalls.run import Run
 @desk_node
 async def approval(state: State, run: Run) -> Update:
     """A worker finds each decision in the ledger, under its call's id, so none can reach another call."""
-    asking = [entry for entry in run.entries.values() if entry.status == "asking" and not entry.task]
+    asking = [
+        entry
+        for entry in run.entries.values()
+        if entry.status == "asking" and not (entry.task or entry.retry_at)
+    ]
     undecided = [entry for entry in asking if entry.id not in run.decisions]
     if not undecided or undecided[0] is not asking[0] or run.stop:
         return {}

@@ -21,8 +21,8 @@ from deskhand.toolcalls.run import Run
 from deskhand.toolcalls.tool import AnyTool, Tool
 
 TICKET_OWED, _TICKET_STARTED, _TICKET_FAILED = "owed", "started", "failed"
-_desks_opener: list[AnyTool] = []
-"""For a ticket that is opened after its job has ended."""
+openers: dict[str, AnyTool] = {}
+"""By a name that every worker shares, for a ticket that is opened after its job has ended."""
 
 
 def make_hand_off(open_ticket: Callable[[str], Any] | AnyTool) -> Any:
@@ -30,7 +30,8 @@ def make_hand_off(open_ticket: Callable[[str], Any] | AnyTool) -> Any:
     opener = (
         open_ticket if isinstance(open_ticket, Tool) else _as_tool(open_ticket, open_ticket is open_hand_off)
     )
-    _desks_opener[:] = [opener]
+    opener_name = f"{opener.func.__module__}.{getattr(opener.func, '__qualname__', opener.name)}"
+    openers[opener_name] = opener
 
     async def hand_off(state: State, run: Run) -> Update:
         note, began = outcomes_at(state["messages"]), time.time()
@@ -46,7 +47,7 @@ def make_hand_off(open_ticket: Callable[[str], Any] | AnyTool) -> Any:
         if run.fields.get("ticket_state") == _TICKET_FAILED:
             summary = f"{summary} (Its ticket may not have been opened; see the worker's log.)"
         run.end_as("handed_off")
-        run.note(hand_off=summary)
+        run.note(hand_off=summary, opener=opener_name)
         run.trace("hand_off", ticket or "", began, summary=summary)
         reply = last_reply(state["messages"])
         message = AIMessage(with_footer(_answer(run, ticket), reply), additional_kwargs=footer_of(reply))
@@ -56,10 +57,9 @@ def make_hand_off(open_ticket: Callable[[str], Any] | AnyTool) -> Any:
 
 
 async def open_ticket_once(
-    run: Run, request: JobRequest, vault: Vault, summary: str, opener: AnyTool | None = None
+    run: Run, request: JobRequest, vault: Vault, summary: str, opener: AnyTool
 ) -> str | None:
     """Return the ticket of the request's hand-off. Otherwise the run's `ticket_state` says whether it is still owed."""
-    opener = opener or _desks_opener[0]
     if not opener.idempotent:
         if run.fields.get("ticket_state") in (_TICKET_STARTED, _TICKET_FAILED):
             run.note(ticket_state=_TICKET_FAILED)

@@ -168,9 +168,10 @@ async def approval_for(
         raise TryLater(outcome.rendered.message, getattr(outcome.error, "after", 0))
     if outcome.error is None and isinstance(outcome.value, Approval | None):
         return outcome.value
-    log.error(
-        "The approval function of %s gave neither an Approval nor None", tool.name, exc_info=outcome.error
-    )
+    if not run.stop:
+        log.error(
+            "The approval function of %s gave neither an Approval nor None", tool.name, exc_info=outcome.error
+        )
     raise CheckFailed(f"{tool.name} was not run: the check before it failed.")
 
 

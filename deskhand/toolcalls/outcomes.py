@@ -22,6 +22,10 @@ NOT_RUN = "Not run: the job was stopped."
 PUT_OFF = "Not run yet: the user has written, below. If they still want exactly this, call it again."
 
 
+class Closed(ToolError):
+    """An earlier call of the tool, by the same user, has an unknown outcome."""
+
+
 def revealed(run: Run, masked: dict[str, Any]) -> dict[str, Any]:
     """Return a call's arguments with the real values. A tool must never act on a placeholder."""
     arguments = run.vault.reveal(masked)
@@ -39,12 +43,10 @@ async def permit(run: Run, entry: Entry, tool: AnyTool, given: Mapping[str, Any]
             f"{tool.name} needs one of these roles, which the user lacks: {', '.join(sorted(tool.roles))}."
         )
     arguments = tool.signature.validate(given)
-    if (
-        entry.write
-        and not (entry.status == "running" or entry.may_have_happened)
-        and await run.is_closed(tool.name)
-    ):
-        raise ToolError(
+    has_begun = entry.status == "running" or entry.may_have_happened
+    is_undecided = entry.status == "asking" and entry.id not in run.decisions
+    if entry.write and not (has_begun or is_undecided) and await run.is_closed(tool.name):
+        raise Closed(
             f"{tool.name} is closed to this user until staff have checked an earlier call. Do not retry."
         )
     return arguments
@@ -102,8 +104,6 @@ def conclude(frame: Frame, outcome: Outcome | None, tool: AnyTool) -> Outcome:
         what = "failed" if outcome else f"did not finish within {tool.timeout:g} s"
         if entry.write:
             return _close(run, entry, "unknown", f"{entry.name} {what}, and may or may not have happened.")
-        if run.stop and not outcome:
-            return _close(run, entry, "rejected", NOT_RUN)
         closed = give_up(run, entry, f"{entry.name} {what}.")
         # A composite or a node gets the exception itself, unless it would pass for its own `Pending`.
         return closed if outcome is None or isinstance(outcome.error, Pending) else outcome
@@ -119,7 +119,9 @@ def conclude(frame: Frame, outcome: Outcome | None, tool: AnyTool) -> Outcome:
 
 def give_up(run: Run, entry: Entry, why: str) -> Outcome:
     """End a call that has failed with no effect. If staff have approved it, it goes back to them."""
-    if was_granted(run, entry) and not (_has_written(run, entry) or run.stop):
+    if run.stop:
+        return _close(run, entry, "rejected", NOT_RUN)
+    if was_granted(run, entry) and not _has_written(run, entry):
         put_back(run, entry, why)
         return Outcome(error=ToolError(why))
     return _close(run, entry, "error", why)

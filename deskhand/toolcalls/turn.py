@@ -15,7 +15,16 @@ from deskhand.toolcalls.attempt import Outcome
 from deskhand.toolcalls.completion import check_pending
 from deskhand.toolcalls.execute import CheckFailed, approval_for, execute, plain_approval
 from deskhand.toolcalls.ledger import USER, Decision, Entry
-from deskhand.toolcalls.outcomes import finish, finish_unrun, give_up, is_withdrawn, permit, put_off, revealed
+from deskhand.toolcalls.outcomes import (
+    Closed,
+    finish,
+    finish_unrun,
+    give_up,
+    is_withdrawn,
+    permit,
+    put_off,
+    revealed,
+)
 from deskhand.toolcalls.run import Run
 from deskhand.toolcalls.serializing import fingerprint
 from deskhand.toolcalls.tool import AnyTool
@@ -147,7 +156,7 @@ class Turn:
                     entry,
                     f"{entry.name} was not run: the check before it is unavailable. {fault}".strip(),
                 )
-        except CheckFailed as failure:
+        except (CheckFailed, Closed) as failure:
             give_up(self._run, entry, str(failure))
         except ToolError as refusal:
             finish(self._run, entry, "error", str(refusal))

@@ -1,6 +1,6 @@
 """What a worker has, and what a unit of work needs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from deskhand.engine.graphs.graph import Graph
@@ -11,7 +11,9 @@ from deskhand.settings import settings
 from deskhand.toolcalls.ledger import DESK_GRAPH
 
 
-def describe(project: Project, graphs: Mapping[str, Graph], hooks: dict[str, list[str]]) -> Description:
+def describe(
+    project: Project, graphs: Mapping[str, Graph], hooks: dict[str, list[str]], queues: Iterable[str]
+) -> Description:
     described: dict[str, dict[str, Any]] = {
         name: {"roles": graph.roles, "takes_text": graph.takes_text, "guards_input": graph.guards_input}
         for name, graph in graphs.items()
@@ -23,7 +25,7 @@ def describe(project: Project, graphs: Mapping[str, Graph], hooks: dict[str, lis
     given = {
         name: getattr(settings(), name) for name in SHARED_SETTINGS if name in settings().model_fields_set
     }
-    return Description(described, abilities, hooks, given)
+    return Description(described, abilities, hooks, given, sorted(queues))
 
 
 def needs_of(claim: Claim) -> set[str]:

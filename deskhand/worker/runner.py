@@ -74,7 +74,7 @@ class Runner:
         self._alone = {queue: asyncio.Lock() for queue in slots.queues}
         self._loop = uvloop.new_event_loop()
         threading.Thread(target=self._loop.run_forever, name="deskhand-engine", daemon=True).start()
-        description = describe(self._project, self._graphs, self._webhooks.targets)
+        description = describe(self._project, self._graphs, self._webhooks.targets, slots.queues)
         self._abilities = set(description.abilities)
         name = fleet.worker_name(f"{socket.gethostname()}:{os.getpid()}", slots.queues)
         self._heartbeat = Heartbeat(
@@ -138,7 +138,7 @@ class Runner:
     async def _run(self, claimed: Claim) -> None:
         request = claimed.job.request
         queue, _, id = claimed.lease.unit.partition(":")
-        if await self._is_for_another_worker(claimed):
+        if await self._is_for_another_worker(claimed, queue):
             await asyncio.sleep(_PASS_ON_SECONDS)
             await claimed.lease.change("pass_on", int(claimed.resumed))
             return
@@ -168,12 +168,13 @@ class Runner:
         """A job whose graph is gone still has calls to close, so it gets one that fails as it is built."""
         return self._graphs.get(name) or Graph(name, lambda: graph_named(self._graphs, name))
 
-    async def _is_for_another_worker(self, claimed: Claim) -> bool:
+    async def _is_for_another_worker(self, claimed: Claim, queue: str) -> bool:
         """During a deploy, work may need a graph, an agent or a tool that only other workers have."""
-        lacking = needs_of(claimed) - self._abilities
+        needs = needs_of(claimed)
+        lacking = needs - self._abilities
         if not lacking or "stop" in claimed.job.row:
             return False
-        return (await self._connection.run(versions.read())).has_any(lacking)
+        return (await self._connection.run(versions.read())).has_better(queue, needs, lacking)
 
     def _in_hand(self) -> tuple[list[str], list[Lease]]:
         leases = list(self._held.copy())

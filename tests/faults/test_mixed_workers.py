@@ -98,6 +98,16 @@ def test_in_a_rolling_deploy_work_waits_for_a_worker_that_has_what_it_needs(own_
     assert [told(job.wait(timeout=60)) for job in chats] == [["new"]] * 10
 
 
+def test_work_does_not_wait_for_a_worker_that_serves_another_queue(own_risky, tmp_path):
+    desk = own_risky
+    desk.start_worker()
+    desk.project = shutil.copytree(desk.project, tmp_path / "new")
+    add_graphs(desk.project)
+    desk.start_worker("--queue", "tools")
+    result = desk.client.submit(graph="doer", input={"tag": "g", "steps": ["pay"]}).wait(timeout=30)
+    assert (result.status, "doer" in result.error) == ("failed", True)
+
+
 def test_health_warns_before_redis_is_full_and_forget_is_accepted_when_it_is(own_risky):
     desk, db = own_risky, own_risky.redis.db
     desk.start_worker()

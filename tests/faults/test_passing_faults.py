@@ -103,3 +103,36 @@ def test_the_approval_function_is_asked_again_after_the_wait(risky, tag):
     risky.open_gate(tag)
     assert sorted(job.wait(timeout=30).status for job in jobs) == ["done", "needs_approval"]
     assert risky.did(tag).count("paid") == 1
+
+
+def test_an_approval_outlasts_the_time_for_which_its_tool_is_closed(risky, tag):
+    jobs = [start(risky, "break_once_approved", each, user=tag) for each in (f"broken-{tag}", tag)]
+    broken, sound = (job.wait(timeout=30).approvals[0] for job in jobs)
+    risky.client.approve(broken.id, by="sam")
+    assert jobs[0].wait(timeout=30).calls[0].status == "unknown"
+    risky.client.approve(sound.id, by="sam")
+    assert "is closed" in jobs[1].wait(timeout=30).approvals[0].refusal
+
+    risky.client.settle(broken.id, by="sam", happened=False)
+    risky.client.approve(sound.id, by="sam")
+    assert (jobs[1].wait(timeout=30).status, risky.did(tag)) == ("done", ["paid"])
+
+
+def test_a_call_whose_check_is_cut_short_by_a_cancel_was_not_run(risky, tag):
+    job = start(risky, "slow_check", tag)
+    wait_for(lambda: risky.did(tag))
+    job.cancel()
+    (cut_short,) = job.wait(timeout=30).calls
+    risky.open_gate(tag)
+    assert (cut_short.status, cut_short.error) == ("rejected", "Not run: the job was stopped.")
+
+
+def test_an_approved_read_waits_beside_one_that_is_undecided(risky, tag):
+    reads = [call("busy_read_approved", tag=each) for each in (tag, f"b{tag}")]
+    job = risky.submit(plan(reads), agent="risky")
+    first, second = job.wait(timeout=30).approvals
+    risky.client.approve(first.id, by="sam")
+    wait_for(lambda: risky.did(tag).count("down") >= 2)
+    risky.open_gate(tag)
+    risky.client.reject(second.id, by="sam", reason="No.")
+    assert [each.status for each in job.wait(timeout=30).calls] == ["ok", "rejected"]

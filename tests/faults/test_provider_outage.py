@@ -2,7 +2,7 @@
 
 import pytest
 
-from deskhand import Conflict
+from deskhand import Conflict, layout
 from deskhand.testing.scripted import call, plan, told
 from tests.api.serving import Api
 from tests.support.graphs import add_graphs
@@ -111,3 +111,24 @@ def test_another_jobs_answer_does_not_cut_short_the_wait_that_a_provider_has_ask
     assert desk.run("Hello").status == "done"
     wait_for(lambda: all((desk.redis.db.zscore("dh:v2:timers", job.id) or 0) > 1 for job in limited))
     assert len(desk.model.requests_for(text)) == 3
+
+
+def test_a_retry_of_a_job_that_never_began_does_not_run_the_threads_last_input_again(own_risky):
+    desk = own_risky
+    add_graphs(desk.project)
+    first = desk.start_worker()
+    asked = {"graph": "doer", "thread": "t"}
+    assert desk.client.submit(**asked, input={"tag": "a", "steps": ["pay"]}).wait(timeout=30).status == "done"
+    first.terminate()
+    first.wait()
+    never_began = desk.client.submit(**asked, input={"tag": "b", "steps": ["pay"]})
+    config = desk.project / layout.MARKER
+    config.write_text(config.read_text().replace('"doer"', '"renamed"'))
+    second = desk.start_worker()
+    assert never_began.wait(timeout=30).status == "failed"
+    second.terminate()
+    second.wait()
+    config.write_text(config.read_text().replace('"renamed"', '"doer"'))
+    desk.start_worker()
+    again = desk.client.retry(never_began.id).wait(timeout=30)
+    assert ("none to take up" in again.error, desk.did("a"), desk.did("b")) == (True, ["pay:1"], [])

@@ -18,7 +18,7 @@ from deskhand.engine import langgraph_internals
 from deskhand.engine.graphs.cooperative import current_run
 from deskhand.engine.graphs.graph import Compiled, Graph
 from deskhand.engine.graphs.node_tracker import NodeTracker
-from deskhand.errors import ConfigError, InvalidInput
+from deskhand.errors import ConfigError, Conflict, InvalidInput
 from deskhand.results import Interrupt
 from deskhand.serde.snapshots import may_change
 from deskhand.toolcalls.attempt import Attempt
@@ -117,7 +117,18 @@ class _Execution:
         has_entered = saved is not None and saved.metadata.get("job_id") == self._run.request.job_id
         if not has_entered and launch.input is not None:
             return launch.input
-        if saved is None or not (has_entered or (await compiled.aget_state(self._config)).next):
+        has_step_left = has_entered or bool(saved and (await compiled.aget_state(self._config)).next)
+        retried = self._run.request.covers
+        if (
+            retried
+            and not has_entered
+            and not (has_step_left and saved and saved.metadata.get("job_id") in retried)
+        ):
+            raise Conflict(
+                "The job failed before its first step or after its last, so there is none to take up. "
+                "Look at its calls, and submit what is left to do."
+            )
+        if saved is None or not has_step_left:
             return {}
         for name in langgraph_internals.next_nodes(saved.checkpoint):
             if name not in compiled.nodes:

@@ -1,7 +1,7 @@
 -- What all workers know of a model whose provider fails, so that they back off together.
 -- ARGV: unit, token, job, the model, and one of the three steps below with its argument.
 -- Returns nil if the lease is lost, else the ms that the job should wait.
-local JOBS_TO_TRIP, PROBE_MS, FORGET_MS = 3, 2000, 600000
+local JOBS_TO_TRIP, PROBE_MS, LONGEST_WAIT_MS, FORGET_MS = 3, 2000, 60000, 600000
 local unit, token, job, model, step, argument = unpack(ARGV)
 if not holds(unit, token) then return nil end
 even_if_full()
@@ -9,11 +9,11 @@ local key, waiting, answered = 'dh:v2:outage:' .. model, 'dh:v2:outage_jobs:' ..
 local function is_down() return call('HEXISTS', key, 'down') == 1 end
 
 -- Jobs that have failed are in lane 1, and the others in lane 0. Each lane has its own probes, so that requests which
--- always fail keep nobody out. However many wait in one, only a few wake each second.
+-- always fail keep nobody out. The more wait in one, the longer each sleeps.
 local function wait_in(lane)
   call('ZADD', waiting, lane, job)
   call('PEXPIRE', waiting, FORGET_MS)
-  return PROBE_MS / 2 + 250 * call('ZCOUNT', waiting, lane, lane)
+  return math.min(PROBE_MS / 2 + 250 * call('ZCOUNT', waiting, lane, lane), LONGEST_WAIT_MS)
 end
 
 local steps = {}
@@ -30,7 +30,7 @@ function steps.failed(retry_after_ms)
   call('HINCRBY', key, 'failures', 1)
   call('ZADD', 'dh:v2:outages', now, model)
   if not is_down() and call('ZCARD', waiting) >= JOBS_TO_TRIP and call('EXISTS', answered) == 0 then
-    call('HSET', key, 'down', now, 'probe:1', now + math.min(math.max(PROBE_MS, tonumber(retry_after_ms)), 60000))
+    call('HSET', key, 'down', now, 'probe:1', now + math.min(math.max(PROBE_MS, tonumber(retry_after_ms)), LONGEST_WAIT_MS))
   end
   call('PEXPIRE', key, FORGET_MS)
   return is_down() and delay or 0

@@ -4,7 +4,7 @@
 -- Returns nil if the lease is lost, else the news of its job.
 local unit, token, job, number = unpack(ARGV, 1, 4)
 if not holds(unit, token) then return nil end
-if call('HGET', work_key(unit), 'writes') ~= number then
+if tonumber(call('HGET', work_key(unit), 'writes') or 0) < tonumber(number) then
   even_if_full()
   call('HSET', work_key(unit), 'writes', number)
   local at = 5

@@ -144,6 +144,31 @@ def busy_pay_approved(tag: str) -> str:
     return write_if_up(tag)
 
 
+@tool(approval="staff", read_only=True)
+def busy_read_approved(tag: str) -> str:
+    """Read, if staff agree, once the system is up."""
+    return write_if_up(tag)
+
+
+@tool(approval="staff")
+def break_once_approved(tag: str) -> None:
+    """Write, or break in the middle."""
+    if tag.startswith("broken"):
+        raise OSError("connection reset")
+    mark(tag, "paid")
+
+
+def check_slowly(tag):
+    mark(tag, "checking")
+    pass_gate(tag)
+
+
+@tool(approval=check_slowly)
+def slow_check(tag: str) -> None:
+    """Write, after a check that takes long."""
+    mark(tag, "paid")
+
+
 def check_if_up(tag):
     if is_open(f"broken-{tag}"):
         raise OSError("connection reset")
