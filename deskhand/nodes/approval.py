@@ -4,6 +4,7 @@ from deskhand.nodes import pending
 from deskhand.nodes.history import last_reply
 from deskhand.nodes.state import State, Update, desk_node
 from deskhand.nodes.studio import DECISIONS, StudioRun, ask_in_studio
+from deskhand.toolcalls.outages import is_due
 from deskhand.toolcalls.run import Run
 
 
@@ -13,7 +14,7 @@ async def approval(state: State, run: Run) -> Update:
     asking = [
         entry
         for entry in run.entries.values()
-        if entry.status == "asking" and not (entry.task or entry.retry_at)
+        if entry.status == "asking" and not entry.task and is_due(run, entry)
     ]
     undecided = [entry for entry in asking if entry.id not in run.decisions]
     if not undecided or undecided[0] is not asking[0] or run.stop:

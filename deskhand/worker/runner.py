@@ -1,7 +1,6 @@
 """A worker's event loop: it claims units, and runs each under its lease."""
 
 import asyncio
-import gc
 import logging
 import math
 import os
@@ -9,7 +8,6 @@ import socket
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -35,6 +33,7 @@ from deskhand.toolcalls.run import CRASHED
 from deskhand.toolcalls.threads import abandoned
 from deskhand.toolcalls.tool import Tool
 from deskhand.worker.abilities import describe, needs_of
+from deskhand.worker.collector import Collector
 from deskhand.worker.heartbeat import Heartbeat
 from deskhand.worker.late_tickets import run_opening
 from deskhand.worker.own_jobs import run_forgetting, run_resolving
@@ -53,8 +52,6 @@ MAX_ABANDONED = 32
 _ANY = 2**31
 _PASS_ON_SECONDS = 0.2
 """Or work that no worker can take yet would go round and round."""
-_COLLECT_EVERY = 300
-"""A graph's run may leave cycles behind. Python would let thousands pile up among its old objects."""
 
 
 class Runner:
@@ -69,7 +66,7 @@ class Runner:
         self._connection = SharedConnection(redis_url(), retry_timeout=math.inf)
         self._webhooks, self._spans = Webhooks(self._connection), Spans() if settings().otel else None
         self._held: dict[Lease, asyncio.Task[None]] = {}
-        self._runs = count(1)
+        self._collector = Collector()
         self._suspects: set[str] = set()
         self._alone = {queue: asyncio.Lock() for queue in slots.queues}
         self._loop = uvloop.new_event_loop()
@@ -85,8 +82,7 @@ class Runner:
             _log_failure
         )
         Tool.guarded = True
-        gc.freeze()
-        gc.set_threshold(300_000)  # Or each job in flight would be searched for cycles again and again.
+        self._collector.start()
 
     def start(self, unit: str) -> Future[None]:
         """Run the unit until it ends or waits. Celery's consumer calls this."""
@@ -132,8 +128,7 @@ class Runner:
         finally:
             del self._held[claimed.lease]
             claimed.lease.close()
-            if next(self._runs) % _COLLECT_EVERY == 0:
-                gc.collect()
+            self._collector.after_run()
 
     async def _run(self, claimed: Claim) -> None:
         request = claimed.job.request
