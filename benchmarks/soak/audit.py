@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 
-from benchmarks.soak.history import has_true_history, has_true_logs, outer_calls
+from benchmarks.soak.history import fault_in_history, fault_in_logs, outer_calls
 from benchmarks.soak.workload import COMPOSITES, IDEMPOTENT, READS
 from deskhand.engine.record import prefixed
 from deskhand.nodes.agent import MAX_PUT_OFF
@@ -104,8 +104,8 @@ class Audit:
                 self._check_what_was_told(job)
 
         self._require(self._is_in_order(thread), DISORDERED, thread.name)
-        is_true = has_true_history if thread.orders[0].graph == "desk" else has_true_logs
-        self._require(is_true(thread), BAD_HISTORY, thread.name)
+        fault = fault_in_history(thread) if thread.orders[0].graph == "desk" else fault_in_logs(thread)
+        self._require(not fault, BAD_HISTORY, f"{thread.name}: {fault}")
 
     def _check_what_was_told(self, job):
         for tag, entry in outer_calls(job).items():
@@ -170,9 +170,8 @@ class Audit:
         else:
             true = entry.status == "unknown"
         if entry.approved_by and entry.status not in ("ok", "unknown", "withdrawn"):
-            was_stopped = entry.error == NOT_RUN or any(
-                each in entry.error for each in ("is closed", "taken over")
-            )
+            is_users_own = entry.approver == "user" and "is closed" in entry.error
+            was_stopped = entry.error == NOT_RUN or "taken over" in entry.error or is_users_own
             self._require(was_stopped, SPENT, f"{entry.name} {entry.id}: {entry.error}")
         self._require(
             true,

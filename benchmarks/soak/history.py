@@ -14,8 +14,8 @@ def outer_calls(job):
     return {entry.arguments["tag"]: entry for entry in made}
 
 
-def has_true_logs(thread):
-    """Whether each output of a plain graph lists the calls of the jobs that were done by then, once each."""
+def fault_in_logs(thread):
+    """Each output of a plain graph must list the calls of the jobs that were done by then, once each."""
     due = {}
     for order in thread.orders:
         job = thread.jobs.get(order.job_id)
@@ -24,12 +24,12 @@ def has_true_logs(thread):
             due |= {step.tag: step.tag in succeeded for step in order.steps}
             log = thread.outputs[order.job_id]["log"]
             if [(tag, ok) for tag, ok in log if tag in due] != list(due.items()):
-                return False
-    return True
+                return f"job {order.job_id} has the log {log}, for {due}"
+    return None
 
 
-def has_true_history(thread):
-    """Whether a provider would take it, and it holds each message, each call's outcome and each answer once."""
+def fault_in_history(thread):
+    """A provider must take it, and it must hold each message, each call's outcome and each answer once."""
     said = [each for each in convert_to_openai_messages(thread.messages) if each["role"] != "system"]
     ran = [job for job in thread.jobs.values() if "started" in job.row]
     asked = [each.id for each in thread.messages if each.type == "human"]
@@ -40,12 +40,16 @@ def has_true_history(thread):
     due = Counter((tag, entry.status == "ok") for tag, entry in calls if tag not in withdrawn)
     replies = [each.text for each in thread.messages if each.type == "ai"]
     answers = [job.row["answer"] for job in ran if job.row["status"] == "done" and "answered" in job.row]
-    return (
-        fault_in([{"role": "system"}, *said]) is None
-        and [id for id in asked if id in ids] == ids
-        and Counter(each for each in _outcomes(thread.messages) if each[0] not in withdrawn) == due
-        and all(each in replies for each in answers)
-    )
+    told = Counter(each for each in _outcomes(thread.messages) if each[0] not in withdrawn)
+    if fault := fault_in([{"role": "system"}, *said]):
+        return fault
+    if [id for id in asked if id in ids] != ids:
+        return f"it has the messages {asked}, for the jobs {ids}"
+    if told != due:
+        return f"it lacks the outcomes {list(due - told)}, and has too many of {list(told - due)}"
+    if missing := [each for each in answers if each not in replies]:
+        return f"it lacks the answers {missing}"
+    return None
 
 
 def _outcomes(messages):
