@@ -20,6 +20,8 @@ def serve(
     """Work until SIGTERM or Ctrl-C, then finish what is in hand. Any other end exits with an error."""
     # Celery's warning is about pickled tasks, and ours are JSON.
     warnings.filterwarnings("ignore", message="(?s).*superuser privileges")
+    # This one is about tasks that run twice after a reconnection, which leases rule out.
+    warnings.filterwarnings("ignore", message="(?s).*worker_cancel_long_running_tasks_on_connection_loss")
     signals.worker_ready.connect(lambda **_: on_ready(), weak=False)
     app = _app_of(root)
     quiet_start = {"quiet": True, "without_mingle": True, "without_gossip": True, "without_heartbeat": True}
