@@ -28,7 +28,10 @@ from tests.support.stack import RedisServer, Stack
 TICK_SECONDS = 0.03
 TIMEOUT_SECONDS = 60
 SENT_IN_OUTAGE = 200
-_FENCE = "return is_holder()"
+_FENCES = {
+    "_shared.lua": ("return is_holder()", "return true"),
+    "write.lua": ("< tonumber(number)", "~= tonumber(number)"),  # Two holders count their batches apart.
+}
 
 
 @dataclass(frozen=True)
@@ -94,10 +97,11 @@ def soak(binary, folder, scale, *, fencing=True):
 def _unfence(project):
     """Workers start in the project's folder, so they import this copy of the library."""
     library = shutil.copytree(Path(deskhand.__file__).parent, project / "deskhand")
-    shared = library / "engine" / "lua" / "_shared.lua"
-    if _FENCE not in shared.read_text():
-        raise RuntimeError("holds() in _shared.lua has changed; update _FENCE in the soak to match it.")
-    shared.write_text(shared.read_text().replace(_FENCE, "return true"))
+    for name, (fenced, unfenced) in _FENCES.items():
+        script = library / "engine" / "lua" / name
+        if fenced not in script.read_text():
+            raise RuntimeError(f"{name} has changed; update _FENCES in the soak to match it.")
+        script.write_text(script.read_text().replace(fenced, unfenced))
 
 
 class _Driver:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 
 from benchmarks.soak.workload import Order
@@ -48,11 +49,15 @@ async def _read(connection, client, user, name, orders):
     (stream,) = await connection.run(replies_to(("XRANGE", keys.thread(id, "events"), "-", "+")))
     saver = RedisSaver(connection)
     saved = await saver.aget_tuple({"configurable": {"thread_id": id}})
+    outputs = {}
+    for job in found:
+        with suppress(KeyError):  # With no fence, a record may have gaps. Its job then counts as lost.
+            outputs[job.request.job_id] = client.job(job.request.job_id).result().output
     return Thread(
         f"{user}/{name}",
         orders,
-        {job.request.job_id: job for job in found},
+        {job.request.job_id: job for job in found if job.request.job_id in outputs},
         [(job.decode(), type.decode()) for _, (_, job, _, type, *_) in stream],
         saved.checkpoint["channel_values"].get("messages", []) if saved else [],
-        {job.request.job_id: client.job(job.request.job_id).result().output for job in found},
+        outputs,
     )
