@@ -48,10 +48,12 @@ async def _read(connection, client, user, name, orders):
     found = await connection.run(jobs.records(each.decode() for each in ids))
     (stream,) = await connection.run(replies_to(("XRANGE", keys.thread(id, "events"), "-", "+")))
     saver = RedisSaver(connection)
-    saved = await saver.aget_tuple({"configurable": {"thread_id": id}})
-    outputs = {}
+    # With no fence, what is stored may be garbled. The audit then finds an invalid history, or a lost job.
+    saved, outputs = None, {}
+    with suppress(Exception):
+        saved = await saver.aget_tuple({"configurable": {"thread_id": id}})
     for job in found:
-        with suppress(KeyError):  # With no fence, a record may have gaps. Its job then counts as lost.
+        with suppress(Exception):
             outputs[job.request.job_id] = client.job(job.request.job_id).result().output
     return Thread(
         f"{user}/{name}",
