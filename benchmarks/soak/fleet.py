@@ -74,7 +74,9 @@ class Fleet:
             {"kill": self._kill, "freeze": self._freeze}[fault](victim)
             self._record.add(fault, pid=victim.pid)
             self._record.catch_up()
-            if not self._record.under_way[victim.pid]:
+            # A worker that has just thawed may hold only writes that the freeze had already cut off.
+            under_way = self._record.under_way[victim.pid].values()
+            if not any(each.cut_by == fault for attempts in under_way for each in attempts):
                 return False
         self.faults[fault] += 1
         return True
