@@ -40,11 +40,11 @@ def fault_in_history(thread):
     due = Counter((tag, entry.status == "ok") for tag, entry in calls if tag not in withdrawn)
     replies = [each.text for each in thread.messages if each.type == "ai"]
     answers = [job.row["answer"] for job in ran if job.row["status"] == "done" and "answered" in job.row]
-    told = Counter(each for each in _outcomes(thread.messages) if each[0] not in withdrawn)
     if fault := fault_in([{"role": "system"}, *said]):
         return fault
     if [id for id in asked if id in ids] != ids:
         return f"it has the messages {asked}, for the jobs {ids}"
+    told = Counter(each for each in _outcomes(thread.messages) if each[0] not in withdrawn)
     if told != due:
         return f"it lacks the outcomes {list(due - told)}, and has too many of {list(told - due)}"
     if missing := [each for each in answers if each not in replies]:
