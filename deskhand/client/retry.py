@@ -33,8 +33,9 @@ def retry(job_id: str) -> Flow[Handle]:
         "roles": sorted(request.roles),
         "graph": request.graph,
         "data": request.data,
+        "agent": request.agent,
+        "context": request.context,
     }
-    asked |= {"agent": request.agent, "context": request.context}
     thread_jobs = keys.thread(job.thread_id, "jobs")
     newest, was_retried = yield [
         ("LRANGE", thread_jobs, -_MOST_LATER, -1),

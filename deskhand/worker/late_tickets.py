@@ -1,7 +1,6 @@
 """The engine's job that opens a hand-off's ticket, when that could not be done at the time."""
 
 import asyncio
-import time
 
 from deskhand.engine import jobs, keys
 from deskhand.engine.connection import replies_to
@@ -11,7 +10,7 @@ from deskhand.engine.vaults import vault_for
 from deskhand.nodes.hand_off import TICKET_OWED, open_ticket_once, openers
 from deskhand.records.forgetting import forget
 from deskhand.results import ENDED
-from deskhand.toolcalls.outages import pause_after
+from deskhand.worker.own_jobs import back_off
 
 
 async def ask_for_ticket(job: LeasedRun) -> None:
@@ -43,6 +42,5 @@ async def run_opening(run: LeasedRun, job_id: str) -> None:
             elif ticket:  # Its user was forgotten meanwhile.
                 await asyncio.to_thread(forget, job.request.user)
         if is_owed and not run.stop:
-            waited = time.time() - int(run.fields["created"]) / 1000
-            return await run.let_go("pause", int(1000 * pause_after(waited)), "", 0)
+            return await back_off(run)
     await run.let_go("finish", "cancelled" if run.stop else "done", "", "", "")

@@ -29,10 +29,9 @@ async def run_forgetting(run: LeasedRun, user: str) -> None:
         try:
             await asyncio.to_thread(forget, user)
         except (Unavailable, Busy) as fault:
-            waited = time.time() - int(run.fields["created"]) / 1000
-            if waited < settings().outage_seconds and not run.stop:
+            if _age(run) < settings().outage_seconds and not run.stop:
                 log.warning("Job %s waits: %s", lease.job_id, fault)
-                return await run.let_go("pause", int(1000 * pause_after(waited)), "", 0)
+                return await back_off(run)
             status, error = "failed", str(fault)
         except Exception:
             log.exception("Job %s could not change the records", lease.job_id)
@@ -45,6 +44,15 @@ async def run_forgetting(run: LeasedRun, user: str) -> None:
         await lease.change("pause", 100, "", 0)
     else:
         await _finish_own_job(run, status, error)
+
+
+async def back_off(run: LeasedRun) -> None:
+    """Let the job try again later. The longer it has waited, the longer it pauses."""
+    await run.let_go("pause", int(1000 * pause_after(_age(run))), "", 0)
+
+
+def _age(run: LeasedRun) -> float:
+    return time.time() - int(run.fields["created"]) / 1000
 
 
 async def _go_through(lease: Lease, user_id: str, step: str) -> bool:
