@@ -45,6 +45,7 @@ class Heartbeat:
     def start(self) -> None:
         """Raises a ConfigError if the desk is another project's."""
         self._join(None)
+        self._publish(None)  # Before its first beat, so that whoever sees the worker can use its graphs.
         self._beat(None)
         self._thread.start()
 
@@ -83,16 +84,21 @@ class Heartbeat:
         news, roster = run(renew(self._name, self._version, room, leases))
         self._on_loop(partial(self._on_news, news))
 
-        config = settings()
         if roster != self._published or time.monotonic() > self._published_at + _REPUBLISH_SECONDS:
-            if self._version not in (known := run(versions.read())).known:  # Redis was restored, or emptied.
-                self._join(retry_timeout)
-                known = run(versions.read())
-            run(known.publish(config.max_queue))
-            self._versions, self._published, self._published_at = known, roster, time.monotonic()
+            self._publish(retry_timeout)
+            self._published, self._published_at = roster, time.monotonic()
+        config = settings()
         days = self._versions.setting("retention_days") or config.retention_days
         hours = self._versions.setting("approval_hours") or config.approval_hours
         run(fleet.sweep(days * 86400, hours * 3600))
+
+    def _publish(self, retry_timeout: float | None) -> None:
+        run = partial(self._connection.run, retry_timeout=retry_timeout)
+        if self._version not in (known := run(versions.read())).known:  # Redis was restored, or emptied.
+            self._join(retry_timeout)
+            known = run(versions.read())
+        run(known.publish(settings().max_queue))
+        self._versions = known
 
     def _loop_is_wedged(self) -> bool:
         if (since := self._unanswered_since) is None:
