@@ -134,6 +134,48 @@ class Step:
 
 
 @dataclass(frozen=True)
+class ThreadSummary:
+    """A row in a list of threads. `title` is how its first message begins, masked."""
+
+    user: str
+    thread: str
+    title: str
+    status: Status
+    """That of its open job; else `handed_off` while it is with a person; else that of its last job."""
+    updated: datetime
+    graph: str = "desk"
+
+
+@dataclass(frozen=True)
+class AuditRecord:
+    """A write, or a call that waited for a decision. Once its user is forgotten, it has no thread and no details."""
+
+    call_id: str
+    created: datetime
+    user: str
+    thread: str | None
+    tool: str
+    status: str
+    """A call's status, or `pending` until it has one."""
+    approver: str | None
+    verdict: str | None
+    decided_by: str | None
+    decided: datetime | None
+    settled_by: str | None
+    ended: datetime | None
+    rules: str | None
+    """A digest of the project's prompts and tools, as they were."""
+    arguments: dict[str, Any] | None = None
+    asked: dict[str, Any] | None = None
+    """The arguments before an approver changed them."""
+    edits: list[dict[str, Any]] | None = None
+    """The earlier decisions after which it waited again."""
+    summary: str | None = None
+    reason: str | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
 class Thread:
     """`since` is when it was passed to a person, and `holder` is who has taken it over."""
 

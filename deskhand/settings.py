@@ -38,6 +38,7 @@ class Settings(BaseSettings):
     analytics_url: str | None = Field(default=None, repr=False)
     timezone: ZoneInfo = Field(default_factory=get_localzone)
     retention_days: float = Field(default=30, gt=0)
+    archive_seconds: float = Field(default=600, ge=0)
     approval_hours: float = Field(default=72, gt=0)
     job_timeout: float = Field(default=3600, gt=0)
     outage_seconds: float = Field(default=900, gt=0)

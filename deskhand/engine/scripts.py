@@ -16,7 +16,7 @@ _FOLDER = Path(__file__).with_name("lua")
 @cache
 def _sources() -> dict[str, bytes]:
     shared = (_FOLDER / "_shared.lua").read_bytes()
-    return {path.stem: shared + _with_parts(path.read_bytes()) for path in _FOLDER.glob("[a-z]*.lua")}
+    return {path.stem: _with_parts(shared + path.read_bytes()) for path in _FOLDER.glob("[a-z]*.lua")}
 
 
 def _with_parts(text: bytes) -> bytes:

@@ -14,7 +14,7 @@ from deskhand.engine.record import pairs
 from deskhand.engine.scripts import script
 from deskhand.errors import ConfigError
 
-SHARED_SETTINGS = ("max_queue", "retention_days", "approval_hours")
+SHARED_SETTINGS = ("max_queue", "retention_days", "archive_seconds", "approval_hours")
 _LIVE_SECONDS = 5
 _RESTART_SECONDS = 600
 """How long work waits for a newer version that has no worker at the moment."""

@@ -3,6 +3,7 @@
 import re
 import sqlite3
 import time
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
@@ -16,6 +17,7 @@ from deskhand.errors import ConfigError, Unavailable
 
 BUSY_SECONDS = 30
 CONNECT_SECONDS = 5
+_ROWS_AT_ONCE = 1000
 # Spaces part the options, and a backslash escapes the next character.
 _SEARCH_PATH = re.compile(r"(?<!\S)(?:-c\s*|--)search[_-]path=((?:\\.|\S)*)")
 
@@ -111,6 +113,33 @@ def upsert(connection: Connection, table: Table) -> Any:
     from sqlalchemy.dialects import postgresql
 
     return postgresql.insert(table)
+
+
+def upsert_rows(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Insert the rows, or update those that are there: if the table has a `revision`, only to a later one.
+
+    As few statements as can be. `executemany` gives up the interpreter after each row, and beside a busy event
+    loop it would wait 5 ms to get it back. SQLAlchemy takes longer to compile many rows than they take to store.
+    """
+    if not rows:
+        return
+    dialect, names = connection.dialect, list(rows[0])
+    quoted = [dialect.identifier_preparer.quote(name) for name in names]
+    converters = [table.c[name].type.dialect_impl(dialect).bind_processor(dialect) for name in names]
+    marks = f"({', '.join(['?' if dialect.name == 'sqlite' else '%s'] * len(names))})"
+    key = ", ".join(dialect.identifier_preparer.quote(column.name) for column in table.primary_key)
+    update = f"ON CONFLICT ({key}) DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in quoted)}"
+    if "revision" in names:
+        update += f" WHERE {table.name}.revision < excluded.revision"
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        part = rows[start : start + _ROWS_AT_ONCE]
+        values = tuple(
+            convert(row[name]) if convert else row[name]
+            for row in part
+            for name, convert in zip(names, converters, strict=True)
+        )
+        insert = f"INSERT INTO {table.name} ({', '.join(quoted)}) VALUES {', '.join([marks] * len(part))}"
+        connection.exec_driver_sql(f"{insert} {update}", values)
 
 
 def _create_private(path: Path) -> None:

@@ -18,6 +18,7 @@ from deskhand.records import database as records
 from deskhand.records import sample
 from deskhand.records import tables as t
 from deskhand.records.column_types import UtcTime
+from deskhand.records.history import tables as history
 from deskhand.settings import settings
 from tests.support.needs import ROOT, free_port
 from tests.support.postgres import PASSWORD, use_database
@@ -56,9 +57,15 @@ def test_migrations_build_exactly_the_declared_tables(database):
     options = {"version_table": t.VERSION_TABLE, "compare_server_default": True}
     options["include_name"] = declared
     with database.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection, opts=options), t.metadata) == []
+        assert (
+            compare_metadata(
+                MigrationContext.configure(connection, opts=options), [t.metadata, history.metadata]
+            )
+            == []
+        )
         assert set(filter(declared, inspect(connection).get_table_names())) == {
             *t.metadata.tables,
+            *history.metadata.tables,
             t.VERSION_TABLE,
         }
     assert all(name.startswith("deskhand_") for name in t.metadata.tables)
@@ -166,7 +173,7 @@ def test_postgresql_waits_for_migrate(postgres_url, monkeypatch):
 
 def test_a_table_in_the_way_is_named_and_nothing_is_half_made(database):
     with database.begin() as connection:
-        for table in reversed(t.metadata.sorted_tables[1:]):
+        for table in reversed([*t.metadata.sorted_tables[1:], *history.metadata.sorted_tables]):
             table.drop(connection)
         connection.execute(text("DROP TABLE deskhand_version"))
     records.close()

@@ -1,0 +1,1 @@
+local function end_quota(thread, job) end

@@ -1,0 +1,1 @@
+"""The desk's own history in SQL: threads, jobs, calls and the audit trail."""

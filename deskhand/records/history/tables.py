@@ -1,0 +1,146 @@
+"""The history's tables. A change here needs a migration, as in `records/tables.py`.
+
+`owner` is the digest of a user's name, which unlike the name can be stored exactly. `roles` is a sorted JSON list.
+`revision` orders the copies that workers take from Redis, so that a slow one never overwrites a later one.
+"""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    false,
+)
+
+from deskhand.records.column_types import FreeText, UtcTime
+from deskhand.records.tables import metadata as shop
+
+metadata = MetaData(naming_convention=shop.naming_convention)
+
+threads = Table(
+    "deskhand_threads",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+    Column("owner", Text, nullable=False),
+    Column("user_id", FreeText, nullable=False),
+    Column("name", FreeText, nullable=False),
+    # Empty for the engine's own jobs.
+    Column("graph", FreeText, nullable=False),
+    Column("roles", Text, nullable=False),
+    Column("title", FreeText, nullable=False),
+    Column("status", Text, nullable=False),
+    # Whether it was ever handed off or taken over, or had to wait for an approval by staff.
+    Column("needed_person", Boolean, nullable=False, server_default=false()),
+    Column("created_at", UtcTime, nullable=False),
+    Column("updated_at", UtcTime, nullable=False, index=True),
+    Index(None, "owner", "updated_at"),
+)
+
+# All of a thread but its jobs, as it last left Redis.
+states = Table(
+    "deskhand_thread_states",
+    metadata,
+    Column("id", Text, ForeignKey(threads.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("revision", BigInteger, nullable=False, index=True),
+    Column("idle_since", UtcTime, nullable=False, index=True),
+    Column("summary", Text, nullable=False),
+    Column("state", LargeBinary, nullable=False),
+)
+
+# A message that began no job, such as a reply by staff or a confirmation, has a row with no status.
+jobs = Table(
+    "deskhand_jobs",
+    metadata,
+    Column("id", Text().with_variant(Text(collation="C"), "postgresql"), primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+    Column("thread_id", Text, ForeignKey(threads.c.id, ondelete="CASCADE"), nullable=False, index=True),
+    Column("key", Text, index=True),
+    Column("owner", Text, nullable=False),
+    Column("roles", Text, nullable=False),
+    Column("graph", FreeText, nullable=False),
+    Column("agent", FreeText),
+    Column("status", Text),
+    Column("created_at", UtcTime, nullable=False),
+    Column("ended_at", UtcTime),
+    # Its hash in Redis, packed. Empty while the job is open.
+    Column("record", LargeBinary),
+    Index(None, "created_at", "id"),
+    Index(None, "owner", "created_at"),
+    Index(None, "status", "created_at"),
+)
+
+_JOB_ID = Text().with_variant(Text(collation="C"), "postgresql")
+
+calls = Table(
+    "deskhand_calls",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+    Column("job_id", _JOB_ID, ForeignKey(jobs.c.id, ondelete="CASCADE"), nullable=False, index=True),
+    Column("tool", FreeText, nullable=False),
+    Column("status", Text, nullable=False),
+    # Empty if it never ran.
+    Column("seconds", Float),
+    # The job's.
+    Column("created_at", UtcTime, nullable=False),
+    Index(None, "tool", "created_at"),
+)
+
+usage = Table(
+    "deskhand_usage",
+    metadata,
+    Column("job_id", _JOB_ID, ForeignKey(jobs.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("agent", FreeText, primary_key=True),
+    Column("model", FreeText, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+    Column("requests", Integer, nullable=False),
+    Column("input_tokens", BigInteger, nullable=False),
+    Column("output_tokens", BigInteger, nullable=False),
+)
+
+files = Table(
+    "deskhand_files",
+    metadata,
+    Column("job_id", _JOB_ID, ForeignKey(jobs.c.id, ondelete="CASCADE"), primary_key=True),
+    # As JSON, which is exact.
+    Column("name", Text, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+# One row for each write, and each call that waited for a decision. No foreign key: it outlives its thread.
+audit = Table(
+    "deskhand_audit",
+    metadata,
+    Column("id", Text().with_variant(Text(collation="C"), "postgresql"), primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+    Column("owner", Text, nullable=False, index=True),
+    Column("user_id", FreeText, nullable=False),
+    Column("roles", Text, nullable=False),
+    Column("thread", FreeText),
+    Column("tool", FreeText, nullable=False),
+    # A call's status, or `pending` until it has one.
+    Column("status", Text, nullable=False),
+    Column("approver", FreeText),
+    Column("verdict", Text),
+    Column("decided_by", FreeText),
+    Column("settled_by", FreeText),
+    # JSON, masked: arguments, asked (those before an edit), edits, summary, reason and error.
+    Column("details", Text),
+    # A digest of the project's prompts and tools.
+    Column("rules", Text),
+    Column("created_at", UtcTime, nullable=False),
+    Column("decided_at", UtcTime),
+    Column("ended_at", UtcTime),
+    Index(None, "created_at", "id"),
+)
+
+# One row. Copies up to this revision were taken before a person was forgotten, and are refused.
+fence = Table("deskhand_history_fence", metadata, Column("revision", BigInteger, primary_key=True))
