@@ -16,6 +16,7 @@ from deskhand.api.replies import handle
 from deskhand.api.streams import Streams
 from deskhand.api.v1 import decisions, jobs, threads, tickets
 from deskhand.engine.address import redis_url
+from deskhand.engine.archive.server import ArchiveServer
 from deskhand.engine.connection import AsyncConnection, SharedConnection
 from deskhand.errors import DeskhandError
 
@@ -37,7 +38,8 @@ def create_app() -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        yield
+        with ArchiveServer(standby=True):
+            yield
         await connection.close()
         await streams.connection.close()
 

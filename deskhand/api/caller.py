@@ -25,7 +25,6 @@ SEE_CALLS = ("staff", "analyst", "developer")
 class Caller:
     holder: Holder
     connection: AsyncConnection
-    """Shared by all requests, so it must carry no blocking read."""
     verify: Callable[[], Flow[Holder | None]]
     """Looks the credential up again."""
 

@@ -114,7 +114,7 @@ class Streams:
                     continue
                 if not await caller.run(caller.verify()):
                     return
-                if may_read:
+                if may_read and events:
                     await may_read()
                 yield b"".join(map(_sse_frame, events)) or b": still here\n\n"
                 sent = time.monotonic()

@@ -11,6 +11,7 @@ from deskhand.embedded import redis
 from deskhand.embedded.worker import ChildWorker, enlisted
 from deskhand.engine import fleet, keys
 from deskhand.engine.address import redis_url, shown
+from deskhand.engine.archive.server import ArchiveServer
 from deskhand.engine.connection import Connection, Flow
 from deskhand.errors import Unavailable
 from deskhand.settings import settings
@@ -33,7 +34,7 @@ class Desk:
 @contextmanager
 def reading() -> Iterator[Client]:
     """For a command that runs no job."""
-    with redis.running(), Client() as client:
+    with redis.running(), ArchiveServer(standby=True), Client() as client:
         yield client
 
 

@@ -9,7 +9,7 @@ from deskhand.codec import dumps
 from deskhand.engine import keys, threads
 from deskhand.engine.checks import name
 from deskhand.engine.connection import Flow
-from deskhand.engine.jobs import records
+from deskhand.engine.jobs import on_job, records
 from deskhand.engine.queue import SYSTEM_USER, enqueue
 from deskhand.engine.record import JobRecord
 from deskhand.engine.scripts import script
@@ -49,7 +49,9 @@ def settle(call_id: str, *, by: str = "", happened: bool) -> Flow[None]:
     call = name_call(outermost.name, outermost.arguments)
     notice = say("happened" if happened else "did_not_happen", (language or b"").decode(), call=call)
     is_told = job.request.graph == DESK_GRAPH and f"settled:{outermost.id}" not in job.row
-    (stands,) = yield [script("settle", verdict, token_hex(10), notice if is_told else "", *family)]
+    stands = yield from on_job(
+        job_of(call_id), script("settle", verdict, token_hex(10), notice if is_told else "", *family)
+    )
     if (earlier := json.loads(stands))["happened"] != happened:
         raise Conflict(f"{earlier['by']} has already settled call {call_id} the other way, and that stands.")
     yield from _end_if_all_settled(job, by)

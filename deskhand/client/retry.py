@@ -3,9 +3,10 @@
 from typing import Any
 
 from deskhand.engine import keys
+from deskhand.engine.archive.requests import read_thread
 from deskhand.engine.checks import name
 from deskhand.engine.connection import Flow
-from deskhand.engine.jobs import Handle, gone, records
+from deskhand.engine.jobs import Handle, record_of
 from deskhand.engine.queue import enqueue
 from deskhand.errors import Conflict
 from deskhand.toolcalls.ledger import DESK_GRAPH
@@ -15,10 +16,7 @@ _MOST_LATER = 100
 
 def retry(job_id: str) -> Flow[Handle]:
     """Try a failed job again, once, as a new job on its thread that repeats none of its writes."""
-    found = yield from records([name("job id", job_id)])
-    if not found:
-        raise gone(job_id)
-    job, key = found[0], f"retry of {job_id}"
+    job, key = (yield from record_of(name("job id", job_id))), f"retry of {job_id}"
     request, row = job.request, job.row
     gave_up_on_model = row["status"] == "handed_off" and row.get("delayed_since")
     if not request.graph or not (row["status"] == "failed" or gave_up_on_model):
@@ -37,10 +35,10 @@ def retry(job_id: str) -> Flow[Handle]:
         "context": request.context,
     }
     thread_jobs = keys.thread(job.thread_id, "jobs")
-    newest, was_retried = yield [
-        ("LRANGE", thread_jobs, -_MOST_LATER, -1),
-        ("EXISTS", keys.submit_key(request.user, key)),
-    ]
+    newest, was_retried = yield from read_thread(
+        job.thread_id,
+        [("LRANGE", thread_jobs, -_MOST_LATER, -1), ("EXISTS", keys.submit_key(request.user, key))],
+    )
     ids, is_message = [each.decode() for each in newest], request.graph == DESK_GRAPH and request.text
     if not was_retried and job_id not in (ids if is_message else ids[-1:]):
         raise Conflict(

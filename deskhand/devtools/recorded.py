@@ -1,4 +1,4 @@
-"""A worker's job, read from Redis for a dry run. Nothing here writes."""
+"""A worker's job, read for a dry run. Nothing here changes it."""
 
 import asyncio
 from dataclasses import dataclass, replace
@@ -9,7 +9,9 @@ from langgraph.checkpoint.base import CheckpointTuple
 
 from deskhand.engine import jobs, keys
 from deskhand.engine.address import redis_url
+from deskhand.engine.archive.requests import within_thread
 from deskhand.engine.checkpoints.history import History, Record
+from deskhand.engine.checks import name
 from deskhand.engine.connection import AsyncConnection, Flow
 from deskhand.engine.record import JobRecord, pairs, prefixed
 from deskhand.engine.vaults import FIELD
@@ -56,10 +58,12 @@ def read(job_id: str, *, with_state: bool) -> Recorded:
 
 
 def _read(job_id: str, with_state: bool) -> Flow[Recorded]:
-    found = yield from jobs.records([(yield from jobs.find(job_id)).id])
-    if not found:
-        raise jobs.gone(job_id)
-    job, history = found[0], History(found[0].thread_id)
+    job = yield from jobs.record_of(name("job id", job_id))
+    return (yield from within_thread(job.thread_id, _read_thread(job, with_state)))
+
+
+def _read_thread(job: JobRecord, with_state: bool) -> Flow[Recorded]:
+    job_id, history = job.request.job_id, History(job.thread_id)
     secret, fields = yield [("GET", keys.SECRET), ("HGETALL", keys.thread(job.thread_id))]
     vault = Vault(job.request.user, secret or b"", prefixed(pairs(fields), FIELD))
 

@@ -8,7 +8,7 @@ breaks, nobody knows whether Redis got it. An empty batch costs no round trip.
 import asyncio
 import math
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -19,7 +19,7 @@ from redis.exceptions import NoScriptError, OutOfMemoryError, ResponseError
 from deskhand.engine import keys, refusals
 from deskhand.engine.address import shown
 from deskhand.engine.packing import packed
-from deskhand.engine.scripts import Command, load_all, script
+from deskhand.engine.scripts import Command, as_repeated, load_all, script
 from deskhand.errors import Busy, ConfigError, NeedsUpgrade, Unavailable, WaitTimeout
 from deskhand.steps import Steps, drive, drive_async
 
@@ -39,6 +39,23 @@ _ASK_ROLE: Command = ("HELLO",)
 def replies_to(*commands: Command) -> Flow[list[Any]]:
     """The flow of one batch."""
     return (yield list(commands))
+
+
+def together(flows: Iterable[Flow[T]]) -> Flow[list[T]]:
+    """Run the flows side by side, for the round trips of the longest, and return their results in order."""
+    due: dict[Flow[T], Any] = dict.fromkeys(flows)
+    results: dict[Flow[T], Any] = due.copy()
+    while True:
+        batches = {}
+        for flow, answer in due.items():
+            try:
+                batches[flow] = flow.send(answer)
+            except StopIteration as end:
+                results[flow] = end.value
+        if not batches:
+            return list(results.values())
+        replies = iter((yield [command for batch in batches.values() for command in batch]))
+        due = {flow: [next(replies) for _ in batch] for flow, batch in batches.items()}
 
 
 class _Policy:
@@ -95,13 +112,16 @@ class _Policy:
             if isinstance(error, NoScriptError):
                 loads = load_all()
                 continue
+            batch = [*map(as_repeated, batch)]
             if fault := refusals.of_settings(error, self.url):
                 raise fault
             if state := refusals.passing_state(error):
                 has_answered = True
                 self._generation += 1
             elif isinstance(error, OutOfMemoryError) or "OOM command" in str(error):
-                raise Busy("Redis is full; raise its maxmemory or lower DESKHAND_RETENTION_DAYS.")
+                raise Busy(
+                    "Redis is full; raise its maxmemory or see that archiving works, with `deskhand doctor`."
+                )
             elif isinstance(error, ResponseError):
                 raise Unavailable(f"Redis refused a command ({error}); run `deskhand doctor`.")
 
@@ -205,14 +225,19 @@ class AsyncConnection(_Policy):
 class SharedConnection(AsyncConnection):
     """Sends the batches of concurrent jobs together: one round trip, and one sync to disk, for all.
 
-    Each caller packs its own batch, so what cannot be packed fails nobody else. It must not be used for a
-    blocking read.
+    Each caller packs its own batch, so what cannot be packed fails nobody else. A batch with a blocking
+    read goes by itself.
     """
 
     def __init__(self, url: str, retry_timeout: float) -> None:
         super().__init__(url, retry_timeout)
         self._waiting: list[tuple[bytes, int, asyncio.Future[list[Any]]]] = []
         self._sender: asyncio.Task[None] | None = None
+
+    async def _exchange(self, batch: list[Command]) -> Any:
+        if any(command[0] == "XREAD" for command in batch):
+            return await super()._round_trip(packed(batch), len(batch))
+        return await super()._exchange(batch)
 
     async def _round_trip(self, request: bytes, commands: int) -> list[Any]:
         replies: asyncio.Future[list[Any]] = asyncio.get_running_loop().create_future()

@@ -9,6 +9,7 @@ from secrets import token_urlsafe
 
 from deskhand.codec import dumps
 from deskhand.engine import keys
+from deskhand.engine.archive.requests import archived_up_to, ask
 from deskhand.engine.checks import name, role_names
 from deskhand.engine.connection import Flow
 from deskhand.engine.record import pairs
@@ -82,6 +83,8 @@ def roles_of(user: str) -> Flow[set[str]]:
         *(("HKEYS", keys.thread(id.decode())) for id in threads),
     ]
     used = {name[5:].decode() for names in fields for name in names if name.startswith(b"role:")}
+    if (yield from archived_up_to()) is not None:
+        used.update((yield from ask("roles_of", owner=keys.user_id(user))))
     return used.union(*(each.roles for each in map(_holder, filter(None, stored)) if not each.service))
 
 

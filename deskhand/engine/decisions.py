@@ -7,7 +7,7 @@ from typing import Any
 from deskhand.codec import dumps
 from deskhand.engine.checks import MAX_INPUT_BYTES, json_object, json_value, name, sentence
 from deskhand.engine.connection import Flow
-from deskhand.engine.jobs import records
+from deskhand.engine.jobs import add_to_job, on_job, records
 from deskhand.engine.record import JobRecord
 from deskhand.engine.scripts import script
 from deskhand.engine.vaults import hidden, new_vault
@@ -47,8 +47,9 @@ def decide(job: JobRecord, entry: Entry, given: Decision) -> Flow[None]:
     decision, sealed = yield from _masked(job, given)
     if vars(decision) in entry.passed_on[-1:]:  # Repeated, after it has passed the call to another approver.
         return
-    (stands,) = yield [script("decide", entry.id, dumps(vars(decision)), str(entry.approver), *sealed)]
-    if stands is None:
+    answer = script("decide", entry.id, dumps(vars(decision)), str(entry.approver), *sealed)
+    stands = yield from on_job(request.job_id, answer)
+    if stands == b"":
         raise no_approval(entry.id)
     if stands == 0:
         return (yield from check_repeated(*(yield from find_approval(entry.id)), given))
@@ -91,12 +92,17 @@ def complete(call_id: str, *, result: Any = None, error: str | None = None) -> F
         stands = json.loads(stored or "{}")
     if "mark" not in stands:
         if entry.write:
-            yield [script("late", call_id, dumps(mask_json(answer.get("result", answer))))]
+            yield from keep_late(call_id, mask_json(answer.get("result", answer)))
         raise Conflict(
             f"Call {call_id} no longer waits: its time ran out, or it was withdrawn. Tell the staff."
         )
     if not vault.has_signed(dumps(answer), stands["mark"]):
         raise Conflict(f"Call {call_id} already has another answer, and the first one stands.")
+
+
+def keep_late(call_id: str, result: Any) -> Flow[None]:
+    """Keep what a write returned after it was given up."""
+    yield from add_to_job(job_of(call_id), f"late:{call_id}", dumps(result))
 
 
 def _masked(job: JobRecord, given: Decision) -> Flow[tuple[Decision, list[str]]]:

@@ -3,10 +3,13 @@
 import json
 import re
 import time
+from typing import Any
 
 from deskhand.engine import keys
+from deskhand.engine.archive import marks
+from deskhand.engine.archive.requests import ask
 from deskhand.engine.connection import Flow
-from deskhand.engine.jobs import Handle, deadline_in, gone, read_on
+from deskhand.engine.jobs import Handle, deadline_in, fields_of, read_on
 from deskhand.engine.vaults import vault_for
 from deskhand.errors import InvalidInput, WaitTimeout
 from deskhand.results import Event
@@ -25,21 +28,21 @@ class Feed:
         self._thread_id = thread_id
         self._stream, self._deadline = keys.thread(thread_id, "events"), deadline_in(timeout)
         self.cursor = None if after is None else event_id(after)
-        self.ended = False
+        self.ended = self._has_read = False
 
     def check(self) -> Flow[None]:
         """Find where to start, and whether anything is left to come."""
         if self.cursor is None:
-            (newest,) = yield [("XREVRANGE", self._stream, "+", "-", "COUNT", 1)]
-            self.cursor = newest[0][0].decode() if newest else "0-0"
+            mark = marks.read(self._thread_id)  # Twice, since the thread may leave or come back in between.
+            before, newest, after = yield [mark, ("XREVRANGE", self._stream, "+", "-", "COUNT", 1), mark]
+            self.cursor = newest[0][0].decode() if newest else marks.last_event(before or after)
 
     def read(self) -> Flow[list[Event]]:
         yield from self.check()
         if self.ended:
             return []
-        (reply,) = yield [read_on(self._stream, str(self.cursor), 500, self._deadline)]
         events = []
-        for id, (_, job, _, type, _, data) in reply[0][1] if reply else ():
+        for id, (_, job, _, type, _, data) in (yield from self._next_entries()):
             self.cursor = id.decode()
             events.append(Event(id.decode(), type.decode(), json.loads(data), job.decode()))
         events = self._own(events)
@@ -51,6 +54,20 @@ class Feed:
         if not events and time.monotonic() >= self._deadline:
             raise timed_out(self.cursor)
         return events
+
+    def _next_entries(self) -> Flow[list[Any]]:
+        """A thread stays in the archive while this feed has had all of its events."""
+        cursor, read_mark = str(self.cursor), marks.read(self._thread_id)
+        # A first read would otherwise block on a stream that is not there.
+        (mark,) = [None] if self._has_read else (yield [read_mark])
+        self._has_read, reply = True, None
+        while True:
+            if position(cursor) < position(marks.last_event(mark)):
+                yield from ask("restore", thread_id=self._thread_id)
+            elif reply is not None:
+                return reply[0][1] if reply else []
+            reply, mark = yield [read_on(self._stream, cursor, 500, self._deadline), read_mark]
+            reply = reply or []
 
     def _own(self, events: list[Event]) -> list[Event]:
         return events
@@ -65,10 +82,8 @@ class JobFeed(Feed):
 
     def check(self) -> Flow[None]:
         if self._quiet:
-            ((status, last),) = yield [("HMGET", keys.job(self._job.id), "status", "last_event")]
-            if status is None:
-                raise gone(self._job.id)
-            self.ended = bool(last) and position(last.decode()) <= position(str(self.cursor))
+            (last,) = yield from fields_of(self._job.id, "last_event")
+            self.ended = last is not None and position(last) <= position(str(self.cursor))
 
     def _own(self, events: list[Event]) -> list[Event]:
         own = [event for event in events if event.job_id == self._job.id]

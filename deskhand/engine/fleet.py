@@ -12,7 +12,7 @@ from deskhand.engine.scripts import script
 
 STALLED_SECONDS = 10
 _MEMORY_LOW, _MEMORY_FULL = 0.8, 0.9
-_MAKE_ROOM = "raise its maxmemory or lower DESKHAND_RETENTION_DAYS"
+_MAKE_ROOM = "raise its maxmemory or see in the workers' log that archiving works"
 
 
 @dataclass(frozen=True)
@@ -74,8 +74,8 @@ def leave(worker: str) -> Flow[None]:
     yield [("ZREM", keys.WORKERS, worker), ("HDEL", keys.ROOM, worker)]
 
 
-def sweep(retention_seconds: float, approval_seconds: float) -> Flow[None]:
-    yield [script("sweep", int(retention_seconds * 1000), int(approval_seconds * 1000))]
+def sweep(approval_seconds: float) -> Flow[None]:
+    yield [script("sweep", int(approval_seconds * 1000))]
 
 
 def survey() -> Flow[Fleet]:

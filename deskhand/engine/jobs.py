@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from deskhand.engine import keys
+from deskhand.engine.archive.requests import archived_jobs, ask, on_thread, read_thread
 from deskhand.engine.checks import amount, name
-from deskhand.engine.connection import LONGEST_BLOCK, Flow
-from deskhand.engine.record import JobRecord, pairs
+from deskhand.engine.connection import LONGEST_BLOCK, Flow, together
+from deskhand.engine.record import JobRecord, pairs, prefixed
 from deskhand.engine.scripts import Command, script
 from deskhand.engine.vaults import vault_for
 from deskhand.errors import NotFound, WaitTimeout
@@ -58,13 +59,36 @@ def _unless_leftover(dropped: list[Any], fields: list[bytes]) -> list[bytes]:
 
 
 def records(job_ids: Iterable[str]) -> Flow[list[JobRecord]]:
-    """Those of the jobs that still exist."""
+    """Those of the jobs that still exist, in Redis or in the archive."""
     ids = list(job_ids)
     if not ids:
         return []
     dropped, *replies = yield [_DROPPED, *(("HGETALL", keys.job(id)) for id in ids)]
-    replies = [_unless_leftover(dropped, reply) for reply in replies]
-    return [JobRecord(id, reply) for id, reply in zip(ids, replies, strict=True) if b"request" in reply[::2]]
+    found = {id: _unless_leftover(dropped, reply) for id, reply in zip(ids, replies, strict=True)}
+    found |= yield from archived_jobs([id for id in found if not found[id]])
+    return [JobRecord(id, found[id]) for id in ids if b"request" in found[id][::2]]
+
+
+def record_of(job_id: str) -> Flow[JobRecord]:
+    for record in (yield from records([job_id])):
+        return record
+    raise gone(job_id)
+
+
+def on_job(job_id: str, command: Command) -> Flow[Any]:
+    """Run a script that returns nil for a job that is not in Redis, whose thread is then brought back first."""
+    (reply,) = yield [command]
+    if reply is None:
+        return (yield from on_thread((yield from record_of(job_id)).thread_id, command))
+    return reply
+
+
+def add_to_job(job_id: str, field: str, value: str) -> Flow[bool]:
+    """Set a field of a job that may have ended. Return False if the job is gone."""
+    try:
+        return bool((yield from on_job(job_id, script("add_to_job", job_id, field, value))))
+    except NotFound:
+        return False
 
 
 def result(job: Handle) -> Flow[Result]:
@@ -73,28 +97,26 @@ def result(job: Handle) -> Flow[Result]:
 
 
 def _read(job: Handle) -> list[Command]:
-    return [_DROPPED, ("HGETALL", keys.job(job.id)), ("HKEYS", keys.files(job.id))]
+    # The names first: before a file leaves Redis, the job's fields list it.
+    return [("HKEYS", keys.files(job.id)), _DROPPED, ("HGETALL", keys.job(job.id))]
 
 
-def _with_files(job: Handle, dropped: list[Any], fields: list[bytes], files: list[bytes]) -> Flow[Result]:
-    found, names = yield from _outline(job, dropped, fields, files)
-    contents = yield [("HGET", keys.files(job.id), name) for name in names]
-    if None in contents:
-        raise gone(job.id)
-    return replace(found, files=list(map(File, names, contents)))
+def _with_files(job: Handle, files: list[bytes], dropped: list[Any], fields: list[bytes]) -> Flow[Result]:
+    found, sizes = yield from _outline(job, files, dropped, fields)
+    contents = yield from together(file(job.id, name) for name in sizes)
+    return replace(found, files=list(map(File, sizes, contents)))
 
 
-def outline(job: Handle) -> Flow[tuple[Result, list[str]]]:
-    """The result without its files, and their names."""
+def outline(job: Handle) -> Flow[tuple[Result, dict[str, int]]]:
+    """The result without its files, and their sizes by name."""
     return (yield from _outline(job, *(yield _read(job))))
 
 
 def _outline(
-    job: Handle, dropped: list[Any], fields: list[bytes], names: list[bytes]
-) -> Flow[tuple[Result, list[str]]]:
-    if not _unless_leftover(dropped, fields):
-        raise gone(job.id)
-    record = JobRecord(job.id, fields)
+    job: Handle, files: list[bytes], dropped: list[Any], fields: list[bytes]
+) -> Flow[tuple[Result, dict[str, int]]]:
+    is_live = _unless_leftover(dropped, fields)
+    record = JobRecord(job.id, fields) if is_live else (yield from record_of(job.id))
     found = yield from with_output(record)
     interrupts = [vars(each) for each in found.interrupts]
     vault = yield from vault_for(job.thread_id, [found.answer, interrupts])
@@ -104,12 +126,20 @@ def _outline(
         interrupts=[Interrupt(**each) for each in vault.reveal(interrupts)],
         approvals=(yield from for_approver(record)),
     )
-    return found, sorted(name.decode() for name in names)
+    return found, (yield from _file_sizes(record, [name.decode() for name in files]))
+
+
+def _file_sizes(record: JobRecord, in_redis: list[str]) -> Flow[dict[str, int]]:
+    sizes = {name: int(size) for name, size in prefixed(record.row, "file:").items()}
+    lengths = yield [("HSTRLEN", keys.files(record.request.job_id), name) for name in in_redis]
+    sizes |= {name: length or sizes.get(name, 0) for name, length in zip(in_redis, lengths, strict=True)}
+    return dict(sorted(sizes.items()))
 
 
 def with_output(record: JobRecord) -> Flow[Result]:
     values = keys.thread(record.thread_id, "values")
-    parts = yield [("LRANGE", values, start, stop - 1) for start, stop in record.output_ranges()]
+    reads = [("LRANGE", values, start, stop - 1) for start, stop in record.output_ranges()]
+    parts = yield from read_thread(record.thread_id, reads)
     if parts and all(parts):  # Or its thread has just been deleted.
         return replace(
             record.result(), output=json.loads(b"".join(chunk for part in parts for chunk in part))
@@ -117,27 +147,32 @@ def with_output(record: JobRecord) -> Flow[Result]:
     return record.result()
 
 
-def sizes(job: Handle, names: list[str]) -> Flow[list[int]]:
-    return (yield [("HSTRLEN", keys.files(job.id), name) for name in names])
-
-
 def file(job_id: str, name: str) -> Flow[bytes]:
     (content,) = yield [("HGET", keys.files(job_id), name)]
+    if content is None and f"file:{name}" in (yield from record_of(job_id)).row:
+        content = yield from ask("file", job_id=job_id, name=name)
     if content is None:
         raise NotFound(f"Job {job_id} has no file {name!r}; its result lists those that it has.")
     return bytes(content)
 
 
-def find_asked(job_id: str) -> Flow[Asked]:
-    dropped, (request, created, *fields) = yield [
+def fields_of(job_id: str, *names: str) -> Flow[list[str | None]]:
+    """Some of a job's fields, for a caller that needs no whole record."""
+    dropped, (status, created, thread_id, *values) = yield [
         _DROPPED,
-        ("HMGET", keys.job(name("job id", job_id)), "request", "created", "thread_id", "thread", "cursor"),
+        ("HMGET", keys.job(job_id), "status", "created", "thread_id", *names),
     ]
-    if request is None or _is_leftover(dropped, fields[0], created):
-        raise gone(job_id)
+    if status is None or _is_leftover(dropped, thread_id, created):
+        row = (yield from record_of(job_id)).row
+        return [row.get(name) for name in names]
+    return [value and value.decode() for value in values]
+
+
+def find_asked(job_id: str) -> Flow[Asked]:
+    fields = yield from fields_of(name("job id", job_id), "request", "thread_id", "thread", "cursor")
+    request, *place = map(str, fields)
     asked = json.loads(request)
-    job = Handle(job_id, *(field.decode() for field in fields))
-    return Asked(job, asked["user"], asked["roles"], asked.get("graph", DESK_GRAPH))
+    return Asked(Handle(job_id, *place), asked["user"], asked["roles"], asked.get("graph", DESK_GRAPH))
 
 
 def for_approver(record: JobRecord) -> Flow[list[ApprovalRequest]]:
@@ -152,9 +187,9 @@ def wait(job: Handle, timeout: float | None = None) -> Flow[Result]:
     deadline = deadline_in(timeout)
     status, block = yield from _status(job, [], deadline)
     # Most jobs end within one blocking read, so the record is asked for in the same round trip.
-    *_, dropped, fields, files = yield _read(job) if status in AT_REST else [block, *_read(job)]
-    if pairs(fields).get("status") in AT_REST:
-        return (yield from _with_files(job, dropped, fields, files))
+    *_, files, dropped, fields = yield _read(job) if status in AT_REST else [block, *_read(job)]
+    if not fields or pairs(fields)["status"] in AT_REST:
+        return (yield from _with_files(job, files, dropped, fields))
     while (status := (yield from come_to_rest(job, deadline))) in AT_REST:
         if (found := (yield from result(job))).status in AT_REST:  # It may have been woken since.
             return found
@@ -178,16 +213,16 @@ def _status(job: Handle, first: list[Command], deadline: float) -> Flow[tuple[st
         ("XREVRANGE", rests, "+", "-", "COUNT", 1),
         ("HGET", keys.job(job.id), "status"),
     ]
-    if status is None:
-        raise gone(job.id)
-    return status.decode(), read_on(rests, newest[0][0] if newest else "0-0", 1, deadline)
+    status = (yield from record_of(job.id)).row["status"] if status is None else status.decode()
+    return status, read_on(rests, newest[0][0] if newest else "0-0", 1, deadline)
 
 
 def cancel(job: Handle) -> Flow[bool]:
     """Stop the job; False if it had already ended. A write that is under way is left to finish."""
     (status,) = yield [script("cancel", job.id)]
     if status is None:
-        raise gone(job.id)
+        yield from record_of(job.id)  # An archived job has ended.
+        return False
     return status.decode() not in ENDED
 
 

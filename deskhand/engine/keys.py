@@ -1,5 +1,7 @@
 """The names of keys. `lua/_shared.lua` has the map of what each one holds."""
 
+import re
+
 from deskhand.codec import digest
 
 FORMAT_VERSION = 2
@@ -11,6 +13,8 @@ COUNTS = f"{PREFIX}counts"
 JOBS = f"{PREFIX}jobs"
 APPROVALS = f"{PREFIX}approvals"
 UNSETTLED = f"{PREFIX}unsettled"
+UNSAVED = f"{PREFIX}unsaved"
+LEAVING = f"{PREFIX}leaving"
 HAND_OFFS = f"{PREFIX}hand_offs"
 WORKERS = f"{PREFIX}workers"
 ROOM = f"{PREFIX}room"
@@ -39,6 +43,10 @@ def job(job_id: str) -> str:
     return f"{PREFIX}job:{job_id}"
 
 
+def is_job_id(text: str) -> bool:
+    return bool(re.fullmatch("[0-9a-f]{20}", text))
+
+
 def files(job_id: str) -> str:
     return f"{PREFIX}files:{job_id}"
 
@@ -53,6 +61,10 @@ def outbox(target: str) -> str:
 
 def submit_key(*scope_and_key: str) -> str:
     return f"{PREFIX}key:{digest(*scope_and_key)}"
+
+
+def digest_in(submit_key: str) -> str:
+    return submit_key.rpartition(":")[2]
 
 
 def user_id(user: str) -> str:

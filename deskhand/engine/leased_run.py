@@ -11,9 +11,9 @@ from typing import Any
 from deskhand.codec import dumps, encode
 from deskhand.engine import keys, stats
 from deskhand.engine.connection import replies_to
+from deskhand.engine.decisions import keep_late
 from deskhand.engine.lease import Claim, Lease
 from deskhand.engine.record import encode_entry, encode_step, pairs, prefixed
-from deskhand.engine.scripts import script
 from deskhand.engine.vaults import FIELD
 from deskhand.privacy.vault import Vault
 from deskhand.toolcalls.ledger import USER, Decision, Entry
@@ -26,6 +26,8 @@ _late_writes: set[asyncio.Task[Any]] = set()
 
 class LeasedRun(Run):
     scratch, can_wait = False, True
+    rules = ""
+    """A digest of the project's prompts and tools, for the audit trail."""
 
     def __init__(self, claim: Claim, roles: frozenset[str], queued_tools: Mapping[str, AnyTool]) -> None:
         """`queued_tools` are those that a worker on the `tools` queue can find by name."""
@@ -61,6 +63,8 @@ class LeasedRun(Run):
     def record(self, entry: Entry) -> None:
         super().record(entry)
         self.lease.stage_field(self._job, f"call:{entry.id}", encode_entry(entry))
+        if (entry.write or entry.approver) and f"rules:{entry.id}" not in self.fields:
+            self.note(**{f"rules:{entry.id}": self.rules})
         if entry.began and entry.ended and entry.finished:
             self.lease.stage_field(self._job, f"tool:{entry.name}", 1)
             self.lease.stage("ZADD", keys.jobs_by("tool", entry.name), self._created, self.request.job_id)
@@ -159,8 +163,7 @@ class LeasedRun(Run):
         return tool.encode() in closed
 
     def record_late(self, entry: Entry, result: Any) -> None:
-        late = replies_to(script("late", entry.id, dumps(result)))
-        task = asyncio.create_task(self.lease.connection.run(late))
+        task = asyncio.create_task(self.lease.connection.run(keep_late(entry.id, result)))
         _late_writes.add(task)
         task.add_done_callback(_late_writes.discard)
 

@@ -1,22 +1,27 @@
 """Lists, a page at a time. `roles` leaves out whatever was asked with a role beyond them."""
 
+import json
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any, TypeVar, get_args
 
 from deskhand.codec import dumps
 from deskhand.engine import keys, threads
-from deskhand.engine.checks import amount, name, names, role_names
-from deskhand.engine.connection import Flow
-from deskhand.engine.jobs import for_approver, gone, records, with_output
+from deskhand.engine.archive.requests import archived_up_to, ask, unpacked
+from deskhand.engine.checks import amount, name, names, role_names, sentence
+from deskhand.engine.connection import Flow, together
+from deskhand.engine.jobs import fields_of, for_approver, records, with_output
 from deskhand.engine.record import JobRecord
 from deskhand.engine.scripts import script
+from deskhand.engine.vaults import hidden
 from deskhand.errors import InvalidInput, suggest
-from deskhand.results import ApprovalRequest, Call, Result, Status, Thread
+from deskhand.results import ENDED, ApprovalRequest, AuditRecord, Call, Result, Status, Thread, ThreadSummary
 from deskhand.toolcalls.ledger import EVERY_ROLE, job_of
 
 T = TypeVar("T")
+MAX_QUERY = 1000
 _FAR = 2**52
+_AUDIT_TIMES = ("created", "decided", "ended")
 
 
 def jobs(
@@ -32,22 +37,97 @@ def jobs(
     graphs: Iterable[str] | None = None,
 ) -> Flow[list[Result]]:
     """The newest jobs that fit, without their files. `before` is the last job id of the previous page."""
-    wanted, filters = int(amount("limit", limit, 1)), _filters(status, user, tool, _within(roles), graphs)
-    place: tuple[Any, Any] = (_FAR if until is None else _ms("until", until), "")
+    wanted = int(amount("limit", limit, 1))
+    if status is not None and name("status", status) not in get_args(Status):
+        raise InvalidInput(f"There is no status {status!r}. {suggest(status, get_args(Status))}")
+    filters = _visible(user, roles, graphs) | {
+        "status": status,
+        "tool": None if tool is None else name("tool", tool),
+    }
+    place = (_FAR if until is None else _ms("until", until), "")
+    since_ms = 0 if since is None else _ms("since", since)
     if before is not None:
-        (created,) = yield [("HGET", keys.job(name("job id", before)), "created")]
-        if created is None:
-            raise gone(before)
-        place = min(place, (int(created), before))
+        (created,) = yield from fields_of(name("job id", before), "created")
+        place = min(place, (int(created or 0), before))
+
+    found = yield from _live_jobs(wanted, filters, place, since_ms)
+    # Only now, so that a job which leaves Redis meanwhile is found in the archive.
+    archived = (yield from archived_up_to()) if status is None or status in ENDED else None
+    if archived is not None and archived >= (_place(found[-1])[0] if len(found) == wanted else since_ms):
+        page = yield from ask("job_page", limit=min(wanted, _FAR), before=place, since_ms=since_ms, **filters)
+        live = {each.request.job_id for each in found}
+        found += (JobRecord(id, fields) for id, fields in unpacked(page).items() if id not in live)
+        found = sorted(found, key=_place, reverse=True)[:wanted]
+    return (yield from together(map(with_output, found)))
+
+
+def _live_jobs(
+    wanted: int, filters: dict[str, Any], place: tuple[Any, Any], since_ms: int
+) -> Flow[list[JobRecord]]:
+    parts = {"status": filters["status"], "user": filters["owner"], "tool": filters["tool"]}
+    search = {
+        "indexes": [keys.jobs_by(*part) for part in parts.items() if part[1]],
+        "roles": filters["roles"],
+    }
+    if filters["graphs"] is not None:
+        search["graphs"] = filters["graphs"]
     found: list[bytes] = []
     while place[0] is not None and len(found) < wanted:
-        ((time, id, *more),) = yield [
-            script(
-                "search", filters, *place, 0 if since is None else _ms("since", since), wanted - len(found)
-            )
-        ]
+        ((time, id, *more),) = yield [script("search", dumps(search), *place, since_ms, wanted - len(found))]
         place, found = (time, id), found + more
-    return (yield from _together(map(with_output, (yield from records(id.decode() for id in found)))))
+    return (yield from records(id.decode() for id in found))
+
+
+def _place(job: JobRecord) -> tuple[int, str]:
+    return int(job.row["created"]), job.request.job_id
+
+
+def conversations(
+    user: str | None = None,
+    query: str | None = None,
+    limit: int = 20,
+    before: datetime | None = None,
+    *,
+    roles: Iterable[str] | None = None,
+    graphs: Iterable[str] | None = None,
+) -> Flow[list[ThreadSummary]]:
+    """The threads that were last active, newest first; with `query`, those on which all of its words were said.
+
+    `before` is the `updated` of the previous page's last thread.
+    """
+    filters, wanted = _visible(user, roles, graphs), int(min(amount("limit", limit, 1), _FAR))
+    query = None if query is None else sentence("query", query, MAX_QUERY).strip() or None
+    if query and user is not None:  # Their phone numbers and addresses are stored as placeholders.
+        query, _ = yield from hidden(user, query)
+    page = yield from ask("thread_page", limit=wanted, query=query, before=_time("before", before), **filters)
+    return [ThreadSummary(**each | {"updated": datetime.fromisoformat(each["updated"])}) for each in page]
+
+
+def audit(
+    limit: int = 100,
+    *,
+    user: str | None = None,
+    tool: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    before: str | None = None,
+    roles: Iterable[str] | None = None,
+) -> Flow[list[AuditRecord]]:
+    """The newest writes and decisions, masked. `before` is the last call id of the previous page."""
+    page = yield from ask(
+        "audit_page",
+        limit=int(min(amount("limit", limit, 1), _FAR)),
+        owner=_owner(user),
+        roles=_within(roles),
+        tool=None if tool is None else name("tool", tool),
+        since=_time("since", since),
+        until=_time("until", until),
+        before=None if before is None else name("call id", before),
+    )
+    return [
+        AuditRecord(**each | {key: each[key] and datetime.fromisoformat(each[key]) for key in _AUDIT_TIMES})
+        for each in json.loads(page)
+    ]
 
 
 def approvals(
@@ -60,7 +140,7 @@ def approvals(
     """The calls that wait for a decision, oldest first; with `approvers`, only those that wait for these roles."""
 
     def read(ids: list[str]) -> Flow[list[ApprovalRequest]]:
-        by_job = yield from _together(map(for_approver, (yield from _jobs_of(ids))))
+        by_job = yield from together(map(for_approver, (yield from _jobs_of(ids))))
         waiting = {each.id: each for own in by_job for each in own}
         return [waiting[id] for id in ids if id in waiting]
 
@@ -104,23 +184,6 @@ def _oldest(
     return (yield from read([id.decode() for id in found]))
 
 
-def _together(flows: Iterable[Flow[T]]) -> Flow[list[T]]:
-    """Run the flows side by side, for the round trips of the longest, and return their results in order."""
-    due: dict[Flow[T], Any] = dict.fromkeys(flows)
-    results: dict[Flow[T], Any] = due.copy()
-    while True:
-        batches = {}
-        for flow, answer in due.items():
-            try:
-                batches[flow] = flow.send(answer)
-            except StopIteration as end:
-                results[flow] = end.value
-        if not batches:
-            return list(results.values())
-        replies = iter((yield [command for batch in batches.values() for command in batch]))
-        due = {flow: [next(replies) for _ in batch] for flow, batch in batches.items()}
-
-
 def _jobs_of(call_ids: list[str]) -> Flow[list[JobRecord]]:
     return records(dict.fromkeys(map(job_of, call_ids)))
 
@@ -129,23 +192,26 @@ def _within(roles: Iterable[str] | None) -> list[str]:
     return [EVERY_ROLE] if roles is None else role_names(roles)
 
 
-def _filters(
-    status: str | None, user: str | None, tool: str | None, roles: list[str], graphs: Iterable[str] | None
-) -> str:
-    indexes = []
-    if status is not None:
-        if name("status", status) not in get_args(Status):
-            raise InvalidInput(f"There is no status {status!r}. {suggest(status, get_args(Status))}")
-        indexes.append(keys.jobs_by("status", status))
-    if user is not None:
-        indexes.append(keys.jobs_by("user", keys.user_id(name("user", user))))
-    if tool is not None:
-        indexes.append(keys.jobs_by("tool", name("tool", tool)))
-    only = {} if graphs is None else {"graphs": names("graphs", graphs)}
-    return dumps({"indexes": indexes, "roles": roles, **only})
+def _owner(user: str | None) -> str | None:
+    return None if user is None else keys.user_id(name("user", user))
 
 
-def _ms(what: str, time: object) -> int:
+def _visible(user: str | None, roles: Iterable[str] | None, graphs: Iterable[str] | None) -> dict[str, Any]:
+    return {
+        "owner": _owner(user),
+        "roles": _within(roles),
+        "graphs": None if graphs is None else names("graphs", graphs),
+    }
+
+
+def _time(what: str, time: object) -> str | None:
+    if time is None:
+        return None
     if not isinstance(time, datetime) or time.tzinfo is None:
         raise InvalidInput(f"`{what}` must be a datetime with a time zone.")
+    return time.isoformat()
+
+
+def _ms(what: str, time: datetime) -> int:
+    _time(what, time)
     return int(time.timestamp() * 1000)

@@ -6,9 +6,10 @@ from typing import Any
 
 from deskhand.codec import dumps
 from deskhand.engine import keys
+from deskhand.engine.archive.requests import ask
 from deskhand.engine.connection import Flow
-from deskhand.engine.jobs import Handle, gone
-from deskhand.engine.scripts import script
+from deskhand.engine.jobs import Handle, on_job
+from deskhand.engine.scripts import TellsRepeats, as_repeated, script
 from deskhand.errors import Busy, Conflict, DeskhandError, Forbidden, InvalidInput, NotFound, suggest
 from deskhand.toolcalls.ledger import EVERY_ROLE
 
@@ -32,17 +33,24 @@ def enqueue(
     """
     job_id, user, graph = token_hex(10), request["user"], request["graph"]
     thread = thread or job_id[:12]
-    (reply,) = yield [
-        script(
-            "submit",
-            *(job_id, keys.thread_id(user, thread), thread, graph, text),
-            "" if input is None else dumps(input),
-            dumps(request),
-            "" if key is None else keys.submit_key(user, key),
-            "" if confirmation is None else dumps(confirmation),
-            *(dumps(text), keys.user_id(user), dumps(request["roles"]), *sealed),
-        )
-    ]
+    thread_id, once = keys.thread_id(user, thread), "" if key is None else keys.submit_key(user, key)
+    submit = script(
+        "submit",
+        *(TellsRepeats(job_id), thread_id, thread, graph, text),
+        "" if input is None else dumps(input),
+        dumps(request),
+        once,
+        "" if confirmation is None else dumps(confirmation),
+        *(dumps(text), keys.user_id(user), dumps(request["roles"]), *sealed),
+    )
+    (reply,) = yield [submit]
+    while reply[0] == b"archived":
+        if reply[1] == b"key":
+            yield from ask("restore_key", key=keys.digest_in(once))
+        else:
+            yield from ask("restore", thread_id=thread_id)
+            submit = as_repeated(submit)
+        (reply,) = yield [submit]
     outcome, *details = (part.decode() for part in reply)
     if outcome != "ok":
         raise _refusal(outcome, details, graph)
@@ -52,10 +60,9 @@ def enqueue(
 def answer_interrupt(
     job_id: str, interrupt: str | None, value: Any, key: str | None, sealed: Sequence[str] = ()
 ) -> Flow[None]:
-    (reply,) = yield [script("resume", job_id, interrupt or "", dumps(value), key or token_hex(8), *sealed)]
+    resume = script("resume", job_id, interrupt or "", dumps(value), key or token_hex(8), *sealed)
+    reply = yield from on_job(job_id, resume)
     match [part.decode() for part in reply]:
-        case ["no_job"]:
-            raise gone(job_id)
         case ["several", *ids]:
             raise InvalidInput(
                 f"Job {job_id} has several interrupts; name the one to answer: {', '.join(ids)}."
@@ -99,4 +106,6 @@ def _refusal(reason: str, details: list[str], graph: str) -> DeskhandError:
             return Busy(
                 f"{details[0]} jobs are already open; try later, add workers or raise DESKHAND_MAX_QUEUE."
             )
-    return Busy("Redis is nearly full; try later, raise its maxmemory or lower DESKHAND_RETENTION_DAYS.")
+    return Busy(
+        "Redis is nearly full; try later, raise its maxmemory or see that archiving works, with `deskhand doctor`."
+    )

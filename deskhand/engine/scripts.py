@@ -4,6 +4,7 @@
 """
 
 import re
+from collections.abc import Iterable
 from functools import cache
 from hashlib import sha1
 from pathlib import Path
@@ -11,6 +12,10 @@ from pathlib import Path
 Command = tuple[str | bytes | int | float, ...]
 
 _FOLDER = Path(__file__).with_name("lua")
+
+
+class TellsRepeats(str):
+    """An argument that gets a + after it when its command is sent again."""
 
 
 @cache
@@ -30,6 +35,19 @@ def _sha(name: str) -> str:
 
 def script(name: str, *arguments: str | bytes | int | float) -> Command:
     return ("EVALSHA", _sha(name), 0, *arguments)
+
+
+def as_words(commands: Iterable[Command]) -> list[str | bytes | int | float]:
+    """For a script that runs commands: each as its length and its words."""
+    words: list[str | bytes | int | float] = []
+    for command in commands:
+        words += (len(command), *command)
+    return words
+
+
+def as_repeated(command: Command) -> Command:
+    """The command as it is sent after a try that Redis may have run."""
+    return tuple(f"{word}+" if isinstance(word, TellsRepeats) else word for word in command)
 
 
 def source(name: str) -> bytes:

@@ -4,15 +4,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 from secrets import token_hex
-from typing import Any
 
 from deskhand.engine import keys
+from deskhand.engine.archive.requests import on_thread, read_thread
 from deskhand.engine.checks import name, sentence
-from deskhand.engine.connection import Flow
+from deskhand.engine.connection import Flow, together
 from deskhand.engine.feed import position
 from deskhand.engine.jobs import records
 from deskhand.engine.record import pairs, prefixed
-from deskhand.engine.scripts import Command, script
+from deskhand.engine.scripts import script
 from deskhand.engine.vaults import hidden, vault_for
 from deskhand.errors import Conflict, InvalidInput, NotFound
 from deskhand.results import Message, Thread
@@ -35,19 +35,18 @@ def find(thread: str, *, user: str = ANONYMOUS) -> Flow[Thread]:
 
 def described(thread_ids: Iterable[str]) -> Flow[list[Thread]]:
     """Those of the threads that still exist."""
-    reads: list[Command] = [
-        command
-        for id in thread_ids
-        for command in (
-            ("HGETALL", keys.thread(id)),
-            ("LINDEX", keys.thread(id, "jobs"), 0),
-            ("ZSCORE", keys.HAND_OFFS, id),
+    replies = yield from together(
+        read_thread(
+            id,
+            [
+                ("HGETALL", keys.thread(id)),
+                ("LINDEX", keys.thread(id, "jobs"), 0),
+                ("ZSCORE", keys.HAND_OFFS, id),
+            ],
         )
-    ]
-    replies = yield reads
-    rows: list[Any] = [
-        (pairs(replies[at]), *replies[at + 1 : at + 3]) for at in range(0, len(replies), 3) if replies[at + 1]
-    ]
+        for id in thread_ids
+    )
+    rows = [(pairs(fields), first, since) for fields, first, since in replies if first]
     ids = (id for row, first, _ in rows for id in row.get("hand_off", "").split() or [first.decode()])
     jobs = {job.request.job_id: job for job in (yield from records(ids))}
     found = []
@@ -74,9 +73,9 @@ def described(thread_ids: Iterable[str]) -> Flow[list[Thread]]:
 def messages(thread: str, *, user: str = ANONYMOUS) -> Flow[list[Message]]:
     """What the user, the desk and staff have said on a thread, in order."""
     thread_id = id_of(thread, user)
-    (ids,) = yield [("LRANGE", keys.thread(thread_id, "jobs"), 0, -1)]
+    (ids,) = yield from read_thread(thread_id, [("LRANGE", keys.thread(thread_id, "jobs"), 0, -1)])
     ids = [id.decode() for id in ids]
-    rows = yield [("HMGET", keys.job(id), *_FIELDS) for id in ids]
+    rows = yield from read_thread(thread_id, (("HMGET", keys.job(id), *_FIELDS) for id in ids))
     # An answer stands where it was shown. A message stands before its answer, and before any that was sent later.
     placed: list[tuple[list[int], int, Message]] = []
     before = _LAST
@@ -133,7 +132,8 @@ def missing(thread: str, user: str) -> NotFound:
 
 
 def _hold(action: str, thread: str, user: str, by: str, *more: str) -> Flow[None]:
-    (answer,) = yield [script("hold", action, id_of(thread, user), name("`by`", by), *more)]
+    thread_id = id_of(thread, user)
+    answer = yield from on_thread(thread_id, script("hold", action, thread_id, name("`by`", by), *more))
     match [part.decode() for part in answer]:
         case ["no_thread"]:
             raise missing(thread, user)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 from deskhand.engine.connection import Flow
-from deskhand.engine.jobs import Handle, gone, records
+from deskhand.engine.jobs import Handle, record_of
 from deskhand.engine.record import JobRecord
 from deskhand.privacy import mask_json
 from deskhand.results import Step
@@ -14,9 +14,7 @@ from deskhand.toolcalls.ledger import DESK_GRAPH, Entry
 
 def trace(job: Handle) -> Flow[list[Step]]:
     """What the job has done so far, in order, with personal data masked."""
-    for record in (yield from records([job.id])):
-        return steps_of(record)
-    raise gone(job.id)
+    return steps_of((yield from record_of(job.id)))
 
 
 def steps_of(job: JobRecord) -> list[Step]:

@@ -3,6 +3,7 @@
 from typing import Any, TypeVar
 
 from deskhand.engine import keys
+from deskhand.engine.archive.requests import read_thread
 from deskhand.engine.connection import Flow
 from deskhand.privacy import mask_json
 from deskhand.privacy.vault import Vault, new_key, placeholders_in
@@ -32,10 +33,8 @@ def vault_for(thread_id: str, value: Any) -> Flow[Vault]:
     names = placeholders_in(value)
     if not names:
         return Vault("", b"")
-    shared_key, found = yield [
-        ("GET", keys.SECRET),
-        ("HMGET", keys.thread(thread_id), *(FIELD + name for name in names)),
-    ]
+    reads = (("HGET", keys.thread(thread_id), FIELD + name) for name in names)
+    shared_key, *found = yield from read_thread(thread_id, [("GET", keys.SECRET), *reads])
     return Vault(
         "",
         shared_key or b"",

@@ -1,6 +1,7 @@
 """Placeholders for personal data that must come back: the one place where the values themselves are kept.
 
 A value is stored with its thread, encrypted. The key is DESKHAND_SECRET_KEY, or else one that is kept in Redis.
+Earlier keys may follow that one, with spaces between: they only open.
 """
 
 import hmac
@@ -129,7 +130,7 @@ class Vault:
 
         secret = settings().secret_key
         own = [secret.get_secret_value().encode()] if secret else []
-        return [sha256(key).digest() for key in (*own, self._shared_key)]
+        return [sha256(key).digest() for key in (*own, *self._shared_key.split(b" "))]
 
     @cached_property
     def _values(self) -> dict[str, str]:

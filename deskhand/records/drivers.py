@@ -3,7 +3,7 @@
 import re
 import sqlite3
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
@@ -11,7 +11,8 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, func, make_url, select
 from sqlalchemy.engine import ExceptionContext
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, InternalError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from deskhand.errors import ConfigError, Unavailable
 
@@ -115,8 +116,12 @@ def upsert(connection: Connection, table: Table) -> Any:
     return postgresql.insert(table)
 
 
-def upsert_rows(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+def upsert_rows(
+    connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]], keep: Collection[str] = ()
+) -> None:
     """Insert the rows, or update those that are there: if the table has a `revision`, only to a later one.
+
+    The columns in `keep` are set only by an insert.
 
     As few statements as can be. `executemany` gives up the interpreter after each row, and beside a busy event
     loop it would wait 5 ms to get it back. SQLAlchemy takes longer to compile many rows than they take to store.
@@ -128,7 +133,10 @@ def upsert_rows(connection: Connection, table: Table, rows: Sequence[Mapping[str
     converters = [table.c[name].type.dialect_impl(dialect).bind_processor(dialect) for name in names]
     marks = f"({', '.join(['?' if dialect.name == 'sqlite' else '%s'] * len(names))})"
     key = ", ".join(dialect.identifier_preparer.quote(column.name) for column in table.primary_key)
-    update = f"ON CONFLICT ({key}) DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in quoted)}"
+    changes = (
+        f"{each} = excluded.{each}" for name, each in zip(names, quoted, strict=True) if name not in keep
+    )
+    update = f"ON CONFLICT ({key}) DO UPDATE SET {', '.join(changes)}"
     if "revision" in names:
         update += f" WHERE {table.name}.revision < excluded.revision"
     for start in range(0, len(rows), _ROWS_AT_ONCE):
@@ -178,6 +186,11 @@ def _raise_if_unreachable(url: URL, context: ExceptionContext) -> None:
             f"Cannot reach {label(url)} ({reason(context.original_exception)}); "
             "check the database and DESKHAND_DATABASE_URL."
         ) from None
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether the database takes no work for now, whatever the statement: it is away, locked, full or read-only."""
+    return isinstance(error, Unavailable | OperationalError | InternalError | PoolTimeout)
 
 
 def reason(error: BaseException | None) -> str:

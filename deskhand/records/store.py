@@ -3,7 +3,7 @@
 import asyncio
 import json
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import Any
@@ -42,6 +42,27 @@ class SqlStore(BaseStore):
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         return await asyncio.to_thread(self.batch, list(ops))
+
+
+def expire(departed: Collection[str], cutoff: datetime) -> None:
+    """Delete the items whose time to live is over, and the old ones of users who have no thread left.
+
+    Theirs are those that `forget` would delete. One that was put since `cutoff`, or that has a time to live, stays.
+    """
+    is_over = items.c.expires_at <= datetime.now(UTC)
+    is_old = and_(items.c.updated_at < cutoff, items.c.expires_at.is_(None))
+    with database.reading() as connection:
+        any_over = connection.scalar(select(items.c.key).where(is_over).limit(1))
+        old = select(items.c.namespace, items.c.key).where(is_old).execution_options(yield_per=500)
+        theirs = [
+            and_(items.c.namespace == namespace, items.c.key == key, is_old)
+            for namespace, key in (connection.execute(old) if departed else ())
+            if any(label in departed for label in (*_decode_namespace(namespace), json.loads(key)))
+        ]
+    if any_over or theirs:
+        with database.writing("store") as connection:
+            for condition in (is_over, *theirs):
+                connection.execute(delete(items).where(condition))
 
 
 def _run(connection: Connection, op: Op, now: datetime) -> Result:

@@ -1,8 +1,12 @@
 """What a worker has, and what a unit of work needs."""
 
+import inspect
 from collections.abc import Iterable, Mapping
+from functools import cache
+from types import ModuleType
 from typing import Any
 
+from deskhand.codec import digest, dumps
 from deskhand.engine.graphs.graph import Graph
 from deskhand.engine.lease import Claim
 from deskhand.engine.versions import SHARED_SETTINGS, Description
@@ -26,6 +30,32 @@ def describe(
         name: getattr(settings(), name) for name in SHARED_SETTINGS if name in settings().model_fields_set
     }
     return Description(described, abilities, hooks, given, sorted(queues))
+
+
+def rules_of(project: Project) -> str:
+    """Return a digest of the prompts, and of the tools as they are declared and written."""
+    agents = {
+        name: [each.prompt, sorted(each.tools), sorted(each.roles), each.options.model]
+        for name, each in project.agents.items()
+    }
+    tools = {
+        name: [
+            each.description,
+            dumps(each.parameters),
+            sorted(each.roles),
+            _source(inspect.getmodule(each.func)),
+        ]
+        for name, each in project.all_tools.items()
+    }
+    return digest(agents, tools)[:16]
+
+
+@cache
+def _source(module: ModuleType | None) -> str:
+    try:
+        return digest(inspect.getsource(module)) if module else ""
+    except (OSError, TypeError):
+        return ""
 
 
 def needs_of(claim: Claim) -> set[str]:

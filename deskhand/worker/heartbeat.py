@@ -57,6 +57,11 @@ class Heartbeat:
         except DeskhandError as error:
             log.warning("Could not sign off: %s", error)
 
+    def setting(self, name: str) -> float:
+        """Return one of the settings that the workers share."""
+        shared = self._versions.setting(name)
+        return float(getattr(settings(), name)) if shared is None else shared
+
     def _join(self, retry_timeout: float | None) -> None:
         joining = versions.join(
             *self._identity, self._description, adopts_if_idle=is_embedded(self._connection.url)
@@ -87,10 +92,7 @@ class Heartbeat:
         if roster != self._published or time.monotonic() > self._published_at + _REPUBLISH_SECONDS:
             self._publish(retry_timeout)
             self._published, self._published_at = roster, time.monotonic()
-        config = settings()
-        days = self._versions.setting("retention_days") or config.retention_days
-        hours = self._versions.setting("approval_hours") or config.approval_hours
-        run(fleet.sweep(days * 86400, hours * 3600))
+        run(fleet.sweep(3600 * self.setting("approval_hours")))
 
     def _publish(self, retry_timeout: float | None) -> None:
         run = partial(self._connection.run, retry_timeout=retry_timeout)

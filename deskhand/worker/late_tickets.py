@@ -6,6 +6,7 @@ from deskhand.engine import jobs, keys
 from deskhand.engine.connection import replies_to
 from deskhand.engine.leased_run import LeasedRun
 from deskhand.engine.queue import SYSTEM_USER, enqueue
+from deskhand.engine.record import JobRecord
 from deskhand.engine.vaults import vault_for
 from deskhand.nodes.hand_off import TICKET_OWED, open_ticket_once, openers
 from deskhand.records.forgetting import forget
@@ -23,24 +24,23 @@ async def ask_for_ticket(job: LeasedRun) -> None:
 
 
 async def run_opening(run: LeasedRun, job_id: str) -> None:
-    connection = run.lease.connection
-    for job in await connection.run(jobs.records([job_id])):
-        (listed,) = await connection.run(replies_to(("HGET", keys.thread(job.thread_id), "hand_off")))
-        is_owed = job.row["status"] not in ENDED
-        is_wanted = job_id.encode() in (listed or b"").split() and not (job.row.get("ticket") or run.stop)
-        if is_wanted and job.row["opener"] not in openers:
-            is_owed = True  # Another worker may have it.
-        elif is_wanted:
-            vault = await connection.run(vault_for(job.thread_id, job.row["hand_off"]))
-            ticket = await open_ticket_once(
-                run, job.request, vault, job.row["hand_off"], openers[job.row["opener"]]
-            )
-            is_owed = run.fields.get("ticket_state") == TICKET_OWED
-            is_kept = bool(await connection.run(jobs.records([job_id])))
-            if ticket and is_kept:
-                run.lease.stage("HSET", keys.job(job_id), "ticket", ticket)
-            elif ticket:  # Its user was forgotten meanwhile.
-                await asyncio.to_thread(forget, job.request.user)
-        if is_owed and not run.stop:
-            return await back_off(run)
-    await run.let_go("finish", "cancelled" if run.stop else "done", "", "", "")
+    found = await run.lease.connection.run(jobs.records([job_id]))
+    if found and not run.stop and await _is_still_owed(run, found[0]) and not run.stop:
+        await back_off(run)
+    else:
+        await run.let_go("finish", "cancelled" if run.stop else "done", "", "", "")
+
+
+async def _is_still_owed(run: LeasedRun, job: JobRecord) -> bool:
+    """Open the ticket, if it is wanted and this worker can."""
+    connection, job_id = run.lease.connection, job.request.job_id
+    (listed,) = await connection.run(replies_to(("HGET", keys.thread(job.thread_id), "hand_off")))
+    if job_id.encode() not in (listed or b"").split() or job.row.get("ticket"):
+        return job.row["status"] not in ENDED
+    if job.row["opener"] not in openers:
+        return True  # Another worker may have it.
+    vault = await connection.run(vault_for(job.thread_id, job.row["hand_off"]))
+    ticket = await open_ticket_once(run, job.request, vault, job.row["hand_off"], openers[job.row["opener"]])
+    if ticket and not await connection.run(jobs.add_to_job(job_id, "ticket", ticket)):
+        await asyncio.to_thread(forget, job.request.user)  # Its user was forgotten meanwhile.
+    return run.fields.get("ticket_state") == TICKET_OWED

@@ -3,13 +3,17 @@
 import asyncio
 import logging
 import time
+from dataclasses import dataclass
 from typing import Any
 
 from deskhand.codec import dumps
 from deskhand.engine import keys
-from deskhand.engine.lease import Lease
+from deskhand.engine.archive import removing, saving
+from deskhand.engine.connection import Connection, replies_to
+from deskhand.engine.lease import Lease, LeaseLost
 from deskhand.engine.leased_run import LeasedRun
-from deskhand.errors import Busy, Unavailable
+from deskhand.errors import Busy, DeskhandError
+from deskhand.records.drivers import is_outage, reason
 from deskhand.records.forgetting import forget
 from deskhand.records.tickets import resolve_hand_off
 from deskhand.settings import settings
@@ -17,33 +21,50 @@ from deskhand.toolcalls.outages import pause_after
 
 log = logging.getLogger("deskhand.worker")
 
-_RETRY_MS = 5000
+
+@dataclass
+class _Met:
+    threads: int = 0
+    has_open_jobs: bool = False
 
 
-async def run_forgetting(run: LeasedRun, user: str) -> None:
+async def run_forgetting(run: LeasedRun, user: str, redis: Connection) -> None:
     """Their jobs must end first: a write that is under way could leave a new record behind."""
-    lease, user_id = run.lease, keys.user_id(user)
     status, error = "done", ""
-    still_open = await _go_through(lease, user_id, "cancel")
-    if not still_open:
-        try:
-            await asyncio.to_thread(forget, user)
-        except (Unavailable, Busy) as fault:
-            if _age(run) < settings().outage_seconds and not run.stop:
-                log.warning("Job %s waits: %s", lease.job_id, fault)
-                return await back_off(run)
-            status, error = "failed", str(fault)
-        except Exception:
-            log.exception("Job %s could not change the records", lease.job_id)
-            status, error = "failed", "The records could not be changed; see the worker's log, and try again."
-        else:
-            still_open = await _go_through(lease, user_id, "delete")
-            if not still_open:
-                await _go_through(lease, user_id, "revoke")
-    if still_open:
-        await lease.change("pause", 100, "", 0)
-    else:
-        await _finish_own_job(run, status, error)
+    try:
+        if not await _forget(run.lease, user, redis):
+            await run.lease.change("pause", 100, "", 0)
+            return
+    except LeaseLost:
+        raise
+    except Exception as fault:
+        is_passing = isinstance(fault, Busy) or is_outage(fault)
+        if is_passing and _age(run) < settings().outage_seconds and not run.stop:
+            log.warning("Job %s waits: %s", run.lease.job_id, reason(fault))
+            return await back_off(run)
+        status, error = "failed", str(fault)
+        if not isinstance(fault, DeskhandError):
+            log.exception("Job %s could not change the records", run.lease.job_id)
+            error = "The records could not be changed; see the worker's log, and try again."
+    await _finish_own_job(run, status, error)
+
+
+async def _forget(lease: Lease, user: str, redis: Connection) -> bool:
+    """Return False while any of their jobs is still open."""
+    user_id = keys.user_id(user)
+    if (await _go_through(lease, user_id, "cancel")).has_open_jobs:
+        return False
+    (live,) = await lease.connection.run(replies_to(("SMEMBERS", keys.threads_of(user))))
+    # So that the audit trail has their last writes.
+    await asyncio.to_thread(saving.save_all, redis, thread_ids=[id.decode() for id in live])
+    if (await _go_through(lease, user_id, "delete")).has_open_jobs:
+        return False
+    await asyncio.to_thread(removing.forget, redis, user)
+    if (await _go_through(lease, user_id, "cancel")).threads:  # One has come back from the archive meanwhile.
+        return False
+    await asyncio.to_thread(forget, user)
+    await _go_through(lease, user_id, "revoke")
+    return True
 
 
 async def back_off(run: LeasedRun) -> None:
@@ -55,13 +76,14 @@ def _age(run: LeasedRun) -> float:
     return time.time() - int(run.fields["created"]) / 1000
 
 
-async def _go_through(lease: Lease, user_id: str, step: str) -> bool:
-    """Take one step of `forget.lua` to its end. Return whether any of the user's jobs is still open."""
-    cursor, still_open, is_through = 0, False, False
+async def _go_through(lease: Lease, user_id: str, step: str) -> _Met:
+    """Take one step of `forget.lua` to its end."""
+    cursor, is_through, met = 0, False, _Met()
     while not is_through:
-        cursor, is_through, has_open = await lease.change("forget", user_id, step, cursor)
-        still_open |= bool(has_open)
-    return still_open
+        cursor, is_through, has_open_jobs, threads = await lease.change("forget", user_id, step, cursor)
+        met.has_open_jobs |= bool(has_open_jobs)
+        met.threads += threads
+    return met
 
 
 async def run_resolving(run: LeasedRun, hand_off: dict[str, Any]) -> None:
@@ -72,8 +94,7 @@ async def run_resolving(run: LeasedRun, hand_off: dict[str, Any]) -> None:
             "Job %s could not resolve ticket %s, and will try again", run.request.job_id, hand_off["ticket"]
         )
         if not run.stop:
-            await run.lease.change("pause", _RETRY_MS, "", 0)
-            return
+            return await back_off(run)
     await _finish_own_job(run, "cancelled" if run.stop else "done", "")
 
 

@@ -32,7 +32,8 @@ from deskhand.toolcalls.outcomes import finish
 from deskhand.toolcalls.run import CRASHED
 from deskhand.toolcalls.threads import abandoned
 from deskhand.toolcalls.tool import Tool
-from deskhand.worker.abilities import describe, needs_of
+from deskhand.worker.abilities import describe, needs_of, rules_of
+from deskhand.worker.archiver import Archiver
 from deskhand.worker.collector import Collector
 from deskhand.worker.heartbeat import Heartbeat
 from deskhand.worker.late_tickets import run_opening
@@ -78,6 +79,8 @@ class Runner:
             name, description, identity, self._in_hand, self._loop.call_soon_threadsafe, self._hear
         )
         self._heartbeat.start()
+        self._archiver, self._rules = Archiver(self._heartbeat.setting), rules_of(self._project)
+        self._archiver.start()
         asyncio.run_coroutine_threadsafe(self._webhooks.keep_sending(), self._loop).add_done_callback(
             _log_failure
         )
@@ -90,6 +93,7 @@ class Runner:
 
     def stop(self) -> None:
         """Sign off. What a cold shutdown leaves unfinished goes on elsewhere, when its lease ends."""
+        self._archiver.stop()
         self._heartbeat.stop()
         self._await(self._stop())
         if self._spans:
@@ -137,8 +141,13 @@ class Runner:
             await asyncio.sleep(_PASS_ON_SECONDS)
             await claimed.lease.change("pass_on", int(claimed.resumed))
             return
+        if "archived" in claimed.thread and claimed.crashes <= MAX_CRASHES + 1:
+            if not (whole := await self._archiver.with_history(claimed)):
+                return
+            claimed = whole
         kind = LeasedRun if queue == keys.TOOL_QUEUE or not request.graph else LeasedJob
         run = kind(claimed, self._project.expand(request.roles), self._tools)
+        run.rules = self._rules
         logs.redactor.set(run.vault.redact)
         if claimed.crashes >= MAX_CRASHES:
             run.give_up()
@@ -154,7 +163,7 @@ class Runner:
         elif request.resolve:
             await run_resolving(run, request.resolve)
         elif not isinstance(run, LeasedJob):
-            await run_forgetting(run, str(request.forget))
+            await run_forgetting(run, str(request.forget), self._archiver.redis)
         elif await run_job(self._project, self._graph(request.graph), run, self._store) and self._spans:
             for ended in await self._connection.run(jobs.records([request.job_id])):
                 self._spans.export(ended)

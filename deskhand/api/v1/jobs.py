@@ -89,8 +89,8 @@ async def get_job(job_id: str, caller: Calling, streams: Streaming, wait: Wait =
             while status not in AT_REST and not streams.closing and (now := time.monotonic()) < deadline:
                 until = min(deadline, now + LONGEST_BLOCK)
                 status = await streams.connection.run(jobs.come_to_rest(job, until))
-    result, names = await caller.run(jobs.outline(job))
-    files = map(FileInfo, names, await caller.run(jobs.sizes(job, names)))
+    result, sizes = await caller.run(jobs.outline(job))
+    files = map(FileInfo, sizes, sizes.values())
     return as_json(vars(caller.shown(result)) | {"files": list(files)})
 
 

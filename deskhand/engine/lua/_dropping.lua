@@ -1,13 +1,13 @@
 -- Dropping threads, in scripts that stay short. A thread's own keys go in one step. Its jobs go with them as far as
 -- the budget reaches. The others are leftovers, which readers pass over and later scripts delete:
 --
--- dropped                hash    thread, user, at: whose leftovers they are, and since when
+-- dropped                hash    thread, user, at: whose leftovers they are, and since when; to_archive
 -- dropped:jobs           list    the leftovers
 --
 -- Only one thread has leftovers at a time. So call drop_leftovers first, and drop_thread only while budget is left.
 local budget = 1000 -- Jobs.
 
-local function drop_job(job, user)
+local function drop_job(job, thread, user, to_archive)
   local key, status, request = unpack(call('HMGET', job_key(job), 'key', 'status', 'request'))
   if request then
     local roles = cjson.encode(cjson.decode(request).roles)
@@ -22,33 +22,37 @@ local function drop_job(job, user)
   for _, part in ipairs({'', ':user:' .. user, status and ':status:' .. status or ''}) do
     call('ZREM', 'dh:v2:jobs' .. part, job)
   end
-  if key and call('GET', key) == job then call('DEL', key) end
+  if key and call('GET', key) == job then
+    call('DEL', key)
+    if to_archive then mark_key(key_digest(key)) end
+  end
+  call('ZREM', 'dh:v2:unsaved', thread .. ' ' .. job)
   call('UNLINK', job_key(job), 'dh:v2:files:' .. job)
 end
 
 -- Returns whether the list is now empty.
-local function drop_jobs(list, user)
+local function drop_jobs(list, ...)
   local jobs = call('LPOP', list, budget) or {}
-  for _, job in ipairs(jobs) do drop_job(job, user) end
+  for _, job in ipairs(jobs) do drop_job(job, ...) end
   budget = budget - math.max(#jobs, 1)
   return call('EXISTS', list) == 0
 end
 
 local function drop_leftovers()
-  local user = call('HGET', 'dh:v2:dropped', 'user')
-  if user and drop_jobs('dh:v2:dropped:jobs', user) then call('DEL', 'dh:v2:dropped') end
+  local thread, user, to_archive = unpack(call('HMGET', 'dh:v2:dropped', 'thread', 'user', 'to_archive'))
+  if thread and drop_jobs('dh:v2:dropped:jobs', thread, user, to_archive) then call('DEL', 'dh:v2:dropped') end
 end
 
-local function drop_thread(thread)
+local function drop_thread(thread, to_archive)
   local user = call('HGET', thread_key(thread), 'user')
-  if not drop_jobs(thread_key(thread, 'jobs'), user) then
+  if not drop_jobs(thread_key(thread, 'jobs'), thread, user, to_archive) then
     call('RENAME', thread_key(thread, 'jobs'), 'dh:v2:dropped:jobs')
     call('HSET', 'dh:v2:dropped', 'thread', thread, 'user', user, 'at', now)
+    if to_archive then call('HSET', 'dh:v2:dropped', 'to_archive', 1) end
   end
   call('SREM', 'dh:v2:user:' .. user, thread)
-  call('ZREM', 'dh:v2:idle', thread)
-  call('ZREM', 'dh:v2:hand_offs', thread)
+  for list in words('idle leaving hand_offs') do call('ZREM', 'dh:v2:' .. list, thread) end
   local own = {thread_key(thread)}
-  for part in words('events rest checkpoints values writes subgraphs') do table.insert(own, thread_key(thread, part)) end
+  for part in words('events old_events rest checkpoints values writes subgraphs') do table.insert(own, thread_key(thread, part)) end
   call('UNLINK', unpack(own))
 end

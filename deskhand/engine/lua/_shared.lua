@@ -6,7 +6,8 @@
 -- job:JOB                hash    request, text or input, status, answer, output; interrupts, asked (their ids),
 --                                resume:ID; call:ID, step:N, tool:NAME; approvals and confirmations (their ids),
 --                                decision:ID, decided:ID, note:N; completed:ID, late:ID, settled:ID; shown (the event
---                                at which it last paused); parked; unread, read_by:JOB; declined (a job).
+--                                at which it last paused); parked; unread, read_by:JOB; declined (a job);
+--                                rules:ID; file:NAME, the size of a file, which only SQL may have.
 --                                A reply by staff has only text and by, and a notice only answer
 -- files:JOB              hash    name -> content
 -- key:DIGEST             string  the job that a user's `key` gave
@@ -17,7 +18,7 @@
 -- thread:T:events        stream  job, type, data
 -- thread:T:rest          stream  for a few seconds after a job has come to rest; `wait` blocks on it
 -- thread:T:checkpoints, :values (lists), :writes (hash), :subgraphs (set)   the graph's state
--- jobs, approvals, unsettled, hand_offs, idle, timers, workers   sorted sets, by time in ms
+-- jobs, approvals, unsettled, hand_offs, timers, workers   sorted sets, by time in ms
 -- jobs:user:DIGEST, jobs:status:STATUS, jobs:tool:NAME   parts of jobs
 -- role_sets              set     each list of roles that jobs have, as JSON; jobs:roles:JSON is its part of jobs
 -- room                   hash    worker -> the queues from which it could take more
@@ -32,6 +33,7 @@
 -- versions               hash    digest -> what workers of that kind have; versions:joined and :seen say when
 -- outages                sorted set of models whose last request failed; see model_outage.lua
 -- dropped, dropped:jobs  what is left of a large thread that is gone: see _dropping.lua
+-- archive:*              requests for the archive, and its replies: see archive/requests.py
 -- upgrading              string  there until `deskhand migrate` has converted every thread
 
 local call = redis.call
@@ -46,6 +48,8 @@ local function work_key(unit) return 'dh:v2:work:' .. unit end
 local function thread_key(thread, part) return 'dh:v2:thread:' .. thread .. (part and ':' .. part or '') end
 local function job_of(call_id) return string.match(call_id, '^[^-]*') end
 local function words(text) return string.gmatch(text or '', '%S+') end
+
+-- include _archive.lua
 
 -- Whether the token has the lease. A script that follows a batch of writes has the batch's number after its token, and
 -- must not run without it, as it would if Redis had been busy or loading until just then.
@@ -77,14 +81,20 @@ local function job_beyond(roles, job)
   end
 end
 local function thread_beyond(roles, thread)
-  for _, field in ipairs(roles['*'] and {} or call('HKEYS', thread_key(thread))) do
-    local role = string.match(field, '^role:(.*)')
-    if role and not roles[role] then return role end
+  for _, role in ipairs(roles['*'] and {} or thread_roles(thread)) do
+    if not roles[role] then return role end
   end
 end
 
 -- A full Redis lets a script go on once it has written. Jobs that were accepted must be able to finish.
 local function even_if_full() call('DEL', 'dh:v2:nothing') end
+
+-- Redis's share of its `maxmemory`, or 0 if it has none.
+local function memory_used()
+  local memory = redis.pcall('INFO', 'memory')
+  local most = type(memory) == 'string' and tonumber(string.match(memory, '\nmaxmemory:(%d+)')) or 0
+  return most > 0 and tonumber(string.match(memory, '\nused_memory:(%d+)')) / most or 0
+end
 
 -- A process checks the format only as it connects. One of format 1 that is still running finds none of its data,
 -- and a value of the wrong type in each key that its scripts would read before they write.
@@ -96,6 +106,15 @@ end
 
 local function set_all(key, from)
   for i = from, #ARGV, 2 do call('HSET', key, ARGV[i], ARGV[i + 1]) end
+end
+
+-- The rest of ARGV holds commands, each as its length and its words.
+local function each_command(at, run)
+  while at <= #ARGV do
+    local length = tonumber(ARGV[at])
+    run(unpack(ARGV, at + 1, at + length))
+    at = at + length + 1
+  end
 end
 
 -- include _queue.lua
@@ -167,15 +186,16 @@ local function open_jobs(thread)
   return open
 end
 
--- Retention counts from here.
+local function is_open(thread) return call('EXISTS', thread_key(thread, 'inbox')) == 1 or pending_jobs(thread)[1] ~= nil end
+
+-- Archiving and retention count from here.
 local function mark_idle(thread)
-  if call('EXISTS', thread_key(thread, 'inbox')) == 0 and not pending_jobs(thread)[1] then
-    call('ZADD', 'dh:v2:idle', now, thread)
-  end
+  if not is_open(thread) then call('ZADD', 'dh:v2:idle', now, thread) end
 end
 
 local function set_status(job, status)
-  local before, created = unpack(call('HMGET', job_key(job), 'status', 'created'))
+  local before, created, thread = unpack(call('HMGET', job_key(job), 'status', 'created', 'thread_id'))
+  mark_unsaved(thread, job, (status == 'queued' or status == 'running') and SAVE_BUSY_AFTER_MS)
   if before then call('ZREM', 'dh:v2:jobs:status:' .. before, job) end
   call('ZADD', 'dh:v2:jobs:status:' .. status, created, job)
   call('HSET', job_key(job), 'status', status)
@@ -281,6 +301,7 @@ local function release_thread(thread)
   call('HDEL', thread_key(thread), 'hand_off', 'answered')
   call('ZREM', 'dh:v2:hand_offs', thread)
   for _, job in ipairs(open_jobs(thread)) do call('HDEL', job_key(job), 'muted') end
+  mark_thread_unsaved(thread)
   mark_idle(thread)
 end
 

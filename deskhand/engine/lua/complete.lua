@@ -1,5 +1,5 @@
 -- Give a pending call its outcome. The first one wins. ARGV: call, outcome.
--- Returns the outcome that stands, or nil if the job is gone.
+-- Returns the outcome that stands, or nil if the job is not in Redis.
 local job = job_of(ARGV[1])
 if call('EXISTS', job_key(job)) == 0 then return nil end
 even_if_full()

@@ -1,6 +1,7 @@
 -- A part of one step in forgetting a user. 'cancel' cancels their open jobs. 'delete' does so too, and drops the
 -- threads that have none. 'revoke' deletes their API keys. ARGV: unit, token, job, the user's digest, step, cursor.
--- Returns nil if the lease is lost, else the next cursor, whether the step is through, and whether jobs are open.
+-- Returns nil if the lease is lost, else the next cursor, whether the step is through, whether jobs are open,
+-- and how many threads it met.
 -- include _dropping.lua
 local AT_ONCE = 200
 local unit, token, _, user, step, cursor = unpack(ARGV)
@@ -41,5 +42,5 @@ for _, each in ipairs(page) do
     drop_thread(each)
   end
 end
-if budget <= 0 then return {cursor, 0, open} end
-return {next_cursor, next_cursor == '0' and 1 or 0, open}
+if budget <= 0 then return {cursor, 0, open, #page} end
+return {next_cursor, next_cursor == '0' and 1 or 0, open, #page}

@@ -1,7 +1,8 @@
 -- A person takes a thread over, replies on it or releases it.
 -- ARGV: 'take_over', 'reply' or 'release', thread, the person; for a reply also its id, text and key, then fields
--- and values for the thread's vault. Returns {'ok'}, or {refusal, the holder}.
+-- and values for the thread's vault. Returns {'ok'}, {refusal, the holder}, or nil if the thread is archived.
 local action, thread, by, id, text, key = unpack(ARGV, 1, 6)
+if mark_of(thread) then return nil end
 if call('EXISTS', thread_key(thread)) == 0 then return {'no_thread'} end
 local holder = call('HGET', thread_key(thread), 'holder')
 
@@ -33,5 +34,6 @@ else
   keep_missed(thread, 'staff', id, text)
   call('HSET', thread_key(thread), 'answered', 1)
 end
+mark_thread_unsaved(thread)
 mark_idle(thread)
 return {'ok'}

@@ -1,9 +1,9 @@
 -- Answer an interrupt. ARGV: job, the interrupt's id or '' for the only one, the answer as JSON, a token that makes
 -- a repeat of this request harmless, then fields and values for the thread's vault.
--- Returns {'ok'}, or {refusal, details...}.
+-- Returns {'ok'}, {refusal, details...}, or nil if the job is not in Redis.
 local job, id, answer, token = unpack(ARGV, 1, 4)
 local thread, status, repeated = unpack(call('HMGET', job_key(job), 'thread_id', 'status', 'resumed:' .. token))
-if not status then return {'no_job'} end
+if not status then return nil end
 if repeated then return {'ok'} end
 
 local open = open_interrupts(job)

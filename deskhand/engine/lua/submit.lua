@@ -1,8 +1,11 @@
 -- Accept a job. ARGV: job, thread id, thread name, graph, text, input, request, key, confirmation, the text as JSON,
 -- the user's digest, roles as JSON, then fields and values for the thread's vault.
 -- `confirmation` is the decision that the text is, if it can answer one. A job with no graph is the engine's own.
--- Returns {'ok', job, thread id, thread name, event cursor}, or {refusal, details...}.
+-- The job has a + after it when this is sent again.
+-- Returns {'ok', job, thread id, thread name, event cursor}, {'archived', 'thread' or 'key'} if only the archive can
+-- tell whether it is new, or {refusal, details...}.
 local job, thread, name, graph, text, input, request, key, confirmation, text_json, user = unpack(ARGV, 1, 11)
+local job, repeated = string.match(job, '^(%x+)(.*)')
 local roles = set_of(cjson.decode(ARGV[12]))
 
 local function accepted(id)
@@ -11,16 +14,24 @@ local function accepted(id)
 end
 
 if call('EXISTS', job_key(job)) == 1 then return accepted(job) end
+if repeated ~= '' and mark_of(thread) then return {'archived', 'thread'} end
 
 local earlier = key ~= '' and call('GET', key)
 if earlier then
 -- include _dropped.lua
-  if is_dropped(earlier) then earlier = false end
+  if is_dropped(earlier) then
+    if call('HEXISTS', 'dh:v2:dropped', 'to_archive') == 1 then return {'archived', 'key'} end
+    earlier = false
+  end
+elseif key ~= '' and mark_of(key_digest(key)) then
+  return {'archived', 'key'}
 end
 local own_thread = earlier and call('HGET', job_key(earlier), 'thread_id') or thread
 local role = thread_beyond(roles, own_thread)
 if role then return {'thread_role', role} end
 local own_graph, held, missed = unpack(call('HMGET', thread_key(own_thread), 'graph', 'holder', 'missed'))
+local stored = archived(own_thread)
+own_graph, missed = own_graph or stored.graph, missed or stored.missed
 if earlier then
   local first_text, first_input = unpack(call('HMGET', job_key(earlier), 'text', 'input'))
   if first_text ~= text or (first_input or '') ~= input or own_graph ~= graph then return {'conflict'} end
@@ -76,16 +87,14 @@ else
   local open, limit = unpack(call('HMGET', 'dh:v2:counts', 'open', 'limit'))
   if tonumber(open or 0) >= tonumber(limit or 100000) then return {'queue_full', open} end
   -- The last tenth of memory is kept for the jobs that are already accepted.
-  local memory = redis.pcall('INFO', 'memory')
-  if type(memory) == 'string' then
-    local most = tonumber(string.match(memory, '\nmaxmemory:(%d+)') or 0)
-    if most > 0 and tonumber(string.match(memory, '\nused_memory:(%d+)')) > 0.9 * most then return {'memory_full'} end
-  end
+  if memory_used() > 0.9 then return {'memory_full'} end
 end
 
 local newest = call('XREVRANGE', thread_key(thread, 'events'), '+', '-', 'COUNT', 1)[1]
-call('HSET', job_key(job), 'text', text, 'thread_id', thread, 'thread', name, 'cursor', newest and newest[1] or '0-0')
+call('HSET', job_key(job), 'text', text, 'thread_id', thread, 'thread', name, 'cursor', newest and newest[1] or stored.event or '0-0')
 call('RPUSH', thread_key(thread, 'jobs'), job)
+mark_unsaved(thread, job, not answers and SAVE_BUSY_AFTER_MS)
+if stored.event then call('HSET', thread_key(thread), 'archived', 1) end
 if key ~= '' then
   call('SET', key, job)
   call('HSET', job_key(job), 'key', key)
@@ -129,6 +138,7 @@ for _, part in ipairs({'', ':user:' .. user, ':status:queued', ':roles:' .. role
   call('ZADD', 'dh:v2:jobs' .. part, now, job)
 end
 call('ZREM', 'dh:v2:idle', thread)
+call('ZREM', 'dh:v2:leaving', thread)
 call('HINCRBY', 'dh:v2:counts', 'open', 1)
 head = call('RPUSH', inbox, job) > 1 and call('LINDEX', inbox, 0)
 

@@ -1,6 +1,6 @@
--- Find what is lost or overdue. Every worker calls it each second. ARGV: retention ms, approval ms.
+-- Find what is lost or overdue. Every worker calls it each second. ARGV: approval ms.
 -- include _dropping.lua
-local retention, approval_ms = tonumber(ARGV[1]), tonumber(ARGV[2])
+local approval_ms = tonumber(ARGV[1])
 local AT_ONCE, GRACE_MS = 1000, 2000
 local function count(field) return tonumber(call('HGET', 'dh:v2:counts', field) or 0) end
 local function up_to(key, score, most) return call('ZRANGEBYSCORE', key, '-inf', score, 'LIMIT', 0, most) end
@@ -36,11 +36,4 @@ end
 
 for _, id in ipairs(up_to('dh:v2:approvals', now - approval_ms, AT_ONCE)) do decide(id, '{"verdict":"expired"}') end
 
--- A thread that waits for staff stays, and is listed again when they act.
 drop_leftovers()
-for _, thread in ipairs(up_to('dh:v2:idle', now - retention, AT_ONCE)) do
-  if budget <= 0 then break end
-  call('ZREM', 'dh:v2:idle', thread)
-  local unsettled, hand_off, answered = unpack(call('HMGET', thread_key(thread), 'unsettled', 'hand_off', 'answered'))
-  if tonumber(unsettled or 0) == 0 and (answered or not hand_off) then drop_thread(thread) end
-end

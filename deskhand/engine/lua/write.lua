@@ -4,22 +4,27 @@
 -- Returns nil if the lease is lost, else the news of its job.
 local unit, token, job, number = unpack(ARGV, 1, 4)
 if not holds(unit, token) then return nil end
+
+local function run(name, ...)
+  if name == 'SEND' then return send(...) end
+  if name == 'END_HAND_OFF' then return end_hand_off(...) end
+  if name ~= 'EMIT' then return call(name, ...) end
+  local thread, type, data = ...
+  if type ~= 'token' or call('HEXISTS', job_key(job), 'muted') == 0 then emit(thread, job, type, data) end
+end
+
+-- A slow call changes its job with no change of status, and may outlast it.
+local is_slow_call = string.find(unit, '^tools:')
+local thread = is_slow_call and call('HGET', job_key(job), 'thread_id')
+if is_slow_call and not thread then return nil end
+
 if tonumber(call('HGET', work_key(unit), 'writes') or 0) < tonumber(number) then
   even_if_full()
   call('HSET', work_key(unit), 'writes', number)
-  local at = 5
-  while at <= #ARGV do
-    local length = tonumber(ARGV[at])
-    if ARGV[at + 1] == 'SEND' then
-      send(ARGV[at + 2])
-    elseif ARGV[at + 1] == 'END_HAND_OFF' then
-      end_hand_off(ARGV[at + 2], ARGV[at + 3])
-    elseif ARGV[at + 1] ~= 'EMIT' then
-      call(unpack(ARGV, at + 1, at + length))
-    elseif ARGV[at + 3] ~= 'token' or call('HEXISTS', job_key(job), 'muted') == 0 then
-      emit(ARGV[at + 2], job, ARGV[at + 3], ARGV[at + 4])
-    end
-    at = at + length + 1
+  each_command(5, run)
+  if is_slow_call then
+    mark_unsaved(thread, job)
+    mark_idle(thread)
   end
 end
 return news(job)

@@ -1,0 +1,106 @@
+"""Moving idle threads out of Redis: each is written to SQL, then deleted only if it has not changed meanwhile."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from deskhand.codec import dumps
+from deskhand.engine import keys
+from deskhand.engine.archive import state
+from deskhand.engine.archive.restoring import restore
+from deskhand.engine.archive.rows import from_ms
+from deskhand.engine.archive.saving import AT_ONCE, each_apart
+from deskhand.engine.connection import Connection, Flow, replies_to, together
+from deskhand.engine.scripts import script
+from deskhand.records import drivers
+from deskhand.records.history import tables as t
+from deskhand.records.history.packing import pack_all
+from deskhand.records.history.writing import Outdated, transaction
+
+_RETAKE_MS = 30_000.5
+"""As in `lua/_moving.lua`."""
+
+
+@dataclass(frozen=True)
+class _Idle:
+    id: str
+    since_ms: int
+    state: state.ThreadState
+
+
+def evict_due(redis: Connection, stay_seconds: float, retention_seconds: float) -> tuple[int, bool]:
+    """Move a batch. Return how many threads were stored, and whether it was a full one."""
+    take = script("take_idle", int(1000 * stay_seconds), int(1000 * retention_seconds), AT_ONCE)
+    ((revision, looked_at, *taken),) = redis.run(replies_to(take))
+    kinds = {id.decode(): kind for id, _, kind in taken}
+    for id in (id for id, kind in kinds.items() if kind == b"partial"):
+        restore(redis, id)
+    changed = {id.decode(): since for id, since, kind in taken if kind == b"changed"}
+    idle = redis.run(_read(revision, changed))
+    stored: list[_Idle] = []
+    try:
+        each_apart(idle, lambda some: stored.extend(_store(redis, revision, some)), lambda each: each.id)
+    except Outdated:
+        redis.run(replies_to(*(("ZADD", keys.LEAVING, "XX", 0, each.id) for each in idle)))
+    leaving = [(id, "", "") for id, kind in kinds.items() if kind == b"unchanged"]
+    for each in stored:
+        summary = each.state.summary()
+        leaving.append((each.id, summary.mark(revision), summary.profile))
+    while leaving:
+        (done,) = redis.run(
+            replies_to(script("evict", revision, *(word for each in leaving for word in each)))
+        )
+        del leaving[:done]
+    return len(stored), looked_at == AT_ONCE
+
+
+def _read(revision: int, idle_since: dict[str, int]) -> Flow[list[_Idle]]:
+    """Leave out a thread that got a job while it was read."""
+    states = yield from together(map(state.read, idle_since))
+    (scores,) = (yield [("ZMSCORE", keys.LEAVING, *idle_since)]) if states else [[]]
+    return [
+        _Idle(id, since, read)
+        for (id, since), read, score in zip(idle_since.items(), states, scores, strict=True)
+        if score and float(score) == revision + _RETAKE_MS
+    ]
+
+
+def _store(redis: Connection, revision: int, idle: Sequence[_Idle]) -> list[_Idle]:
+    """Return those whose jobs SQL has too. The others' jobs are saved again."""
+    packed = dict(zip((each.id for each in idle), pack_all([each.state for each in idle]), strict=True))
+    with transaction(revision) as sql:
+        lacking = _lacking_jobs(sql, revision, idle)
+        whole = [each for each in idle if each.id not in lacking]
+        drivers.upsert_rows(sql, t.states, [_row(revision, each, packed[each.id]) for each in whole])
+    redis.run(
+        replies_to(
+            *(("ZADD", keys.UNSAVED, 0, f"{id} {job}") for id, jobs in lacking.items() for job in jobs),
+            *(("ZADD", keys.LEAVING, "XX", revision + 1000, id) for id in lacking),
+        )
+    )
+    return whole
+
+
+def _row(revision: int, idle: _Idle, packed: bytes) -> dict[str, Any]:
+    return {
+        "id": idle.id,
+        "revision": revision,
+        "idle_since": from_ms(idle.since_ms),
+        "summary": dumps(vars(idle.state.summary())),
+        "state": packed,
+    }
+
+
+def _lacking_jobs(sql: sa.Connection, revision: int, idle: Sequence[_Idle]) -> dict[str, set[str]]:
+    """Return the jobs that SQL lacks, by thread, and delete those that an earlier thread of the same name has left."""
+    jobs = t.jobs.c
+    theirs = jobs.thread_id.in_([each.id for each in idle])
+    # As one value, for the reason that `upsert_rows` gives.
+    listed = sa.select(sa.func.aggregate_strings(jobs.id, " ")).where(theirs, jobs.record.is_not(None))
+    stored = set((sql.scalar(listed) or "").split())
+    own = {each.id: {job.decode() for job in each.state.jobs} for each in idle}
+    for stray in stored.difference(*own.values()):
+        sql.execute(sa.delete(t.jobs).where(jobs.id == stray, jobs.revision < revision))
+    return {id: ids - stored for id, ids in own.items() if not ids <= stored}

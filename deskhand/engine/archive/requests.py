@@ -1,0 +1,105 @@
+"""Asking for what is in the archive. A client may know only Redis, so a process that has the database answers.
+
+Requests and replies go to neither the disk nor a replica, and expire. Every request is safe to answer twice.
+"""
+
+import time
+from collections.abc import Iterable
+from secrets import token_hex
+from typing import Any, TypeVar
+
+import ormsgpack
+
+from deskhand.engine import keys
+from deskhand.engine.connection import LONGEST_BLOCK, Flow
+from deskhand.engine.scripts import Command, as_words, script
+from deskhand.errors import Unavailable
+
+T = TypeVar("T")
+
+REQUESTS = f"{keys.PREFIX}archive:requests"
+SERVED = f"{keys.PREFIX}archive:served"
+"""There while some process answers requests."""
+KEPT_MS = 10_000
+_TIMEOUT = 30
+_MOST_RESTORES = 5
+_READS_AT_ONCE = 1000
+
+
+def reply_key(request_id: str) -> str:
+    return f"{keys.PREFIX}archive:reply:{request_id}"
+
+
+def for_the_moment(*commands: Command) -> Command:
+    return script("for_the_moment", *as_words(commands))
+
+
+def ask(what: str, **arguments: Any) -> Flow[Any]:
+    """Return what the function of this name in `answers` does."""
+    id, deadline = token_hex(10), time.monotonic() + _TIMEOUT
+    request = ormsgpack.packb([id, what, arguments])
+    send = for_the_moment(("RPUSH", REQUESTS, request), ("PEXPIRE", REQUESTS, KEPT_MS))
+    receive = ("XREAD", "BLOCK", int(1000 * LONGEST_BLOCK), "STREAMS", reply_key(id), "0")
+    while time.monotonic() < deadline:  # Sent again each time, since whoever took it may have died.
+        _, reply, is_served = yield [send, receive, ("EXISTS", SERVED)]
+        if reply:
+            yield [for_the_moment(("UNLINK", reply_key(id)))]
+            ((_, ((_, (outcome, value)), *_)),) = reply
+            if outcome != b"ok":
+                raise Unavailable(value.decode())
+            return ormsgpack.unpackb(value)
+        if not is_served:
+            raise Unavailable(
+                "This needs the archive, and no worker is running to read it; start one with `deskhand worker`."
+            )
+    raise Unavailable(f"No worker read the archive within {_TIMEOUT} s; run `deskhand doctor`.")
+
+
+def archived_up_to() -> Flow[int | None]:
+    """Return the time in ms after which no archived job was made, or None if nothing was ever archived."""
+    (time,) = yield [("HGET", keys.COUNTS, "archived")]
+    return None if time is None else int(time)
+
+
+def archived_jobs(job_ids: list[str]) -> Flow[dict[str, list[bytes]]]:
+    """Return the fields of those that the archive has. Their threads stay where they are."""
+    ids = [id for id in job_ids if keys.is_job_id(id)]
+    if not ids or (yield from archived_up_to()) is None:
+        return {}
+    return unpacked((yield from ask("jobs", ids=ids)))
+
+
+def unpacked(records: dict[str, bytes]) -> dict[str, list[bytes]]:
+    from deskhand.records.history.packing import unpack_all  # Most clients never need it.
+
+    return dict(zip(records, unpack_all([*records.values()]), strict=True))
+
+
+def on_thread(thread_id: str, command: Command) -> Flow[Any]:
+    """Run a script that returns nil for an archived thread, which is then brought back first."""
+    for _ in range(_MOST_RESTORES):
+        (reply,) = yield [command]
+        if reply is not None:
+            return reply
+        yield from ask("restore", thread_id=thread_id)
+    raise Unavailable("The thread did not come back from the archive; see the workers' log, and try again.")
+
+
+def read_thread(thread_id: str, commands: Iterable[Command]) -> Flow[list[Any]]:
+    """Return the replies to commands that read a thread's keys, or those of its jobs."""
+    commands, replies = list(commands), []
+    for at in range(0, len(commands), _READS_AT_ONCE):
+        words = as_words(commands[at : at + _READS_AT_ONCE])
+        replies += yield from on_thread(thread_id, script("read_thread", thread_id, *words))
+    return replies
+
+
+def within_thread(thread_id: str, flow: Flow[T]) -> Flow[T]:
+    """The same for each batch of a flow that only reads."""
+    replies: Any = None
+    while True:
+        try:
+            batch = flow.send(replies)
+        except StopIteration as end:
+            return end.value  # type: ignore[no-any-return]
+        replies = yield from read_thread(thread_id, batch)

@@ -1,0 +1,121 @@
+"""Copying jobs to SQL as they change. Lists, searches, the audit trail and the desk's own metrics come from there."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from sqlalchemy import update
+
+from deskhand.codec import dumps
+from deskhand.engine import keys
+from deskhand.engine.archive.rows import Rows, TakenJob, TakenThread
+from deskhand.engine.connection import Connection, replies_to
+from deskhand.engine.scripts import script
+from deskhand.errors import DeskhandError
+from deskhand.records import drivers
+from deskhand.records.history import search
+from deskhand.records.history import tables as t
+from deskhand.records.history.packing import pack_all
+from deskhand.records.history.writing import Outdated, transaction
+
+log = logging.getLogger("deskhand.archive")
+T = TypeVar("T")
+
+AT_ONCE = 250
+_SET_ONCE = ("title", "created_at")
+
+
+def save_due(redis: Connection) -> bool:
+    """Save a batch. Return whether it was a full one."""
+    (reply,) = redis.run(replies_to(script("take_unsaved", AT_ONCE)))
+    _save(redis, reply[0], reply[2:])
+    return bool(reply[1] == AT_ONCE)
+
+
+def save_all(
+    redis: Connection, *, thread_ids: Iterable[str] | None = None, seconds: float = float("inf")
+) -> None:
+    """Save what has changed until now, also if it is not yet due or another worker has taken it."""
+    deadline, members = time.monotonic() + seconds, _unsaved(redis)
+    if thread_ids is not None:
+        wanted = {id.encode() for id in thread_ids}
+        members = [each for each in members if each.split()[0] in wanted]
+    while members and time.monotonic() < deadline:
+        (reply,) = redis.run(replies_to(script("take_unsaved", 0, *members[:AT_ONCE])))
+        if _save(redis, reply[0], reply[2:]):
+            del members[: reply[1]]
+
+
+def each_apart(items: Sequence[T], store: Callable[[Sequence[T]], None], name: Callable[[T], str]) -> list[T]:
+    """Store them together, or if that fails for no outage, one by one. Return those that are stored."""
+    try:
+        if items:
+            store(items)
+    except (DeskhandError, Outdated):
+        raise
+    except Exception as error:
+        if drivers.is_outage(error):
+            raise
+        if len(items) > 1:
+            return [stored for item in items for stored in each_apart([item], store, name)]
+        log.exception("Thread %s cannot be archived, and stays in Redis", name(items[0]))
+        return []
+    return list(items)
+
+
+def _unsaved(redis: Connection) -> list[bytes]:
+    cursor, members = None, list[tuple[bytes, bytes]]()
+    while cursor != b"0":
+        ((cursor, page),) = redis.run(replies_to(("ZSCAN", keys.UNSAVED, cursor or 0, "COUNT", 1000)))
+        members += zip(page[1::2], page[::2], strict=True)
+    return [member for _, member in sorted(members)]
+
+
+def _save(redis: Connection, revision: int, taken: list[list[object]]) -> bool:
+    """Return False if they must be taken again."""
+    threads = [TakenThread.of(each) for each in taken]
+    members = [f"{thread.id} {job.id}" for thread in threads for job in thread.jobs]
+    try:
+        saved = each_apart(threads, lambda some: _store(redis, revision, some), lambda thread: thread.id)
+    except Outdated:
+        redis.run(replies_to(*(("ZADD", keys.UNSAVED, "XX", 0, member) for member in members)))
+        return False
+    if saved:
+        redis.run(
+            replies_to(
+                script("saved", revision, *(f"{each.id} {job.id}" for each in saved for job in each.jobs))
+            )
+        )
+    return True
+
+
+def _store(redis: Connection, revision: int, threads: Sequence[TakenThread]) -> None:
+    rows = Rows(revision)
+    for thread in threads:
+        rows.add_thread(thread)
+    ended = [row for row in rows.tables[t.jobs] if row["record"]]
+    for row, packed in zip(ended, pack_all([row["record"] for row in ended]), strict=True):
+        row["record"] = packed
+    with transaction(revision) as sql:
+        drivers.upsert_rows(sql, t.threads, rows.tables[t.threads], keep=_SET_ONCE)
+        for table in (t.jobs, t.calls, t.usage, t.audit):
+            drivers.upsert_rows(sql, table, rows.tables[table])
+        if rows.needed_person:
+            sql.execute(
+                update(t.threads).where(t.threads.c.id.in_(rows.needed_person)).values(needed_person=True)
+            )
+        search.add(sql, rows.said)
+    for job in (job for thread in threads for job in thread.jobs if job.files):
+        _store_files(redis, revision, job)
+
+
+def _store_files(redis: Connection, revision: int, job: TakenJob) -> None:
+    """One at a time, since they may be large. Each is read under the lock, so an old one never replaces a new one."""
+    for name in job.files:
+        with transaction(revision) as sql:
+            (content,) = redis.run(replies_to(("HGET", keys.files(job.id), name)))
+            if content is not None:
+                drivers.upsert_rows(
+                    sql, t.files, [{"job_id": job.id, "name": dumps(name), "content": content}]
+                )

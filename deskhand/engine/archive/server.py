@@ -1,0 +1,98 @@
+"""Answers clients' requests for the archive, on threads of its own."""
+
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from typing import Any, Self
+
+import ormsgpack
+
+from deskhand.engine import fleet, keys
+from deskhand.engine.address import redis_url
+from deskhand.engine.archive.requests import KEPT_MS, REQUESTS, SERVED, for_the_moment, reply_key
+from deskhand.engine.connection import Connection, replies_to
+from deskhand.errors import DeskhandError, Unavailable
+
+log = logging.getLogger("deskhand.archive")
+
+_THREADS = 4
+_SERVED_MS = 4000
+
+
+class ArchiveServer:
+    """Each worker has one. The API and commands have one on `standby`, which answers while no worker lives."""
+
+    def __init__(self, *, standby: bool = False) -> None:
+        self._standby, self._redis = standby, Connection(redis_url(), retry_timeout=5)
+        self._pool = ThreadPoolExecutor(_THREADS, "deskhand-archive")
+        self._in_hand: set[str] = set()
+        self._stopping = threading.Event()
+        self._answers = cache(self._open)
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._keep_serving, name="deskhand-archive-requests", daemon=True).start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._stopping.set()
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+    def _keep_serving(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                self._take_request()
+            except DeskhandError:  # Redis is away, which others report.
+                self._stopping.wait(0.25)
+            except Exception:
+                if not self._stopping.wait(1):
+                    log.exception("Could not take a request for the archive")
+        self._redis.close()
+
+    def _take_request(self) -> None:
+        if self._standby and self._redis.run(fleet.survey(), 0).workers:
+            self._stopping.wait(1)
+            return
+        is_here = for_the_moment(("SET", SERVED, 1, "PX", _SERVED_MS))
+        _, taken = self._redis.run(replies_to(is_here, ("BLPOP", REQUESTS, 1)), 0)
+        if taken and self._stopping.is_set():
+            self._redis.run(
+                replies_to(for_the_moment(("LPUSH", REQUESTS, taken[1]), ("PEXPIRE", REQUESTS, KEPT_MS))), 0
+            )
+        elif taken:
+            id, what, arguments = ormsgpack.unpackb(taken[1])
+            if id not in self._in_hand:
+                self._in_hand.add(id)
+                self._pool.submit(self._answer, id, what, arguments)
+
+    def _answer(self, id: str, what: str, arguments: dict[str, Any]) -> None:
+        reply: tuple[str, bytes | str]
+        try:
+            reply = "ok", ormsgpack.packb(self._answers()[what](self._redis, **arguments))
+        except DeskhandError as error:
+            reply = "error", str(error)
+        except Exception:
+            log.exception("Could not read the archive")
+            reply = "error", "The archive could not be read; see the workers' log, and try again."
+        with suppress(DeskhandError):  # The client asks again.
+            key = reply_key(id)
+            self._redis.run(replies_to(for_the_moment(("XADD", key, "*", *reply), ("PEXPIRE", key, KEPT_MS))))
+        self._in_hand.discard(id)
+
+    def _open(self) -> dict[str, Callable[..., Any]]:
+        # Imported here, because most commands never need the database.
+        from deskhand.engine.archive import answers
+        from deskhand.engine.archive.reconciling import reconcile
+        from deskhand.records.identity import database_id
+
+        if self._standby:
+            (desks,) = self._redis.run(replies_to(("HGET", keys.IDENTITY, "database")))
+            if desks and desks.decode() != database_id():
+                raise Unavailable(
+                    "This needs the archive, and no worker is running to read it; start one, "
+                    "or set DESKHAND_DATABASE_URL to the desk's database."
+                )
+            reconcile(self._redis)
+        return answers.BY_NAME

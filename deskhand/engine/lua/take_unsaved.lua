@@ -1,0 +1,59 @@
+-- Take jobs that SQL lacks. ARGV: how many of those that are due, or else 0 and the members of `unsaved` to take.
+-- Returns the revision, how many members it got through, and then for each thread: its id, graph, roles, status, time
+-- of last activity, first text, whether it is with a person, and its jobs, each as id, fields and files' names.
+-- include _dropped.lua
+-- include _moving.lua
+local MOST_BYTES, MOST_LOOKED_BACK = 4 * 2 ^ 20, 1000
+local members = ARGV[1] == '0' and {unpack(ARGV, 2)} or call('ZRANGEBYSCORE', 'dh:v2:unsaved', '-inf', now, 'LIMIT', 0, ARGV[1])
+if not members[1] then return {0, 0} end
+even_if_full()
+local revision, bytes = next_revision(), 0
+
+local function read_job(job)
+  local files = 'dh:v2:files:' .. job
+  local names = call('HKEYS', files)
+  for _, name in ipairs(names) do call('HSET', job_key(job), 'file:' .. name, call('HSTRLEN', files, name)) end
+  local fields = call('HGETALL', job_key(job))
+  for _, word in ipairs(fields) do bytes = bytes + #word end
+  return {job, fields, names}
+end
+
+-- Passes over the messages that began no job.
+local function last_job(thread)
+  for back = 1, MOST_LOOKED_BACK do
+    local job = call('LINDEX', thread_key(thread, 'jobs'), -back)
+    if not job or call('HEXISTS', job_key(job), 'status') == 1 then return job end
+  end
+end
+
+local function read_thread(thread, last)
+  local graph, holder, hand_off = unpack(call('HMGET', thread_key(thread), 'graph', 'holder', 'hand_off'))
+  local open = call('LINDEX', thread_key(thread, 'inbox'), 0) or table.remove(pending_jobs(thread))
+  local status = not open and (holder or hand_off) and 'handed_off' or call('HGET', job_key(open or last), 'status')
+  local event = call('XREVRANGE', thread_key(thread, 'events'), '+', '-', 'COUNT', 1)[1]
+  local updated = math.max(call('HGET', job_key(last), 'created') or 0, event and string.match(event[1], '^%d+') or 0)
+  local text = call('HGET', job_key(call('LINDEX', thread_key(thread, 'jobs'), 0)), 'text') or ''
+  local with_person = (holder or hand_off) and 1 or 0
+  return {thread, graph, thread_roles(thread), status, updated, string.sub(text, 1, 1000), with_person, {read_job(last)}}
+end
+
+local found, threads = {revision, 0}, {}
+for _, member in ipairs(members) do
+  if bytes > MOST_BYTES then break end
+  found[2] = found[2] + 1
+  local thread, job = string.match(member, '(%S+) (%S+)')
+  local exists = call('EXISTS', job_key(job), thread_key(thread)) == 2 and not is_dropped(job)
+  if exists and not threads[thread] then
+    local last = last_job(thread) or call('LINDEX', thread_key(thread, 'jobs'), 0)
+    threads[thread] = read_thread(thread, last)
+    table.insert(found, threads[thread])
+  end
+  if exists then
+    local jobs = threads[thread][8]
+    if jobs[1][1] ~= job then table.insert(jobs, read_job(job)) end
+    call('ZADD', 'dh:v2:unsaved', 'XX', taken_score(revision), member)
+  else
+    call('ZREM', 'dh:v2:unsaved', member)
+  end
+end
+return found
