@@ -12,7 +12,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, any_, column, func, select, table
 
-from deskhand.records import drivers
+from deskhand.records import drivers, full_text
 from deskhand.records import tables as t
 from deskhand.records.column_types import storable
 
@@ -71,9 +71,8 @@ def in_bulk(connection: Connection) -> Iterator[None]:
 
 
 def purge(connection: Connection) -> None:
-    """Erase the terms of deleted tickets, which FTS5 only marks. PostgreSQL's vacuum removes them itself."""
-    if connection.dialect.name == "sqlite":
-        connection.exec_driver_sql(f"INSERT INTO {_FTS} ({_FTS}) VALUES ('optimize')")
+    """Erase the terms of deleted tickets."""
+    full_text.purge(connection, _FTS)
 
 
 def may_mention(connection: Connection, words: list[str]) -> list[ColumnElement[bool]]:
@@ -84,11 +83,10 @@ def may_mention(connection: Connection, words: list[str]) -> list[ColumnElement[
         wanted |= whole or dict.fromkeys(found, True)
     if not wanted:
         return []
+    query = full_text.all_of(connection, wanted)
     if connection.dialect.name == "sqlite":
-        query = " AND ".join(f'"{term}"*' if is_prefix else f'"{term}"' for term, is_prefix in wanted.items())
         matches = column(_FTS).match(f"({query}) OR {_MATCH_ALL}")
         return [t.tickets.c.id.in_(select(column("rowid")).select_from(table(_FTS)).where(matches))]
-    query = " & ".join(f"'{term}':*" if is_prefix else f"'{term}'" for term, is_prefix in wanted.items())
     matches = t.ticket_terms.c.terms.bool_op("@@")(f"({query}) | {_MATCH_ALL}")
     # As an array, since with IN the planner may walk through every ticket in the hope of an early match.
     return [t.tickets.c.id == any_(func.array(select(t.ticket_terms.c.id).where(matches).scalar_subquery()))]

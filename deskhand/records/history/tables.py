@@ -2,7 +2,10 @@
 
 `owner` is the digest of a user's name, which unlike the name can be stored exactly. `roles` is a sorted JSON list.
 `revision` orders the copies that workers take from Redis, so that a slow one never overwrites a later one.
+The long indexes serve the lists, as `listing` explains.
 """
+
+from typing import Any
 
 from sqlalchemy import (
     BigInteger,
@@ -17,6 +20,7 @@ from sqlalchemy import (
     Table,
     Text,
     false,
+    text,
 )
 
 from deskhand.records.column_types import FreeText, UtcTime
@@ -41,7 +45,22 @@ threads = Table(
     Column("needed_person", Boolean, nullable=False, server_default=false()),
     Column("created_at", UtcTime, nullable=False),
     Column("updated_at", UtcTime, nullable=False, index=True),
-    Index(None, "owner", "updated_at"),
+    Index(None, "roles", "graph", "updated_at", "id"),
+    Index(None, "owner", "roles", "graph", "updated_at", "id"),
+)
+
+# What finds a thread in a search. The migration adds the full-text index, and the triggers that it needs.
+thread_terms = Table(
+    "deskhand_thread_terms",
+    metadata,
+    # FTS5 knows a row by a number.
+    Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("thread_id", Text, ForeignKey(threads.c.id, ondelete="CASCADE"), nullable=False, unique=True),
+    # On PostgreSQL alone: the day of the thread's `updated_at`, and terms for its owner, roles and graph.
+    Column("day", Integer),
+    Column("labels", Text),
+    # Each with a space before it.
+    Column("terms", Text, nullable=False),
 )
 
 # All of a thread but its jobs, as it last left Redis.
@@ -54,6 +73,9 @@ states = Table(
     Column("summary", Text, nullable=False),
     Column("state", LargeBinary, nullable=False),
 )
+
+LISTED = "status IS NOT NULL AND record IS NOT NULL"
+_IF_LISTED: dict[str, Any] = {"sqlite_where": text(LISTED), "postgresql_where": text(LISTED)}
 
 # A message that began no job, such as a reply by staff or a confirmation, has a row with no status.
 jobs = Table(
@@ -73,8 +95,8 @@ jobs = Table(
     # Its hash in Redis, packed. Empty while the job is open.
     Column("record", LargeBinary),
     Index(None, "created_at", "id"),
-    Index(None, "owner", "created_at"),
-    Index(None, "status", "created_at"),
+    Index(None, "roles", "graph", "status", "created_at", "id", **_IF_LISTED),
+    Index(None, "owner", "roles", "graph", "status", "created_at", "id", **_IF_LISTED),
 )
 
 _JOB_ID = Text().with_variant(Text(collation="C"), "postgresql")
@@ -91,7 +113,23 @@ calls = Table(
     Column("seconds", Float),
     # The job's.
     Column("created_at", UtcTime, nullable=False),
-    Index(None, "tool", "created_at"),
+    Index(None, "created_at"),
+)
+
+# The tools that each job ran, with all that a list of jobs filters by. Triggers on jobs and calls fill it.
+job_tools = Table(
+    "deskhand_job_tools",
+    metadata,
+    Column("id", _JOB_ID, ForeignKey(jobs.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("tool", FreeText, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("roles", Text, nullable=False),
+    Column("graph", FreeText, nullable=False),
+    # '' until the job has a status and a record.
+    Column("status", Text, nullable=False),
+    Column("created_at", UtcTime, nullable=False),
+    Index(None, "tool", "roles", "graph", "status", "created_at", "id"),
+    Index(None, "owner", "tool", "roles", "graph", "status", "created_at", "id"),
 )
 
 usage = Table(
@@ -121,7 +159,7 @@ audit = Table(
     metadata,
     Column("id", Text().with_variant(Text(collation="C"), "postgresql"), primary_key=True),
     Column("revision", BigInteger, nullable=False),
-    Column("owner", Text, nullable=False, index=True),
+    Column("owner", Text, nullable=False),
     Column("user_id", FreeText, nullable=False),
     Column("roles", Text, nullable=False),
     Column("thread", FreeText),
@@ -140,6 +178,8 @@ audit = Table(
     Column("decided_at", UtcTime),
     Column("ended_at", UtcTime),
     Index(None, "created_at", "id"),
+    Index(None, "roles", "tool", "created_at", "id"),
+    Index(None, "owner", "roles", "tool", "created_at", "id"),
 )
 
 # One row. Copies up to this revision were taken before a person was forgotten, and are refused.

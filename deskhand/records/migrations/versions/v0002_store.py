@@ -11,6 +11,54 @@ down_revision = "0001"
 
 TIME = sa.DateTime(timezone=True)
 ORDERED = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+LISTED = sa.text("status IS NOT NULL AND record IS NOT NULL")
+
+FTS_ADD = "INSERT INTO deskhand_thread_fts (rowid, terms) VALUES (new.number, new.terms);"
+FTS_DROP = """
+    INSERT INTO deskhand_thread_fts (deskhand_thread_fts, rowid, terms) VALUES ('delete', old.number, old.terms);
+"""
+FTS = """
+    CREATE VIRTUAL TABLE deskhand_thread_fts USING fts5(
+        terms, content=deskhand_thread_terms, content_rowid=number,
+        tokenize="ascii tokenchars '_'", detail=none, columnsize=0
+    )
+"""
+GIN = [
+    """CREATE FUNCTION deskhand_day(moment timestamptz) RETURNS integer LANGUAGE sql IMMUTABLE
+    AS $$ SELECT (moment AT TIME ZONE 'UTC')::date - date '1970-01-01' $$""",
+    """CREATE FUNCTION deskhand_label(value text) RETURNS text LANGUAGE sql STABLE
+    AS $$ SELECT '=' || left(encode(sha256(convert_to(value, 'UTF8')), 'hex'), 10) $$""",
+    """CREATE FUNCTION deskhand_by_day(day integer, terms text) RETURNS tsvector LANGUAGE sql IMMUTABLE
+    AS $$ SELECT array_to_tsvector(string_to_array(day::text || replace(terms, ' ', ' ' || day::text), ' ')) $$""",
+    # A search reads the pending list once for each day, so it is kept short.
+    """CREATE INDEX deskhand_thread_fts ON deskhand_thread_terms USING gin (deskhand_by_day(day, labels || terms))
+    WITH (gin_pending_list_limit = 256)""",
+    "ALTER INDEX deskhand_thread_fts ALTER COLUMN 1 SET STATISTICS 0",
+]
+THREAD_MOVED = """
+    (deskhand_day(old.updated_at), old.owner, old.roles, old.graph)
+    <> (deskhand_day(new.updated_at), new.owner, new.roles, new.graph)
+"""
+MOVE_TERMS = """
+    UPDATE deskhand_thread_terms SET day = deskhand_day(new.updated_at),
+        labels = deskhand_label(new.owner) || ' ' || deskhand_label(new.roles || new.graph)
+    WHERE thread_id = new.id;
+"""
+ADD_JOB_TOOL = """
+    INSERT INTO deskhand_job_tools (id, tool, owner, roles, graph, status, created_at)
+    SELECT id, new.tool, owner, roles, graph,
+        CASE WHEN record IS NULL THEN '' ELSE coalesce(status, '') END, created_at
+    FROM deskhand_jobs WHERE id = new.job_id ON CONFLICT DO NOTHING;
+"""
+JOB_CHANGED = """
+    (old.owner, old.roles, old.graph, coalesce(old.status, ''), old.record IS NULL, old.created_at)
+    <> (new.owner, new.roles, new.graph, coalesce(new.status, ''), new.record IS NULL, new.created_at)
+"""
+UPDATE_JOB_TOOLS = """
+    UPDATE deskhand_job_tools SET owner = new.owner, roles = new.roles, graph = new.graph,
+        status = CASE WHEN new.record IS NULL THEN '' ELSE coalesce(new.status, '') END, created_at = new.created_at
+    WHERE id = new.id;
+"""
 
 
 def upgrade() -> None:
@@ -34,7 +82,9 @@ def upgrade() -> None:
     )
     op.create_index("deskhand_store_expires_at_ix", "deskhand_store", ["expires_at"])
     _create_threads()
+    _create_search()
     _create_jobs()
+    _create_job_tools()
     _create_audit()
     op.bulk_insert(
         _create("deskhand_history_fence", {"revision": sa.BigInteger}, key=["revision"]), [{"revision": 0}]
@@ -48,7 +98,11 @@ def _create_threads() -> None:
         | dict.fromkeys(["owner", "user_id", "name", "graph", "roles", "title", "status"], sa.Text)
         | {"created_at": TIME, "updated_at": TIME},
         sa.Column("needed_person", sa.Boolean, nullable=False, server_default=sa.false()),
-        indexes=[["updated_at"], ["owner", "updated_at"]],
+        indexes=[
+            ["updated_at"],
+            ["roles", "graph", "updated_at", "id"],
+            ["owner", "roles", "graph", "updated_at", "id"],
+        ],
     )
     _create(
         "deskhand_thread_states",
@@ -64,6 +118,29 @@ def _create_threads() -> None:
     )
 
 
+def _create_search() -> None:
+    table = "deskhand_thread_terms"
+    _create(
+        table,
+        {"thread_id": sa.Text},
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer, "sqlite")),
+        sa.Column("day", sa.Integer),
+        sa.Column("labels", sa.Text),
+        sa.Column("terms", sa.Text, nullable=False),
+        sa.UniqueConstraint("thread_id", name=f"{table}_thread_id_uq"),
+        key=["number"],
+        belongs_to=("thread_id", "deskhand_threads"),
+    )
+    if op.get_bind().dialect.name == "sqlite":
+        op.execute(FTS)
+        for event, body in {"insert": FTS_ADD, "delete": FTS_DROP, "update": FTS_DROP + FTS_ADD}.items():
+            _create_trigger(table, event, "true", body)
+    else:
+        for statement in GIN:
+            op.execute(statement)
+        _create_trigger("deskhand_threads", "update", THREAD_MOVED, MOVE_TERMS)
+
+
 def _create_jobs() -> None:
     of_job = ("job_id", "deskhand_jobs")
     _create(
@@ -74,21 +151,19 @@ def _create_jobs() -> None:
         sa.Column("ended_at", TIME),
         sa.Column("record", sa.LargeBinary),
         belongs_to=("thread_id", "deskhand_threads"),
-        indexes=[
-            ["thread_id"],
-            ["key"],
-            ["created_at", "id"],
-            ["owner", "created_at"],
-            ["status", "created_at"],
-        ],
+        indexes=[["thread_id"], ["key"], ["created_at", "id"]],
     )
+    listed = ["roles", "graph", "status", "created_at", "id"]
+    for columns in (listed, ["owner", *listed]):
+        name = f"deskhand_jobs_{columns[0]}_ix"
+        op.create_index(name, "deskhand_jobs", columns, sqlite_where=LISTED, postgresql_where=LISTED)
     _create(
         "deskhand_calls",
         {"id": sa.Text, "revision": sa.BigInteger, "job_id": ORDERED, "created_at": TIME}
         | dict.fromkeys(["tool", "status"], sa.Text),
         sa.Column("seconds", sa.Float),
         belongs_to=of_job,
-        indexes=[["job_id"], ["tool", "created_at"]],
+        indexes=[["job_id"], ["created_at"]],
     )
     _create(
         "deskhand_usage",
@@ -105,6 +180,21 @@ def _create_jobs() -> None:
     )
 
 
+def _create_job_tools() -> None:
+    listed = ["tool", "roles", "graph", "status", "created_at", "id"]
+    _create(
+        "deskhand_job_tools",
+        {"id": ORDERED, "created_at": TIME}
+        | dict.fromkeys(["tool", "owner", "roles", "graph", "status"], sa.Text),
+        key=["id", "tool"],
+        belongs_to=("id", "deskhand_jobs"),
+        indexes=[listed, ["owner", *listed]],
+    )
+    for event in ("insert", "update"):
+        _create_trigger("deskhand_calls", event, "new.seconds IS NOT NULL", ADD_JOB_TOOL)
+    _create_trigger("deskhand_jobs", "update", JOB_CHANGED, UPDATE_JOB_TOOLS)
+
+
 def _create_audit() -> None:
     optional = ("thread", "approver", "verdict", "decided_by", "settled_by", "details", "rules")
     _create(
@@ -114,8 +204,24 @@ def _create_audit() -> None:
         *(sa.Column(name, sa.Text) for name in optional),
         sa.Column("decided_at", TIME),
         sa.Column("ended_at", TIME),
-        indexes=[["owner"], ["created_at", "id"]],
+        indexes=[
+            ["created_at", "id"],
+            ["roles", "tool", "created_at", "id"],
+            ["owner", "roles", "tool", "created_at", "id"],
+        ],
     )
+
+
+def _create_trigger(table: str, event: str, condition: str, body: str) -> None:
+    name = f"{table}_{event}"
+    head = f"CREATE TRIGGER {name} AFTER {event} ON {table} FOR EACH ROW WHEN ({condition})"
+    if op.get_bind().dialect.name == "sqlite":
+        op.execute(f"{head} BEGIN {body} END")
+    else:
+        op.execute(
+            f"CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {body} RETURN NULL; END $$"
+        )
+        op.execute(f"{head} EXECUTE FUNCTION {name}()")
 
 
 def _create(
