@@ -122,13 +122,13 @@ def backlog(desk, jobs=20_000):
     started = time.monotonic()
     desk.start_worker()
     wait_for(lambda: db.hget(keys.COUNTS, "open") == "0", 1800)
-    seconds, tasks = time.monotonic() - started, int(db.hget(keys.COUNTS, "sent:jobs"))
+    seconds, tasks = time.monotonic() - started, int(db.hget(keys.COUNTS, "wake_ups"))
     done = sum(job.result().status == "done" for job in queued)
     print(f"  {done:,} of {jobs:,} jobs done {seconds:.0f} s after the worker began: {jobs / seconds:.0f}/s")
-    print(f"  {tasks:,} Celery tasks sent, {len(desk.model.requests):,} model calls")
+    print(f"  {tasks:,} wake-ups sent, {len(desk.model.requests):,} model calls")
     print(f"  Redis holds {db.info('memory')['used_memory'] / jobs / 1000:.1f} kB a job")
     yield "every job done", done == jobs
-    yield "under 1% of tasks repeated", tasks < jobs * 1.01
+    yield "under 1% of model calls repeated", len(desk.model.requests) < jobs * 1.01
 
 
 def outage(desk, jobs=200, seconds=60):

@@ -15,6 +15,7 @@ Status = Literal[
     "failed",
     "cancelled",
 ]
+Priority = Literal["low", "normal", "high"]
 ENDED = frozenset({"done", "handed_off", "failed", "cancelled"})
 AT_REST = ENDED | {"needs_approval", "needs_input"}
 

@@ -48,10 +48,11 @@ def retry(job_id: str) -> Flow[Handle]:
         )
     # The user may have asked again meanwhile.
     asked["covers"] = [*request.covers, *(ids[ids.index(job_id) :] if job_id in ids else ())]
+    priority = row.get("priority", "normal")
     if not is_message:  # With no input, a job takes up the step that failed, and is answered from its ledger.
-        return (yield from enqueue(asked, thread=request.thread, key=key))
+        return (yield from enqueue(asked, thread=request.thread, key=key, priority=priority))
     if any(each.task and each.write and job.call(each).status == "ok" for each in job.entries.values()):
         raise Conflict(
             f"A node of the project's has written in job {job_id}, and a retry would run it again."
         )
-    return (yield from enqueue(asked, text=request.text, thread=request.thread, key=key))
+    return (yield from enqueue(asked, text=request.text, thread=request.thread, key=key, priority=priority))

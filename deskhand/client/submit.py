@@ -1,7 +1,7 @@
 """The flows that start a job or answer one. Whatever goes to the desk is masked here, before it reaches Redis."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, get_args
 
 from deskhand.engine import fleet
 from deskhand.engine.checks import MAX_INPUT_BYTES, json_object, json_value, name, role_names, sentence
@@ -11,6 +11,7 @@ from deskhand.engine.queue import SYSTEM_USER, answer_interrupt, enqueue
 from deskhand.engine.vaults import hidden
 from deskhand.errors import Forbidden, InvalidInput, Unavailable, suggest
 from deskhand.language import opens_with_yes, plain_answer
+from deskhand.results import Priority
 from deskhand.toolcalls.ledger import ANONYMOUS, DESK_GRAPH, EVERY_ROLE
 
 
@@ -26,6 +27,7 @@ def submit(
     agent: str | None = None,
     key: str | None = None,
     data: Mapping[str, Any] | None = None,
+    priority: Priority = "normal",
 ) -> Flow[Handle]:
     """Send a message to the desk or to a graph that has `messages`, or `input` to any graph.
 
@@ -46,6 +48,8 @@ def submit(
     context = None if context is None else json_object("context", context)
     thread = None if thread is None else name("thread", thread)
     key = None if key is None else name("key", key)
+    if name("priority", priority) not in get_args(Priority):
+        raise InvalidInput(f"There is no priority {priority!r}. {suggest(priority, get_args(Priority))}")
     if agent is not None:
         request["agent"] = name("agent", agent)
         yield from _check_agent(graph, agent, held)
@@ -71,6 +75,7 @@ def submit(
             key=key,
             confirmation=confirmation,
             sealed=sealed,
+            priority=priority,
         )
     )
 

@@ -71,7 +71,11 @@ def graphs() -> Flow[dict[str, dict[str, Any]]]:
 
 
 def leave(worker: str) -> Flow[None]:
-    yield [("ZREM", keys.WORKERS, worker), ("HDEL", keys.ROOM, worker)]
+    yield [
+        ("ZREM", keys.WORKERS, worker),
+        ("HDEL", keys.ROOM, worker),
+        ("DEL", f"{keys.PREFIX}claim:{worker}"),
+    ]
 
 
 def sweep(retention_seconds: float, approval_seconds: float) -> Flow[None]:

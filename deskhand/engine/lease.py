@@ -4,9 +4,10 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
+from deskhand.codec import dumps
 from deskhand.engine.connection import AsyncConnection, Flow, replies_to
 from deskhand.engine.record import JobRecord, pairs
 from deskhand.engine.scripts import Command, script
@@ -14,6 +15,8 @@ from deskhand.privacy.vault import new_key
 
 log = logging.getLogger("deskhand.worker")
 
+MOST_CLAIMED = 16
+"""Units in one claim."""
 _GATHER_SECONDS = 0.02
 _LETTING_GO = ("finish", "pause", "hand_back", "pass_on")
 
@@ -122,13 +125,45 @@ class Lease:
             log.error("A commit of job %s failed", self.job_id, exc_info=error)
 
 
-class Suspect(Exception):
-    """The unit has crashed more often than the claim allows."""
+class Line(NamedTuple):
+    """Where a unit stood: with the others of its queue, priority and user. See `lua/_queue.lua`."""
+
+    name: str
+    queue: str
+    priority: str
+    """`suspect` for a unit that has crashed twice or more."""
+
+
+@dataclass(frozen=True)
+class QueueRoom:
+    """How many more units of one queue a worker would take."""
+
+    name: str
+    free: int
+    bulk: int
+    """After this many of any kind, it takes no bulk unit."""
+    low: int
+    """Of low priority, even so."""
+    suspects: int
+    woken: int | None
+    """If a wake-up has come, how often it was passed on."""
+
+
+@dataclass(frozen=True)
+class Room:
+    """The same for all queues together."""
+
+    free: int
+    bulk: int
+    queues: list[QueueRoom]
+    lines: list[str]
+    """Those of which it holds a unit, so that another would be bulk. They matter only once `bulk` runs out."""
 
 
 @dataclass(frozen=True)
 class Claim:
     lease: Lease
+    line: Line
     job: JobRecord
     thread: dict[str, str]
     crashes: int
@@ -139,27 +174,30 @@ class Claim:
     failing_models: list[str]
 
 
-async def claim(connection: AsyncConnection, unit: str, most_crashes: int) -> Claim | None:
-    """Take the unit, unless it is done or another worker holds it."""
-    token = uuid4().hex
-    (reply,) = await connection.run(replies_to(script("claim", unit, token, most_crashes, new_key())))
-    if reply is None:
-        return None
-    if reply == 0:
-        raise Suspect(unit)
-    job_id, crashes, resumed, job, thread, vault_key, has_checkpoints, failing = reply
-    lease = Lease(connection, unit, token, job_id.decode())
-    record = JobRecord(lease.job_id, job)
-    return Claim(
-        lease,
-        record,
-        pairs(thread),
-        crashes,
-        bool(resumed),
-        vault_key,
-        bool(has_checkpoints),
-        [each.decode() for each in failing],
+async def claim(
+    connection: AsyncConnection, worker: str, version: str, room: Room
+) -> tuple[list[Claim], bool]:
+    """Take the units whose turn it is. Also return whether more may be had at once."""
+    token, wanted = uuid4().hex, dumps(vars(room) | {"queues": [vars(each) for each in room.queues]})
+    ((has_more, vault_key, failing, *units),) = await connection.run(
+        replies_to(script("claim", worker, version, token, new_key(), MOST_CLAIMED, wanted))
     )
+    claims, models = [], [each.decode() for each in failing]
+    for unit, line, job_id, crashes, resumed, job, thread, has_checkpoints in units:
+        lease = Lease(connection, unit.decode(), token, job_id.decode())
+        try:
+            record, fields = JobRecord(lease.job_id, job), pairs(thread)
+        except Exception:  # The others of this claim are not to blame.
+            log.exception("Job %s cannot be read, and will be sent again", lease.job_id)
+            continue
+        queue, priority, _ = line.decode().split(":", 2)
+        stood = Line(line.decode(), queue, priority)
+        claims.append(
+            Claim(
+                lease, stood, record, fields, crashes, bool(resumed), vault_key, bool(has_checkpoints), models
+            )
+        )
+    return claims, bool(has_more)
 
 
 def renew(

@@ -25,6 +25,7 @@ def enqueue(
     key: str | None = None,
     confirmation: dict[str, str] | None = None,
     sealed: Sequence[str] = (),
+    priority: str = "normal",
 ) -> Flow[Handle]:
     """Accept a job. If its text answers what the thread's running job has asked, return that job.
 
@@ -40,7 +41,7 @@ def enqueue(
             dumps(request),
             "" if key is None else keys.submit_key(user, key),
             "" if confirmation is None else dumps(confirmation),
-            *(dumps(text), keys.user_id(user), dumps(request["roles"]), *sealed),
+            *(dumps(text), keys.user_id(user), dumps(request["roles"]), priority, *sealed),
         )
     ]
     outcome, *details = (part.decode() for part in reply)

@@ -130,7 +130,7 @@ def _job_changes(job_id: str, row: dict[str, str], state: dict[str, Any]) -> dic
 
 def _park(pipe: Any, thread: str, open_ids: list[str], row: dict[str, str], last_event: bytes) -> None:
     """Let the conversation go on, if its first open job waits for a call."""
-    job_id, unit = open_ids[0], f"{keys.JOB_QUEUE}:{thread}"
+    job_id = open_ids[0]
     entries = sorted(
         (Entry(**json.loads(each)) for each in prefixed(row, "call:").values()), key=attrgetter("order")
     )
@@ -144,9 +144,8 @@ def _park(pipe: Any, thread: str, open_ids: list[str], row: dict[str, str], last
     if approvers:
         pipe.hset(keys.job(job_id), "shown", last_event)
     pipe.lpop(keys.thread(thread, "inbox"))
-    if len(open_ids) > 1:  # As a task that was lost, which the first worker's sweep sends.
-        pipe.hset(f"{keys.PREFIX}work:{unit}", mapping={"crashes": 0, "sent": int(1000 * time.time())})
-        pipe.zadd(f"{keys.PREFIX}queued:{keys.JOB_QUEUE}", {unit: 0})
+    if len(open_ids) > 1:
+        pipe.eval(source("wake"), 0, thread)
 
 
 def _rename_asides(pipe: Any, thread: str, fields: dict[str, str], told: int) -> None:

@@ -1,4 +1,4 @@
-"""The worker: Celery hands units of work to one event loop, which runs the graph under a lease."""
+"""The worker: Celery wakes one event loop, which claims units of work and runs each under a lease."""
 
 from deskhand.worker.app import create_app
 

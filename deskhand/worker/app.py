@@ -1,4 +1,4 @@
-"""The Celery app. Its one task only says "this unit has work": Redis holds the truth."""
+"""The Celery app. Its one task only says "look for work": Redis holds the truth."""
 
 import atexit
 import logging
@@ -6,7 +6,6 @@ import multiprocessing
 import os
 import signal
 import sys
-from concurrent.futures import Future
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -39,7 +38,7 @@ def create_app(root: Path) -> Any:
         task_ignore_result=True,
         worker_pool=Pool,
         worker_concurrency=settings().concurrency,
-        # Together: a worker takes a task only when it has room to run it.
+        # Together: a worker takes a task of the project's only when it has room to run it.
         task_acks_late=True,
         worker_prefetch_multiplier=1,
         worker_cancel_long_running_tasks_on_connection_loss=False,
@@ -48,7 +47,7 @@ def create_app(root: Path) -> Any:
         broker_channel_error_retry=True,  # Such as READONLY and BUSY.
         broker_transport_options={
             "global_keyprefix": keys.CELERY_PREFIX,
-            # The sweeper re-sends lost tasks within seconds. Celery's own record of them would cost two
+            # A lost wake-up costs a second at most. Celery's own record of them would cost two
             # syncs to disk a task, and repeat every task that outlasts its visibility timeout.
             "ack_emulation": False,
             "priority_steps": [0],
@@ -67,18 +66,17 @@ def create_app(root: Path) -> Any:
                     raise ConfigError(
                         "Deskhand's workers have their own pool; leave out Celery's --pool option."
                     )
-                app.slots = Slots(worker, list(app.amqp.queues.consume_from))
-                app.runner = Runner(root, app.slots, _restart)
+                slots = Slots(worker.concurrency, list(app.amqp.queues.consume_from))
+                app.runner = Runner(root, slots, _restart)
             except DeskhandError as error:
                 sys.exit(str(error))
+            signals.worker_shutting_down.connect(lambda **_: app.runner.take_no_more(), weak=False)
             # Not a step's `stop`, which may come before the pool has drained and the leases are let go.
             signals.worker_shutdown.connect(lambda **_: app.runner.stop(), weak=False)
 
     @app.task(name=TASK, shared=False)  # type: ignore[untyped-decorator]
-    def work(unit: str) -> Future[None]:
-        running: Future[None] = app.runner.start(unit)
-        app.slots.occupy(unit, running)
-        return running
+    def wake(queue: str, passes: int) -> None:
+        app.runner.wake(queue, passes)
 
     signals.worker_init.connect(_take_threads_as_ours)
     app.steps["worker"].add(StartRunner)

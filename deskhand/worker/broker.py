@@ -57,7 +57,7 @@ def _transport(server: Server) -> Any:
     class Channel(base.Channel):  # type: ignore[misc]
         connection_class = server.options["connection_class"]
         master_name, sentinel_kwargs = server.service, server.sentinel_options
-        # The sweeper does this. Kombu would also try when Redis has gone, and leave a dump in /tmp.
+        # No wake-up needs restoring. Kombu would try even when Redis has gone, and leave a dump in /tmp.
         do_restore = False
 
         def _connparams(self, asynchronous: bool = False) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from deskhand.engine.connection import SharedConnection
 from deskhand.engine.graphs.fenced_store import FencedStore
 from deskhand.engine.graphs.graph import Graph
 from deskhand.engine.graphs.job import STOPPED
-from deskhand.engine.lease import Claim, Lease, LeaseLost, Suspect, claim
+from deskhand.engine.lease import Claim, Lease, LeaseLost
 from deskhand.engine.leased_job import LeasedJob
 from deskhand.engine.leased_run import LeasedRun
 from deskhand.project import load_project
@@ -37,6 +37,7 @@ from deskhand.worker.collector import Collector
 from deskhand.worker.heartbeat import Heartbeat
 from deskhand.worker.late_tickets import run_opening
 from deskhand.worker.own_jobs import run_forgetting, run_resolving
+from deskhand.worker.puller import Puller
 from deskhand.worker.slots import Slots
 from deskhand.worker.spans import Spans
 from deskhand.worker.webhooks import Webhooks
@@ -45,11 +46,8 @@ from deskhand.worker.work import run_job, run_slow_call
 log = logging.getLogger("deskhand.worker")
 T = TypeVar("T")
 
-SUSPECT_CRASHES = 2
-"""Isolate suspected poison jobs: from here on, a worker runs only one such unit at a time."""
 MAX_CRASHES = 4
 MAX_ABANDONED = 32
-_ANY = 2**31
 _PASS_ON_SECONDS = 0.2
 """Or work that no worker can take yet would go round and round."""
 
@@ -67,13 +65,12 @@ class Runner:
         self._webhooks, self._spans = Webhooks(self._connection), Spans() if settings().otel else None
         self._held: dict[Lease, asyncio.Task[None]] = {}
         self._collector = Collector()
-        self._suspects: set[str] = set()
-        self._alone = {queue: asyncio.Lock() for queue in slots.queues}
         self._loop = uvloop.new_event_loop()
         threading.Thread(target=self._loop.run_forever, name="deskhand-engine", daemon=True).start()
         description = describe(self._project, self._graphs, self._webhooks.targets, slots.queues)
-        self._abilities = set(description.abilities)
+        self._abilities, self._version = set(description.abilities), description.id
         name = fleet.worker_name(f"{socket.gethostname()}:{os.getpid()}", slots.queues)
+        self._puller = Puller(self._connection, name, self._version, slots, self._hold)
         self._heartbeat = Heartbeat(
             name, description, identity, self._in_hand, self._loop.call_soon_threadsafe, self._hear
         )
@@ -84,9 +81,21 @@ class Runner:
         Tool.guarded = True
         self._collector.start()
 
-    def start(self, unit: str) -> Future[None]:
-        """Run the unit until it ends or waits. Celery's consumer calls this."""
-        return asyncio.run_coroutine_threadsafe(self._work(unit), self._loop)
+    def start(self) -> None:
+        """Begin to take work."""
+        self._loop.call_soon_threadsafe(self._puller.start)
+
+    def wake(self, queue: str, passes: int) -> None:
+        """Look for work now. Celery's consumer calls this."""
+        self._loop.call_soon_threadsafe(self._puller.wake, queue, passes)
+
+    def take_no_more(self) -> None:
+        """Safe to call from a signal's handler."""
+        self._slots.is_closed = True
+
+    def drain(self) -> None:
+        """Take no more, and wait until each unit in hand has ended or waits."""
+        self._await(self._puller.drain())
 
     def stop(self) -> None:
         """Sign off. What a cold shutdown leaves unfinished goes on elsewhere, when its lease ends."""
@@ -96,6 +105,7 @@ class Runner:
             self._spans.flush()
 
     async def _stop(self) -> None:
+        self.take_no_more()
         for task in asyncio.all_tasks() - {asyncio.current_task()}:
             task.cancel()
         await asyncio.sleep(0)
@@ -103,22 +113,7 @@ class Runner:
     def _await(self, work: Coroutine[Any, Any, T]) -> T:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
-    async def _work(self, unit: str) -> None:
-        try:
-            await self._hold(await claim(self._connection, unit, SUSPECT_CRASHES - 1))
-        except Suspect:
-            if unit in self._suspects:  # The sweeper sends it again while it waits here.
-                return
-            self._suspects.add(unit)
-            try:
-                async with self._alone[unit.partition(":")[0]]:
-                    await self._hold(await claim(self._connection, unit, _ANY))
-            finally:
-                self._suspects.discard(unit)
-
-    async def _hold(self, claimed: Claim | None) -> None:
-        if claimed is None:
-            return
+    async def _hold(self, claimed: Claim) -> None:
         logs.job_id.set(claimed.lease.job_id)
         task = self._held[claimed.lease] = asyncio.create_task(self._run(claimed))
         try:
@@ -135,7 +130,7 @@ class Runner:
         queue, _, id = claimed.lease.unit.partition(":")
         if await self._is_for_another_worker(claimed, queue):
             await asyncio.sleep(_PASS_ON_SECONDS)
-            await claimed.lease.change("pass_on", int(claimed.resumed))
+            await claimed.lease.change("pass_on", int(claimed.resumed), self._version)
             return
         kind = LeasedRun if queue == keys.TOOL_QUEUE or not request.graph else LeasedJob
         run = kind(claimed, self._project.expand(request.roles), self._tools)
@@ -172,8 +167,7 @@ class Runner:
         return (await self._connection.run(versions.read())).has_better(queue, needs, lacking)
 
     def _in_hand(self) -> tuple[list[str], list[Lease]]:
-        leases = list(self._held.copy())
-        return self._slots.room(len(leases)), leases
+        return self._slots.advertised(), list(self._held.copy())
 
     def _hear(self, news: dict[Lease, bytes | None]) -> None:
         for lease, heard in news.items():
@@ -181,6 +175,7 @@ class Runner:
                 lease.heard(heard)
             elif not lease.is_ending and (task := self._held.get(lease)):
                 task.cancel()
+        self._puller.look()  # A wake-up may have been lost.
         if len(abandoned) > MAX_ABANDONED:
             self._on_clogged()
 

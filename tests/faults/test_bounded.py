@@ -69,9 +69,9 @@ def test_forgetting_takes_many_scripts_and_leaves_nothing(own_desk):
     with closing(Connection(desk.redis.url)) as connection:
         (kept,) = seed(connection, "bo", ["own"])
         seed(connection, "ada", ["long"] * 1500 + ["longer"] * 2100 + [f"t{n}" for n in range(1000)])
-        db.delete("dh:v2:celery:jobs", "dh:v2:queued:jobs", *db.keys("dh:v2:work:*"))
         seed(connection, "ada", ["crowded"] * 450, ended=False)
-        db.delete("dh:v2:celery:jobs", "dh:v2:queued:jobs")  # They stay open until they are cancelled.
+        # Off the queue, they stay open until they are cancelled.
+        db.delete(*db.keys("dh:v2:line:*"), *db.keys("dh:v2:turns:*"), *db.keys("dh:v2:work:*"))
     digests = [f"digest{n}" for n in range(600)]
     db.sadd(keys.api_keys_of("ada"), *digests)
     db.hset(keys.API_KEYS, mapping=dict.fromkeys(digests, "{}"))

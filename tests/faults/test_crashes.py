@@ -110,7 +110,6 @@ def test_a_dead_workers_job_goes_ahead_of_a_backlog(own_desk):
     for number in range(10):
         desk.open_gate(f"n{number}")
     assert [job.wait(timeout=30).status for job in backlog] == ["done"] * 20
-    assert desk.redis.db.hget("dh:v2:counts", "tasks") == "22"
 
 
 def test_a_job_that_kills_its_workers_fails_alone(own_desk):

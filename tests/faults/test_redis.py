@@ -67,7 +67,7 @@ def test_half_open_connections_lose_and_double_nothing(own_desk, replies_only):
         assert len(client.jobs()) == 2
 
 
-def test_lost_and_doubled_tasks_are_harmless(own_desk):
+def test_lost_and_doubled_wake_ups_are_harmless(own_desk):
     desk, db = own_desk, own_desk.redis.db
     lost = desk.submit(plan(call("pay", tag="lost")))
     db.delete("dh:v2:celery:jobs")

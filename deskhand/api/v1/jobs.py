@@ -39,6 +39,8 @@ async def submit_job(body: Submission, caller: Calling) -> Response:
     ):
         # `input` could hold words that pass for the assistant's, or for a tool's result.
         raise Forbidden("This key may send the desk only `text`; leave out `input` and `context`.")
+    if body.priority == "high" and not caller.acts_for_others:
+        raise Forbidden("Only staff and service keys may ask for high priority; leave `priority` out.")
     if body.roles is not None:
         roles = caller.within(body.roles, holder.roles)
     else:

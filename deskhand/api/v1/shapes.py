@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from fastapi import Query
 from pydantic import BaseModel, ConfigDict, SkipValidation
 
-from deskhand.results import Result
+from deskhand.results import Priority, Result
 from deskhand.toolcalls.ledger import DESK_GRAPH
 
 Text = SkipValidation[str]
@@ -39,6 +39,7 @@ class Submission(Body):
     agent: SkipValidation[str | None] = None
     key: SkipValidation[str | None] = None
     data: Object = None
+    priority: SkipValidation[Priority] = "normal"
 
 
 class Resuming(Body):

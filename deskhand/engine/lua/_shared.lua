@@ -255,7 +255,10 @@ end
 
 local function cancel(job)
   local thread, started = unpack(call('HMGET', job_key(job), 'thread_id', 'started'))
-  if not started then return end_job(thread, job, 'cancelled', '', '') end
+  if not started then
+    end_job(thread, job, 'cancelled', '', '')
+    return requeue(thread)
+  end
   -- Only a worker can answer its open calls and learn whether a write happened.
   call('HSET', job_key(job), 'stop', 'cancelled')
   for id in words(call('HGET', job_key(job), 'approvals')) do decide(id, '{"verdict":"withdrawn"}') end

@@ -16,6 +16,21 @@ repeat
     end
   end
 until cursor == '0'
+
+-- Format 1 had a numbered Celery task for each queued unit. A project's own tasks stay.
+for queue in words('jobs tools') do
+  local list, queued = 'dh:v2:celery:' .. queue, 'dh:v2:queued:' .. queue
+  local tasks, units = call('LRANGE', list, 0, -1), call('ZRANGE', queued, 0, -1)
+  call('DEL', list, queued)
+  call('HDEL', 'dh:v2:counts', 'sent:' .. queue, 'taken:' .. queue, 'tasks', 'marked')
+  for _, task in ipairs(tasks) do
+    if not string.find(task, '"deskhand.work"', 1, true) then call('RPUSH', list, task) end
+  end
+  for _, unit in ipairs(units) do
+    call('HDEL', work_key(unit), 'sent')
+    send(unit)
+  end
+end
 claim_format()
 call('SET', 'dh:v2:upgrading', 1)
 return {}

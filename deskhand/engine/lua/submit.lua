@@ -1,9 +1,9 @@
 -- Accept a job. ARGV: job, thread id, thread name, graph, text, input, request, key, confirmation, the text as JSON,
--- the user's digest, roles as JSON, then fields and values for the thread's vault.
+-- the user's digest, roles as JSON, its priority, then fields and values for the thread's vault.
 -- `confirmation` is the decision that the text is, if it can answer one. A job with no graph is the engine's own.
 -- Returns {'ok', job, thread id, thread name, event cursor}, or {refusal, details...}.
 local job, thread, name, graph, text, input, request, key, confirmation, text_json, user = unpack(ARGV, 1, 11)
-local roles = set_of(cjson.decode(ARGV[12]))
+local roles, priority = set_of(cjson.decode(ARGV[12])), ARGV[13]
 
 local function accepted(id)
   local row = call('HMGET', job_key(id), 'follows', 'thread_id', 'thread', 'cursor')
@@ -91,8 +91,9 @@ if key ~= '' then
   call('HSET', job_key(job), 'key', key)
 end
 
-set_all(thread_key(thread), 13)
+set_all(thread_key(thread), 14)
 if answers then
+  raise_thread(thread, asker, priority)
   call('HSET', job_key(job), 'follows', asker, 'question', call('HGET', job_key(asker), 'answer') or '')
   if interrupt then
     call('HSET', job_key(asker), 'resume:' .. interrupt, text_json)
@@ -119,6 +120,7 @@ end
 if answers then return accepted(job) end
 
 if input ~= '' then call('HSET', job_key(job), 'input', input) end
+if priority ~= 'normal' then call('HSET', job_key(job), 'priority', priority) end
 call('HSET', thread_key(thread), 'user', user, 'graph', graph)
 call('SADD', 'dh:v2:user:' .. user, thread)
 for each in pairs(roles) do call('HSET', thread_key(thread), 'role:' .. each, 1) end
@@ -138,6 +140,7 @@ if held then
   keep_missed(thread, 'user', job, text)
   end_job(thread, job, 'handed_off', '', '')
 elseif head then
+  raise_thread(thread, job, priority)
   mark_unread(thread, head)
   give_way(head, job)
 else

@@ -5,10 +5,10 @@ for _, worker in ipairs(call('ZRANGEBYSCORE', 'dh:v2:workers', now - LEASE_MS, '
   found.workers[worker] = call('HGET', 'dh:v2:room', worker) or ''
 end
 for queue in words('jobs tools') do
-  local first = call('ZRANGE', 'dh:v2:queued:' .. queue, 0, 0)[1]
+  local since = call('ZRANGE', 'dh:v2:queued:' .. queue, 0, 0, 'WITHSCORES')[2]
   found.queues[queue] = {
     call('ZCARD', 'dh:v2:queued:' .. queue),
-    first and now - call('HGET', work_key(first), 'sent') or 0,
+    since and now - since or 0,
     now - count('claimed:' .. queue),
   }
 end

@@ -19,16 +19,6 @@ if math.abs(now - count('back')) >= GRACE_MS then
   end
 end
 
--- A task is lost if it left the queue a while ago and nobody claimed its unit. Tasks still in the queue are
--- never sent again, however long it is.
-if math.abs(now - count('marked')) >= GRACE_MS then
-  call('HSET', 'dh:v2:counts', 'marked', now)
-  for _, queue in ipairs({'jobs', 'tools'}) do
-    for _, unit in ipairs(up_to('dh:v2:queued:' .. queue, count('taken:' .. queue), AT_ONCE)) do send(unit, true) end
-    call('HSET', 'dh:v2:counts', 'taken:' .. queue, count('sent:' .. queue) - call('LLEN', 'dh:v2:celery:' .. queue))
-  end
-end
-
 for _, job in ipairs(up_to('dh:v2:timers', now, AT_ONCE)) do
   call('ZREM', 'dh:v2:timers', job)
   wake_job(job)

@@ -1,0 +1,3 @@
+-- Queue a thread whose inbox the upgrade has changed. ARGV: thread.
+even_if_full()
+wake(ARGV[1])
