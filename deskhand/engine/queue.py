@@ -26,6 +26,7 @@ def enqueue(
     key: str | None = None,
     confirmation: dict[str, str] | None = None,
     sealed: Sequence[str] = (),
+    priority: str = "normal",
 ) -> Flow[Handle]:
     """Accept a job. If its text answers what the thread's running job has asked, return that job.
 
@@ -41,7 +42,7 @@ def enqueue(
         dumps(request),
         once,
         "" if confirmation is None else dumps(confirmation),
-        *(dumps(text), keys.user_id(user), dumps(request["roles"]), *sealed),
+        *(dumps(text), keys.user_id(user), dumps(request["roles"]), priority, *sealed),
     )
     (reply,) = yield [submit]
     while reply[0] == b"archived":
