@@ -1,5 +1,6 @@
 import os
 import shutil
+import tempfile
 
 import pytest
 from hypothesis import settings as hypothesis_settings
@@ -14,8 +15,12 @@ hypothesis_settings.load_profile("seeded")
 # No test may reach a real model, a developer's own desk or a telemetry service.
 for name in [name for name in os.environ if name.startswith(("DESKHAND_", "OPENAI_", "LANGSMITH_"))]:
     del os.environ[name]
+_user_data = tempfile.TemporaryDirectory(prefix="deskhand-test-data-")
 os.environ.update(
-    LANGSMITH_TRACING="false", LANGGRAPH_CLI_NO_ANALYTICS="1", LANGGRAPH_NO_VERSION_CHECK="true"
+    XDG_DATA_HOME=_user_data.name,
+    LANGSMITH_TRACING="false",
+    LANGGRAPH_CLI_NO_ANALYTICS="1",
+    LANGGRAPH_NO_VERSION_CHECK="true",
 )
 
 

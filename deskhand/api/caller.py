@@ -100,6 +100,10 @@ class Caller:
             raise Forbidden(f"Only a service key may name another `{what}`; leave it out.")
         return str(given[what])
 
+    def listed_user(self, user: str | None) -> str | None:
+        """The user to whom a list is limited. None stands for all."""
+        return user if self.acts_for_others else self.as_user("user", {} if user is None else {"user": user})
+
     def sees(self, user: str, roles: Iterable[str]) -> bool:
         reach = self.reach
         mine = user == self.holder.user or self.acts_for_others

@@ -131,10 +131,10 @@ def studio(
 
 
 def _recorded(job: str, *, with_state: bool) -> "Recorded":
+    from deskhand.cli.session import reading
     from deskhand.devtools import recorded
-    from deskhand.embedded import redis
 
-    with redis.running():
+    with reading():
         return recorded.read(job, with_state=with_state)
 
 

@@ -84,6 +84,8 @@ class AsyncClient:
     release = _method(threads.release)
     finish = _method(finish)
     forget = _method(forget)
+    audit = _method(lists.audit)
+    threads = _method(lists.conversations)
 
     def events(
         self, thread: str, *, user: str | None = None, after: str | None = None, timeout: float | None = None

@@ -64,6 +64,8 @@ _ROUTES: dict[Callable[..., Any], str] = {
     settle: "POST /unsettled/{call_id}/settle",
     decisions.complete: "POST /calls/{call_id}/complete",
     lists.hand_offs: "GET /hand-offs",
+    lists.conversations: "GET /threads",
+    lists.audit: "GET /audit",
     threads.find: "GET /thread",
     threads.messages: "GET /thread/messages",
     threads.take_over: "POST /thread/take-over",
@@ -119,11 +121,11 @@ def _sendable(key: str, value: Any) -> Any:
             return 60
         case "limit" | "offset" | "timeout":
             return amount(key, value, 0)
-        case "since" | "until" if isinstance(value, datetime):
+        case "since" | "until" | "before" if isinstance(value, datetime):
             return value.isoformat()
         case "happened":
             return value if isinstance(value, bool) else None
-        case "text" | "reason" | "by" | "error":
+        case "text" | "query" | "reason" | "by" | "error":
             return sentence(key, value)
     return name(key.replace("_", " "), value)
 

@@ -97,6 +97,8 @@ def _convert(thread: str, pipe: Any) -> None:
     for job, name in submit_keys.items():
         if name:  # A job holds the whole name of its `key`, which has moved.
             pipe.hset(job, "key", name.replace(b"dh:", b"dh:v2:", 1))
+    if job_keys:
+        pipe.zadd(keys.UNSAVED, {f"{thread} {job.rpartition(':')[2]}": 0 for job in job_keys})
     _rename_asides(pipe, thread, fields, told=state.get("asides", 0))
     pipe.delete(*(keys.thread(thread, part) for part in ("messages", "checkpoints", "writes")))
     for message in messages:

@@ -1,5 +1,6 @@
 """Routes: what people decide."""
 
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import Query, Response
@@ -23,7 +24,7 @@ from deskhand.client.submit import forget
 from deskhand.engine import credentials, decisions, lists
 from deskhand.engine.checks import amount, json_object, name, sentence
 from deskhand.errors import Forbidden, NotFound
-from deskhand.results import ApprovalRequest, Call
+from deskhand.results import ApprovalRequest, AuditRecord, Call
 from deskhand.toolcalls.ledger import USER, Decision, job_of
 
 router = routing.router("Decisions")
@@ -83,6 +84,25 @@ async def settle(call_id: str, body: Settling, caller: Calling) -> None:
     await caller.job(job_of(call_id))
     caller.require("staff")
     await caller.run(hand_offs.settle(call_id, by=caller.as_user("by", body.given), happened=body.happened))
+
+
+@router.get("/audit", response_model=list[AuditRecord])
+async def list_audit(
+    caller: Calling,
+    limit: Limit = 100,
+    user: str | None = None,
+    tool: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    before: Annotated[str | None, Query(description="The last call id of the previous page.")] = None,
+    roles: Roles = None,
+) -> Response:
+    """For staff: the newest writes and decisions, masked."""
+    caller.require("staff")
+    page = lists.audit(
+        limit, user=user, tool=tool, since=since, until=until, before=before, roles=caller.listing(roles)
+    )
+    return as_json(await caller.run(page))
 
 
 @router.post("/calls/{call_id}/complete", status_code=204)

@@ -12,7 +12,17 @@ from deskhand.api import routing
 from deskhand.api.caller import SEE_CALLS, Calling
 from deskhand.api.replies import as_json
 from deskhand.api.streams import EVENTS, After, LastEventId, Streaming
-from deskhand.api.v1.shapes import Accepted, FileInfo, JobResult, Limit, Resuming, Roles, Submission, Wait
+from deskhand.api.v1.shapes import (
+    Accepted,
+    FileInfo,
+    Graphs,
+    JobResult,
+    Limit,
+    Resuming,
+    Roles,
+    Submission,
+    Wait,
+)
 from deskhand.client.retry import retry
 from deskhand.client.submit import resume, submit
 from deskhand.engine import jobs, lists
@@ -61,11 +71,10 @@ async def list_jobs(
     until: datetime | None = None,
     before: Annotated[str | None, Query(description="The last job id of the previous page.")] = None,
     roles: Roles = None,
-    graphs: Annotated[list[str] | None, Query(description="Only the jobs of these graphs.")] = None,
+    graphs: Graphs = None,
 ) -> Response:
     """The newest jobs that the key may see."""
-    if not caller.acts_for_others:
-        user = caller.as_user("user", {} if user is None else {"user": user})
+    user = caller.listed_user(user)
     if before is not None:
         await caller.job(before)
     page = lists.jobs(

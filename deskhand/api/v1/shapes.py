@@ -17,6 +17,7 @@ Object = SkipValidation[dict[str, Any] | None]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 Offset = Annotated[int, Query(ge=0, le=10**9)]
 Roles = Annotated[list[str] | None, Query(description="Only what was asked with no role beyond these.")]
+Graphs = Annotated[list[str] | None, Query(description="Only those of these graphs.")]
 Wait = Annotated[float | None, Query(ge=0, le=60, allow_inf_nan=False)]
 
 

@@ -1,20 +1,21 @@
 """Routes: conversations, and taking them over. A thread's name may hold any character, so it is never in a path."""
 
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import Response
+from fastapi import Query, Response
 
 from deskhand.api import routing
 from deskhand.api.caller import Caller, Calling
 from deskhand.api.replies import as_json
 from deskhand.api.streams import EVENTS, After, LastEventId, Streaming
-from deskhand.api.v1.shapes import Holding, Limit, Offset, Replying, Roles, Wait
+from deskhand.api.v1.shapes import Graphs, Holding, Limit, Offset, Replying, Roles, Wait
 from deskhand.client import hand_offs
 from deskhand.engine import lists, threads
 from deskhand.engine.feed import Feed
-from deskhand.results import Message, Thread
+from deskhand.results import Message, Thread, ThreadSummary
 
 router = routing.router("Threads")
 
@@ -26,6 +27,28 @@ async def list_hand_offs(
     """For staff: the threads that are with a person or wait for one, oldest first."""
     caller.require("staff")
     return as_json(await caller.run(lists.hand_offs(limit=limit, offset=offset, roles=caller.listing(roles))))
+
+
+@router.get("/threads", response_model=list[ThreadSummary])
+async def list_threads(
+    caller: Calling,
+    user: str | None = None,
+    query: Annotated[str | None, Query(description="Words that were all said on the thread.")] = None,
+    limit: Limit = 20,
+    before: Annotated[datetime | None, Query(description="The last `updated` of the previous page.")] = None,
+    roles: Roles = None,
+    graphs: Graphs = None,
+) -> Response:
+    """The threads that the key may see, by when they were last active."""
+    page = lists.conversations(
+        caller.listed_user(user),
+        query,
+        limit,
+        before,
+        roles=caller.listing(roles),
+        graphs=await caller.visible_graphs(None if graphs is None else filter(None, graphs)),
+    )
+    return as_json(await caller.run(page))
 
 
 @router.get("/thread", response_model=Thread)

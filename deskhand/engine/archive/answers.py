@@ -51,7 +51,9 @@ def statuses(redis: Connection, ids: list[str]) -> dict[str, str]:
 def file(redis: Connection, job_id: str, name: str) -> bytes | None:
     with database.reading() as sql:
         files = t.files.c
-        content: bytes | None = sql.scalar(select(files.content).where(files.job_id == job_id, files.name == dumps(name)))
+        content: bytes | None = sql.scalar(
+            select(files.content).where(files.job_id == job_id, files.name == dumps(name))
+        )
     return content
 
 

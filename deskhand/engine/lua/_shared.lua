@@ -186,11 +186,11 @@ local function open_jobs(thread)
   return open
 end
 
-local function is_open(thread) return call('EXISTS', thread_key(thread, 'inbox')) == 1 or pending_jobs(thread)[1] ~= nil end
+local function has_open_job(thread) return call('EXISTS', thread_key(thread, 'inbox')) == 1 or pending_jobs(thread)[1] ~= nil end
 
 -- Archiving and retention count from here.
 local function mark_idle(thread)
-  if not is_open(thread) then call('ZADD', 'dh:v2:idle', now, thread) end
+  if not has_open_job(thread) then call('ZADD', 'dh:v2:idle', now, thread) end
 end
 
 local function set_status(job, status)

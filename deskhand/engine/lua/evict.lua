@@ -21,7 +21,7 @@ for i = 2, #ARGV, 3 do
   if budget <= 0 then return (i - 2) / 3 end
   local thread, mark, profile = unpack(ARGV, i, i + 2)
   if is_as_taken('dh:v2:leaving', thread, revision) then
-    if is_open(thread) or call('ZSCORE', 'dh:v2:idle', thread) or has_unsaved_job(thread) then
+    if has_open_job(thread) or call('ZSCORE', 'dh:v2:idle', thread) or has_unsaved_job(thread) then
       call('ZADD', 'dh:v2:leaving', now + RETRY_MS, thread)
     else
       set_mark(thread, mark ~= '' and mark or call('HGET', thread_key(thread), 'stored_as'), profile)

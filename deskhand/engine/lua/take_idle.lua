@@ -29,7 +29,7 @@ for _, thread in ipairs(call('ZRANGEBYSCORE', 'dh:v2:leaving', '-inf', now, 'LIM
     unpack(call('HMGET', thread_key(thread), 'idle_since', 'stored_as', 'unsettled', 'hand_off', 'answered', 'holder'))
   local expires = tonumber(since or now) + retention_ms
   local waits_for_staff = tonumber(unsettled or 0) > 0 or (hand_off and not answered)
-  if waits_for_staff or is_open(thread) or call('ZSCORE', 'dh:v2:idle', thread) or call('EXISTS', thread_key(thread)) == 0 then
+  if waits_for_staff or has_open_job(thread) or call('ZSCORE', 'dh:v2:idle', thread) or call('EXISTS', thread_key(thread)) == 0 then
     -- It is listed again when it next becomes idle.
     call('ZREM', 'dh:v2:leaving', thread)
   elseif (holder or hand_off) and expires > now then
