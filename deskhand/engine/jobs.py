@@ -58,14 +58,15 @@ def _unless_leftover(dropped: list[Any], fields: list[bytes]) -> list[bytes]:
     return [] if _is_leftover(dropped, row.get(b"thread_id"), row.get(b"created")) else fields
 
 
-def records(job_ids: Iterable[str]) -> Flow[list[JobRecord]]:
+def records(job_ids: Iterable[str], *, live_only: bool = False) -> Flow[list[JobRecord]]:
     """Those of the jobs that still exist, in Redis or in the archive."""
     ids = list(job_ids)
     if not ids:
         return []
     dropped, *replies = yield [_DROPPED, *(("HGETALL", keys.job(id)) for id in ids)]
     found = {id: _unless_leftover(dropped, reply) for id, reply in zip(ids, replies, strict=True)}
-    found |= yield from archived_jobs([id for id in found if not found[id]])
+    if not live_only:
+        found |= yield from archived_jobs([id for id in found if not found[id]])
     return [JobRecord(id, found[id]) for id in ids if b"request" in found[id][::2]]
 
 

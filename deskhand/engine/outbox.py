@@ -11,6 +11,7 @@ from deskhand.engine.jobs import records
 from deskhand.engine.queue import SYSTEM_USER
 from deskhand.engine.record import JobRecord
 from deskhand.engine.scripts import script
+from deskhand.errors import Unavailable
 
 TYPES = ("approval.needed", "input.needed", "thread.handed_off", "job.ended")
 
@@ -31,7 +32,12 @@ def take(target: str, most: int, seconds: float) -> Flow[list[WebhookDelivery]]:
     """The deliveries that are due. Nobody else gets them for `seconds`."""
     ((now, *due),) = yield [script("post", target, most, int(1000 * seconds))]
     names = [name.decode() for name in due]
-    found = {job.request.job_id: job for job in (yield from records({name.split()[1] for name in names}))}
+    job_ids = {name.split()[1] for name in names}
+    try:
+        found = {job.request.job_id: job for job in (yield from records(job_ids))}
+    except Unavailable:  # Those of archived jobs are taken again later.
+        found = {job.request.job_id: job for job in (yield from records(job_ids, live_only=True))}
+        names = [name for name in names if name.split()[1] in found]
     deliveries = []
     for name in names:
         type, job_id, call_id, written = name.split()

@@ -108,12 +108,19 @@ class Desk:
             self._worker_is_up()
             for _ in job.events(timeout=WAIT_SECONDS):
                 pass
+        self._wait_until_saved()
         if left := set(self._redis.scan_iter()) - self._own_keys:
             self._redis.delete(*left)
         if self._scripted:
             self.model.reset()
         self._sandbox.reset()
         self._log.write_text("")
+
+    def _wait_until_saved(self) -> None:
+        """Or the worker could write this test's last jobs into the next one's database."""
+        if self._redis.exists(keys.UNSAVED):
+            self._worker_is_up()
+            self.client.threads(limit=1)
 
     def _stop_redis(self, server: AbstractContextManager[None]) -> None:
         with self._entered(DESKHAND_REDIS_URL=""):

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -35,8 +36,8 @@ class Archiver:
         self._setting, self.redis = setting, Connection(redis_url())
         self._stack, self._stopping = ExitStack(), threading.Event()
         self._thread = threading.Thread(target=self._keep_archiving, name="deskhand-archiver", daemon=True)
-        self._expiring: Iterator[None] = iter(())
-        self._expired_at, self._has_kept_key = -float("inf"), False
+        self._expiring: Iterator[bool] | None = None
+        self._expired_at = -math.inf
 
     def start(self) -> None:
         """Call it before the worker takes any job."""
@@ -87,16 +88,18 @@ class Archiver:
         """Do a batch of each kind. Return whether more is due."""
         retention = 86400 * self._setting("retention_days")
         more_to_save = saving.save_due(self.redis)
-        stored, more_to_evict = evicting.evict_due(self.redis, self._setting("archive_seconds"), retention)
-        if stored and not self._has_kept_key:
-            vault_key.keep_copy(self.redis)
-            self._has_kept_key = True
-        more_to_expire = next(self._expiring, False) is None
-        if not more_to_expire and time.monotonic() > self._expired_at + min(
-            _EXPIRE_EVERY_SECONDS, retention / 4
-        ):
-            self._expiring, self._expired_at = removing.expire(self.redis, retention), time.monotonic()
-        return more_to_save or more_to_evict or more_to_expire
+        evicted = evicting.evict_due(self.redis, self._setting("archive_seconds"), retention)
+        if evicted.any_expired:
+            self._expired_at = -math.inf
+        return self._expire(retention) or more_to_save or evicted.is_more_due
+
+    def _expire(self, retention: float) -> bool:
+        now = time.monotonic()
+        if self._expiring is None and now > self._expired_at + min(_EXPIRE_EVERY_SECONDS, retention / 4):
+            self._expiring, self._expired_at = removing.expire(self.redis, retention), now
+        if self._expiring and not next(self._expiring, False):
+            self._expiring = None
+        return self._expiring is not None
 
 
 def _is_outage(error: Exception) -> bool:

@@ -42,10 +42,12 @@ class Heartbeat:
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._keep_beating, name="deskhand-heartbeat", daemon=True)
 
-    def start(self) -> None:
+    def join(self) -> None:
         """Raises a ConfigError if the desk is another project's."""
         self._join(None)
         self._publish(None)  # Before its first beat, so that whoever sees the worker can use its graphs.
+
+    def start(self) -> None:
         self._beat(None)
         self._thread.start()
 

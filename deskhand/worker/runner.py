@@ -75,9 +75,10 @@ class Runner:
         self._heartbeat = Heartbeat(
             name, description, identity, self._in_hand, self._loop.call_soon_threadsafe, self._hear
         )
-        self._heartbeat.start()
+        self._heartbeat.join()
         self._archiver, self._rules = Archiver(self._heartbeat.setting), rules_of(self._project)
         self._archiver.start()
+        self._heartbeat.start()
         asyncio.run_coroutine_threadsafe(self._webhooks.keep_sending(), self._loop).add_done_callback(
             _log_failure
         )

@@ -1,5 +1,6 @@
 """Every route, against everyone who must not get through."""
 
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -7,6 +8,8 @@ import pytest
 from deskhand import Forbidden, NotFound
 from deskhand.engine import credentials
 from deskhand.testing.scripted import call, plan
+from tests.api.serving import api_of
+from tests.support.archive import archive_now, is_archived
 
 PLACE = {"thread": "t", "user": "{user}"}
 ROLES = ["customer", "analyst"]
@@ -30,6 +33,8 @@ ROUTES = {
     "POST /v1/unsettled/{call_id}/settle": ({"json": {"happened": True}}, 404, 404),
     "POST /v1/calls/{call_id}/complete": ({}, 404, 404),
     "GET /v1/hand-offs": ({}, 403, EMPTY),
+    "GET /v1/audit": ({}, 403, EMPTY),
+    "GET /v1/threads": ({}, EMPTY, EMPTY),
     "GET /v1/thread": ({"params": PLACE}, 404, 404),
     "GET /v1/thread/messages": ({"params": PLACE}, 404, 404),
     "GET /v1/thread/events": ({"params": PLACE | {"wait": 0}}, 404, 404),
@@ -46,6 +51,11 @@ ROUTES = {
     "GET /v1/status": ({}, 403, EMPTY),
     "GET /metrics": ({}, 403, EMPTY),
 }
+
+
+@pytest.fixture
+def api(either_api):
+    return either_api
 
 
 @pytest.fixture
@@ -90,12 +100,42 @@ def test_no_route_opens_to_the_wrong_caller(api, scene):
     assert api.desk.client.job(scene.job_id).result().status == "needs_approval"
 
 
+def test_each_answers_alike_when_the_thread_is_archived(desk, shared_desks, tag):
+    api = api_of(desk, shared_desks)
+    done = desk.run(plan(call("crunch", tag=tag), call("pay", tag=tag)), user=tag, thread="t", roles=ROLES)
+    scene = SimpleNamespace(
+        user=tag,
+        job_id=done.job_id,
+        name=done.files[0].name,
+        approval_id=done.calls[1].id,
+        call_id=done.calls[1].id,
+    )
+    keys = (
+        api.key(tag, *ROLES),
+        api.key("mallory"),
+        api.key("sam", "staff"),
+        api.key("kim", "staff", "analyst"),
+    )
+    routes = [
+        each for each in ROUTES if re.search(r"^GET .*(job|thread|audit)|_id}", each) and "ticket" not in each
+    ]
+
+    def answer(key, route):
+        reply = send(api, key, route, scene)
+        return reply.status_code, re.sub(r"id: .*\nevent: token\n.*\n\n", "", reply.text)
+
+    live = {(key, route): answer(key, route) for key in keys for route in routes}
+    for (key, route), before in live.items():
+        archive_now(desk)
+        assert (route, is_archived(desk, tag, "t"), answer(key, route)) == (route, True, before)
+
+
 def test_each_opens_to_staff_with_the_roles(api, scene):
     key = api.key("sam", "staff", "analyst")
     for route in ROUTES:
         if route.startswith("GET"):
             assert send(api, key, route, scene).status_code == 200, route
-    for route in ("approvals", "unsettled", "hand-offs", "jobs"):
+    for route in ("approvals", "unsettled", "hand-offs", "jobs", "threads", "audit"):
         assert scene.user in send(api, key, f"GET /v1/{route}", scene).text
 
 

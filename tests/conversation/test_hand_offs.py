@@ -52,15 +52,15 @@ def test_retention_drops_none_that_is_unanswered(desk, tag):
     def outlive_retention(*chats):
         ids = [keys.thread_id(each.user, "t") for each in chats]
         desk.redis.db.zadd("dh:v2:idle", dict.fromkeys(ids, 0), xx=True)
-        wait_for(lambda: not any(desk.redis.db.zscore("dh:v2:idle", id) == 0 for id in ids))
+        wait_for(lambda: not chats[-1].texts())
 
     for chat in (unanswered, answered):
         handed_off(chat)
     desk.client.take_over(**answered.place, by="sam")
     desk.client.reply(text="Sorted.", **answered.place, by="sam")
     outlive_retention(unanswered, answered)
-    assert (bool(unanswered.hand_off()), answered.texts()) == (True, [])
+    assert unanswered.hand_off()
 
     desk.client.release(**unanswered.place, by="sam")
     outlive_retention(unanswered)
-    assert unanswered.texts() == []
+    assert desk.client.threads(user=unanswered.user) == []

@@ -1,4 +1,4 @@
-"""One suite for both clients, over Redis and over HTTP."""
+"""One suite for both clients, over Redis and over HTTP, on live and on archived threads."""
 
 import asyncio
 import inspect
@@ -25,6 +25,7 @@ from deskhand import (
 )
 from deskhand.testing.scripted import call, plan, told
 from tests.api.serving import api_of
+from tests.support.archive import Archiving
 from tests.support.needs import free_port
 
 
@@ -64,12 +65,14 @@ def connect(request):
             client.close()
 
 
-@pytest.fixture(params=["direct", "http"])
+@pytest.fixture(params=["direct", "http", "direct archived", "http archived"])
 def client(request, connect, desk, shared_desks):
-    if request.param == "direct":
-        return connect(desk.redis.url)
-    api = api_of(desk, shared_desks)
-    return connect(api.url, api_key=api.key("backend", service=True))
+    if "direct" in request.param:
+        client = connect(desk.redis.url)
+    else:
+        api = api_of(desk, shared_desks)
+        client = connect(api.url, api_key=api.key("backend", service=True))
+    return Archiving(client, desk) if "archived" in request.param else client
 
 
 @pytest.mark.parametrize("twins", [(Client, AsyncClient), (Job, AsyncJob)])
@@ -88,7 +91,8 @@ def test_only_the_text_is_required(client):
         ("user", "你好"),
         ("assistant", "You said: 你好"),
     ]
-    assert [each.type for each in job.events()] == ["token", "message", "ended"]
+    tokens = [] if isinstance(client, Archiving) else ["token"]
+    assert [each.type for each in job.events()] == [*tokens, "message", "ended"]
     assert client.jobs(1)[0].job_id == job.id
 
 
@@ -115,6 +119,7 @@ def test_an_edit_a_rejection_and_a_second_decision(client, tag):
 
 def test_progress_files_and_reading_on_from_an_event(client, desk, tag):
     job = client.submit(plan(call("crunch", tag=tag), "Done."), agent="lab")
+    job.wait(timeout=30)
     events = list(job.events())
     assert "progress" in [each.type for each in events]
     assert list(job.events(after=events[1].id)) == events[2:]
@@ -175,6 +180,58 @@ def test_jobs_are_filtered_and_paged(client, tag):
     assert (ids(status="done"), ids(status="needs_approval"), ids(status="queued")) == ([c, b, a], [d], [])
     assert (ids(tool="look"), ids(roles=["analyst"]), ids(roles=[])) == ([b], [], [])
     assert ids(since=results[1].created, until=results[2].created + timedelta(milliseconds=1)) == [c, b]
+
+
+def test_threads_are_listed_searched_and_paged(client, tag):
+    texts = {"a": "My LAMP flickers, ring +44 20 7946 0958", "b": "台灯坏了怎么办", "c": "A lamp, and a desk"}
+    for thread, text in texts.items():
+        client.submit(text, user=tag, thread=thread).wait(timeout=30)
+    client.submit(plan(call("pay_big", tag=tag, amount=100)), agent="lab", user=tag, thread="b").wait(
+        timeout=30
+    )
+
+    def names(**filters):
+        return "".join(each.thread for each in client.threads(user=tag, **filters))
+
+    b, c, a = client.threads(user=tag)
+    assert (b.user, b.title, b.status, c.title, c.status) == (
+        tag,
+        texts["b"],
+        "needs_approval",
+        texts["c"],
+        "done",
+    )
+    assert (a.title.startswith("My LAMP flickers, ring [PHONE_"), a.updated < c.updated < b.updated) == (
+        True,
+        True,
+    )
+    assert (names(limit=2), names(before=c.updated), names(roles=["analyst"])) == ("bc", "a", "")
+    found = [names(query=each) for each in ("lamp", "desk lam", "台灯", "+44 20 7946 0958", "sofa", " ")]
+    assert found == ["ca", "c", "b", "a", "", "bca"]
+    assert [each.thread for each in client.threads(query=f"{tag} flickers")] == ["a"]
+
+
+def test_the_audit_trail_has_each_write_and_decision(client, tag):
+    calls = [call("pay_big", tag=tag, amount=100), call("pay_big", tag=tag, amount=200)]
+    job = client.submit(plan([call("look", tag=tag), call("pay", tag=tag)], calls), agent="lab", user=tag)
+    first, second = job.wait(timeout=30).approvals
+    assert [each.status for each in client.audit(user=tag)] == ["pending", "pending", "ok"]
+    client.approve(first.id, by="sam", arguments={"amount": 150})
+    client.reject(second.id, by="kim", reason="Ring +44 20 7946 0958")
+    job.wait(timeout=30)
+
+    rejected, edited, plain = client.audit(user=tag)
+    assert (plain.tool, plain.user, plain.thread, plain.approver) == ("pay", tag, job.thread, None)
+    assert (edited.status, edited.verdict, edited.decided_by) == ("ok", "approved", "sam")
+    assert (edited.asked["amount"], edited.arguments["amount"], edited.created <= edited.decided) == (
+        100,
+        150,
+        True,
+    )
+    assert (rejected.status, rejected.decided_by, rejected.reason[:12]) == ("rejected", "kim", "Ring [PHONE_")
+    assert len({plain.rules, edited.rules, None}) == 2
+    assert client.audit(1, user=tag, before=rejected.call_id) == [edited]
+    assert client.audit(user=tag, tool="pay") == [plain]
 
 
 def test_the_same_key_gives_the_same_job_for_one_user(client, tag):

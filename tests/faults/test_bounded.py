@@ -4,11 +4,12 @@ from contextlib import closing
 
 import pytest
 
-from deskhand import Client, NotFound
 from deskhand.engine import fleet, keys, lists
+from deskhand.engine.archive.server import ArchiveServer
 from deskhand.engine.connection import Connection, replies_to
 from deskhand.engine.queue import enqueue
 from deskhand.engine.scripts import script
+from tests.support.archive import archive_now, as_worker_of, is_archived
 
 
 @pytest.fixture
@@ -33,35 +34,25 @@ def seed(connection, user, threads, roles=("customer",), ended=True):
     return ids
 
 
-def sweep_all_that_is_idle(connection):
-    connection.run(replies_to(("HDEL", keys.COUNTS, "swept")))
-    connection.run(fleet.sweep(0, 3600))
+def test_a_large_thread_leaves_at_once_and_comes_back_in_steps(own_desk):
+    desk, db = own_desk, own_desk.redis.db
+    with as_worker_of(desk) as redis, ArchiveServer():
+        first, *_, last = seed(redis, "ada", ["long"] * 2500)
+        before = desk.client.messages("long", user="ada"), desk.client.jobs(3000)
+        archive_now(desk)
+        assert (is_archived(desk, "ada", "long"), db.zcard(keys.JOBS)) == (True, 1500)
+        assert desk.client.jobs(3000) == before[1]
 
-
-def test_a_large_thread_goes_at_once_and_later_sweeps_delete_its_jobs(redis_server, connection):
-    db = redis_server.db
-    *_, last = seed(connection, "ada", ["long"] * 2500)
-    with Client(redis_server.url) as client:
-        handle = client.job(last)
-        sweep_all_that_is_idle(connection)
-        assert db.zcard(keys.JOBS) == 1500
-        assert (client.jobs(), client.messages("long", user="ada")) == ([], [])
-        for read in (handle.result, handle.wait, lambda: client.job(last)):
-            with pytest.raises(NotFound):
-                read()
-
-        anew = client.submit("the same name again", thread="long", user="ada", key="long 2499")
-        assert anew.result().status == "queued"
-        assert [each.job_id for each in client.jobs()] == [anew.id]
-        left = []
+        assert desk.client.submit("hi", thread="long", user="ada", key="long 2499").id == last
+        assert (desk.client.messages("long", user="ada"), db.keys("dh:v2:dropped*")) == (before[0], [])
+        archive_now(desk)
         for _ in range(2):
-            sweep_all_that_is_idle(connection)
-            left.append(db.zcard(keys.JOBS))
-        assert left == [501, 1]
-        assert [each.text for each in client.messages("long", user="ada")] == ["the same name again"]
-    assert db.keys("dh:v2:job:*") == [keys.job(anew.id)]
-    assert db.keys("dh:v2:dropped*") == []
-    assert db.keys("dh:v2:key:*") == [keys.submit_key("ada", "long 2499")]
+            db.hdel(keys.COUNTS, "swept")
+            redis.run(fleet.sweep(3600))
+        assert [
+            key for part in ("job", "key", "dropped", "thread") for key in db.keys(f"dh:v2:{part}*")
+        ] == []
+        assert desk.client.submit("hi", thread="long", user="ada", key="long 0").id == first
 
 
 def test_forgetting_takes_many_scripts_and_leaves_nothing(own_desk):

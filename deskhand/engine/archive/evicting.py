@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from deskhand.codec import dumps
 from deskhand.engine import keys
-from deskhand.engine.archive import state
+from deskhand.engine.archive import state, vault_key
 from deskhand.engine.archive.restoring import restore
 from deskhand.engine.archive.rows import from_ms
 from deskhand.engine.archive.saving import AT_ONCE, each_apart
@@ -30,8 +30,14 @@ class _Idle:
     state: state.ThreadState
 
 
-def evict_due(redis: Connection, stay_seconds: float, retention_seconds: float) -> tuple[int, bool]:
-    """Move a batch. Return how many threads were stored, and whether it was a full one."""
+@dataclass(frozen=True)
+class Evicted:
+    any_expired: bool
+    is_more_due: bool
+
+
+def evict_due(redis: Connection, stay_seconds: float, retention_seconds: float) -> Evicted:
+    """Move a batch."""
     take = script("take_idle", int(1000 * stay_seconds), int(1000 * retention_seconds), AT_ONCE)
     ((revision, looked_at, *taken),) = redis.run(replies_to(take))
     kinds = {id.decode(): kind for id, _, kind in taken}
@@ -39,6 +45,8 @@ def evict_due(redis: Connection, stay_seconds: float, retention_seconds: float) 
         restore(redis, id)
     changed = {id.decode(): since for id, since, kind in taken if kind == b"changed"}
     idle = redis.run(_read(revision, changed))
+    if any(each.state.has_sealed_values for each in idle):
+        vault_key.keep_copy(redis)
     stored: list[_Idle] = []
     try:
         each_apart(idle, lambda some: stored.extend(_store(redis, revision, some)), lambda each: each.id)
@@ -53,7 +61,8 @@ def evict_due(redis: Connection, stay_seconds: float, retention_seconds: float) 
             replies_to(script("evict", revision, *(word for each in leaving for word in each)))
         )
         del leaving[:done]
-    return len(stored), looked_at == AT_ONCE
+    any_expired = any(since + 1000 * retention_seconds < revision for _, since, _ in taken)
+    return Evicted(any_expired, is_more_due=looked_at == AT_ONCE)
 
 
 def _read(revision: int, idle_since: dict[str, int]) -> Flow[list[_Idle]]:

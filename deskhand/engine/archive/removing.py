@@ -25,7 +25,7 @@ _AT_ONCE = 500
 _KEYS_AT_ONCE = 5000
 
 
-def expire(redis: Connection, retention_seconds: float) -> Iterator[None]:
+def expire(redis: Connection, retention_seconds: float) -> Iterator[bool]:
     """Delete the threads that have been idle for this long, and yield after each batch. The audit trail stays."""
     cutoff = from_ms(int(1000 * (time.time() - retention_seconds)))
     threads, states = t.threads.c, t.states.c
@@ -40,7 +40,7 @@ def expire(redis: Connection, retention_seconds: float) -> Iterator[None]:
             returning = sa.select(threads.owner).distinct().where(threads.owner.in_([*departed][-_AT_ONCE:]))
             for owner in sql.scalars(returning):
                 del departed[owner]
-        yield
+        yield True
     live = redis.run(replies_to(*(("EXISTS", keys.threads_of(user)) for user in departed.values())))
     store.expire({user for user, is_live in zip(departed.values(), live, strict=True) if not is_live}, cutoff)
 

@@ -9,6 +9,7 @@ from deskhand.engine.archive import marks
 from deskhand.engine.connection import Flow
 from deskhand.engine.record import pairs, prefixed
 from deskhand.engine.scripts import Command
+from deskhand.engine.vaults import FIELD
 
 _PAGE = 1000
 _LISTS = ("jobs", "checkpoints", "values")
@@ -27,6 +28,10 @@ class ThreadState:
     subgraphs: list[bytes] = field(default_factory=list)
     events: list[Any] = field(default_factory=list)
     """Each as its id and its fields. Tokens are left out: a job's message has the whole text."""
+
+    @property
+    def has_sealed_values(self) -> bool:
+        return any(name.startswith(FIELD.encode()) for name in self.fields[::2])
 
     def summary(self) -> marks.Summary:
         row = pairs(self.fields)
