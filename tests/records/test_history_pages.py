@@ -85,7 +85,7 @@ def test_any_page_of_jobs_is_what_filtering_all_of_them_gives(database):
 
 
 def test_any_search_is_what_reading_every_thread_gives(database, monkeypatch):
-    # So that a few threads take many rounds, and days have more matches than one round asks for.
+    # So that a few threads take many rounds, and parts have more matches than one round asks for.
     monkeypatch.setattr(matching, "FIRST_EFFORT", 2)
     chance = random.Random(2)
     pick, words = (
@@ -93,6 +93,7 @@ def test_any_search_is_what_reading_every_thread_gives(database, monkeypatch):
         ["refund", "refuse", "late", "ord-1001", "ord-1002", "café", "退款", "物流", "k3x9"],
     )
     said = {f"t{number:03}": [] for number in range(150)}
+    store(t.search_parts, [{"number": day, "starts_at": at(days=day)} for day in range(1, 9)])
     for revision in (1, 2):
         rows = [
             thread(
@@ -185,6 +186,19 @@ def test_adding_takes_two_statements_and_keeps_to_its_limit(database):
         search.add(connection, said)
     assert statements == ["SELECT", "INSERT", "SELECT"]
     assert (found("ORD-5000"), found("ORD-9999")) == (["long"], [])
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_the_index_starts_a_new_part_when_the_last_is_full(database, monkeypatch):
+    monkeypatch.setattr(matching, "FIRST_EFFORT", 1)
+    store(t.threads, [thread(f"t{number}") for number in range(5000)])
+    say({f"t{number}": ["hello"] for number in range(400)} | {"t0": ["zanzibar"], "t1": ["zanzibar"]})
+    with records.reading() as connection:
+        ((number, starts_at),) = connection.execute(select(t.search_parts))
+    store(t.threads, [thread(id, revision=2, updated_at=starts_at) for id in ("t0", "t8", "t9")])
+    assert [each.thread for each in pages.threads(5, query="zanzibar", roles=["*"])] == ["t0", "t1"]
+    with records.reading() as connection:
+        assert connection.scalar(select(func.count()).where(t.thread_terms.c.part == number)) == 3
 
 
 def test_terms_and_tools_go_with_their_thread(database):

@@ -3,14 +3,13 @@
 An index lists its matches in no useful order, so it is slow for a common word. Reading threads newest first is slow
 for a rare one. A search takes turns at both, with twice the effort each round, until it has a page.
 
-GIN reads all the matches of a prefix before it gives the first. So on PostgreSQL each term is filed under the day of
-its thread's last change, and a search goes back a day at a time.
+GIN reads all the matches of a prefix before it gives the first. So on PostgreSQL time is divided into parts of about
+5,000 threads, each term begins with the part of its thread's last change, and a search goes back a part at a time.
 """
 
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from sqlalchemy import (
@@ -34,17 +33,16 @@ from deskhand.records.history.listing import Group, Listing, Place
 from deskhand.records.history.search import FTS
 
 FIRST_EFFORT = 250
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TERMS_COUNTED, _TERMS_ASKED, _GROUPS_ASKED = 12, 3, 8
-# The days are read lazily and in order, so the limit ends the scan.
-_BY_DAY = text("""
-    SELECT count(*), min(day), array_agg(thread_id), array_agg(day) FROM (
-        SELECT found.thread_id, days.day
-        FROM generate_series(
-            CAST(:day AS integer), (SELECT deskhand_day(min(updated_at)) FROM deskhand_threads), -1
-        ) days(day), LATERAL (
+# The parts are read lazily and in order, so the limit ends the scan.
+_BY_PART = text("""
+    SELECT array_agg(thread_id), array_agg(part),
+        (SELECT starts_at FROM deskhand_search_parts WHERE number = min(part) + 1)
+    FROM (
+        SELECT found.thread_id, parts.part FROM generate_series(deskhand_part(:before), 0, -1) parts(part), LATERAL (
             SELECT thread_id FROM deskhand_thread_terms
-            WHERE deskhand_by_day(day, labels || terms) @@ CAST(replace(:query, '#', CAST(days.day AS text)) AS tsquery)
+            WHERE deskhand_in_part(part, labels || terms)
+                @@ CAST(replace(:query, '#', parts.part || '/') AS tsquery)
             OFFSET 0
         ) found LIMIT :most
     ) candidates
@@ -108,7 +106,7 @@ class Search:
     def _query(self, terms: Sequence[str], with_labels: bool) -> str:
         if self.connection.dialect.name == "sqlite":
             return full_text.all_of(self.connection, dict.fromkeys(terms, True))
-        # `#` stands for the day.
+        # `#` stands for the part.
         query = full_text.all_of(self.connection, {f"#{term}": True for term in terms})
         if with_labels and "owner" in self.listing.fixed:
             query += f" & {_label(self.groups[0]['owner'])}"
@@ -123,13 +121,14 @@ class Search:
             if self.connection.scalar(numbers.offset(most).limit(1)) is not None:
                 return [], before
             return self._check(t.thread_terms.c.number.in_(numbers), before, limit), None
-        values = {"query": query, "day": (before[0] - _EPOCH).days, "most": most}
-        count, last_day, ids, days = self.connection.execute(_BY_DAY, values).one()
+        values = {"query": query, "before": before[0], "most": most}
+        ids, parts, end_of_last_part = self.connection.execute(_BY_PART, values).one()
         reached = None
-        if count == most:
-            # That day may have more.
-            ids = [id for id, day in zip(ids, days, strict=True) if day > last_day]
-            reached = min(before, (_EPOCH + timedelta(days=last_day + 1), ""))
+        if ids and len(ids) == most:
+            # The last part may have more.
+            last_part = min(parts)
+            ids = [id for id, part in zip(ids, parts, strict=True) if part > last_part]
+            reached = min(before, (end_of_last_part, "")) if end_of_last_part else before
         if not ids:
             return [], reached
         among = t.thread_terms.c.thread_id == func.any(func.string_to_array("\n".join(ids), "\n"))

@@ -36,8 +36,8 @@ _ADD = {
         WHERE true ORDER BY known.number NULLS LAST {_APPEND}
     """,
     "postgresql": f"""
-        INSERT INTO deskhand_thread_terms (thread_id, terms, day, labels)
-        SELECT t.id, said.value, deskhand_day(t.updated_at),
+        INSERT INTO deskhand_thread_terms (thread_id, terms, part, labels)
+        SELECT t.id, said.value, deskhand_part(t.updated_at),
             deskhand_label(t.owner) || ' ' || deskhand_label(t.roles || t.graph)
         FROM json_each_text(CAST(:new AS json)) said JOIN deskhand_threads t ON t.id = said.key {_APPEND}
     """,

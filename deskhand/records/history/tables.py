@@ -56,11 +56,19 @@ thread_terms = Table(
     # FTS5 knows a row by a number.
     Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
     Column("thread_id", Text, ForeignKey(threads.c.id, ondelete="CASCADE"), nullable=False, unique=True),
-    # On PostgreSQL alone: the day of the thread's `updated_at`, and terms for its owner, roles and graph.
-    Column("day", Integer),
+    # On PostgreSQL alone: the part that holds the thread's `updated_at`, and terms for its owner, roles and graph.
+    Column("part", Integer),
     Column("labels", Text),
     # Each with a space before it.
     Column("terms", Text, nullable=False),
+)
+
+# On PostgreSQL, the stretches of time into which the full-text index is divided. Part 0, the first, has no row.
+search_parts = Table(
+    "deskhand_search_parts",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("starts_at", UtcTime, nullable=False, index=True),
 )
 
 # All of a thread but its jobs, as it last left Redis.

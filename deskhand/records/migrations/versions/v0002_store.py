@@ -24,23 +24,41 @@ FTS = """
     )
 """
 GIN = [
-    """CREATE FUNCTION deskhand_day(moment timestamptz) RETURNS integer LANGUAGE sql IMMUTABLE
-    AS $$ SELECT (moment AT TIME ZONE 'UTC')::date - date '1970-01-01' $$""",
+    """CREATE FUNCTION deskhand_part(moment timestamptz) RETURNS integer LANGUAGE plpgsql STABLE AS $$ BEGIN
+        RETURN coalesce(
+            (SELECT number FROM deskhand_search_parts WHERE starts_at <= moment ORDER BY starts_at DESC LIMIT 1), 0
+        );
+    END $$""",
     """CREATE FUNCTION deskhand_label(value text) RETURNS text LANGUAGE sql STABLE
     AS $$ SELECT '=' || left(encode(sha256(convert_to(value, 'UTF8')), 'hex'), 10) $$""",
-    """CREATE FUNCTION deskhand_by_day(day integer, terms text) RETURNS tsvector LANGUAGE sql IMMUTABLE
-    AS $$ SELECT array_to_tsvector(string_to_array(day::text || replace(terms, ' ', ' ' || day::text), ' ')) $$""",
-    # A search reads the pending list once for each day, so it is kept short.
-    """CREATE INDEX deskhand_thread_fts ON deskhand_thread_terms USING gin (deskhand_by_day(day, labels || terms))
+    """CREATE FUNCTION deskhand_in_part(part integer, terms text) RETURNS tsvector LANGUAGE sql IMMUTABLE AS $$
+        SELECT array_to_tsvector(
+            string_to_array(part::text || '/' || replace(terms, ' ', ' ' || part::text || '/'), ' ')
+        )
+    $$""",
+    # A search reads the pending list once for each part, so it is kept short.
+    """CREATE INDEX deskhand_thread_fts ON deskhand_thread_terms USING gin (deskhand_in_part(part, labels || terms))
     WITH (gin_pending_list_limit = 256)""",
     "ALTER INDEX deskhand_thread_fts ALTER COLUMN 1 SET STATISTICS 0",
 ]
+# Once the last part has 5,000 threads. It starts a minute ahead, so that every writer knows of it in time.
+START_PART = """
+    INSERT INTO deskhand_search_parts (number, starts_at)
+    SELECT last.number + 1,
+        greatest(clock_timestamp(), (SELECT max(updated_at) FROM deskhand_threads)) + interval '1 minute'
+    FROM (
+        SELECT coalesce(max(number), 0) AS number, coalesce(max(starts_at), '-infinity') AS starts_at
+        FROM deskhand_search_parts
+    ) last
+    WHERE EXISTS (SELECT FROM deskhand_threads WHERE updated_at >= last.starts_at ORDER BY updated_at OFFSET 4999)
+    ON CONFLICT DO NOTHING;
+"""
 THREAD_MOVED = """
-    (deskhand_day(old.updated_at), old.owner, old.roles, old.graph)
-    <> (deskhand_day(new.updated_at), new.owner, new.roles, new.graph)
+    (old.owner, old.roles, old.graph) <> (new.owner, new.roles, new.graph)
+    OR deskhand_part(old.updated_at) <> deskhand_part(new.updated_at)
 """
 MOVE_TERMS = """
-    UPDATE deskhand_thread_terms SET day = deskhand_day(new.updated_at),
+    UPDATE deskhand_thread_terms SET part = deskhand_part(new.updated_at),
         labels = deskhand_label(new.owner) || ' ' || deskhand_label(new.roles || new.graph)
     WHERE thread_id = new.id;
 """
@@ -119,12 +137,18 @@ def _create_threads() -> None:
 
 
 def _create_search() -> None:
+    _create(
+        "deskhand_search_parts",
+        {"number": sa.Integer, "starts_at": TIME},
+        key=["number"],
+        indexes=[["starts_at"]],
+    )
     table = "deskhand_thread_terms"
     _create(
         table,
         {"thread_id": sa.Text},
         sa.Column("number", sa.BigInteger().with_variant(sa.Integer, "sqlite")),
-        sa.Column("day", sa.Integer),
+        sa.Column("part", sa.Integer),
         sa.Column("labels", sa.Text),
         sa.Column("terms", sa.Text, nullable=False),
         sa.UniqueConstraint("thread_id", name=f"{table}_thread_id_uq"),
@@ -139,6 +163,7 @@ def _create_search() -> None:
         for statement in GIN:
             op.execute(statement)
         _create_trigger("deskhand_threads", "update", THREAD_MOVED, MOVE_TERMS)
+        _create_trigger(table, "insert", "mod(new.number, 200) = 0", START_PART)
 
 
 def _create_jobs() -> None:
