@@ -14,6 +14,7 @@ from deskhand.cli import (
     converse,
     debug,
     doctor,
+    export,
     importing,
     keys,
     metrics,
@@ -42,6 +43,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
         review.retry,
         review.unsettled,
         review.settle,
+        export.export,
     ),
     "Run it": (
         operate.init,

@@ -37,7 +37,7 @@ def jobs(
     """List the newest jobs."""
     from deskhand.settings import settings
 
-    since, until = _span(period) if period else (None, None)
+    since, until = time_span(period) if period else (None, None)
     found = _read(
         lambda client: client.jobs(
             limit, status=status, user=user, tool=tool, since=since, until=until, before=before
@@ -147,7 +147,8 @@ def settle(
     print("Settled.")
 
 
-def _span(period: str) -> tuple[datetime, datetime]:
+def time_span(period: str) -> tuple[datetime, datetime]:
+    """Return when the period starts and when the day after it does, in the desk's time zone."""
     from deskhand.periods import resolve
     from deskhand.settings import settings
 

@@ -127,7 +127,7 @@ def understand(
     request = Request(
         metrics=list(dict.fromkeys([*(resolve_name("metric", word) for word in metrics), *implied])),
         by=list(dict.fromkeys(resolve_name("dimension", word) for word in by)),
-        period=None if spelling(text or period or "") in _ALL_TIME else days(text or period or "", today),
+        period=None if is_all_time(text or period or "") else days(text or period or "", today),
         today=today,
         where=[test for test in tests if test.name not in model.metrics],
         having=[test for test in tests if test.name in model.metrics],
@@ -137,6 +137,10 @@ def understand(
     if problem := next(_problems(request), None):
         raise ToolError(problem)
     return request
+
+
+def is_all_time(period: str) -> bool:
+    return spelling(period) in _ALL_TIME
 
 
 def days(text: str, today: date) -> periods.Period:
