@@ -1,7 +1,8 @@
 """Every error that Deskhand raises. A message names the cause and the next step."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from typing import Any
 
 
 class DeskhandError(Exception):
@@ -9,6 +10,10 @@ class DeskhandError(Exception):
 
     code = "error"
     status = 500
+    batch: Any = None
+    """If it stopped `submit_many` midway: the batch of the jobs that were accepted."""
+    unsent: Sequence[Any] = ()
+    """The other items."""
 
 
 class ConfigError(DeskhandError):
@@ -79,7 +84,7 @@ class Unavailable(DeskhandError):
 
 
 class Busy(DeskhandError):
-    """The queue or Redis is full. The job was not accepted."""
+    """The queue or Redis is full, or the user is past a quota. The job was not accepted."""
 
     code = "busy"
     status = 429

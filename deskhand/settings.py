@@ -54,6 +54,10 @@ class Settings(BaseSettings):
     secret_key: SecretStr | None = Field(default=None, min_length=16)
     public_contacts: str = ""
     rate_limit: int = Field(default=6000, gt=0)
+    quotas: Literal["people", "all", "off"] = "people"
+    user_open_jobs: int = Field(default=1000, ge=0)
+    user_bytes: int = Field(default=32_000_000, ge=0)
+    user_tokens: int = Field(default=20_000_000, ge=0)
     public_url: str | None = Field(default=None, pattern=r"^https?://[^\s?#]+$")
     webhook_urls: str = Field(default="", repr=False)
     webhook_events: str = ""

@@ -1,8 +1,11 @@
 """The client for async code. The methods are documented on their blocking twins."""
 
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
+from functools import partial
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
+from deskhand.client import batches
+from deskhand.client.batches import Item, Progress
 from deskhand.client.connect import connect
 from deskhand.client.hand_offs import finish, settle
 from deskhand.client.methods import described_by
@@ -11,7 +14,9 @@ from deskhand.client.submit import forget, resume, submit
 from deskhand.engine import decisions, jobs, lists, threads
 from deskhand.engine.connection import Flow
 from deskhand.engine.trace import trace
-from deskhand.results import Event, Result, Step
+from deskhand.errors import DeskhandError
+from deskhand.results import Event, Priority, Result, Step
+from deskhand.steps import Steps, drive_async
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -42,6 +47,26 @@ class AsyncJob:
 
     def events(self, after: str | None = None, timeout: float | None = None) -> AsyncIterator[Event]:
         return self._client._read(self._client._flows.job_feed(self._handle, after, timeout), timeout)
+
+
+class AsyncBatch:
+    def __init__(self, client: "AsyncClient", handles: list[jobs.Handle]) -> None:
+        self._client, self._handles = client, handles
+        self.jobs = [AsyncJob(client, each) for each in handles]
+
+    def __repr__(self) -> str:
+        return f"<AsyncBatch of {len(self.jobs):,} jobs>"
+
+    async def progress(self) -> Progress:
+        return await self._client._drive(batches.progress(self._handles))
+
+    async def wait(
+        self, timeout: float | None = None, on_progress: Callable[[Progress], object] | None = None
+    ) -> list[Result]:
+        return await self._client._drive(batches.wait(self._handles, timeout, on_progress), timeout)
+
+    async def cancel(self) -> int:
+        return await self._client._drive(batches.cancel(self._handles))
 
 
 def _method(flow: Callable[P, Flow[T]]) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
@@ -85,6 +110,13 @@ class AsyncClient:
     finish = _method(finish)
     forget = _method(forget)
 
+    async def submit_many(
+        self, items: Iterable[Item], *, priority: Priority = "low", key: str | None = None, **common: Any
+    ) -> AsyncBatch:
+        return await self._drive(
+            batches.submit_many(items, key, common | {"priority": priority}, partial(AsyncBatch, self))
+        )
+
     def events(
         self, thread: str, *, user: str | None = None, after: str | None = None, timeout: float | None = None
     ) -> AsyncIterator[Event]:
@@ -104,6 +136,11 @@ class AsyncClient:
     ) -> T:
         result: T = await self._connection.run(self._flows.call(flow, *args, **kwargs), retry_timeout)
         return result
+
+    async def _drive(self, steps: Steps[T], retry_timeout: float | None = None) -> T:
+        return await drive_async(
+            steps, lambda step: self._run(step[0], retry_timeout, *step[1:]), (DeskhandError,)
+        )
 
     async def _read(self, feed: Any, retry_timeout: float | None) -> AsyncIterator[Event]:
         while not feed.ended:

@@ -1,8 +1,11 @@
 """The client for ordinary code."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
+from deskhand.client import batches
+from deskhand.client.batches import Item, Progress
 from deskhand.client.connect import connect
 from deskhand.client.hand_offs import finish, settle
 from deskhand.client.methods import described_by
@@ -11,7 +14,9 @@ from deskhand.client.submit import forget, resume, submit
 from deskhand.engine import decisions, jobs, lists, threads
 from deskhand.engine.connection import Flow
 from deskhand.engine.trace import trace
-from deskhand.results import Event, Result, Step
+from deskhand.errors import DeskhandError
+from deskhand.results import Event, Priority, Result, Step
+from deskhand.steps import Steps, drive
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -48,6 +53,29 @@ class Job:
     def events(self, after: str | None = None, timeout: float | None = None) -> Iterator[Event]:
         """The job's events as they happen, from the start or `after` an event's id, until it has ended."""
         return self._client._read(self._client._flows.job_feed(self._handle, after, timeout), timeout)
+
+
+class Batch:
+    def __init__(self, client: "Client", handles: list[jobs.Handle]) -> None:
+        self._client, self._handles = client, handles
+        self.jobs = [Job(client, each) for each in handles]
+
+    def __repr__(self) -> str:
+        return f"<Batch of {len(self.jobs):,} jobs>"
+
+    def progress(self) -> Progress:
+        """How many of its jobs have each status."""
+        return self._client._drive(batches.progress(self._handles))
+
+    def wait(
+        self, timeout: float | None = None, on_progress: Callable[[Progress], object] | None = None
+    ) -> list[Result]:
+        """The results in order, once each job has ended or needs a person. `on_progress` is told of each change."""
+        return self._client._drive(batches.wait(self._handles, timeout, on_progress), timeout)
+
+    def cancel(self) -> int:
+        """Stop its jobs, and return how many had not ended."""
+        return self._client._drive(batches.cancel(self._handles))
 
 
 def _method(flow: Callable[P, Flow[T]]) -> Callable[Concatenate["Client", P], T]:
@@ -92,6 +120,17 @@ class Client:
     finish = _method(finish)
     forget = _method(forget)
 
+    def submit_many(
+        self, items: Iterable[Item], *, priority: Priority = "low", key: str | None = None, **common: Any
+    ) -> Batch:
+        """Submit each text, or dict of `submit`'s options, with the `common` options unless it has its own.
+
+        With a `key`, the same call again gives the same jobs, and submits only those that are missing.
+        """
+        return self._drive(
+            batches.submit_many(items, key, common | {"priority": priority}, partial(Batch, self))
+        )
+
     def events(
         self, thread: str, *, user: str | None = None, after: str | None = None, timeout: float | None = None
     ) -> Iterator[Event]:
@@ -112,6 +151,9 @@ class Client:
     ) -> T:
         result: T = self._connection.run(self._flows.call(flow, *args, **kwargs), retry_timeout)
         return result
+
+    def _drive(self, steps: Steps[T], retry_timeout: float | None = None) -> T:
+        return drive(steps, lambda step: self._run(step[0], retry_timeout, *step[1:]), (DeskhandError,))
 
     def _read(self, feed: Any, retry_timeout: float | None) -> Iterator[Event]:
         while not feed.ended:

@@ -2,12 +2,11 @@
 
 import json
 import time
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from deskhand.client.remote import Exchange, HttpRequest
+from deskhand.client.remote import Exchange, HttpRequest, error_in
 from deskhand.engine.address import shown
 from deskhand.errors import ConfigError, DeskhandError, Unavailable, WaitTimeout
 from deskhand.steps import Steps, drive, drive_async
@@ -69,20 +68,11 @@ class _BaseConnection:
 
     def _error(self, status: int, body: bytes) -> DeskhandError:
         try:
-            payload = json.loads(body)
-            return next(kind for kind in _error_classes(DeskhandError) if kind.code == payload["code"])(
-                payload["message"]
-            )
-        except (ValueError, TypeError, KeyError, StopIteration):
+            return error_in(json.loads(body))
+        except (ValueError, TypeError, KeyError):
             return Unavailable(
                 f"{shown(self._url)} answered with status {status}, and not as a desk; check the URL."
             )
-
-
-def _error_classes(kind: type[DeskhandError]) -> Iterator[type[DeskhandError]]:
-    yield kind
-    for each in kind.__subclasses__():
-        yield from _error_classes(each)
 
 
 class HttpConnection(_BaseConnection):

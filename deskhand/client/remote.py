@@ -3,7 +3,7 @@
 import inspect
 import json
 import time
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -13,6 +13,7 @@ from urllib.parse import quote, urlencode
 
 from pydantic import TypeAdapter
 
+from deskhand.client import bulk
 from deskhand.client.hand_offs import finish, settle
 from deskhand.client.retry import retry
 from deskhand.client.submit import forget, resume, submit
@@ -31,6 +32,7 @@ from deskhand.engine.checks import (
 from deskhand.engine.feed import event_id, timed_out
 from deskhand.engine.jobs import Handle
 from deskhand.engine.trace import trace
+from deskhand.errors import DeskhandError
 from deskhand.results import AT_REST, Event, Result
 
 T = TypeVar("T")
@@ -77,18 +79,9 @@ _signature = cache(inspect.signature)
 
 def call(flow: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Exchange[Any]:
     """Only the arguments that were given are sent, so that the key supplies the others."""
-    if flow in (jobs.result, jobs.wait):
-        return (yield from (_result if flow is jobs.result else _wait)(*args, **kwargs))
-    signature, (method, path) = _signature(flow), _ROUTES[flow].split()
-    given = {
-        key: _sendable(key, value)
-        for key, value in signature.bind(*args, **kwargs).arguments.items()
-        if value is not None or signature.parameters[key].default is not None
-    }
-    if "limit" in signature.parameters:
-        given.setdefault("limit", signature.parameters["limit"].default)
-    if "key" in signature.parameters:  # A request whose reply is lost is sent again.
-        given.setdefault("key", token_hex(16))
+    if flow in _EXCHANGES:
+        return (yield from _EXCHANGES[flow](*args, **kwargs))
+    given, (method, path) = _given(flow, *args, **kwargs), _ROUTES[flow].split()
     path = path.format_map({key: quote(given.pop(key), safe="") for key in [*given] if f"{{{key}}}" in path})
     if method == "GET":
         query = {key: "" if value == [] else value for key, value in given.items()}
@@ -98,9 +91,26 @@ def call(flow: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Exchange[Any
             method, path, dumps(given).encode() if given else None, 60 * (flow is forget)
         )
     if flow in (submit, retry, jobs.find):
-        job = json.loads(body)
-        return Handle(job["job_id"], "", job["thread"], job.get("after", ""))
+        return _handle(json.loads(body))
     return _reader(flow).validate_python(json.loads(body)) if body else None
+
+
+def _given(flow: Callable[..., Any], /, *args: Any, **kwargs: Any) -> dict[str, Any]:
+    signature = _signature(flow)
+    given = {
+        key: _sendable(key, value)
+        for key, value in signature.bind(*args, **kwargs).arguments.items()
+        if value is not None or signature.parameters[key].default is not None
+    }
+    if "limit" in signature.parameters:
+        given.setdefault("limit", signature.parameters["limit"].default)
+    if "key" in signature.parameters:  # A request whose reply is lost is sent again.
+        given.setdefault("key", token_hex(16))
+    return given
+
+
+def _handle(job: dict[str, Any]) -> Handle:
+    return Handle(job["job_id"], "", job["thread"], job.get("after", ""))
 
 
 def _sendable(key: str, value: Any) -> Any:
@@ -153,6 +163,46 @@ def _wait(job: Handle, timeout: float | None) -> Exchange[Result]:
 
 def _next_wait(deadline: float) -> float:
     return max(0.001, min(LONGEST_WAIT, deadline - time.monotonic()))
+
+
+def _post(path: str, **body: Any) -> Exchange[Any]:
+    return json.loads((yield HttpRequest("POST", path, dumps(body).encode())))
+
+
+def _submit_all(items: Sequence[Mapping[str, Any]], offset: int) -> Exchange[list[Handle | DeskhandError]]:
+    replies = yield from _post("/jobs/batch", jobs=[_given(submit, **each) for each in items], offset=offset)
+    return [_handle(each) if "job_id" in each else error_in(each) for each in replies]
+
+
+def _results_of(handles: Sequence[Handle]) -> Exchange[list[Result]]:
+    results = []
+    for job in handles:
+        results.append((yield from _result(job)))
+    return results
+
+
+_EXCHANGES: dict[Callable[..., Any], Callable[..., Exchange[Any]]] = {
+    jobs.result: _result,
+    jobs.wait: _wait,
+    jobs.statuses: lambda ids: _post("/jobs/statuses", ids=ids),
+    bulk.submit_all: _submit_all,
+    bulk.results_of: _results_of,
+    bulk.cancel_all: lambda handles: _post("/jobs/cancel", ids=[each.id for each in handles]),
+}
+"""The flows that are more than one request with the same arguments."""
+
+
+def error_in(failure: dict[str, str]) -> DeskhandError:
+    """Return the error that the API has described. Raises KeyError if that is none of ours."""
+    return {kind.code: kind for kind in reversed([*_error_classes(DeskhandError)])}[failure["code"]](
+        failure["message"]
+    )
+
+
+def _error_classes(kind: type[DeskhandError]) -> Iterator[type[DeskhandError]]:
+    yield kind
+    for each in kind.__subclasses__():
+        yield from _error_classes(each)
 
 
 class Feed:

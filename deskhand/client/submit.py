@@ -1,6 +1,7 @@
 """The flows that start a job or answer one. Whatever goes to the desk is masked here, before it reaches Redis."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, get_args
 
 from deskhand.engine import fleet
@@ -8,11 +9,25 @@ from deskhand.engine.checks import MAX_INPUT_BYTES, json_object, json_value, nam
 from deskhand.engine.connection import Flow
 from deskhand.engine.jobs import Handle, find_asked, wait
 from deskhand.engine.queue import SYSTEM_USER, answer_interrupt, enqueue
+from deskhand.engine.quotas import NO_QUOTA
 from deskhand.engine.vaults import hidden
 from deskhand.errors import Forbidden, InvalidInput, Unavailable, suggest
 from deskhand.language import opens_with_yes, plain_answer
 from deskhand.results import Priority
 from deskhand.toolcalls.ledger import ANONYMOUS, DESK_GRAPH, EVERY_ROLE
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A job whose options have passed the checks that need no Redis. Nothing in it is masked yet."""
+
+    request: dict[str, Any]
+    text: str | None
+    input: Any
+    context: dict[str, Any] | None
+    thread: str | None
+    key: str | None
+    priority: Priority
 
 
 def submit(
@@ -34,6 +49,36 @@ def submit(
     It starts a new thread unless one is named. The same `key` gives the same job. A message that answers a
     confirmation or an interrupt gives the job that asked.
     """
+    draft = draft_of(
+        text,
+        graph=graph,
+        input=input,
+        context=context,
+        thread=thread,
+        user=user,
+        roles=roles,
+        agent=agent,
+        key=key,
+        data=data,
+        priority=priority,
+    )
+    return (yield from send(draft))
+
+
+def draft_of(
+    text: str | None = None,
+    *,
+    graph: str = DESK_GRAPH,
+    input: Any = None,
+    context: Mapping[str, Any] | None = None,
+    thread: str | None = None,
+    user: str = ANONYMOUS,
+    roles: Iterable[str] | None = None,
+    agent: str | None = None,
+    key: str | None = None,
+    data: Mapping[str, Any] | None = None,
+    priority: Priority = "normal",
+) -> Draft:
     if text is not None and input is not None:
         raise InvalidInput("Give a text or `input`, not both.")
     if text is not None and not sentence("text", text).strip():
@@ -52,11 +97,20 @@ def submit(
         raise InvalidInput(f"There is no priority {priority!r}. {suggest(priority, get_args(Priority))}")
     if agent is not None:
         request["agent"] = name("agent", agent)
-        yield from _check_agent(graph, agent, held)
+    return Draft(request, text, input, context, thread, key, priority)
 
+
+def send(draft: Draft, quota: str = NO_QUOTA) -> Flow[Handle]:
+    yield from check_agent(draft)
+    return (yield from enqueue(**(yield from masked(draft)), quota=quota))
+
+
+def masked(draft: Draft) -> Flow[dict[str, Any]]:
+    """Return the arguments for `enqueue`."""
+    text, input, context, user = draft.text, draft.input, draft.context, draft.request["user"]
     verdict = _verdict_in(text) if text else None
     # Another graph's text is masked only in the job's record: its worker gives the graph the real values.
-    if graph == DESK_GRAPH:
+    if draft.request["graph"] == DESK_GRAPH:
         sent: Any = [text, input, context]
         (text, input, context), sealed = yield from hidden(user, sent)
     else:
@@ -64,30 +118,36 @@ def submit(
     confirmation = {"verdict": verdict, "by": user} if verdict else None
     if confirmation and verdict == "replied":
         confirmation["reason"] = str(text)
-    if context is not None:
-        request["context"] = context
-    return (
-        yield from enqueue(
-            request,
-            text=text or "",
-            input=input,
-            thread=thread,
-            key=key,
-            confirmation=confirmation,
-            sealed=sealed,
-            priority=priority,
-        )
-    )
+    return {
+        "request": draft.request | ({} if context is None else {"context": context}),
+        "text": text or "",
+        "input": input,
+        "thread": draft.thread,
+        "key": draft.key,
+        "confirmation": confirmation,
+        "sealed": sealed,
+        "priority": draft.priority,
+    }
 
 
-def resume(job: Handle, value: Any, interrupt: str | None = None, key: str | None = None) -> Flow[None]:
-    """Answer an interrupt, which must be named if there are several. The same job goes on."""
+def resume(
+    job: Handle,
+    value: Any,
+    interrupt: str | None = None,
+    key: str | None = None,
+    quota_for: Callable[[str], str] = lambda user: NO_QUOTA,
+) -> Flow[None]:
+    """Answer an interrupt, which must be named if there are several. The same job goes on.
+
+    `quota_for` is given the job's user, and returns the quota that the answer counts against.
+    """
     value, sealed = json_value("value", value, MAX_INPUT_BYTES), list[str]()
     interrupt = None if interrupt is None else name("interrupt", interrupt)
+    key = None if key is None else name("key", key)
     asked = yield from find_asked(job.id)
     if asked.graph == DESK_GRAPH:
         value, sealed = yield from hidden(asked.user, value)
-    yield from answer_interrupt(job.id, interrupt, value, None if key is None else name("key", key), sealed)
+    yield from answer_interrupt(job.id, interrupt, value, key, sealed, quota_for(asked.user))
 
 
 def forget(user: str, *, timeout: float | None = 60) -> Flow[None]:
@@ -108,8 +168,11 @@ def _verdict_in(text: str) -> str | None:
     return "approved" if agrees else "rejected"
 
 
-def _check_agent(graph: str, agent: str, roles: list[str]) -> Flow[None]:
+def check_agent(draft: Draft) -> Flow[None]:
     """Refuse at once what the router would. Before any worker has started, it is left to the router."""
+    graph, agent, roles = draft.request["graph"], draft.request.get("agent"), draft.request["roles"]
+    if agent is None:
+        return
     if graph != DESK_GRAPH:
         raise InvalidInput(f"`agent` is for the desk; leave it out for the graph {graph!r}.")
     agents = (yield from fleet.graphs()).get(graph, {}).get("agents")

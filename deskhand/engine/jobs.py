@@ -14,7 +14,7 @@ from deskhand.engine.record import JobRecord, pairs
 from deskhand.engine.scripts import Command, script
 from deskhand.engine.vaults import vault_for
 from deskhand.errors import NotFound, WaitTimeout
-from deskhand.results import AT_REST, ENDED, ApprovalRequest, File, Interrupt, Result
+from deskhand.results import AT_REST, ENDED, ApprovalRequest, File, Interrupt, Result, Status
 from deskhand.toolcalls.ledger import DESK_GRAPH
 
 
@@ -208,3 +208,10 @@ def not_yet(job_id: str, status: str, timeout: float | None) -> WaitTimeout:
 
 def gone(job_id: str) -> NotFound:
     return NotFound(f"There is no job {job_id!r}; check the id, or it has passed its retention time.")
+
+
+def statuses(ids: Iterable[str]) -> Flow[dict[str, Status]]:
+    """The status of each of the jobs that still exists."""
+    wanted = list(ids)
+    found = yield [("HGET", keys.job(id), "status") for id in wanted]
+    return {id: status.decode() for id, status in zip(wanted, found, strict=True) if status}

@@ -8,6 +8,7 @@ from deskhand.codec import dumps
 from deskhand.engine import keys
 from deskhand.engine.connection import Flow
 from deskhand.engine.jobs import Handle, gone
+from deskhand.engine.quotas import NO_QUOTA, past_quota
 from deskhand.engine.scripts import script
 from deskhand.errors import Busy, Conflict, DeskhandError, Forbidden, InvalidInput, NotFound, suggest
 from deskhand.toolcalls.ledger import EVERY_ROLE
@@ -26,6 +27,7 @@ def enqueue(
     confirmation: dict[str, str] | None = None,
     sealed: Sequence[str] = (),
     priority: str = "normal",
+    quota: str = NO_QUOTA,
 ) -> Flow[Handle]:
     """Accept a job. If its text answers what the thread's running job has asked, return that job.
 
@@ -41,7 +43,7 @@ def enqueue(
             dumps(request),
             "" if key is None else keys.submit_key(user, key),
             "" if confirmation is None else dumps(confirmation),
-            *(dumps(text), keys.user_id(user), dumps(request["roles"]), priority, *sealed),
+            *(dumps(text), keys.user_id(user), dumps(request["roles"]), priority, quota, *sealed),
         )
     ]
     outcome, *details = (part.decode() for part in reply)
@@ -51,12 +53,21 @@ def enqueue(
 
 
 def answer_interrupt(
-    job_id: str, interrupt: str | None, value: Any, key: str | None, sealed: Sequence[str] = ()
+    job_id: str,
+    interrupt: str | None,
+    value: Any,
+    key: str | None,
+    sealed: Sequence[str] = (),
+    quota: str = NO_QUOTA,
 ) -> Flow[None]:
-    (reply,) = yield [script("resume", job_id, interrupt or "", dumps(value), key or token_hex(8), *sealed)]
+    (reply,) = yield [
+        script("resume", job_id, interrupt or "", dumps(value), key or token_hex(8), quota, *sealed)
+    ]
     match [part.decode() for part in reply]:
         case ["no_job"]:
             raise gone(job_id)
+        case ["quota", limit, amount]:
+            raise past_quota(limit, amount)
         case ["several", *ids]:
             raise InvalidInput(
                 f"Job {job_id} has several interrupts; name the one to answer: {', '.join(ids)}."
@@ -96,6 +107,8 @@ def _refusal(reason: str, details: list[str], graph: str) -> DeskhandError:
             )
         case "held":
             return Conflict("A person holds this thread; send text, or wait until it is released.")
+        case "quota":
+            return past_quota(*details)
         case "queue_full":
             return Busy(
                 f"{details[0]} jobs are already open; try later, add workers or raise DESKHAND_MAX_QUEUE."

@@ -15,6 +15,9 @@ EMPTY = "200, with nothing of the user's"
 # Each route's request, then its status for another customer and for staff who lack the job's roles.
 ROUTES = {
     "POST /v1/jobs": ({"json": {"text": "hi"} | PLACE}, 403, 403),
+    "POST /v1/jobs/batch": ({"json": {"jobs": [{"text": "hi", "user": "another"}]}}, 403, 403),
+    "POST /v1/jobs/statuses": ({"json": {"ids": []}}, EMPTY, EMPTY),
+    "POST /v1/jobs/cancel": ({"json": {"ids": []}}, EMPTY, EMPTY),
     "GET /v1/jobs": ({}, EMPTY, EMPTY),
     "GET /v1/jobs/{job_id}": ({}, 404, 404),
     "GET /v1/jobs/{job_id}/events": ({"params": {"wait": 0}}, 404, 404),
@@ -88,6 +91,23 @@ def test_no_route_opens_to_the_wrong_caller(api, scene):
             assert reply.status_code == (200 if expected == EMPTY else expected), (route, reply.text)
             assert expected != EMPTY or scene.user not in reply.text, route
     assert api.desk.client.job(scene.job_id).result().status == "needs_approval"
+
+
+def test_a_batch_reaches_only_what_one_request_would(api, scene):
+    for key in (api.key("mallory"), api.key("sam", "staff")):
+        for route, nothing in (("statuses", {}), ("cancel", 0)):
+            assert (
+                api.send(key, "POST", f"/v1/jobs/{route}", json={"ids": [scene.job_id, "x"]}).json()
+                == nothing
+            )
+    customer = api.client(f"{scene.user} 2")
+    for beyond in ({"priority": "high"}, {"roles": ["staff"]}, {"graph": "backlog_review"}, {"context": {}}):
+        with pytest.raises(Forbidden):
+            customer.submit("hi", **beyond)
+        with pytest.raises(Forbidden, match="Item 1: "):
+            customer.submit_many(["hi", {"text": "hi"} | beyond])
+    assert customer.jobs() == []
+    assert api.client("sam", "staff").submit("hi", priority="high").wait(timeout=30).status == "done"
 
 
 def test_each_opens_to_staff_with_the_roles(api, scene):

@@ -23,6 +23,7 @@ from deskhand import (
     Unauthorized,
     Unavailable,
 )
+from deskhand.client import AsyncBatch, Batch
 from deskhand.testing.scripted import call, plan, told
 from tests.api.serving import api_of
 from tests.support.needs import free_port
@@ -40,7 +41,7 @@ class Awaited:
         async def run(*args, **kwargs):
             pending = member(*args, **kwargs)
             value = [each async for each in pending] if inspect.isasyncgen(pending) else await pending
-            return Awaited(value, self._runner) if isinstance(value, AsyncJob) else value
+            return Awaited(value, self._runner) if isinstance(value, AsyncJob | AsyncBatch) else value
 
         return (
             (lambda *args, **kwargs: self._runner.run(run(*args, **kwargs))) if callable(member) else member
@@ -72,13 +73,48 @@ def client(request, connect, desk, shared_desks):
     return connect(api.url, api_key=api.key("backend", service=True))
 
 
-@pytest.mark.parametrize("twins", [(Client, AsyncClient), (Job, AsyncJob)])
+@pytest.mark.parametrize("twins", [(Client, AsyncClient), (Job, AsyncJob), (Batch, AsyncBatch)])
 def test_both_have_the_same_methods(twins):
     blocking, awaiting = (
         {name: inspect.signature(each).parameters for name, each in vars(kind).items() if name[0] != "_"}
         for kind in twins
     )
     assert blocking == awaiting
+
+
+def test_a_batch_reports_progress_gives_its_results_in_order_and_can_be_repeated(client, tag):
+    texts = ["Call +1 415 555 2671", "second", "third"]
+    items = [*texts, {"text": plan(call("pay_big", tag=tag, amount=20)), "thread": "own"}]
+    options = {"user": tag, "thread": "t", "agent": "lab", "key": "k"}
+    batch, seen = client.submit_many(iter(items), roles=iter(["customer"]), **options), []
+    results = batch.wait(30, seen.append)
+    assert [each.answer for each in results[:3]] == [f"You said: {text}" for text in texts]
+    assert [each.text[:4] for each in client.messages("t", user=tag)[::2]] == ["Call", "seco", "thir"]
+    assert seen[-1] == batch.progress()
+    assert (seen[-1].total, seen[-1].ended, seen[-1].counts) == (4, 3, {"done": 3, "needs_approval": 1})
+    assert [job.id for job in client.submit_many(items, **options).jobs] == [each.job_id for each in results]
+    assert batch.cancel() == 1
+    assert client.submit_many([]).wait() == []
+
+
+def test_a_bad_item_is_named_and_a_refusal_midway_says_what_was_accepted(client, tag):
+    for bad, words in [
+        (" ", "The text is empty"),
+        (5, "Give a text or a dict"),
+        ({"txt": "hi"}, "There is no option 'txt'"),
+        ({"text": "hi", "agent": "nobody"}, "There is no agent"),
+    ]:
+        with pytest.raises(InvalidInput, match=f"Item 1: {words}"):
+            client.submit_many(["hi", bad], user=tag)
+    with pytest.raises(InvalidInput, match="for one job"):
+        client.submit_many("hi", user=tag)
+    assert client.jobs(user=tag) == []
+
+    items = [{"text": "a", "key": "k"}, {"text": "b", "key": "k"}, "c"]
+    with pytest.raises(Conflict, match=r"Item 1: This key .* 2 of 3 items were accepted") as caught:
+        client.submit_many(items, user=tag)
+    assert caught.value.unsent == items[1:2]
+    assert {job.id for job in caught.value.batch.jobs} == {each.job_id for each in client.jobs(user=tag)}
 
 
 def test_only_the_text_is_required(client):

@@ -2,6 +2,7 @@
 
 import time
 from datetime import datetime
+from functools import partial
 from mimetypes import guess_type
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -9,20 +10,22 @@ from urllib.parse import quote
 from fastapi import Query, Response
 
 from deskhand.api import routing
-from deskhand.api.caller import SEE_CALLS, Calling
+from deskhand.api.caller import SEE_CALLS, Caller, Calling
 from deskhand.api.replies import as_json
 from deskhand.api.streams import EVENTS, After, LastEventId, Streaming
 from deskhand.api.v1.shapes import Accepted, FileInfo, JobResult, Limit, Resuming, Roles, Submission, Wait
 from deskhand.client.retry import retry
-from deskhand.client.submit import resume, submit
+from deskhand.client.submit import Draft, draft_of, resume, send
 from deskhand.engine import jobs, lists
 from deskhand.engine.checks import name
 from deskhand.engine.connection import LONGEST_BLOCK
 from deskhand.engine.feed import JobFeed
+from deskhand.engine.quotas import NO_QUOTA, quota_of
 from deskhand.engine.trace import trace
 from deskhand.errors import Forbidden
 from deskhand.results import AT_REST, Status, Step
-from deskhand.toolcalls.ledger import DESK_GRAPH
+from deskhand.settings import settings
+from deskhand.toolcalls.ledger import ANONYMOUS, DESK_GRAPH
 
 router = routing.router("Jobs")
 
@@ -30,8 +33,15 @@ router = routing.router("Jobs")
 @router.post("/jobs", status_code=202, response_model=Accepted)
 async def submit_job(body: Submission, caller: Calling) -> Response:
     """Send a message, or a graph's input. The key gives `user` and `roles`; a service key may name others."""
-    holder, user = caller.holder, caller.as_user("user", body.given)
     await caller.require_graph(name("graph", body.graph))
+    draft = permitted(body, caller)
+    job = await caller.run(send(draft, quota_for(caller, draft.request["user"])))
+    return as_json(Accepted(job.id, job.thread, job.cursor), 202)
+
+
+def permitted(body: Submission, caller: Caller, **defaults: Any) -> Draft:
+    """Return the job as this key may send it, to a graph that is open to it."""
+    holder, user = caller.holder, caller.as_user("user", body.given)
     if (
         body.graph == DESK_GRAPH
         and (body.input, body.context) != (None, None)
@@ -45,9 +55,16 @@ async def submit_job(body: Submission, caller: Calling) -> Response:
         roles = caller.within(body.roles, holder.roles)
     else:
         roles = caller.within(["customer"], holder.roles) if holder.service else holder.roles
-    options: dict[str, Any] = body.given | {"user": user, "roles": roles}
-    job = await caller.run(submit(**options))
-    return as_json(Accepted(job.id, job.thread, job.cursor), 202)
+    options: dict[str, Any] = defaults | body.given | {"user": user, "roles": roles}
+    return draft_of(**options)
+
+
+def quota_for(caller: Caller, user: str) -> str:
+    """Return the quota for what this key sends to a job of the user's. A person's key uses its own."""
+    scope = settings().quotas
+    if not caller.holder.service:
+        return NO_QUOTA if scope == "off" else quota_of(caller.holder.user)
+    return quota_of(user) if scope == "all" and user != ANONYMOUS else NO_QUOTA
 
 
 @router.get("/jobs", response_model=list[JobResult])
@@ -134,7 +151,8 @@ async def job_trace(job_id: str, caller: Calling) -> Response:
 @router.post("/jobs/{job_id}/resume", status_code=204)
 async def resume_job(job_id: str, caller: Calling, body: Resuming = Resuming()) -> None:  # noqa: B008
     """Answer the job's interrupt, or the one named. It never decides an approval."""
-    await caller.run(resume(await caller.job(job_id), body.value, body.interrupt, body.key))
+    job = await caller.job(job_id)
+    await caller.run(resume(job, body.value, body.interrupt, body.key, partial(quota_for, caller)))
 
 
 @router.post("/jobs/{job_id}/cancel", response_model=bool)

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from fastapi import Query
-from pydantic import BaseModel, ConfigDict, SkipValidation
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 
+from deskhand.client.bulk import MOST_AT_ONCE
 from deskhand.results import Priority, Result
 from deskhand.toolcalls.ledger import DESK_GRAPH
 
@@ -40,6 +41,15 @@ class Submission(Body):
     key: SkipValidation[str | None] = None
     data: Object = None
     priority: SkipValidation[Priority] = "normal"
+
+
+class Submissions(Body):
+    jobs: list[Submission] = Field(max_length=MOST_AT_ONCE)
+    offset: int = Field(default=0, ge=0, description="The number by which an error names the first job.")
+
+
+class JobIds(Body):
+    ids: list[Text] = Field(max_length=MOST_AT_ONCE)
 
 
 class Resuming(Body):

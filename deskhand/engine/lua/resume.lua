@@ -1,7 +1,7 @@
 -- Answer an interrupt. ARGV: job, the interrupt's id or '' for the only one, the answer as JSON, a token that makes
--- a repeat of this request harmless, then fields and values for the thread's vault.
+-- a repeat of this request harmless, the sender's quota, then fields and values for the thread's vault.
 -- Returns {'ok'}, or {refusal, details...}.
-local job, id, answer, token = unpack(ARGV, 1, 4)
+local job, id, answer, token, quota = unpack(ARGV, 1, 5)
 local thread, status, repeated = unpack(call('HMGET', job_key(job), 'thread_id', 'status', 'resumed:' .. token))
 if not status then return {'no_job'} end
 if repeated then return {'ok'} end
@@ -15,8 +15,13 @@ if not set_of(open)[id] then
   return {open[1] and 'no_interrupt' or 'not_waiting', status}
 end
 
+local bytes = request_bytes(6, answer)
+local refusal = past_quota(quota, bytes, thread, job)
+if refusal then return refusal end
+
 even_if_full()
-set_all(thread_key(thread), 5)
+use_quota(quota, bytes)
+set_all(thread_key(thread), 6)
 call('HSET', job_key(job), 'resume:' .. id, answer, 'resumed:' .. token, 1)
 wake_job(job)
 return {'ok'}

@@ -1,9 +1,9 @@
 -- Accept a job. ARGV: job, thread id, thread name, graph, text, input, request, key, confirmation, the text as JSON,
--- the user's digest, roles as JSON, its priority, then fields and values for the thread's vault.
+-- the user's digest, roles as JSON, its priority, the user's quota, then fields and values for the thread's vault.
 -- `confirmation` is the decision that the text is, if it can answer one. A job with no graph is the engine's own.
 -- Returns {'ok', job, thread id, thread name, event cursor}, or {refusal, details...}.
 local job, thread, name, graph, text, input, request, key, confirmation, text_json, user = unpack(ARGV, 1, 11)
-local roles, priority = set_of(cjson.decode(ARGV[12])), ARGV[13]
+local roles, priority, quota = set_of(cjson.decode(ARGV[12])), ARGV[13], ARGV[14]
 
 local function accepted(id)
   local row = call('HMGET', job_key(id), 'follows', 'thread_id', 'thread', 'cursor')
@@ -69,6 +69,10 @@ if asker and not interrupt then
 end
 local answers = interrupt or confirmations
 
+local bytes = request_bytes(15, text, input, request)
+local refusal = not confirmations and past_quota(quota, bytes, thread, interrupt and asker)
+if refusal then return refusal end
+
 -- The engine's own jobs are few, and forgetting a user makes room.
 if answers or graph == '' then
   even_if_full()
@@ -91,7 +95,8 @@ if key ~= '' then
   call('HSET', job_key(job), 'key', key)
 end
 
-set_all(thread_key(thread), 14)
+use_quota(quota, bytes, not answers and job)
+set_all(thread_key(thread), 15)
 if answers then
   raise_thread(thread, asker, priority)
   call('HSET', job_key(job), 'follows', asker, 'question', call('HGET', job_key(asker), 'answer') or '')

@@ -1,0 +1,26 @@
+"""Limits on what one user may ask of the desk. `lua/_quotas.lua` counts and checks them."""
+
+from deskhand.codec import dumps
+from deskhand.engine import keys
+from deskhand.errors import Busy
+from deskhand.settings import settings
+
+NO_QUOTA = ""
+
+_TOMORROW = "try again after midnight UTC"
+_REFUSALS = {
+    "open_jobs": "This user has {:,} open jobs, the most allowed; wait for some to end, cancel some",
+    "bytes": f"This would take the user past {{:,}} stored bytes today; send less, {_TOMORROW}",
+    "tokens": f"This user has used today's {{:,}} tokens; {_TOMORROW}",
+}
+
+
+def quota_of(user: str) -> str:
+    """Return the user's quota, as the scripts take it."""
+    config = settings()
+    limits = {"open_jobs": config.user_open_jobs, "bytes": config.user_bytes, "tokens": config.user_tokens}
+    return dumps({"user": keys.user_id(user), **limits})
+
+
+def past_quota(limit: str, amount: str) -> Busy:
+    return Busy(f"{_REFUSALS[limit].format(int(amount))}, or raise DESKHAND_USER_{limit.upper()}.")
