@@ -70,6 +70,7 @@ def create_app(root: Path) -> Any:
                 app.runner = Runner(root, slots, _restart)
             except DeskhandError as error:
                 sys.exit(str(error))
+            signals.worker_ready.connect(lambda **_: app.runner.start(), weak=False)
             signals.worker_shutting_down.connect(lambda **_: app.runner.take_no_more(), weak=False)
             # Not a step's `stop`, which may come before the pool has drained and the leases are let go.
             signals.worker_shutdown.connect(lambda **_: app.runner.stop(), weak=False)

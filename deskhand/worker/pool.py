@@ -13,9 +13,6 @@ TASK = "deskhand.wake"
 class Pool(thread.TaskPool):  # type: ignore[misc]
     """A task that a project adds to the app gets a thread, as usual."""
 
-    def on_start(self) -> None:
-        self.app.runner.start()
-
     def on_apply(self, target: Any, args: Any, kwargs: Any, **options: Any) -> Any:
         name, _, request, *_ = args
         if name != TASK:

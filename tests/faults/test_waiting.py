@@ -86,5 +86,9 @@ def test_a_finished_thread_expires_whole_and_one_that_waits_never_does(own_desk)
     fixed = {f"dh:v2:{name}" for name in ("secret", "counts", "graphs", "workers", "room", "stats")}
     fixed |= {keys.IDENTITY, keys.VERSIONS, f"{keys.VERSIONS}:joined", f"{keys.VERSIONS}:seen"}
     fixed |= {key for key in db.scan_iter() if not key.startswith("dh:v2:") and key.count(":") == 1}
-    wait_for(lambda: {key for key in db.scan_iter() if "_kombu.binding" not in key} == fixed)
+    wait_for(
+        lambda: (
+            {key for key in db.scan_iter() if "_kombu.binding" not in key and ":claim:" not in key} == fixed
+        )
+    )
     assert db.hget("dh:v2:counts", "open") == "0"

@@ -2,7 +2,7 @@
 -- have none yet, the most units, and what it has room for, as JSON: see `Room` in lease.py.
 -- Returns {whether to ask again at once, the vaults' key, the models that have been failing, then for each unit
 -- {unit, line, job, crashes, whether the job has run before, its fields, its thread's fields, whether the thread has checkpoints}}.
-local MOST_STALE, REMEMBER_MS, LEFT_TO_OTHERS_MS = 200, 60000, 2000
+local MOST_STALE, REMEMBER_MS, LEFT_TO_OTHERS_MS = 200, 2 * LEASE_MS, 2000
 local worker, version, token, new_secret = unpack(ARGV, 1, 4)
 local at_once, room = tonumber(ARGV[5]), cjson.decode(ARGV[6])
 local held, taken, noted, stale = set_of(room.lines), {}, {token}, 0
