@@ -9,6 +9,7 @@ from deskhand.engine import keys
 from deskhand.engine.archive.requests import ask
 from deskhand.engine.connection import Flow
 from deskhand.engine.jobs import Handle, on_job
+from deskhand.engine.quotas import NO_QUOTA, past_quota
 from deskhand.engine.scripts import TellsRepeats, as_repeated, script
 from deskhand.errors import Busy, Conflict, DeskhandError, Forbidden, InvalidInput, NotFound, suggest
 from deskhand.toolcalls.ledger import EVERY_ROLE
@@ -27,6 +28,7 @@ def enqueue(
     confirmation: dict[str, str] | None = None,
     sealed: Sequence[str] = (),
     priority: str = "normal",
+    quota: str = NO_QUOTA,
 ) -> Flow[Handle]:
     """Accept a job. If its text answers what the thread's running job has asked, return that job.
 
@@ -42,7 +44,7 @@ def enqueue(
         dumps(request),
         once,
         "" if confirmation is None else dumps(confirmation),
-        *(dumps(text), keys.user_id(user), dumps(request["roles"]), priority, *sealed),
+        *(dumps(text), keys.user_id(user), dumps(request["roles"]), priority, quota, *sealed),
     )
     (reply,) = yield [submit]
     while reply[0] == b"archived":
@@ -59,11 +61,18 @@ def enqueue(
 
 
 def answer_interrupt(
-    job_id: str, interrupt: str | None, value: Any, key: str | None, sealed: Sequence[str] = ()
+    job_id: str,
+    interrupt: str | None,
+    value: Any,
+    key: str | None,
+    sealed: Sequence[str] = (),
+    quota: str = NO_QUOTA,
 ) -> Flow[None]:
-    resume = script("resume", job_id, interrupt or "", dumps(value), key or token_hex(8), *sealed)
+    resume = script("resume", job_id, interrupt or "", dumps(value), key or token_hex(8), quota, *sealed)
     reply = yield from on_job(job_id, resume)
     match [part.decode() for part in reply]:
+        case ["quota", limit, amount]:
+            raise past_quota(limit, amount)
         case ["several", *ids]:
             raise InvalidInput(
                 f"Job {job_id} has several interrupts; name the one to answer: {', '.join(ids)}."
@@ -103,6 +112,8 @@ def _refusal(reason: str, details: list[str], graph: str) -> DeskhandError:
             )
         case "held":
             return Conflict("A person holds this thread; send text, or wait until it is released.")
+        case "quota":
+            return past_quota(*details)
         case "queue_full":
             return Busy(
                 f"{details[0]} jobs are already open; try later, add workers or raise DESKHAND_MAX_QUEUE."
