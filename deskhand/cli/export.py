@@ -26,6 +26,7 @@ def export(
     from deskhand.metrics.request import is_all_time
 
     span = None if period is None or is_all_time(period) else time_span(period)
+    _save_last_changes()
     try:
         for line in lines(span):
             text = json.dumps(line, default=datetime.isoformat, ensure_ascii=False)
@@ -35,6 +36,18 @@ def export(
     except BrokenPipeError:
         # The reader has what it wanted, as with `head`. Python would try to flush again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _save_last_changes() -> None:
+    """Workers copy a change to SQL after a moment, and there may be none at work."""
+    from deskhand.cli.session import reading, run
+    from deskhand.engine.archive.requests import ask
+    from deskhand.engine.versions import check_database
+    from deskhand.records.identity import database_id
+
+    with reading():
+        run(check_database(database_id()))
+        run(ask("save"))
 
 
 def _escape(match: re.Match[str]) -> str:

@@ -6,13 +6,12 @@ from typing import Any, TypeVar
 
 from deskhand.client.submit import Draft, check_agent, draft_of, masked
 from deskhand.engine import jobs
-from deskhand.engine.connection import Flow
+from deskhand.engine.connection import Flow, together
 from deskhand.engine.jobs import Handle
-from deskhand.engine.lists import _together
 from deskhand.engine.queue import enqueue
 from deskhand.engine.quotas import NO_QUOTA
 from deskhand.errors import DeskhandError, NotFound
-from deskhand.results import Result
+from deskhand.results import ENDED, Result
 
 T = TypeVar("T")
 
@@ -49,18 +48,20 @@ def send_all(
             with naming_item(number):
                 yield from check_agent(draft)
     # In two steps, because masking takes a round trip for some texts only, and a thread's must stay in order.
-    ready = yield from _together(map(masked, drafts))
+    ready = yield from together(map(masked, drafts))
     flows = (enqueue(**each, quota=quota) for each, quota in zip(ready, quotas, strict=True))
-    return (yield from _together(map(or_refusal, flows)))
+    return (yield from together(map(or_refusal, flows)))
 
 
 def results_of(handles: Sequence[Handle]) -> Flow[list[Result]]:
-    return (yield from _together(map(jobs.result, handles)))
+    return (yield from jobs.results(handles))
 
 
 def cancel_all(handles: Sequence[Handle]) -> Flow[int]:
     """Return how many had not ended."""
-    outcomes = yield from _together(or_refusal(jobs.cancel(each), NotFound) for each in handles)
+    found = yield from jobs.statuses(each.id for each in handles)
+    still_open = (each for each in handles if each.id in found and found[each.id] not in ENDED)
+    outcomes = yield from together(or_refusal(jobs.cancel(each), NotFound) for each in still_open)
     return outcomes.count(True)
 
 

@@ -3,8 +3,9 @@
 import json
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
 from typing import Any
 
 from deskhand.engine import keys
@@ -51,23 +52,29 @@ def _is_leftover(dropped: list[Any], thread_id: Any, created: Any) -> bool:
     return thread_id == dropped[0] and int(created or 0) < int(dropped[1])
 
 
-def _unless_leftover(dropped: list[Any], fields: list[bytes]) -> list[bytes]:
-    if dropped[0] is None:
-        return fields
-    row = dict(zip(fields[::2], fields[1::2], strict=True))
-    return [] if _is_leftover(dropped, row.get(b"thread_id"), row.get(b"created")) else fields
-
-
 def records(job_ids: Iterable[str], *, live_only: bool = False) -> Flow[list[JobRecord]]:
     """Those of the jobs that still exist, in Redis or in the archive."""
     ids = list(job_ids)
-    if not ids:
-        return []
-    dropped, *replies = yield [_DROPPED, *(("HGETALL", keys.job(id)) for id in ids)]
-    found = {id: _unless_leftover(dropped, reply) for id, reply in zip(ids, replies, strict=True)}
+    return (yield from _as_records(ids, (yield _reads(ids)), live_only)) if ids else []
+
+
+def _reads(ids: list[str]) -> list[Command]:
+    return [_DROPPED, *(("HGETALL", keys.job(id)) for id in ids)]
+
+
+def _as_records(ids: list[str], replies: list[Any], live_only: bool = False) -> Flow[list[JobRecord]]:
+    dropped, *stored = replies
+    found = {id: fields for id, fields in zip(ids, stored, strict=True) if fields}
+    if dropped[0] is not None:
+        rows = {id: dict(zip(fields[::2], fields[1::2], strict=True)) for id, fields in found.items()}
+        found = {
+            id: found[id]
+            for id, row in rows.items()
+            if not _is_leftover(dropped, row.get(b"thread_id"), row.get(b"created"))
+        }
     if not live_only:
-        found |= yield from archived_jobs([id for id in found if not found[id]])
-    return [JobRecord(id, found[id]) for id in ids if b"request" in found[id][::2]]
+        found |= yield from archived_jobs([id for id in ids if id not in found])
+    return [JobRecord(id, found[id]) for id in ids if b"request" in found.get(id, ())[::2]]
 
 
 def record_of(job_id: str) -> Flow[JobRecord]:
@@ -94,33 +101,45 @@ def add_to_job(job_id: str, field: str, value: str) -> Flow[bool]:
 
 def result(job: Handle) -> Flow[Result]:
     """The job as it stands now."""
-    return (yield from _with_files(job, *(yield _read(job))))
+    return (yield from results([job]))[0]
 
 
-def _read(job: Handle) -> list[Command]:
+def results(handles: Sequence[Handle]) -> Flow[list[Result]]:
+    return (yield from together(starmap(_with_files, (yield from _read(handles)))))
+
+
+def _read(
+    handles: Sequence[Handle], first: Sequence[Command] = ()
+) -> Flow[list[tuple[JobRecord, list[bytes]]]]:
+    """Return each job's record, and the names of its files in Redis. `first` shares their round trip."""
     # The names first: before a file leaves Redis, the job's fields list it.
-    return [("HKEYS", keys.files(job.id)), _DROPPED, ("HGETALL", keys.job(job.id))]
+    names = [("HKEYS", keys.files(job.id)) for job in handles]
+    replies = yield [*first, *names, *_reads([job.id for job in handles])]
+    files, rest = replies[len(first) :][: len(names)], replies[len(first) + len(names) :]
+    found = {
+        each.request.job_id: each for each in (yield from _as_records([job.id for job in handles], rest))
+    }
+    for job in handles:
+        if job.id not in found:
+            raise gone(job.id)
+    return [(found[job.id], own) for job, own in zip(handles, files, strict=True)]
 
 
-def _with_files(job: Handle, files: list[bytes], dropped: list[Any], fields: list[bytes]) -> Flow[Result]:
-    found, sizes = yield from _outline(job, files, dropped, fields)
-    contents = yield from together(file(job.id, name) for name in sizes)
+def _with_files(record: JobRecord, files: list[bytes]) -> Flow[Result]:
+    found, sizes = yield from _outline(record, files)
+    contents = yield from together(file(found.job_id, name) for name in sizes)
     return replace(found, files=list(map(File, sizes, contents)))
 
 
 def outline(job: Handle) -> Flow[tuple[Result, dict[str, int]]]:
     """The result without its files, and their sizes by name."""
-    return (yield from _outline(job, *(yield _read(job))))
+    return (yield from _outline(*(yield from _read([job]))[0]))
 
 
-def _outline(
-    job: Handle, files: list[bytes], dropped: list[Any], fields: list[bytes]
-) -> Flow[tuple[Result, dict[str, int]]]:
-    is_live = _unless_leftover(dropped, fields)
-    record = JobRecord(job.id, fields) if is_live else (yield from record_of(job.id))
+def _outline(record: JobRecord, files: list[bytes]) -> Flow[tuple[Result, dict[str, int]]]:
     found = yield from with_output(record)
     interrupts = [vars(each) for each in found.interrupts]
-    vault = yield from vault_for(job.thread_id, [found.answer, interrupts])
+    vault = yield from vault_for(record.thread_id, [found.answer, interrupts])
     found = replace(
         found,
         answer=vault.reveal(found.answer),
@@ -157,23 +176,49 @@ def file(job_id: str, name: str) -> Flow[bytes]:
     return bytes(content)
 
 
-def fields_of(job_id: str, *names: str) -> Flow[list[str | None]]:
-    """Some of a job's fields, for a caller that needs no whole record."""
-    dropped, (status, created, thread_id, *values) = yield [
+def fields_of(job_id: str, *names: str) -> Flow[list[Any]]:
+    """Some of a job's fields, each as text or None, for a caller that needs no whole record."""
+    for fields in (yield from _fields_of_all([job_id], *names)).values():
+        return fields
+    raise gone(job_id)
+
+
+def _fields_of_all(ids: list[str], *names: str) -> Flow[dict[str, list[Any]]]:
+    dropped, *replies = yield [
         _DROPPED,
-        ("HMGET", keys.job(job_id), "status", "created", "thread_id", *names),
+        *(("HMGET", keys.job(id), "status", "created", "thread_id", *names) for id in ids),
     ]
-    if status is None or _is_leftover(dropped, thread_id, created):
-        row = (yield from record_of(job_id)).row
-        return [row.get(name) for name in names]
-    return [value and value.decode() for value in values]
+    found = {
+        id: [None if value is None else value.decode() for value in values]
+        for id, (status, created, thread_id, *values) in zip(ids, replies, strict=True)
+        if status and not _is_leftover(dropped, thread_id, created)
+    }
+    for id, fields in (yield from archived_jobs([id for id in ids if id not in found])).items():
+        if "status" in (row := pairs(fields)):
+            found[id] = [row.get(name) for name in names]
+    return {id: found[id] for id in ids if id in found}
+
+
+def statuses(ids: Iterable[str]) -> Flow[dict[str, Status]]:
+    """The status of each of the jobs that still exists."""
+    return {id: status for id, (status,) in (yield from _fields_of_all(list(ids), "status")).items()}
 
 
 def find_asked(job_id: str) -> Flow[Asked]:
-    fields = yield from fields_of(name("job id", job_id), "request", "thread_id", "thread", "cursor")
-    request, *place = map(str, fields)
-    asked = json.loads(request)
-    return Asked(Handle(job_id, *place), asked["user"], asked["roles"], asked.get("graph", DESK_GRAPH))
+    for asked in (yield from find_all_asked([job_id])):
+        return asked
+    raise gone(job_id)
+
+
+def find_all_asked(job_ids: Iterable[str]) -> Flow[list[Asked]]:
+    """Those of the jobs that still exist."""
+    ids, found = [name("job id", id) for id in job_ids], []
+    for id, (request, *place) in (
+        yield from _fields_of_all(ids, "request", "thread_id", "thread", "cursor")
+    ).items():
+        asked = json.loads(request)
+        found.append(Asked(Handle(id, *place), asked["user"], asked["roles"], asked.get("graph", DESK_GRAPH)))
+    return found
 
 
 def for_approver(record: JobRecord) -> Flow[list[ApprovalRequest]]:
@@ -188,9 +233,9 @@ def wait(job: Handle, timeout: float | None = None) -> Flow[Result]:
     deadline = deadline_in(timeout)
     status, block = yield from _status(job, [], deadline)
     # Most jobs end within one blocking read, so the record is asked for in the same round trip.
-    *_, files, dropped, fields = yield _read(job) if status in AT_REST else [block, *_read(job)]
-    if not fields or pairs(fields)["status"] in AT_REST:
-        return (yield from _with_files(job, files, dropped, fields))
+    ((record, files),) = yield from _read([job], [] if status in AT_REST else [block])
+    if record.row["status"] in AT_REST:
+        return (yield from _with_files(record, files))
     while (status := (yield from come_to_rest(job, deadline))) in AT_REST:
         if (found := (yield from result(job))).status in AT_REST:  # It may have been woken since.
             return found
@@ -214,7 +259,7 @@ def _status(job: Handle, first: list[Command], deadline: float) -> Flow[tuple[st
         ("XREVRANGE", rests, "+", "-", "COUNT", 1),
         ("HGET", keys.job(job.id), "status"),
     ]
-    status = (yield from record_of(job.id)).row["status"] if status is None else status.decode()
+    (status,) = (yield from fields_of(job.id, "status")) if status is None else [status.decode()]
     return status, read_on(rests, newest[0][0] if newest else "0-0", 1, deadline)
 
 
@@ -244,10 +289,3 @@ def not_yet(job_id: str, status: str, timeout: float | None) -> WaitTimeout:
 
 def gone(job_id: str) -> NotFound:
     return NotFound(f"There is no job {job_id!r}; check the id, or it has passed its retention time.")
-
-
-def statuses(ids: Iterable[str]) -> Flow[dict[str, Status]]:
-    """The status of each of the jobs that still exists."""
-    wanted = list(ids)
-    found = yield [("HGET", keys.job(id), "status") for id in wanted]
-    return {id: status.decode() for id, status in zip(wanted, found, strict=True) if status}

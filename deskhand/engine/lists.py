@@ -48,7 +48,7 @@ def jobs(
     since_ms = 0 if since is None else _ms("since", since)
     if before is not None:
         (created,) = yield from fields_of(name("job id", before), "created")
-        place = min(place, (int(created or 0), before))
+        place = min(place, (int(created), before))
 
     found = yield from _live_jobs(wanted, filters, place, since_ms)
     # Only now, so that a job which leaves Redis meanwhile is found in the archive.

@@ -131,6 +131,15 @@ def read() -> Flow[Versions]:
     return Versions((joins or b"").decode(), known)
 
 
+def check_database(database: str) -> Flow[None]:
+    """For a process that is no worker, before it reads the history."""
+    (desks,) = yield [("HGET", keys.IDENTITY, "database")]
+    if desks and desks.decode() != database:
+        raise ConfigError(
+            "The desk's history is in another database than this one; set DESKHAND_DATABASE_URL as its workers have it."
+        )
+
+
 def disown() -> Flow[None]:
     """Let the next worker's project and database be the desk's."""
     yield [("DEL", keys.IDENTITY, keys.VERSIONS, f"{keys.VERSIONS}:joined", f"{keys.VERSIONS}:seen")]

@@ -10,7 +10,7 @@ import pytest
 
 from deskhand import Client, Conflict, Forbidden, NotFound, Unavailable
 from deskhand.engine import keys
-from deskhand.engine.archive import evicting, requests, restoring, saving
+from deskhand.engine.archive import evicting, restoring, saving
 from deskhand.engine.connection import replies_to
 from deskhand.testing.scripted import call, plan
 from tests.support.archive import archive_now, as_worker_of, is_archived, make_due
@@ -94,14 +94,13 @@ def test_its_roles_and_its_graph_hold_and_a_cancelled_job_loses_nothing(new_desk
     worker.terminate()
     worker.wait()
     archive_now(desk)
-    desk.redis.db.delete(requests.SERVED)
 
     with pytest.raises(Forbidden, match="'staff'"):
         desk.submit("As a customer", **place)
     with pytest.raises(Conflict, match="belongs to the graph 'desk'"):
         desk.client.submit(graph="backlog_review", input={}, roles=["staff"], **place)
     for read in (lambda: desk.client.job(first.job_id), lambda: desk.submit("One", **place, key="k")):
-        with patch.object(requests, "LONGEST_BLOCK", 0.01), pytest.raises(Unavailable, match="no worker"):
+        with pytest.raises(Unavailable, match="no worker"):
             read()
     with pytest.raises(NotFound):
         desk.client.job("not an id")

@@ -36,7 +36,7 @@ def seed(connection, user, threads, roles=("customer",), ended=True):
 
 def test_a_large_thread_leaves_at_once_and_comes_back_in_steps(own_desk):
     desk, db = own_desk, own_desk.redis.db
-    with as_worker_of(desk) as redis, ArchiveServer():
+    with as_worker_of(desk) as redis, ArchiveServer(standby=True):
         first, *_, last = seed(redis, "ada", ["long"] * 2500)
         before = desk.client.messages("long", user="ada"), desk.client.jobs(3000)
         archive_now(desk)

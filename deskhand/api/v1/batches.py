@@ -7,11 +7,9 @@ from deskhand.api.caller import Caller, Calling
 from deskhand.api.replies import Failure, as_json
 from deskhand.api.v1.jobs import permitted, quota_for
 from deskhand.api.v1.shapes import Accepted, JobIds, Submissions
-from deskhand.client.bulk import cancel_all, naming_item, or_refusal, send_all
+from deskhand.client.bulk import cancel_all, naming_item, send_all
 from deskhand.engine import jobs
 from deskhand.engine.checks import name
-from deskhand.engine.lists import _together
-from deskhand.errors import NotFound
 from deskhand.results import Status
 
 router = routing.router("Jobs")
@@ -54,7 +52,7 @@ async def cancel_jobs(body: JobIds, caller: Calling) -> Response:
 
 
 async def _in_reach(caller: Caller, ids: list[str]) -> list[jobs.Handle]:
-    found = await caller.run(_together(or_refusal(jobs.find_asked(id), NotFound) for id in ids))
-    seen = [each for each in found if isinstance(each, jobs.Asked) and caller.sees(each.user, each.roles)]
+    found = await caller.run(jobs.find_all_asked(ids))
+    seen = [each for each in found if caller.sees(each.user, each.roles)]
     graphs = [graph for graph in {each.graph for each in seen} if await caller.sees_graph(graph)]
     return [each.job for each in seen if each.graph in graphs]

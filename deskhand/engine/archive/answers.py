@@ -17,6 +17,7 @@ from deskhand.records.history import tables as t
 
 _SAVING_SECONDS = 3
 """A list shows what has just happened, unless SQL is further behind than this."""
+_LONGEST_SAVE_SECONDS = 20
 _IDS_AT_ONCE = 1000
 
 
@@ -40,12 +41,6 @@ def jobs(redis: Connection, ids: list[str]) -> dict[str, bytes]:
         return {
             id: record for part in parts for id, record in sql.execute(stored.where(t.jobs.c.id.in_(part)))
         }
-
-
-def statuses(redis: Connection, ids: list[str]) -> dict[str, str]:
-    stored = select(t.jobs.c.id, t.jobs.c.status).where(t.jobs.c.id.in_(ids), t.jobs.c.ended_at.is_not(None))
-    with database.reading() as sql:
-        return dict(sql.execute(stored).all())
 
 
 def file(redis: Connection, job_id: str, name: str) -> bytes | None:
@@ -78,11 +73,15 @@ def audit_page(redis: Connection, limit: int, since: str | None, until: str | No
     return to_wire(pages.audit(limit, since=_time(since), until=_time(until), **filters)).decode()
 
 
+def save(redis: Connection) -> None:
+    saving.save_all(redis, seconds=_LONGEST_SAVE_SECONDS)
+
+
 def _time(sent: str | None) -> datetime | None:
     return None if sent is None else datetime.fromisoformat(sent)
 
 
 BY_NAME: dict[str, Callable[..., Any]] = {
     each.__name__: each
-    for each in (restore, restore_key, jobs, statuses, file, roles_of, job_page, thread_page, audit_page)
+    for each in (restore, restore_key, jobs, file, roles_of, job_page, thread_page, audit_page, save)
 }

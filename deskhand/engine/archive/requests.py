@@ -18,8 +18,8 @@ from deskhand.errors import Unavailable
 T = TypeVar("T")
 
 REQUESTS = f"{keys.PREFIX}archive:requests"
-SERVED = f"{keys.PREFIX}archive:served"
-"""There while some process answers requests."""
+STANDBY = f"{keys.PREFIX}archive:standby"
+"""There while a process that is no worker would answer requests."""
 KEPT_MS = 10_000
 _TIMEOUT = 30
 _MOST_RESTORES = 5
@@ -37,21 +37,20 @@ def for_the_moment(*commands: Command) -> Command:
 def ask(what: str, **arguments: Any) -> Flow[Any]:
     """Return what the function of this name in `answers` does."""
     id, deadline = token_hex(10), time.monotonic() + _TIMEOUT
-    request = ormsgpack.packb([id, what, arguments])
-    send = for_the_moment(("RPUSH", REQUESTS, request), ("PEXPIRE", REQUESTS, KEPT_MS))
+    send = script("ask_archive", ormsgpack.packb([id, what, arguments]), KEPT_MS)
     receive = ("XREAD", "BLOCK", int(1000 * LONGEST_BLOCK), "STREAMS", reply_key(id), "0")
     while time.monotonic() < deadline:  # Sent again each time, since whoever took it may have died.
-        _, reply, is_served = yield [send, receive, ("EXISTS", SERVED)]
-        if reply:
-            yield [for_the_moment(("UNLINK", reply_key(id)))]
-            ((_, ((_, (outcome, value)), *_)),) = reply
-            if outcome != b"ok":
-                raise Unavailable(value.decode())
-            return ormsgpack.unpackb(value)
-        if not is_served:
+        if (yield [send]) == [None]:
             raise Unavailable(
                 "This needs the archive, and no worker is running to read it; start one with `deskhand worker`."
             )
+        (reply,) = yield [receive]
+        if reply:
+            yield [for_the_moment(("UNLINK", reply_key(id)))]
+            _, (outcome, value) = reply[0][1][0]
+            if outcome != b"ok":
+                raise Unavailable(value.decode())
+            return ormsgpack.unpackb(value)
     raise Unavailable(f"No worker read the archive within {_TIMEOUT} s; run `deskhand doctor`.")
 
 

@@ -10,16 +10,17 @@ from typing import Any, Self
 
 import ormsgpack
 
-from deskhand.engine import fleet, keys
+from deskhand.engine import fleet, versions
 from deskhand.engine.address import redis_url
-from deskhand.engine.archive.requests import KEPT_MS, REQUESTS, SERVED, for_the_moment, reply_key
+from deskhand.engine.archive.requests import KEPT_MS, REQUESTS, STANDBY, for_the_moment, reply_key
 from deskhand.engine.connection import Connection, replies_to
-from deskhand.errors import DeskhandError, Unavailable
+from deskhand.engine.scripts import Command
+from deskhand.errors import DeskhandError
 
 log = logging.getLogger("deskhand.archive")
 
 _THREADS = 4
-_SERVED_MS = 4000
+_ON_STANDBY: Command = ("SET", STANDBY, 1, "PX", 4000)
 
 
 class ArchiveServer:
@@ -33,6 +34,9 @@ class ArchiveServer:
         self._answers = cache(self._open)
 
     def __enter__(self) -> Self:
+        if self._standby:
+            with suppress(DeskhandError):  # Whoever needs Redis reports it.
+                self._redis.run(replies_to(for_the_moment(_ON_STANDBY)), 0)
         threading.Thread(target=self._keep_serving, name="deskhand-archive-requests", daemon=True).start()
         return self
 
@@ -52,11 +56,12 @@ class ArchiveServer:
         self._redis.close()
 
     def _take_request(self) -> None:
-        if self._standby and self._redis.run(fleet.survey(), 0).workers:
-            self._stopping.wait(1)
-            return
-        is_here = for_the_moment(("SET", SERVED, 1, "PX", _SERVED_MS))
-        _, taken = self._redis.run(replies_to(is_here, ("BLPOP", REQUESTS, 1)), 0)
+        if self._standby:
+            self._redis.run(replies_to(for_the_moment(_ON_STANDBY)), 0)
+            if self._redis.run(fleet.survey(), 0).workers:
+                self._stopping.wait(1)
+                return
+        (taken,) = self._redis.run(replies_to(("BLPOP", REQUESTS, 1)), 0)
         if taken and self._stopping.is_set():
             self._redis.run(
                 replies_to(for_the_moment(("LPUSH", REQUESTS, taken[1]), ("PEXPIRE", REQUESTS, KEPT_MS))), 0
@@ -88,11 +93,6 @@ class ArchiveServer:
         from deskhand.records.identity import database_id
 
         if self._standby:
-            (desks,) = self._redis.run(replies_to(("HGET", keys.IDENTITY, "database")))
-            if desks and desks.decode() != database_id():
-                raise Unavailable(
-                    "This needs the archive, and no worker is running to read it; start one, "
-                    "or set DESKHAND_DATABASE_URL to the desk's database."
-                )
+            self._redis.run(versions.check_database(database_id()))
             reconcile(self._redis)
         return answers.BY_NAME
