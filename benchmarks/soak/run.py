@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import get_args
@@ -18,9 +19,11 @@ from benchmarks.soak.fleet import Fleet
 from benchmarks.soak.record import Record
 from benchmarks.soak.staff import Staff
 from benchmarks.soak.stored import read_threads
+from deskhand import Unavailable
 from deskhand.engine import keys
 from deskhand.results import ENDED, Status
 from tests.support import postgres
+from tests.support.archive import is_archived
 from tests.support.failover import Failover
 from tests.support.graphs import list_graphs
 from tests.support.stack import RedisServer, Stack
@@ -49,6 +52,7 @@ class Scale:
     """In seconds."""
     poison_jobs: int = 20
     large_results: int = 3
+    archive_seconds: int = 0
     lively_percent: int = 25
     """How many of the jobs are in conversations with withdrawals, cancels and take-overs."""
 
@@ -71,9 +75,11 @@ def soak(binary, folder, scale, *, fencing=True):
     random.shuffle(faults)
     with ExitStack() as stack:
         database = stack.enter_context(postgres.running()) if scale.postgres_restarts else None
-        url = {"DESKHAND_DATABASE_URL": database.url("postgres")} if database else {}
+        given = {"DESKHAND_ARCHIVE_SECONDS": str(scale.archive_seconds)}
+        if database:
+            given["DESKHAND_DATABASE_URL"] = database.url("postgres")
         desk = stack.enter_context(
-            closing(Stack(binary, folder, Failover if scale.failovers else RedisServer, **url))
+            closing(Stack(binary, folder, Failover if scale.failovers else RedisServer, **given))
         )
         subprocess.run(
             [sys.executable, "-m", "deskhand", "migrate"],
@@ -88,8 +94,12 @@ def soak(binary, folder, scale, *, fencing=True):
             _unfence(desk.project)
         record = Record(folder / "record")
         fleet = Fleet(desk, record, random, scale.workers, database, scale.provider_outage)
-        _Driver(desk, record, fleet, orders).drive(faults, random)
+        driver = _Driver(desk, record, fleet, orders)
+        driver.drive(faults, random)
+        if not scale.archive_seconds:
+            driver.wait_until_archived()
         audit = Audit(record, read_threads(desk.redis.url, desk.client, orders))
+        audit.counts["sent to a thread that was"] = driver.found
         audit.check_faults(faults, fleet.faults)
         return audit
 
@@ -108,6 +118,7 @@ class _Driver:
     def __init__(self, desk, record, fleet, orders):
         self._desk, self._record, self._fleet, self._orders = desk, record, fleet, orders
         self._staff = Staff(desk.client, record, orders)
+        self.found = Counter()
 
     def drive(self, faults, random):
         """Each fault has its share of the jobs, so that a fast machine cannot finish them before it."""
@@ -124,13 +135,25 @@ class _Driver:
                 self._until(lambda: fleet.can_take(due[0]))
                 if fleet.strike(due[0]):
                     del due[0]
-            move.submit(self._desk.client)
+            self.found["archived" if is_archived(self._desk, move.user, move.thread) else "live or new"] += 1
+            self._until(partial(self._make, move))
             in_outage = in_outage + 1 if fleet.provider_is_down else 0
             while fleet.provider_is_down and (in_outage >= SENT_IN_OUTAGE or number == len(moves) - 1):
                 self._tick()
             self._tick()
         self._until(self._at_rest)
         self._record.catch_up()
+
+    def wait_until_archived(self):
+        """So that the audit reads what has been through SQL."""
+        self._until(lambda: not self._desk.redis.db.exists("dh:v2:idle", keys.UNSAVED))
+
+    def _make(self, move):
+        try:
+            move.submit(self._desk.client)
+        except Unavailable:  # It reads the archive, and PostgreSQL is down.
+            return False
+        return True
 
     def _at_rest(self):
         self._record.catch_up()

@@ -1,4 +1,4 @@
-"""What Redis holds about each thread once the soak is over."""
+"""What is stored about each thread once the soak is over."""
 
 import asyncio
 from collections import defaultdict
@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from benchmarks.soak.workload import Order
 from deskhand.engine import jobs, keys
-from deskhand.engine.checkpoints.saver import RedisSaver
-from deskhand.engine.connection import AsyncConnection, replies_to
+from deskhand.engine.archive.requests import read_thread, within_thread
+from deskhand.engine.checkpoints.history import History
+from deskhand.engine.connection import AsyncConnection
 from deskhand.engine.record import JobRecord
 
 
@@ -44,14 +45,13 @@ def read_threads(url, client, orders):
 
 async def _read(connection, client, user, name, orders):
     id = keys.thread_id(user, name)
-    (ids,) = await connection.run(replies_to(("LRANGE", keys.thread(id, "jobs"), 0, -1)))
+    reads = [("LRANGE", keys.thread(id, "jobs"), 0, -1), ("XRANGE", keys.thread(id, "events"), "-", "+")]
+    ids, stream = await connection.run(read_thread(id, reads))
     found = await connection.run(jobs.records(each.decode() for each in ids))
-    (stream,) = await connection.run(replies_to(("XRANGE", keys.thread(id, "events"), "-", "+")))
-    saver = RedisSaver(connection)
     # With no fence, what is stored may be garbled. The audit then finds an invalid history, or a lost job.
     saved, outputs = None, {}
     with suppress(Exception):
-        saved = await saver.aget_tuple({"configurable": {"thread_id": id}})
+        saved = await connection.run(within_thread(id, History(id).find("", None)))
     for job in found:
         with suppress(Exception):
             outputs[job.request.job_id] = client.job(job.request.job_id).result().output

@@ -37,6 +37,7 @@ def test_a_short_soak_loses_nothing_and_doubles_nothing(server_binary, tmp_path)
     audit = soak(server_binary, tmp_path, scale)
     assert audit.broken == {}
     assert audit.counts["jobs"].total() == scale.jobs
+    assert audit.counts["sent to a thread that was"]["archived"] > 0
     assert audit.counts["graphs"].keys() == {"desk", "branches", "tasks"}
     assert audit.counts["cut off by"].keys() == {"kill", "freeze"}
     assert audit.counts["approvals"].keys() == {"granted", "edited", "rejected"}
