@@ -78,7 +78,7 @@ class _Collector:
             for queue, state in self.fleet.queues.items():
                 gauge.add_metric([queue], getattr(state, field))
             yield gauge
-        for field in ("open_jobs", "approvals", "hand_offs", "unsettled", "unsent_webhooks"):
+        for field in ("open_jobs", "approvals", "hand_offs", "unsettled", "unsent_webhooks", "unsaved_jobs"):
             yield GaugeMetricFamily(f"deskhand_{field}", "How many there are now", getattr(self.fleet, field))
         yield GaugeMetricFamily(
             "deskhand_failing_models", "Models whose provider is down", len(self.fleet.failing_models)

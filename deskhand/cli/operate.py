@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -135,12 +135,19 @@ def _run_worker(root: Path, queue: str | None, concurrency: int | None, on_ready
 def migrate() -> None:
     """Create Deskhand's tables, or bring them and Redis up to date. Stop the workers of an earlier release first."""
     from deskhand.embedded import redis
-    from deskhand.engine import keys
+    from deskhand.engine import keys, versions
     from deskhand.engine.address import redis_url
+    from deskhand.engine.archive.reconciling import reconcile
+    from deskhand.engine.connection import Connection
     from deskhand.records import database
+    from deskhand.records.identity import database_id
 
     # Redis first: it refuses while an old worker lives, and the database must then stay as that one knows it.
     with redis.running():
         redis.upgrade_if_needed(redis_url())
-    print(f"Redis is at format {keys.FORMAT_VERSION}.")
-    print(f"The records are at revision {database.migrate()}.")
+        print(f"Redis is at format {keys.FORMAT_VERSION}.")
+        print(f"The records are at revision {database.migrate()}.")
+        # With another database, it is for `deskhand adopt` to say that the two belong together.
+        with closing(Connection(redis_url())) as connection, suppress(ConfigError):
+            connection.run(versions.check_database(database_id()))
+            reconcile(connection)

@@ -36,6 +36,9 @@ class Fleet:
     failing_models: list[str]
     memory_used: float
     """Redis's share of its `maxmemory`, or 0 if it has none."""
+    unsaved_jobs: int
+    """How many have changes that SQL lacks."""
+    archiving_fails: bool
 
     def faults(self) -> list[str]:
         faults = [
@@ -52,12 +55,14 @@ class Fleet:
         return faults
 
     def warnings(self) -> list[str]:
-        is_low = _MEMORY_LOW < self.memory_used <= _MEMORY_FULL
-        return (
-            [f"Redis is {self.memory_used:.0%} full, and takes no job past 90%; {_MAKE_ROOM}."]
-            if is_low
-            else []
-        )
+        warnings = []
+        if _MEMORY_LOW < self.memory_used <= _MEMORY_FULL:
+            warnings.append(f"Redis is {self.memory_used:.0%} full, and takes no job past 90%; {_MAKE_ROOM}.")
+        if self.archiving_fails:
+            warnings.append(
+                "Workers cannot write the history to the database, so Redis fills up; see their log."
+            )
+        return warnings
 
 
 def worker_name(host: str, queues: Collection[str]) -> str:
@@ -93,7 +98,13 @@ def survey() -> Flow[Fleet]:
         stalled = min(oldest_ms, quiet_ms) > 1000 * STALLED_SECONDS and any(name in room for room in takers)
         queues[name] = Queue(waiting, oldest_ms / 1000, len(takers), stalled)
     counts = (found[name] for name in ("open", "approvals", "hand_offs", "unsettled", "outbox"))
-    rest: list[Any] = [*counts, sorted(found["down"]), found["memory"]]
+    rest: list[Any] = [
+        *counts,
+        sorted(found["down"]),
+        found["memory"],
+        found["unsaved"],
+        found["archiving_fails"],
+    ]
     return Fleet(queues, sorted(rooms), *rest)
 
 

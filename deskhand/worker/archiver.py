@@ -6,13 +6,14 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 from deskhand.engine import keys
 from deskhand.engine.address import redis_url
 from deskhand.engine.archive import evicting, removing, saving, vault_key
 from deskhand.engine.archive.reconciling import reconcile
+from deskhand.engine.archive.requests import for_the_moment
 from deskhand.engine.archive.restoring import restore
 from deskhand.engine.archive.server import ArchiveServer
 from deskhand.engine.connection import Connection, replies_to
@@ -78,7 +79,9 @@ class Archiver:
                 pause = 0 if self._archive() else _PAUSE_SECONDS
             except Exception as error:
                 log.error("Archiving waits: %s", drivers.reason(error), exc_info=not _is_outage(error))
-                pause = _LONGEST_PAUSE_SECONDS
+                with suppress(DeskhandError):
+                    self.redis.run(replies_to(for_the_moment(("SET", keys.ARCHIVING_FAILS, 1, "EX", 15))), 0)
+                pause = min(2 * max(pause, _PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
         try:
             saving.save_all(self.redis, seconds=_STOP_SECONDS / 2)
         except Exception as error:

@@ -11,7 +11,7 @@ import pytest
 from sqlalchemy import update
 
 from deskhand import Forbidden, NotFound, Unavailable
-from deskhand.engine import keys
+from deskhand.engine import fleet, keys
 from deskhand.engine.archive import removing, saving
 from deskhand.records import database
 from deskhand.records.history import tables as t
@@ -52,6 +52,9 @@ def test_while_the_database_is_down_live_threads_go_on_and_an_archived_one_waits
         with pytest.raises(Unavailable, match="Cannot reach PostgreSQL"):
             desk.client.job(old[0].job_id)
         assert (cancelled.cancel(), cancelled.wait(timeout=30).status) == (True, "cancelled")
+
+        with as_worker_of(desk) as redis:
+            assert "cannot write the history" in wait_for(lambda: redis.run(fleet.survey()).warnings())[0]
 
         postgres.start()
         assert waiting.wait(timeout=60).answer == "You said: Two"

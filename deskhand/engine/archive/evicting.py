@@ -11,7 +11,7 @@ from deskhand.engine import keys
 from deskhand.engine.archive import state, vault_key
 from deskhand.engine.archive.restoring import restore
 from deskhand.engine.archive.rows import from_ms
-from deskhand.engine.archive.saving import AT_ONCE, each_apart
+from deskhand.engine.archive.saving import AT_ONCE, each_apart, give_back
 from deskhand.engine.connection import Connection, Flow, replies_to, together
 from deskhand.engine.scripts import script
 from deskhand.records import drivers
@@ -50,8 +50,10 @@ def evict_due(redis: Connection, stay_seconds: float, retention_seconds: float) 
     stored: list[_Idle] = []
     try:
         each_apart(idle, lambda some: stored.extend(_store(redis, revision, some)), lambda each: each.id)
-    except Outdated:
-        redis.run(replies_to(*(("ZADD", keys.LEAVING, "XX", 0, each.id) for each in idle)))
+    except Exception as error:
+        give_back(redis, keys.LEAVING, kinds)
+        if not isinstance(error, Outdated):
+            raise
     leaving = [(id, "", "") for id, kind in kinds.items() if kind == b"unchanged"]
     for each in stored:
         summary = each.state.summary()
@@ -83,12 +85,9 @@ def _store(redis: Connection, revision: int, idle: Sequence[_Idle]) -> list[_Idl
         lacking = _lacking_jobs(sql, revision, idle)
         whole = [each for each in idle if each.id not in lacking]
         drivers.upsert_rows(sql, t.states, [_row(revision, each, packed[each.id]) for each in whole])
-    redis.run(
-        replies_to(
-            *(("ZADD", keys.UNSAVED, 0, f"{id} {job}") for id, jobs in lacking.items() for job in jobs),
-            *(("ZADD", keys.LEAVING, "XX", revision + 1000, id) for id in lacking),
-        )
-    )
+    for id, jobs in lacking.items():
+        redis.run(replies_to(script("save_again", id, *jobs)))
+        give_back(redis, keys.LEAVING, [id], due_ms=1000)
     return whole
 
 

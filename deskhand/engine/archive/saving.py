@@ -64,6 +64,11 @@ def each_apart(items: Sequence[T], store: Callable[[Sequence[T]], None], name: C
     return list(items)
 
 
+def give_back(redis: Connection, key: str, members: Iterable[str], due_ms: int = 0) -> None:
+    """Let what was taken be taken again."""
+    redis.run(replies_to(script("give_back", key, due_ms, *members)))
+
+
 def _unsaved(redis: Connection) -> list[bytes]:
     cursor, members = None, list[tuple[bytes, bytes]]()
     while cursor != b"0":
@@ -78,9 +83,11 @@ def _save(redis: Connection, revision: int, taken: list[list[object]]) -> bool:
     members = [f"{thread.id} {job.id}" for thread in threads for job in thread.jobs]
     try:
         saved = each_apart(threads, lambda some: _store(redis, revision, some), lambda thread: thread.id)
-    except Outdated:
-        redis.run(replies_to(*(("ZADD", keys.UNSAVED, "XX", 0, member) for member in members)))
-        return False
+    except Exception as error:
+        give_back(redis, keys.UNSAVED, members)
+        if isinstance(error, Outdated):
+            return False
+        raise
     if saved:
         redis.run(
             replies_to(

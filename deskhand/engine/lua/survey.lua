@@ -12,7 +12,7 @@ for queue in words('jobs tools') do
     now - count('claimed:' .. queue),
   }
 end
-for list in words('approvals hand_offs unsettled') do found[list] = call('ZCARD', 'dh:v2:' .. list) end
+for list in words('approvals hand_offs unsettled unsaved') do found[list] = call('ZCARD', 'dh:v2:' .. list) end
 for target in words(call('HGET', 'dh:v2:counts', 'hooks')) do
   found.outbox = found.outbox + call('ZCARD', 'dh:v2:outbox:' .. target)
 end
@@ -22,7 +22,5 @@ for _, model in ipairs(call('ZRANGEBYSCORE', 'dh:v2:outages', now - 120000, '+in
   local down, failures = unpack(call('HMGET', 'dh:v2:outage:' .. model, 'down', 'failures'))
   if down or tonumber(failures or 0) >= 3 then found.down[model] = true end
 end
-local memory = redis.pcall('INFO', 'memory')
-local most = type(memory) == 'string' and tonumber(string.match(memory, '\nmaxmemory:(%d+)')) or 0
-found.memory = most > 0 and tonumber(string.match(memory, '\nused_memory:(%d+)')) / most or 0
+found.memory, found.archiving_fails = memory_used(), call('EXISTS', 'dh:v2:archive:fails') == 1
 return cjson.encode(found)
