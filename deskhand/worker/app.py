@@ -6,7 +6,7 @@ import multiprocessing
 import os
 import signal
 import sys
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +66,9 @@ def create_app(root: Path) -> Any:
                     raise ConfigError(
                         "Deskhand's workers have their own pool; leave out Celery's --pool option."
                     )
-                slots = Slots(worker.concurrency, list(app.amqp.queues.consume_from))
+                slots = Slots(
+                    worker.concurrency, list(app.amqp.queues.consume_from), partial(_is_paused, worker)
+                )
                 app.runner = Runner(root, slots, _restart)
             except DeskhandError as error:
                 sys.exit(str(error))
@@ -82,6 +84,14 @@ def create_app(root: Path) -> Any:
     signals.worker_init.connect(_take_threads_as_ours)
     app.steps["worker"].add(StartRunner)
     return app
+
+
+def _is_paused(worker: Any, queue: str) -> bool:
+    """Whether `celery control cancel_consumer` has taken the queue away, and `add_consumer` has not given it back."""
+    if queue in worker.app.amqp.queues.consume_from:
+        return False
+    consumer = worker.consumer.task_consumer
+    return not (consumer and consumer.consuming_from(queue))
 
 
 def _take_threads_as_ours(sender: Any, **_: Any) -> None:

@@ -1,7 +1,7 @@
 """A worker's concurrency limits: many jobs, which mostly wait for a model, and few slow tools."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from deskhand.engine.keys import JOB_QUEUE, TOOL_QUEUE
 from deskhand.engine.lease import MOST_CLAIMED, Line, QueueRoom, Room
@@ -15,8 +15,13 @@ class Slots:
     The counts change only on the engine's event loop, and the heartbeat only reads them, so they need no lock.
     """
 
-    def __init__(self, concurrency: int, queues: Collection[str]) -> None:
-        self.queues, self._concurrency = queues, concurrency
+    def __init__(
+        self,
+        concurrency: int,
+        queues: Collection[str],
+        is_paused: Callable[[str], bool] = lambda queue: False,
+    ) -> None:
+        self.queues, self._concurrency, self._is_paused = queues, concurrency, is_paused
         slow_tools = min(settings().slow_tools, max(1, concurrency // len(queues)))
         # Slow calls come first, because each lets a job go on that has already begun.
         limits = {TOOL_QUEUE: slow_tools, JOB_QUEUE: concurrency}
@@ -39,7 +44,7 @@ class Slots:
         queues = [
             QueueRoom(
                 name=queue,
-                free=limit - self._held[queue],
+                free=0 if self._is_paused(queue) else limit - self._held[queue],
                 bulk=_for_bulk(limit) - self._held[queue],
                 low=max(1, limit // 16) - self._held[queue, "low"],
                 suspects=1 - self._held[queue, "suspect"],
@@ -50,17 +55,21 @@ class Slots:
         free = 0 if self.is_closed else self._concurrency - len(self._lines)
         bulk = _for_bulk(self._concurrency) - len(self._lines)
         may_run_out = min([bulk, *(each.bulk for each in queues)]) < MOST_CLAIMED
-        return Room(
-            free, bulk, queues, list({each.name for each in self._lines.copy()}) if may_run_out else []
-        )
+        return Room(free, bulk, queues, list({each.name for each in self._lines}) if may_run_out else [])
 
     def advertised(self) -> list[str]:
-        """Return the queues from which it could take more: `QUEUE`, or `QUEUE:live` if that must be live work."""
-        room = self.room({})
+        """Return the queues for which it has slots: `QUEUE`, or `QUEUE:live` if those are only for live work.
+
+        A paused queue is among them, so that the health check tells of work that nobody takes.
+        """
+        held = len(self._lines)
+        if self.is_closed or held >= self._concurrency:
+            return []
+        takes_bulk = held < _for_bulk(self._concurrency)
         return [
-            queue.name if min(room.bulk, queue.bulk) > 0 else f"{queue.name}:live"
-            for queue in room.queues
-            if min(room.free, queue.free) > 0
+            queue if takes_bulk and self._held[queue] < _for_bulk(limit) else f"{queue}:live"
+            for queue, limit in self._limits.items()
+            if self._held[queue] < limit
         ]
 
 

@@ -26,8 +26,12 @@ def test_health_notices_no_worker_a_stalled_one_and_no_redis(serve, own_desk):
     desk.start_worker(
         "-A", "workers", "control", "cancel_consumer", "jobs", command=("celery",), wait=False
     ).wait()
-    desk.submit("Anyone?")
+    job = desk.submit("Anyone?")
     wait_for(lambda: "stopped taking work" in health(api)[1], timeout=60)
+    desk.start_worker(
+        "-A", "workers", "control", "add_consumer", "jobs", command=("celery",), wait=False
+    ).wait()
+    assert job.wait(timeout=30).status == "done"
     desk.redis.kill()
     assert health(api) == (503, "Redis cannot be used; `deskhand doctor` says why.")
 
