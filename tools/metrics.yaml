@@ -103,6 +103,101 @@ metrics:
     ratio: [hand_offs, desk_tickets]
     round: 4
 
+  # The desk itself, from its history. An empty `graph` marks the engine's own jobs.
+  conversations:
+    description: Number of conversations with the desk, by the date that each began. Runs of other graphs are left out.
+    synonyms: [chats, conversation count, conversation volume, 对话, 对话数, 对话量, 会话, 会话数, 会话量, 對話]
+    table: deskhand_threads
+    count: id
+    where: graph = 'desk'
+    time: created_at
+  concluded_conversations:
+    description: Conversations that have ended in any way or needed a person, by the date that each began.
+    synonyms: [已结束的对话, 已结束的会话]
+    table: deskhand_threads
+    count: id
+    where: graph = 'desk' and (needed_person or status in ('done', 'handed_off', 'failed', 'cancelled'))
+    time: created_at
+  self_served_conversations:
+    description: Conversations whose last job is done, and that never had a hand-off, a take-over or an approval by staff. By the date that each began.
+    synonyms: [自助解决数, 自助解决的对话]
+    table: deskhand_threads
+    count: id
+    where: graph = 'desk' and status = 'done' and not needed_person
+    time: created_at
+  self_service_rate:
+    description: Conversations resolved with no person, as a fraction of those concluded. Failed and cancelled ones count against it; those still open with the assistant do not count.
+    synonyms: [containment rate, deflection rate, automation rate, resolved with no person, resolved without a person, resolved without a human, resolved without staff,
+      conversations resolved with no person, conversations were resolved with no person, conversations resolved without a human, conversations were resolved without a human,
+      share resolved with no person, share resolved without a human, share of conversations resolved with no person, share of conversations resolved without a human,
+      share of conversations were resolved with no person, share of conversations were resolved without a human,
+      自助解决率, 自动解决率, 无人工解决率, 机器人解决率]
+    ratio: [self_served_conversations, concluded_conversations]
+    round: 4
+  jobs:
+    description: Number of jobs (a message to answer, or a run of a graph), by the date sent, whatever their status.
+    synonyms: [job count, jobs ran, jobs run, 任务, 任务数, 任务量]
+    table: deskhand_jobs
+    count: id
+    where: graph <> '' and status is not null
+    time: created_at
+  approvals:
+    description: Number of calls that waited for an approver, by the date that they began to wait. Users' own confirmations are left out.
+    synonyms: [approval count, approval requests, 审批, 审批数, 审批量]
+    table: deskhand_audit
+    count: id
+    where: approver is not null and approver <> 'user'
+    time: created_at
+  hours_to_approval:
+    description: Mean hours that an approval waited until it was approved, rejected or expired, by the date that it began to wait. Those withdrawn or still waiting are left out.
+    synonyms: [approval time, approval wait, approval wait time, approval waiting time, waiting time for approvals, time to approval, approvals wait, approvals take,
+      审批时长, 审批时间, 审批等待时间, 审批等待时长, 审批要等多久]
+    table: deskhand_audit
+    avg: hours_between(created_at, decided_at)
+    round: 2
+    where: approver is not null and approver <> 'user' and verdict in ('approved', 'rejected', 'expired')
+    time: created_at
+  tool_calls:
+    description: Number of tool calls that ran, by their job's date. Those refused or rejected before they ran are left out.
+    synonyms: [工具调用, 工具调用数, 工具调用次数]
+    table: deskhand_calls
+    count: id
+    where: seconds is not null and deskhand_jobs.graph <> ''
+    time: created_at
+  tool_failures:
+    description: Tool calls that ran and gave an error or an unknown outcome, by their job's date. A tool's own refusal, such as of an unknown order, counts.
+    synonyms: [tool errors, failed tool calls, tool calls failed, 工具失败, 工具失败次数, 工具调用失败, 工具报错]
+    table: deskhand_calls
+    count: id
+    where: seconds is not null and status in ('error', 'unknown') and deskhand_jobs.graph <> ''
+    time: created_at
+  tool_failure_rate:
+    description: Tool failures as a fraction of the tool calls that ran.
+    synonyms: [tool error rate, 工具失败率, 工具调用失败率, 工具错误率]
+    ratio: [tool_failures, tool_calls]
+    round: 4
+  tokens:
+    description: Tokens sent to and written by models, as their providers counted them, by the job's date.
+    synonyms: [token usage, tokens used, token用量, token消耗, 词元, 令牌数]
+    table: deskhand_usage
+    sum: input_tokens + output_tokens
+    where: deskhand_jobs.graph <> ''
+    time: deskhand_jobs.created_at
+  input_tokens:
+    description: Tokens sent to models, by the job's date.
+    synonyms: [prompt tokens, 输入token, 输入词元]
+    table: deskhand_usage
+    sum: input_tokens
+    where: deskhand_jobs.graph <> ''
+    time: deskhand_jobs.created_at
+  output_tokens:
+    description: Tokens written by models, by the job's date.
+    synonyms: [completion tokens, 输出token, 输出词元]
+    table: deskhand_usage
+    sum: output_tokens
+    where: deskhand_jobs.graph <> ''
+    time: deskhand_jobs.created_at
+
 dimensions:
   region:
     description: The customer's region.
@@ -115,9 +210,9 @@ dimensions:
     table: deskhand_order_items
     column: product
   status:
-    description: The ticket's status now, for tickets; the order's status now, for everything else.
+    description: The status now of the ticket, conversation, job or call that is counted; for the shop's other figures, of the order.
     synonyms: [statuses, 状态, 狀態]
-    table: [deskhand_orders, deskhand_tickets]
+    table: [deskhand_orders, deskhand_tickets, deskhand_threads, deskhand_jobs, deskhand_calls, deskhand_audit]
     column: status
     values:
       pending: [待处理]
@@ -129,6 +224,7 @@ dimensions:
       in_progress: [处理中]
       resolved: [已解决]
       closed: [已关闭]
+      failed: [失败]
   priority:
     description: The ticket's priority.
     synonyms: [priorities, 优先级]
@@ -140,6 +236,38 @@ dimensions:
     synonyms: [currencies, 币种, 货币]
     table: deskhand_orders
     column: currency
+  agent:
+    description: The desk's agent that answered or used the tokens. Not a member of staff.
+    synonyms: [智能体]
+    table: [deskhand_jobs, deskhand_usage]
+    column: agent
+  model:
+    description: The language model that used the tokens.
+    synonyms: [模型]
+    table: deskhand_usage
+    column: model
+  tool:
+    description: The tool that was called.
+    synonyms: [工具]
+    table: [deskhand_calls, deskhand_audit]
+    column: tool
+  verdict:
+    description: How an approval ended. Empty while it waits.
+    synonyms: [审批结果]
+    table: deskhand_audit
+    column: verdict
+    values: {approved: [已批准], rejected: [已拒绝], expired: [已过期], withdrawn: [已撤回]}
+  workflow:
+    description: The graph that ran the job.
+    synonyms: [工作流]
+    table: deskhand_jobs
+    column: graph
+  user:
+    description: Whose conversation it was. Use it only when asked about users.
+    synonyms: [按用户, 各用户, 每个用户, 哪个用户, 哪些用户]
+    table: [deskhand_threads, deskhand_audit]
+    column: user_id
+    personal: true
 
 joins:
   - {from: deskhand_tickets.customer_id, to: deskhand_customers.id}

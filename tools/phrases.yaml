@@ -664,6 +664,16 @@ query_metrics:
     - 昨天各地区的销售额
     - 上个月的订单数和销售额
     - 积压工单和平均首次响应时间
+    - How many conversations were there last month?
+    - Share resolved without a human this year
+    - Number of jobs and approvals per day
+    - Average approval wait time
+    - Tool calls and tool errors for each tool
+    - Token usage per model
+    - 上个月的对话数和自助解决率
+    - 审批数量和审批时长
+    - 工具调用失败率
+    - 各模型消耗了多少token
   counterexamples:
     - Forecast next year's revenue
     - Why did sales drop?

@@ -79,7 +79,7 @@ class FilterBuilder:
         if test.operator in COMPARISONS:
             return self._comparison(source, column, test)
         if test.operator == "contains":
-            return self._containing(column, source.stored[column], test)
+            return self._containing(column, source.stored[column], dimension, test)
         non_empty = test._replace(values=[storable(word) for word in test.values if word])
         matches = self._equal(source, column, dimension, non_empty) if non_empty.values else false()
         if "" in test.values:
@@ -106,12 +106,12 @@ class FilterBuilder:
         }[test.operator]
         return self._calendar.within(source.times(column), period)
 
-    def _containing(self, column: Sql, stored: Column[Any], test: Filter) -> Sql:
+    def _containing(self, column: Sql, stored: Column[Any], dimension: Dimension, test: Filter) -> Sql:
         words = [*map(storable, test.values)]
         for word in words:
             if not self._exists(select(as_text(stored)).where(_contains(as_text(stored), word))):
                 raise ToolError(
-                    f"No {test.name} contains {word[:100]!r}. {self._suggestion(stored, word, {})}"
+                    f"No {test.name} contains {word[:100]!r}. {self._suggestion(stored, dimension, word)}"
                 )
         self.record(test, words)
         return or_(*(_contains(as_text(column), word) for word in words))
@@ -167,10 +167,12 @@ class FilterBuilder:
     def _unknown_value_error(
         self, stored: Column[Any], dimension: Dimension, name: str, word: str
     ) -> ToolError:
-        suggestion = self._suggestion(stored, word, dimension.values)
+        suggestion = self._suggestion(stored, dimension, word)
         return ToolError(f"No record has the {name} {word[:100]!r}. {suggestion}")
 
-    def _suggestion(self, stored: Column[Any], word: str, synonyms: dict[str, tuple[str, ...]]) -> str:
+    def _suggestion(self, stored: Column[Any], dimension: Dimension, word: str) -> str:
+        if dimension.personal:
+            return "Check the spelling."
         text = as_text(stored)
         values = (
             select(text)
@@ -179,7 +181,7 @@ class FilterBuilder:
             .limit(_MAX_SUGGESTION_CANDIDATES)
         )
         some = self._profiler.connection.scalars(values)
-        return did_you_mean(word, meanings({value[:100]: synonyms.get(value, ()) for value in some}))
+        return did_you_mean(word, meanings({value[:100]: dimension.values.get(value, ()) for value in some}))
 
     def _exists(self, rows: Select[Any]) -> bool:
         return self._profiler.connection.execute(rows.limit(1)).first() is not None

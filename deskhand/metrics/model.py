@@ -94,6 +94,8 @@ class Dimension(Named):
     """The key to follow last, where a table has two to this one, or one to itself."""
     values: dict[str, Words] = {}
     """Other words for stored values."""
+    personal: bool = False
+    """Whether its values name people. They are then shown only beside figures, and never listed or suggested."""
 
     @model_validator(mode="after")
     def _check_column(self) -> Self:

@@ -143,6 +143,8 @@ class Plan:
 
     def _listing(self) -> Branch:
         by = self._request.by
+        if personal := next((name for name in by if self._model.dimensions[name].personal), None):
+            raise ToolError(f"The values of {personal} are personal, and are not listed. Name a metric too.")
         names = [*by, *(test.name for test in self._request.where)]
         source = self._base_source(names, may_repeat=False) or self._base_source(names, may_repeat=True)
         if not source:
@@ -155,7 +157,8 @@ class Plan:
         """Add the groups with no records, which a request for the fewest or for zero must include."""
         by, dimensions = self._request.by, self._model.dimensions
         plain = {name for name, dimension in dimensions.items() if len(dimension.table) == 1}
-        source = self._base_source(by, may_repeat=False) if plain.issuperset(by) else None
+        can_list = plain.issuperset(by) and not any(dimensions[name].personal for name in by)
+        source = self._base_source(by, may_repeat=False) if can_list else None
         if not source or any(branch.source.table is source.table for branch in branches):
             self.notes.append("A group that has no records at all may be missing from these rows.")
         if not source:

@@ -3,13 +3,23 @@
 import warnings
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
+from typing import Any
 
-from sqlalchemy import Connection, MetaData, Table, TableClause, inspect, literal_column, select
+from sqlalchemy import Column, Connection, MetaData, Table, TableClause, inspect, literal_column, select
 from sqlalchemy.exc import DBAPIError, SAWarning
 
 from deskhand.metrics.connection import error_codes
+from deskhand.records.history import tables as history
+from deskhand.records.history.search import FTS
 
 _UNREADABLE = {"SQLITE_ERROR", "42501", "55000"}
+# Analytics may count the desk's history. It may not read what was said or sent, which only some roles may see.
+_COUNTABLE = {
+    table.name for table in (history.threads, history.jobs, history.calls, history.usage, history.audit)
+}
+_PRIVATE_COLUMNS = set(
+    map(str, (history.threads.c.title, history.jobs.c.key, history.jobs.c.record, history.audit.c.details))
+)
 
 
 def reflect(connection: Connection) -> Mapping[str, Table]:
@@ -22,7 +32,7 @@ def reflect(connection: Connection) -> Mapping[str, Table]:
             connection,
             views=True,
             resolve_fks=False,
-            only=lambda name, _: is_catalogued or is_readable(connection, name),
+            only=lambda name, _: not _is_private(name) and (is_catalogued or is_readable(connection, name)),
         )
     for name in metadata.tables.keys() & inspector.get_view_names():
         metadata.tables[name].info["view"] = True
@@ -31,6 +41,14 @@ def reflect(connection: Connection) -> Mapping[str, Table]:
             # A PostgreSQL domain holds what its base type does.
             column.type = getattr(column.type, "data_type", column.type)
     return metadata.tables
+
+
+def visible_columns(table: Table) -> dict[str, Column[Any]]:
+    return {name: column for name, column in table.columns.items() if str(column) not in _PRIVATE_COLUMNS}
+
+
+def _is_private(table: str) -> bool:
+    return table.startswith(FTS) or (table in history.metadata.tables and table not in _COUNTABLE)
 
 
 def is_readable(connection: Connection, name: str) -> bool:

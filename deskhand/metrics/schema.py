@@ -18,7 +18,8 @@ from sqlalchemy import (
 from deskhand.errors import suggest
 from deskhand.metrics.expression import ColumnName
 from deskhand.metrics.model import Join
-from deskhand.metrics.reflection import ignore_reflection_warnings, reflect
+from deskhand.metrics.reflection import ignore_reflection_warnings, reflect, visible_columns
+from deskhand.records.history import tables as history
 
 T = TypeVar("T")
 Key = tuple[Column[Any], ...]
@@ -64,7 +65,7 @@ def is_unique(key: Key) -> bool:
 
 
 def column_of(table: Table, name: str) -> Column[Any]:
-    return _look_up(dict(table.columns.items()), name, f"{table.name} has no column")
+    return _look_up(visible_columns(table), name, f"{table.name} has no column")
 
 
 class Schema:
@@ -91,6 +92,11 @@ class Schema:
         return bool(_matches(self.tables, name))
 
     def table(self, name: str) -> Table:
+        if name in history.metadata.tables and not self.has(history.threads.name):
+            raise SchemaMismatch(
+                "this database does not hold the desk's history. To ask about the desk itself, unset "
+                "DESKHAND_ANALYTICS_URL, or point it at a replica of DESKHAND_DATABASE_URL."
+            )
         return _look_up(self.tables, name, "the database has no table")
 
     def step(self, key: ColumnName, goal: Table) -> Step:

@@ -120,7 +120,8 @@ class Source:
 
     def route_to(self, name: str) -> Route | None:
         dimension = self._model.dimensions[name]
-        goals = [*map(self._schema.table, dimension.table)]
+        # A copy of the shop's tables, say, lacks the history's. It is an error only if all are missing.
+        goals = [*map(self._schema.table, [*filter(self._schema.has, dimension.table)] or dimension.table)]
         if not dimension.via:
             return self._schema.route(self.table, goals, self._through)
         last = self._schema.step(dimension.via, goals[0])

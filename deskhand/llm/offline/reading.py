@@ -23,8 +23,10 @@ _MONEY_AFTER = re.compile(
     r" ?(?:[$€£¥](?! ?\d)|(?:dollars?|bucks|euros?|pounds?|yuan|usd|eur|gbp|cny|rmb)\b|[美欧]?[元块])",
     re.IGNORECASE,
 )
+# In "resolved with no person last month", the negation stops at the person.
 _NEGATED = re.compile(
-    r"(?:\b(?:not|no|non|never|without|except|excluding|exclude|other than)|n't)[ -](?:\w+ )?$"
+    r"(?:\b(?:not|no|non|never|without|except|excluding|exclude|other than)|n't)[ -]"
+    r"(?:(?!person |human |staff )\w+ )?$"
     r"|(?:不(?!同)|[非未没别]|除了|排除).{0,2}$",
     re.IGNORECASE | re.ASCII,
 )
