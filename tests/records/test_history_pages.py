@@ -86,7 +86,8 @@ def test_any_page_of_jobs_is_what_filtering_all_of_them_gives(database):
 
 def test_any_search_is_what_reading_every_thread_gives(database, monkeypatch):
     # So that a few threads take many rounds, and parts have more matches than one round asks for.
-    monkeypatch.setattr(matching, "FIRST_EFFORT", 2)
+    monkeypatch.setattr(matching, "FIRST_READ", 2)
+    monkeypatch.setattr(matching, "FIRST_CANDIDATES", 4)
     chance = random.Random(2)
     pick, words = (
         chance.choice,
@@ -130,7 +131,7 @@ def test_any_search_is_what_reading_every_thread_gives(database, monkeypatch):
 
 @pytest.mark.parametrize("effort", [1, 250], ids=["by the index", "by reading"])
 def test_what_a_query_finds(database, monkeypatch, effort):
-    monkeypatch.setattr(matching, "FIRST_EFFORT", effort)
+    monkeypatch.setattr(matching, "FIRST_READ", effort)
     said = {
         "en": ["Where is ＯＲＤ-1001? Call [PHONE_k3x9a2bq].", "It's on Hauptstraße, and not late."],
         "zh": ["我的订单ORD-2002还没发货，1001元"],
@@ -190,7 +191,7 @@ def test_adding_takes_two_statements_and_keeps_to_its_limit(database):
 
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
 def test_the_index_starts_a_new_part_when_the_last_is_full(database, monkeypatch):
-    monkeypatch.setattr(matching, "FIRST_EFFORT", 1)
+    monkeypatch.setattr(matching, "FIRST_READ", 1)
     store(t.threads, [thread(f"t{number}") for number in range(5000)])
     say({f"t{number}": ["hello"] for number in range(400)} | {"t0": ["zanzibar"], "t1": ["zanzibar"]})
     with records.reading() as connection:

@@ -18,6 +18,8 @@ from sqlalchemy import Connection, Subquery, Table, Text, bindparam, text
 from deskhand.records.column_types import UtcTime, storable
 
 END_OF_TIME = datetime(9000, 1, 1, tzinfo=UTC)
+# Any greater limit means the same, and might not fit in the database's integers.
+MAX_ROWS = 2**31 - 1
 Group = dict[str, str]
 Place = tuple[datetime, str]
 """A row's time and id, which order a list."""
@@ -77,7 +79,7 @@ class Listing:
             bindparam("time", before[0], UtcTime()),
             id=storable(before[1]),
             groups=json.dumps(groups),
-            limit=min(limit, 2**31 - 1),
+            limit=min(limit, MAX_ROWS),
         )
         return query.columns(id=Text, time=UtcTime).subquery("page")
 

@@ -17,7 +17,7 @@ from deskhand.records import database
 from deskhand.records.column_types import storable
 from deskhand.records.history import tables as t
 from deskhand.records.history import terms
-from deskhand.records.history.listing import END_OF_TIME, Group, Listing, Place, use_indexes
+from deskhand.records.history.listing import END_OF_TIME, MAX_ROWS, Group, Listing, Place, use_indexes
 from deskhand.records.history.matching import Search
 from deskhand.results import AuditRecord, ThreadSummary
 from deskhand.toolcalls.ledger import EVERY_ROLE
@@ -160,7 +160,9 @@ def _search(
     if not wanted:
         return []
     use_indexes(connection)
-    return Search(connection, listing, listing.groups(connection, fits), wanted).newest(before, limit)
+    return Search(connection, listing, listing.groups(connection, fits), wanted).newest(
+        before, min(limit, MAX_ROWS)
+    )
 
 
 def _rows(table: Table, page: Subquery, *columns: str) -> Select[Any]:
