@@ -84,6 +84,20 @@ def test_any_page_of_jobs_is_what_filtering_all_of_them_gives(database):
         assert pages.jobs(limit, **filters, before=before, since_ms=since) == newest[:limit]
 
 
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_page_on_sqlite_does_not_step_through_the_table(database):
+    store(t.threads, [thread(str(number), updated_at=at(seconds=number)) for number in range(3000)])
+    thousands_of_steps = []
+
+    @event.listens_for(database, "checkout")
+    def count_steps(connection, *_):
+        connection.set_progress_handler(lambda: thousands_of_steps.append(1), 1000)
+
+    for owner in (None, "ada"):
+        assert len(pages.threads(5, owner=owner, roles=["*"], before=at(seconds=100))) == 5
+    assert len(thousands_of_steps) < 5
+
+
 def test_any_search_is_what_reading_every_thread_gives(database, monkeypatch):
     # So that a few threads take many rounds, and parts have more matches than one round asks for.
     monkeypatch.setattr(matching, "FIRST_READ", 2)

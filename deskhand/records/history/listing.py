@@ -40,12 +40,14 @@ class Listing:
         name, key = self.table.name, self._key
         fixed = [f":{column}" for column in self.fixed]
         start = f"({', '.join(self.fixed)}) <= ({', '.join(fixed)})" if fixed else "true"
-        after = f"({', '.join(key)}) < ({_of('g', key)})"
         inside = " AND ".join([*(f"g.{column} = :{column}" for column in self.fixed), "true"])
         if connection.dialect.name == "sqlite":
+            # Without the time and the plus signs, SQLite would step over every row of the group.
+            after = f"({', '.join(key)}, {self.time}) < ({_of('+g', key)}, '')"
             hop = f"{name} n ON n.rowid = ({self._read('rowid', after, '1')})"
             collect = f"json_group_array(json_array({_of('g', key)}))"
         else:
+            after = f"({', '.join(key)}) < ({_of('g', key)})"
             hop = f"LATERAL ({self._read(', '.join(key), after, '1')}) n ON true"
             collect = f"CAST(json_agg(json_build_array({_of('g', key)})) AS text)"
         statement = f"""
