@@ -45,7 +45,9 @@ def inherited(url):
     """What a client finds on each of the pool's server connections."""
     with ExitStack() as stack:
         clients = [stack.enter_context(psycopg.connect(url)) for _ in range(POOL_SIZE)]
-        return {line for client in clients for (line,) in client.execute(LEFT_BEHIND)}
+        found = {line for client in clients for (line,) in client.execute(LEFT_BEHIND)}
+    # A connection lists these, at their defaults, once a trigger has loaded the language.
+    return {line for line in found if not line.startswith("plpgsql.")}
 
 
 def with_options(url, options):
