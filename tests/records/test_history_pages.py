@@ -84,9 +84,24 @@ def test_any_page_of_jobs_is_what_filtering_all_of_them_gives(database):
         assert pages.jobs(limit, **filters, before=before, since_ms=since) == newest[:limit]
 
 
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_page_on_sqlite_does_not_step_through_the_table(database):
+    store(t.threads, [thread(str(number), updated_at=at(seconds=number)) for number in range(3000)])
+    thousands_of_steps = []
+
+    @event.listens_for(database, "checkout")
+    def count_steps(connection, *_):
+        connection.set_progress_handler(lambda: thousands_of_steps.append(1), 1000)
+
+    for owner in (None, "ada"):
+        assert len(pages.threads(5, owner=owner, roles=["*"], before=at(seconds=100))) == 5
+    assert len(thousands_of_steps) < 5
+
+
 def test_any_search_is_what_reading_every_thread_gives(database, monkeypatch):
     # So that a few threads take many rounds, and parts have more matches than one round asks for.
-    monkeypatch.setattr(matching, "FIRST_EFFORT", 2)
+    monkeypatch.setattr(matching, "FIRST_READ", 2)
+    monkeypatch.setattr(matching, "FIRST_CANDIDATES", 4)
     chance = random.Random(2)
     pick, words = (
         chance.choice,
@@ -130,7 +145,7 @@ def test_any_search_is_what_reading_every_thread_gives(database, monkeypatch):
 
 @pytest.mark.parametrize("effort", [1, 250], ids=["by the index", "by reading"])
 def test_what_a_query_finds(database, monkeypatch, effort):
-    monkeypatch.setattr(matching, "FIRST_EFFORT", effort)
+    monkeypatch.setattr(matching, "FIRST_READ", effort)
     said = {
         "en": ["Where is ＯＲＤ-1001? Call [PHONE_k3x9a2bq].", "It's on Hauptstraße, and not late."],
         "zh": ["我的订单ORD-2002还没发货，1001元"],
@@ -190,7 +205,7 @@ def test_adding_takes_two_statements_and_keeps_to_its_limit(database):
 
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
 def test_the_index_starts_a_new_part_when_the_last_is_full(database, monkeypatch):
-    monkeypatch.setattr(matching, "FIRST_EFFORT", 1)
+    monkeypatch.setattr(matching, "FIRST_READ", 1)
     store(t.threads, [thread(f"t{number}") for number in range(5000)])
     say({f"t{number}": ["hello"] for number in range(400)} | {"t0": ["zanzibar"], "t1": ["zanzibar"]})
     with records.reading() as connection:

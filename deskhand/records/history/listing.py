@@ -18,6 +18,8 @@ from sqlalchemy import Connection, Subquery, Table, Text, bindparam, text
 from deskhand.records.column_types import UtcTime, storable
 
 END_OF_TIME = datetime(9000, 1, 1, tzinfo=UTC)
+# Any greater limit means the same, and might not fit in the database's integers.
+MAX_ROWS = 2**31 - 1
 Group = dict[str, str]
 Place = tuple[datetime, str]
 """A row's time and id, which order a list."""
@@ -38,12 +40,14 @@ class Listing:
         name, key = self.table.name, self._key
         fixed = [f":{column}" for column in self.fixed]
         start = f"({', '.join(self.fixed)}) <= ({', '.join(fixed)})" if fixed else "true"
-        after = f"({', '.join(key)}) < ({_of('g', key)})"
         inside = " AND ".join([*(f"g.{column} = :{column}" for column in self.fixed), "true"])
         if connection.dialect.name == "sqlite":
+            # Without the time and the plus signs, SQLite would step over every row of the group.
+            after = f"({', '.join(key)}, {self.time}) < ({_of('+g', key)}, '')"
             hop = f"{name} n ON n.rowid = ({self._read('rowid', after, '1')})"
             collect = f"json_group_array(json_array({_of('g', key)}))"
         else:
+            after = f"({', '.join(key)}) < ({_of('g', key)})"
             hop = f"LATERAL ({self._read(', '.join(key), after, '1')}) n ON true"
             collect = f"CAST(json_agg(json_build_array({_of('g', key)})) AS text)"
         statement = f"""
@@ -77,7 +81,7 @@ class Listing:
             bindparam("time", before[0], UtcTime()),
             id=storable(before[1]),
             groups=json.dumps(groups),
-            limit=min(limit, 2**31 - 1),
+            limit=min(limit, MAX_ROWS),
         )
         return query.columns(id=Text, time=UtcTime).subquery("page")
 
