@@ -120,8 +120,14 @@ class Caller:
         """The user whose thread is meant."""
         return self.as_user("user", {}) if user is None else user
 
+    def require_user(self, thread: str, user: str) -> None:
+        """Before anything is read, since a read may bring a thread back from the archive."""
+        if not self.sees(user, ()):
+            raise threads.missing(thread, user)
+
     async def thread(self, thread: str, user: str) -> Thread | None:
         """None for a thread that has not begun, and that the caller could begin."""
+        self.require_user(thread, user)
         found = next(iter(await self.run(threads.described([threads.id_of(thread, user)]))), None)
         if not self.sees(user, found.roles if found else ()) or (
             found and not await self.sees_graph(found.graph)

@@ -6,7 +6,7 @@ from typing import Any
 
 from deskhand.codec import dumps
 from deskhand.engine import keys
-from deskhand.engine.archive.requests import ask
+from deskhand.engine.archive.requests import ask, restore_attempts
 from deskhand.engine.connection import Flow
 from deskhand.engine.jobs import Handle, on_job
 from deskhand.engine.quotas import NO_QUOTA, past_quota
@@ -46,14 +46,15 @@ def enqueue(
         "" if confirmation is None else dumps(confirmation),
         *(dumps(text), keys.user_id(user), dumps(request["roles"]), priority, quota, *sealed),
     )
-    (reply,) = yield [submit]
-    while reply[0] == b"archived":
+    for _ in restore_attempts():
+        (reply,) = yield [submit]
+        if reply[0] != b"archived":
+            break
         if reply[1] == b"key":
             yield from ask("restore_key", key=keys.digest_in(once))
         else:
             yield from ask("restore", thread_id=thread_id)
             submit = as_repeated(submit)
-        (reply,) = yield [submit]
     outcome, *details = (part.decode() for part in reply)
     if outcome != "ok":
         raise _refusal(outcome, details, graph)

@@ -17,6 +17,7 @@ import redis
 from langchain_core.messages import AIMessage, BaseMessage, messages_from_dict
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
+from deskhand.codec import dumps
 from deskhand.engine import keys, refusals
 from deskhand.engine.checkpoints.compression import compress
 from deskhand.engine.checkpoints.value_log import MESSAGES
@@ -83,7 +84,7 @@ def _convert(thread: str, pipe: Any) -> None:
     open_ids = [id.decode() for id in pipe.lrange(keys.thread(thread, "inbox"), 0, -1)]
     open_jobs = {id: _decoded(pipe.hgetall(keys.job(id))) for id in open_ids}
     job_keys = [keys.job(id.decode()) for id in pipe.lrange(keys.thread(thread, "jobs"), 0, -1)]
-    submit_keys = {job: pipe.hget(job, "key") for job in job_keys}
+    asked = {job: pipe.hmget(job, "key", "request") for job in job_keys}
     state = _state(records[-1], messages) if records else {}
     is_at_rest = not pipe.exists(f"{keys.PREFIX}work:jobs:{thread}")
     last_event = pipe.xrevrange(keys.thread(thread, "events"), count=1)
@@ -94,7 +95,9 @@ def _convert(thread: str, pipe: Any) -> None:
             pipe.hset(keys.job(id), mapping=changes)
     if open_ids and is_at_rest and last_event:
         _park(pipe, thread, open_ids, open_jobs[open_ids[0]], last_event[0][0])
-    for job, name in submit_keys.items():
+    for job, (name, request) in asked.items():
+        if request:
+            pipe.hset(job, "roles", dumps(json.loads(request)["roles"]))
         if name:  # A job holds the whole name of its `key`, which has moved.
             pipe.hset(job, "key", name.replace(b"dh:", b"dh:v2:", 1))
     if job_keys:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 from sqlalchemy import DateTime, Dialect, Text, TypeDecorator
@@ -10,6 +10,7 @@ from sqlalchemy.types import UserDefinedType
 
 from deskhand.settings import settings
 
+_EPOCH = datetime.fromtimestamp(0, UTC)
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -25,6 +26,14 @@ def from_cents(cents: int) -> Decimal:
 def local(moment: datetime | None) -> datetime | None:
     """Convert a stored time to the desk's time zone, to the second."""
     return moment.astimezone(settings().timezone).replace(microsecond=0) if moment else None
+
+
+def from_ms(ms: int) -> datetime:
+    return _EPOCH + timedelta(milliseconds=ms)
+
+
+def to_ms(moment: datetime) -> int:
+    return (moment - _EPOCH) // timedelta(milliseconds=1)
 
 
 def storable(text: str) -> str:

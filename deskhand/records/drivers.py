@@ -117,11 +117,15 @@ def upsert(connection: Connection, table: Table) -> Any:
 
 
 def upsert_rows(
-    connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]], keep: Collection[str] = ()
+    connection: Connection,
+    table: Table,
+    rows: Sequence[Mapping[str, Any]],
+    keep: Collection[str] = (),
+    only_if: str = "true",
 ) -> None:
     """Insert the rows, or update those that are there: if the table has a `revision`, only to a later one.
 
-    The columns in `keep` are set only by an insert.
+    The columns in `keep` are set only by an insert. `only_if` is a further condition for an update, in SQL.
 
     As few statements as can be. `executemany` gives up the interpreter after each row, and beside a busy event
     loop it would wait 5 ms to get it back. SQLAlchemy takes longer to compile many rows than they take to store.
@@ -138,7 +142,7 @@ def upsert_rows(
     )
     update = f"ON CONFLICT ({key}) DO UPDATE SET {', '.join(changes)}"
     if "revision" in names:
-        update += f" WHERE {table.name}.revision < excluded.revision"
+        update += f" WHERE {table.name}.revision < excluded.revision AND ({only_if})"
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         part = rows[start : start + _ROWS_AT_ONCE]
         values = tuple(
@@ -190,6 +194,10 @@ def _raise_if_unreachable(url: URL, context: ExceptionContext) -> None:
 
 def is_outage(error: BaseException) -> bool:
     """Whether the database takes no work for now, whatever the statement: it is away, locked, full or read-only."""
+    if str(getattr(getattr(error, "orig", None), "sqlstate", "")).startswith(
+        "54"
+    ):  # A value is past a limit.
+        return False
     return isinstance(error, Unavailable | OperationalError | InternalError | PoolTimeout)
 
 

@@ -26,6 +26,7 @@ from deskhand.codec import dumps
 from deskhand.errors import InvalidInput
 from deskhand.records import database, drivers
 from deskhand.records.tables import store_items as items
+from deskhand.toolcalls.context import context_in_job
 
 _COMPARISONS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 
@@ -45,24 +46,14 @@ class SqlStore(BaseStore):
 
 
 def expire(departed: Collection[str], cutoff: datetime) -> None:
-    """Delete the items whose time to live is over, and the old ones of users who have no thread left.
-
-    Theirs are those that `forget` would delete. One that was put since `cutoff`, or that has a time to live, stays.
-    """
-    is_over = items.c.expires_at <= datetime.now(UTC)
-    is_old = and_(items.c.updated_at < cutoff, items.c.expires_at.is_(None))
+    """Delete the items whose time to live is over, and these users' own that have none and are older than `cutoff`."""
+    is_theirs = and_(items.c.user_id.in_(departed), items.c.updated_at < cutoff, items.c.expires_at.is_(None))
+    is_expired = or_(items.c.expires_at <= datetime.now(UTC), is_theirs)
     with database.reading() as connection:
-        any_over = connection.scalar(select(items.c.key).where(is_over).limit(1))
-        old = select(items.c.namespace, items.c.key).where(is_old).execution_options(yield_per=500)
-        theirs = [
-            and_(items.c.namespace == namespace, items.c.key == key, is_old)
-            for namespace, key in (connection.execute(old) if departed else ())
-            if any(label in departed for label in (*_decode_namespace(namespace), json.loads(key)))
-        ]
-    if any_over or theirs:
-        with database.writing("store") as connection:
-            for condition in (is_over, *theirs):
-                connection.execute(delete(items).where(condition))
+        if connection.scalar(select(items.c.key).where(is_expired).limit(1)) is None:
+            return
+    with database.writing("store") as connection:
+        connection.execute(delete(items).where(is_expired))
 
 
 def _run(connection: Connection, op: Op, now: datetime) -> Result:
@@ -100,6 +91,8 @@ def _put(connection: Connection, op: PutOp, now: datetime) -> None:
         connection.execute(delete(items).where(items.c.expires_at <= now))
     expires_at = now + timedelta(minutes=op.ttl) if op.ttl else None
     changes = {"value": value, "updated_at": now, "ttl_minutes": op.ttl, "expires_at": expires_at}
+    job = context_in_job()
+    changes["user_id"] = job.user if job and job.user in (*op.namespace, op.key) else None
     row = {"namespace": encode_namespace(op.namespace), "key": dumps(op.key), "created_at": now, **changes}
     insert = drivers.upsert(connection, items).values(row)
     connection.execute(insert.on_conflict_do_update(index_elements=["namespace", "key"], set_=changes))

@@ -164,4 +164,6 @@ store_items = Table(
     Column("updated_at", UtcTime, nullable=False),
     Column("ttl_minutes", Float),
     Column("expires_at", UtcTime, index=True),
+    # The user whose job last put it, if it is under their name.
+    Column("user_id", FreeText, index=True),
 )

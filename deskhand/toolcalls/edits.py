@@ -34,7 +34,7 @@ def pass_on(run: Run, entry: Entry, needed: Approval) -> None:
     run.reopen(entry)
 
 
-def put_back(run: Run, entry: Entry, refusal: str) -> None:
+def load_copy(run: Run, entry: Entry, refusal: str) -> None:
     """The edit was refused, or the call could not be made, so it waits as it did before."""
     entry.edits = [*entry.passed_on, vars(run.decisions[entry.id]) | {"refusal": run.vault.redact(refusal)}]
     entry.arguments, entry.asked, entry.note = entry.asked or entry.arguments, None, None

@@ -9,7 +9,7 @@ from typing import Any
 from deskhand.codec import dumps
 from deskhand.errors import DeskhandError, HandOff, ToolError, TryLater, Unavailable
 from deskhand.toolcalls.attempt import Outcome
-from deskhand.toolcalls.edits import put_back, was_edited, was_granted
+from deskhand.toolcalls.edits import load_copy, was_edited, was_granted
 from deskhand.toolcalls.frame import Frame
 from deskhand.toolcalls.ledger import Ending, Entry, Stage
 from deskhand.toolcalls.outages import PASSING_FAULTS, try_later
@@ -110,7 +110,7 @@ def conclude(frame: Frame, outcome: Outcome | None, tool: AnyTool) -> Outcome:
 
     refusal = outcome.rendered.refusal
     if refusal and was_edited(run, entry) and not any(each.write for each in run.inner_calls(entry)):
-        put_back(run, entry, refusal)
+        load_copy(run, entry, refusal)
         return outcome
     if not refusal:
         frame.keep_changes()
@@ -122,7 +122,7 @@ def give_up(run: Run, entry: Entry, why: str) -> Outcome:
     if run.stop:
         return _close(run, entry, "rejected", NOT_RUN)
     if was_granted(run, entry) and not _has_written(run, entry):
-        put_back(run, entry, why)
+        load_copy(run, entry, why)
         return Outcome(error=ToolError(why))
     return _close(run, entry, "error", why)
 

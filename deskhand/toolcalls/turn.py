@@ -232,7 +232,7 @@ class Turn:
             arguments = tool.signature.validate(revealed(run, entry.arguments))
             needed = await approval_for(run, entry, tool, arguments)
         except ToolError as refusal:
-            edits.put_back(run, entry, str(refusal))
+            edits.load_copy(run, entry, str(refusal))
             return {}
         entry.fingerprints = tuple(dict.fromkeys([*entry.fingerprints, fingerprint(tool.name, arguments)]))
         if needed and needed.approver != entry.approver:

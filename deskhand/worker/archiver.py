@@ -11,9 +11,9 @@ from dataclasses import replace
 
 from deskhand.engine import keys
 from deskhand.engine.address import redis_url
-from deskhand.engine.archive import evicting, removing, saving, vault_key
+from deskhand.engine.archive import evicting, removing, saving
 from deskhand.engine.archive.reconciling import reconcile
-from deskhand.engine.archive.requests import for_the_moment
+from deskhand.engine.archive.requests import unpersisted
 from deskhand.engine.archive.restoring import restore
 from deskhand.engine.archive.server import ArchiveServer
 from deskhand.engine.connection import Connection, replies_to
@@ -42,7 +42,6 @@ class Archiver:
 
     def start(self) -> None:
         """Call it before the worker takes any job."""
-        vault_key.put_back(self.redis)
         reconcile(self.redis)
         self._stack.enter_context(ArchiveServer())
         self._thread.start()
@@ -80,7 +79,7 @@ class Archiver:
             except Exception as error:
                 log.error("Archiving waits: %s", drivers.reason(error), exc_info=not _is_outage(error))
                 with suppress(DeskhandError):
-                    self.redis.run(replies_to(for_the_moment(("SET", keys.ARCHIVING_FAILS, 1, "EX", 15))), 0)
+                    self.redis.run(replies_to(unpersisted(("SET", keys.ARCHIVING_FAILS, 1, "EX", 15))), 0)
                 pause = min(2 * max(pause, _PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
         try:
             saving.save_all(self.redis, seconds=_STOP_SECONDS / 2)

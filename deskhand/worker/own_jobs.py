@@ -6,7 +6,6 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from deskhand.codec import dumps
 from deskhand.engine import keys
 from deskhand.engine.archive import removing, saving
 from deskhand.engine.connection import Connection, replies_to
@@ -46,7 +45,7 @@ async def run_forgetting(run: LeasedRun, user: str, redis: Connection) -> None:
         if not isinstance(fault, DeskhandError):
             log.exception("Job %s could not change the records", run.lease.job_id)
             error = "The records could not be changed; see the worker's log, and try again."
-    await _finish_own_job(run, status, error)
+    await run.let_go("finish", status, "", error, "")
 
 
 async def _forget(lease: Lease, user: str, redis: Connection) -> bool:
@@ -95,10 +94,4 @@ async def run_resolving(run: LeasedRun, hand_off: dict[str, Any]) -> None:
         )
         if not run.stop:
             return await back_off(run)
-    await _finish_own_job(run, "cancelled" if run.stop else "done", "")
-
-
-async def _finish_own_job(run: LeasedRun, status: str, error: str) -> None:
-    without_name = {"user": run.request.user, "roles": [], "graph": ""}
-    run.lease.stage("HSET", keys.job(run.request.job_id), "request", dumps(without_name))
-    await run.lease.change("finish", status, "", error, "")
+    await run.let_go("finish", "cancelled" if run.stop else "done", "", "", "")

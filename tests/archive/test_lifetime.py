@@ -6,11 +6,12 @@ import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
 from unittest.mock import patch
+from uuid import uuid4
 
 import pytest
 from sqlalchemy import update
 
-from deskhand import Forbidden, NotFound, Unavailable
+from deskhand import Forbidden, NotFound, Unavailable, acting_as
 from deskhand.engine import fleet, keys
 from deskhand.engine.archive import removing, saving
 from deskhand.records import database
@@ -42,6 +43,8 @@ def test_while_the_database_is_down_live_threads_go_on_and_an_archived_one_waits
         desk.environment["DESKHAND_DATABASE_URL"] = postgres.url("postgres")
         subprocess.run([sys.executable, "-m", "deskhand", "migrate"], env=desk.environment, check=True)
         desk.start_worker(DESKHAND_ARCHIVE_SECONDS="0")
+        roles = [uuid4().hex for _ in range(200)]  # Too many for an index.
+        odd = desk.run("Odd", user="bo", roles=roles, data={"half": "\ud800"})
         old = [desk.run(f"One\0 {PHONE}", user="ada", thread=each) for each in ("old", "other")]
         wait_for(lambda: is_archived(desk, "ada", "old") and is_archived(desk, "ada", "other"))
 
@@ -64,7 +67,8 @@ def test_while_the_database_is_down_live_threads_go_on_and_an_archived_one_waits
             [f"One\0 {PHONE}", "Two"],
             ["One", "Two"],
         ]
-        assert len(desk.client.jobs()) == 6
+        assert len(desk.client.jobs(roles=["customer"])) == 6
+        assert (is_archived(desk, "bo", odd.thread), desk.client.jobs(roles=roles)) == (True, [odd])
 
 
 def test_an_earlier_redis_with_a_later_database_is_one_desk_and_so_is_an_empty_one(new_desk):
@@ -74,10 +78,15 @@ def test_an_earlier_redis_with_a_later_database_is_one_desk_and_so_is_an_empty_o
         desk.run(f"One {PHONE}", user="ada", thread=thread)
     archive_now(desk)
     desk.run("One", user="ada", thread="live")
+    plan_to_pay = plan(call("pay_big", tag="a", amount=100))
+    paid = desk.submit(plan_to_pay, user="ada", thread="live")
+    (approval,) = paid.wait(timeout=30).approvals
     client.threads()
     backup = shutil.copytree(files, desk.folder / "backup")
 
     desk.run("Two", user="ada", thread="archived again", roles=["customer", "staff"])
+    client.approve(approval.id, by="sam")
+    paid.wait(timeout=30)
     desk.run("Two", user="ada", thread="live")
     new = desk.run("One", user="ada", thread="new", key="k")
     client.take_over("live", user="ada", by="sam")
@@ -86,27 +95,32 @@ def test_an_earlier_redis_with_a_later_database_is_one_desk_and_so_is_an_empty_o
         desk.run(plan(call("pay", tag="a")), user="ada", thread=thread)
     stop(worker)
 
-    def restart(restore):
-        desk.redis.kill()
-        shutil.rmtree(files)
-        restore()
-        desk.redis.start()
-        worker = desk.start_worker()
+    desk.redis.kill()
+    shutil.rmtree(files)
+    shutil.copytree(backup, files)
+    desk.redis.start()
+    desk.start_worker()
+
+    def check():
         said = {each.thread: texts(desk, "ada", each.thread) for each in client.threads()}
         assert sorted(each.thread for each in client.jobs()) == sorted(
             name for name in said for _ in said[name]
         )
-        assert (desk.submit("One", user="ada", key="k").id, len(client.audit())) == (new.job_id, 2)
-        return worker, said
+        assert (desk.submit("One", user="ada", key="k").id, len(client.audit())) == (new.job_id, 3)
+        return said
 
     kept = {"archived again": [f"One {PHONE}", "Two"], "went on": [f"One {PHONE}"], "new": ["One"]}
-    worker, said = restart(lambda: shutil.copytree(backup, files))
-    assert said == kept | {"live": ["One"]}
+    assert check() == kept | {"live": ["One", plan_to_pay]}
+    for waiting in client.jobs(status="needs_approval"):  # As the manual says.
+        client.job(waiting.job_id).cancel()
+    assert paid.wait(timeout=30).status == "cancelled"
+    assert [(each.status, each.decided_by) for each in client.audit(tool="pay_big")] == [("ok", "sam")]
     archive_now(desk)
     with pytest.raises(Forbidden):
         desk.submit("As a customer", user="ada", thread="archived again")
-    stop(worker)
-    assert restart(lambda: None)[1] == kept | {"live": ["One"]}
+    desk.redis.db.flushall()  # Under a running worker.
+    wait_for(lambda: desk.redis.db.hexists(keys.COUNTS, "reconciled") and desk.redis.db.exists(keys.WORKERS))
+    assert check() == kept | {"live": ["One", plan_to_pay]}
     assert desk.redis.db.get(keys.SECRET).encode() not in b"".join(
         each.read_bytes() for each in (desk.folder / "home").glob("*.*")
     )
@@ -119,16 +133,17 @@ def test_retention_reaches_the_archive_and_the_store_and_spares_the_audit_trail(
         desk.run("One", user=stays, thread=thread)
     archive_now(desk)
     desk.run("Two", user=stays, thread="in use")
-    places = [(gone, "likes"), (stays, "likes"), (tag, "shared")]
+    places = {(gone, "likes"): gone, (stays, "likes"): stays, ("shared",): gone, ("products", gone): stays}
     with as_worker_of(desk) as redis:
-        for place in places:
-            SqlStore().put(place, "k", {"a": 1})
+        for place, user in places.items():
+            with acting_as(user):
+                SqlStore().put(place, "k", {"a": 1})
         ids = [keys.thread_id(gone, "old"), keys.thread_id(stays, "old"), keys.thread_id(stays, "in use")]
         with database.writing("test") as sql:
             sql.execute(update(t.states).where(t.states.c.id.in_(ids)).values(idle_since=long_ago))
             sql.execute(update(store_items).values(updated_at=long_ago))
         list(removing.expire(redis, 10 * 86400))
-        assert [bool(SqlStore().get(place, "k")) for place in places] == [False, True, True]
+        assert [bool(SqlStore().get(place, "k")) for place in places] == [False, True, True, True]
 
     assert [each.thread for user in (gone, stays) for each in desk.client.threads(user)] == [
         "in use",

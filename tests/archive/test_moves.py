@@ -133,6 +133,28 @@ def test_its_roles_and_its_graph_hold_and_a_cancelled_job_loses_nothing(new_desk
     assert [each.title for each in desk.client.threads()] == ["One"]
 
 
+def test_a_key_may_have_the_name_of_a_thread(desk, tag):
+    first, _ = (desk.run("One", user=tag, thread=each, key=key) for each, key in (("a", "a"), ("b", None)))
+    archive_now(desk)
+    assert desk.run("Other", user=tag, key="b").answer == "You said: Other"
+    assert desk.submit("One", user=tag, key="a").id == first.job_id
+    assert [len(desk.client.messages(each, user=tag)) for each in "ab"] == [2, 2]
+
+
+def test_a_large_thread_comes_back_only_if_redis_has_room(desk, tag):
+    place, db = {"user": tag, "thread": "t"}, desk.redis.db
+    for _ in range(5):
+        desk.run("Large", **place, data={"filler": "x" * 10**6})
+    archive_now(desk)
+    db.config_set("maxmemory", int((db.info("memory")["used_memory"] + 2 * 10**6) / 0.8))
+    try:
+        with pytest.raises(Unavailable, match="no room"):
+            desk.client.messages(**place)
+    finally:
+        db.config_set("maxmemory", 0)
+    assert len(desk.client.messages(**place)) == 10
+
+
 def test_a_thread_that_waits_for_anyone_stays(desk, tag):
     desk.run(plan(call("pay_big", tag=tag, amount=100)), user=tag, thread="open")
     desk.run(plan(call("give_up", summary="Help")), user=tag, thread="handed off")

@@ -64,6 +64,7 @@ async def get_thread(thread: str, caller: Calling, user: str | None = None) -> R
 @router.get("/thread/messages", response_model=list[Message])
 async def thread_messages(thread: str, caller: Calling, user: str | None = None) -> Response:
     """What has been said, in order."""
+    caller.require_user(thread, caller.whose(user))
     said = await caller.run(threads.messages(thread, user=caller.whose(user)))
     # Checked last, because a message that comes in between may add a role.
     await caller.thread(thread, caller.whose(user))

@@ -1,18 +1,17 @@
 """What a client may ask of the archive. Arguments and results are plain values."""
 
-import json
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import select
 
-from deskhand.codec import dumps, to_wire
+from deskhand.codec import digest, to_wire
 from deskhand.engine.archive import restoring, saving
 from deskhand.engine.connection import Connection, replies_to
 from deskhand.engine.scripts import script
 from deskhand.records import database
-from deskhand.records.history import pages
+from deskhand.records.history import pages, role_sets
 from deskhand.records.history import tables as t
 
 _SAVING_SECONDS = 3
@@ -47,15 +46,15 @@ def file(redis: Connection, job_id: str, name: str) -> bytes | None:
     with database.reading() as sql:
         files = t.files.c
         content: bytes | None = sql.scalar(
-            select(files.content).where(files.job_id == job_id, files.name == dumps(name))
+            select(files.content).where(files.job_id == job_id, files.name == digest(name))
         )
     return content
 
 
 def roles_of(redis: Connection, owner: str) -> list[str]:
     with database.reading() as sql:
-        used = sql.scalars(select(t.threads.c.roles).distinct().where(t.threads.c.owner == owner))
-        return [role for roles in used for role in json.loads(roles)]
+        used = sql.scalars(select(t.threads.c.roles).distinct().where(t.threads.c.owner == owner)).all()
+    return [role for roles in used for role in role_sets.read(roles)]
 
 
 def job_page(redis: Connection, limit: int, before: list[Any], **filters: Any) -> dict[str, bytes]:

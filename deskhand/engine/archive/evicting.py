@@ -1,6 +1,7 @@
 """Moving idle threads out of Redis: each is written to SQL, then deleted only if it has not changed meanwhile."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +11,12 @@ from deskhand.codec import dumps
 from deskhand.engine import keys
 from deskhand.engine.archive import state, vault_key
 from deskhand.engine.archive.restoring import restore
-from deskhand.engine.archive.rows import from_ms
-from deskhand.engine.archive.saving import AT_ONCE, each_apart, give_back
+from deskhand.engine.archive.saving import AT_ONCE, isolating_failures, make_due, take
 from deskhand.engine.connection import Connection, Flow, replies_to, together
 from deskhand.engine.scripts import script
+from deskhand.errors import Busy
 from deskhand.records import drivers
+from deskhand.records.column_types import from_ms
 from deskhand.records.history import tables as t
 from deskhand.records.history.packing import pack_all
 from deskhand.records.history.writing import Outdated, transaction
@@ -38,20 +40,23 @@ class Evicted:
 
 def evict_due(redis: Connection, stay_seconds: float, retention_seconds: float) -> Evicted:
     """Move a batch."""
-    take = script("take_idle", int(1000 * stay_seconds), int(1000 * retention_seconds), AT_ONCE)
-    ((revision, looked_at, *taken),) = redis.run(replies_to(take))
+    take_idle = script("take_idle", int(1000 * stay_seconds), int(1000 * retention_seconds), AT_ONCE)
+    revision, is_more_due, *taken = take(redis, take_idle)
     kinds = {id.decode(): kind for id, _, kind in taken}
     for id in (id for id, kind in kinds.items() if kind == b"partial"):
-        restore(redis, id)
+        with suppress(Busy):  # It is taken again later.
+            restore(redis, id)
     changed = {id.decode(): since for id, since, kind in taken if kind == b"changed"}
     idle = redis.run(_read(revision, changed))
     if any(each.state.has_sealed_values for each in idle):
         vault_key.keep_copy(redis)
     stored: list[_Idle] = []
     try:
-        each_apart(idle, lambda some: stored.extend(_store(redis, revision, some)), lambda each: each.id)
+        isolating_failures(
+            idle, lambda some: stored.extend(_store(redis, revision, some)), lambda each: each.id
+        )
     except Exception as error:
-        give_back(redis, keys.LEAVING, kinds)
+        make_due(redis, keys.LEAVING, kinds)
         if not isinstance(error, Outdated):
             raise
     leaving = [(id, "", "") for id, kind in kinds.items() if kind == b"unchanged"]
@@ -64,7 +69,7 @@ def evict_due(redis: Connection, stay_seconds: float, retention_seconds: float) 
         )
         del leaving[:done]
     any_expired = any(since + 1000 * retention_seconds < revision for _, since, _ in taken)
-    return Evicted(any_expired, is_more_due=looked_at == AT_ONCE)
+    return Evicted(any_expired, bool(is_more_due))
 
 
 def _read(revision: int, idle_since: dict[str, int]) -> Flow[list[_Idle]]:
@@ -87,7 +92,7 @@ def _store(redis: Connection, revision: int, idle: Sequence[_Idle]) -> list[_Idl
         drivers.upsert_rows(sql, t.states, [_row(revision, each, packed[each.id]) for each in whole])
     for id, jobs in lacking.items():
         redis.run(replies_to(script("save_again", id, *jobs)))
-        give_back(redis, keys.LEAVING, [id], due_ms=1000)
+        make_due(redis, keys.LEAVING, [id], due_ms=1000)
     return whole
 
 

@@ -33,9 +33,9 @@ class Summary:
         return f"{self.last_event} {digest(self.profile)[:10]} {self.missed} {revision % 10**5}"
 
 
-def place(thread_or_key: str) -> tuple[str, str]:
-    """The hash and the field for a thread's id or a key's digest."""
-    return f"{keys.PREFIX}archived:{thread_or_key[:3]}", thread_or_key[3:19]
+def place(thread_id: str) -> tuple[str, str]:
+    """Return the mark's hash and field, as `lua/_archive.lua` does."""
+    return f"{keys.PREFIX}archived:{thread_id[:3]}", thread_id[3:19]
 
 
 def read(thread_id: str) -> Command:

@@ -3,31 +3,36 @@
 import sqlalchemy as sa
 
 from deskhand.engine import keys
+from deskhand.engine.archive import vault_key
 from deskhand.engine.archive.marks import Summary
-from deskhand.engine.archive.removing import pages, set_marks
-from deskhand.engine.archive.rows import from_ms
+from deskhand.engine.archive.removing import id_pages, set_marks
 from deskhand.engine.archive.state import ThreadState
 from deskhand.engine.connection import Connection, replies_to
 from deskhand.engine.scripts import script
+from deskhand.records.column_types import from_ms
 from deskhand.records.history import tables as t
 from deskhand.records.history.packing import unpack_all
 from deskhand.records.history.writing import transaction
 
 
 def reconcile(redis: Connection) -> None:
-    """Go through what SQL has learnt since Redis's last revision, which is usually nothing.
+    """Once after each start of Redis, go through what SQL has learnt since its last revision: usually nothing.
 
     A thread that is live stays as Redis has it. Any other is as it was last archived, or gone if it never was.
     """
-    (known,) = redis.run(replies_to(("HGET", keys.COUNTS, "revision")))
-    revision, threads, states = int(known or 0), t.threads.c, t.states.c
+    (unreconciled,) = redis.run(replies_to(script("reconciled")))
+    if unreconciled is None:
+        return
+    (server, revision), threads, states = unreconciled, t.threads.c, t.states.c
+    vault_key.load_copy(redis)
     archived = sa.select(states.id, states.revision).where(states.revision > revision)
     saved = sa.select(threads.id, threads.updated_at).where(
         threads.updated_at > from_ms(revision), threads.revision > revision
     )
-    for ids in (ids for query in (archived, saved) for ids in pages(query)):
+    for ids in (ids for query in (archived, saved) for ids in id_pages(query)):
         with transaction() as sql:
             _reconcile(redis, sql, ids)
+    redis.run(replies_to(script("reconciled", server)))
 
 
 def _reconcile(redis: Connection, sql: sa.Connection, ids: list[str]) -> None:

@@ -13,10 +13,10 @@ import sqlalchemy as sa
 
 from deskhand.codec import dumps
 from deskhand.engine import keys
-from deskhand.engine.archive.rows import from_ms
 from deskhand.engine.connection import Connection, replies_to
 from deskhand.engine.scripts import script
 from deskhand.records import database, store
+from deskhand.records.column_types import from_ms
 from deskhand.records.history import search
 from deskhand.records.history import tables as t
 from deskhand.records.history.writing import refuse_up_to, transaction
@@ -30,19 +30,20 @@ def expire(redis: Connection, retention_seconds: float) -> Iterator[bool]:
     cutoff = from_ms(int(1000 * (time.time() - retention_seconds)))
     threads, states = t.threads.c, t.states.c
     archived = sa.select(states.id, states.idle_since).where(states.idle_since < cutoff)
-    departed: dict[str, str] = {}
-    for ids in pages(archived):
+    for ids in id_pages(archived):
         with transaction() as sql:
             ids = list(sql.scalars(archived.where(states.id.in_(ids))))  # One may have been used since.
             gone = threads.id.in_(set(ids) - set_marks(redis, sql, "expire", ids))
-            departed |= dict(sql.execute(sa.select(threads.owner, threads.user_id).where(gone)).all())
+            users = dict(sql.execute(sa.select(threads.owner, threads.user_id).where(gone)).all())
             sql.execute(sa.delete(t.threads).where(gone))
-            returning = sa.select(threads.owner).distinct().where(threads.owner.in_([*departed][-_AT_ONCE:]))
-            for owner in sql.scalars(returning):
-                del departed[owner]
+            for owner in sql.scalars(sa.select(threads.owner).distinct().where(threads.owner.in_(users))):
+                del users[owner]
+        live = redis.run(replies_to(*(("EXISTS", keys.threads_of(user)) for user in users.values())))
+        store.expire(
+            [user for user, is_live in zip(users.values(), live, strict=True) if not is_live], cutoff
+        )
         yield True
-    live = redis.run(replies_to(*(("EXISTS", keys.threads_of(user)) for user in departed.values())))
-    store.expire({user for user, is_live in zip(departed.values(), live, strict=True) if not is_live}, cutoff)
+    store.expire([], cutoff)
 
 
 def forget(redis: Connection, user: str) -> None:
@@ -51,7 +52,7 @@ def forget(redis: Connection, user: str) -> None:
     with transaction() as sql:
         (revision,) = redis.run(replies_to(("HGET", keys.COUNTS, "revision")))
         refuse_up_to(sql, int(revision or 0))
-    for ids in pages(sa.select(threads.id, threads.updated_at).where(threads.owner == owner)):
+    for ids in id_pages(sa.select(threads.id, threads.updated_at).where(threads.owner == owner)):
         with transaction() as sql:
             set_marks(redis, sql, "forget", ids)
             sql.execute(sa.delete(t.threads).where(threads.id.in_(ids)))
@@ -70,7 +71,7 @@ def forget(redis: Connection, user: str) -> None:
         search.purge(sql)
 
 
-def pages(query: sa.Select[Any, Any]) -> Iterator[list[str]]:
+def id_pages(query: sa.Select[Any, Any]) -> Iterator[list[str]]:
     """The ids that a query of id and an indexed column gives. Rows may be deleted between two pages."""
     id, order = query.selected_columns
     after: sa.ColumnElement[bool] = sa.true()

@@ -4,14 +4,14 @@ Requests and replies go to neither the disk nor a replica, and expire. Every req
 """
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from secrets import token_hex
 from typing import Any, TypeVar
 
 import ormsgpack
 
 from deskhand.engine import keys
-from deskhand.engine.connection import LONGEST_BLOCK, Flow
+from deskhand.engine.connection import Flow
 from deskhand.engine.scripts import Command, as_words, script
 from deskhand.errors import Unavailable
 
@@ -22,6 +22,10 @@ STANDBY = f"{keys.PREFIX}archive:standby"
 """There while a process that is no worker would answer requests."""
 KEPT_MS = 10_000
 _TIMEOUT = 30
+_SEND_AGAIN_SECONDS = 2
+"""Whoever took it may have died."""
+_BLOCK_MS = 50
+"""Short, because the waits of flows that run side by side add up."""
 _MOST_RESTORES = 5
 _READS_AT_ONCE = 1000
 
@@ -30,23 +34,26 @@ def reply_key(request_id: str) -> str:
     return f"{keys.PREFIX}archive:reply:{request_id}"
 
 
-def for_the_moment(*commands: Command) -> Command:
-    return script("for_the_moment", *as_words(commands))
+def unpersisted(*commands: Command) -> Command:
+    return script("unpersisted", *as_words(commands))
 
 
 def ask(what: str, **arguments: Any) -> Flow[Any]:
     """Return what the function of this name in `answers` does."""
     id, deadline = token_hex(10), time.monotonic() + _TIMEOUT
     send = script("ask_archive", ormsgpack.packb([id, what, arguments]), KEPT_MS)
-    receive = ("XREAD", "BLOCK", int(1000 * LONGEST_BLOCK), "STREAMS", reply_key(id), "0")
-    while time.monotonic() < deadline:  # Sent again each time, since whoever took it may have died.
-        if (yield [send]) == [None]:
-            raise Unavailable(
-                "This needs the archive, and no worker is running to read it; start one with `deskhand worker`."
-            )
+    receive = ("XREAD", "BLOCK", _BLOCK_MS, "STREAMS", reply_key(id), "0")
+    send_at = 0.0
+    while (now := time.monotonic()) < deadline:
+        if now >= send_at:
+            send_at = now + _SEND_AGAIN_SECONDS
+            if (yield [send]) == [None]:
+                raise Unavailable(
+                    "This needs the archive, and no worker is running to read it; start one with `deskhand worker`."
+                )
         (reply,) = yield [receive]
         if reply:
-            yield [for_the_moment(("UNLINK", reply_key(id)))]
+            yield [unpersisted(("UNLINK", reply_key(id)))]
             _, (outcome, value) = reply[0][1][0]
             if outcome != b"ok":
                 raise Unavailable(value.decode())
@@ -74,14 +81,20 @@ def unpacked(records: dict[str, bytes]) -> dict[str, list[bytes]]:
     return dict(zip(records, unpack_all([*records.values()]), strict=True))
 
 
+def restore_attempts() -> Iterator[int]:
+    """A thread that has come back stays for a few seconds, so more than one attempt is rare."""
+    yield from range(_MOST_RESTORES)
+    raise Unavailable("The thread did not come back from the archive; see the workers' log, and try again.")
+
+
 def on_thread(thread_id: str, command: Command) -> Flow[Any]:
     """Run a script that returns nil for an archived thread, which is then brought back first."""
-    for _ in range(_MOST_RESTORES):
+    for _ in restore_attempts():
         (reply,) = yield [command]
         if reply is not None:
-            return reply
+            break
         yield from ask("restore", thread_id=thread_id)
-    raise Unavailable("The thread did not come back from the archive; see the workers' log, and try again.")
+    return reply
 
 
 def read_thread(thread_id: str, commands: Iterable[Command]) -> Flow[list[Any]]:

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import Table
@@ -12,7 +12,8 @@ from sqlalchemy import Table
 from deskhand.codec import dumps
 from deskhand.engine import keys
 from deskhand.engine.record import JobRecord, pairs
-from deskhand.records.column_types import clip
+from deskhand.records.column_types import clip, from_ms, storable
+from deskhand.records.history import role_sets
 from deskhand.records.history import tables as t
 from deskhand.results import ENDED
 from deskhand.toolcalls.ledger import USER, Entry
@@ -20,7 +21,7 @@ from deskhand.toolcalls.ledger import USER, Entry
 Row = dict[str, Any]
 
 _TITLE_LENGTH = 80
-_EPOCH = datetime.fromtimestamp(0, UTC)
+_LONGEST_NAME = 200
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ class Rows:
     said: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """What a search should find each thread by."""
     needed_person: set[str] = field(default_factory=set)
+    long_roles: dict[str, str] = field(default_factory=dict)
     _times: set[datetime] = field(default_factory=set)
 
     def add_thread(self, thread: TakenThread) -> None:
@@ -78,7 +80,7 @@ class Rows:
             id=thread.id,
             user_id=request.user,
             name=request.thread,
-            roles=dumps(thread.roles),
+            roles=role_sets.stored(thread.roles, self.long_roles),
             title=clip(" ".join(thread.first_text.split()), _TITLE_LENGTH) or thread.graph,
             status=thread.status,
             created_at=min(job["created_at"] for job in jobs),
@@ -116,7 +118,7 @@ class Rows:
             "id": taken.id,
             "thread_id": thread.id,
             "key": keys.digest_in(row["key"]) if "key" in row else None,
-            "roles": dumps(sorted(job.request.roles) if job else thread.roles),
+            "roles": role_sets.stored(job.request.roles if job else thread.roles, self.long_roles),
             "agent": row.get("agent"),
             "status": status,
             "created_at": from_ms(int(made)),
@@ -130,22 +132,23 @@ class Rows:
         for entry in entries:
             if entry.finished:
                 seconds = entry.ended - entry.began if entry.began and entry.ended else None
-                call = {"tool": entry.name, "status": job.call(entry).status, "seconds": seconds}
+                call = {"tool": _short(entry.name), "status": job.call(entry).status, "seconds": seconds}
                 self._add(t.calls, id=entry.id, job_id=job_id, created_at=created, **call)
             if entry.approver or (entry.write and not entry.can_be_put_off):
-                self._add(t.audit, **_audit_row(job, entry))
+                self._add(
+                    t.audit,
+                    roles=role_sets.stored(job.request.roles, self.long_roles),
+                    **_audit_row(job, entry),
+                )
         for counted in _usage_rows(job):
             self._add(t.usage, job_id=job_id, **counted)
         if job.row["status"] == "handed_off" or any(each.approver not in (None, USER) for each in entries):
             self.needed_person.add(thread.id)
 
 
-def from_ms(ms: int) -> datetime:
-    return _EPOCH + timedelta(milliseconds=ms)
-
-
-def to_ms(time: datetime) -> int:
-    return (time - _EPOCH) // timedelta(milliseconds=1)
+def _short(name: str) -> str:
+    """So that it fits an index."""
+    return clip(storable(name), _LONGEST_NAME)
 
 
 def _record(taken: TakenJob) -> JobRecord | None:
@@ -156,7 +159,7 @@ def _usage_rows(job: JobRecord) -> Iterator[Row]:
     totals: defaultdict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
     for step in job.steps():
         if step["data"].get("requests"):
-            totals[step["data"].get("agent") or job.request.graph, step["name"]].append(step["data"])
+            totals[step["data"].get("agent") or job.request.graph, _short(step["name"])].append(step["data"])
     for (agent, model), steps in totals.items():
         counts = ("requests", "input_tokens", "output_tokens")
         yield {
@@ -178,16 +181,15 @@ def _audit_row(job: JobRecord, entry: Entry) -> Row:
         "edits": entry.edits,
         "summary": entry.summary,
         "reason": decision.reason if decision and verdict == "rejected" else None,
-        "error": call.error,
+        "error": None if settled else entry.error,
     }
     began = entry.opened or entry.started or entry.began or entry.ended
     return {
         "id": entry.id,
         "owner": keys.user_id(request.user),
         "user_id": request.user,
-        "roles": dumps(sorted(request.roles)),
         "thread": request.thread,
-        "tool": entry.name,
+        "tool": _short(entry.name),
         "status": call.status if entry.finished else "pending",
         "approver": entry.approver,
         "verdict": verdict,

@@ -3,15 +3,16 @@
 import logging
 import time
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sqlalchemy import update
 
-from deskhand.codec import dumps
+from deskhand.codec import digest
 from deskhand.engine import keys
+from deskhand.engine.archive.reconciling import reconcile
 from deskhand.engine.archive.rows import Rows, TakenJob, TakenThread
 from deskhand.engine.connection import Connection, replies_to
-from deskhand.engine.scripts import script
+from deskhand.engine.scripts import Command, script
 from deskhand.errors import DeskhandError
 from deskhand.records import drivers
 from deskhand.records.history import search
@@ -24,13 +25,17 @@ T = TypeVar("T")
 
 AT_ONCE = 250
 _SET_ONCE = ("title", "created_at")
+# A restored backup runs a call again, and must not erase what it did the first time.
+_AUDIT_MAY_CHANGE = """deskhand_audit.ended_at IS NULL
+    OR (deskhand_audit.status = 'unknown' AND excluded.settled_by IS NOT NULL)
+    OR (deskhand_audit.status NOT IN ('ok', 'unknown') AND excluded.status IN ('ok', 'unknown'))"""
 
 
 def save_due(redis: Connection) -> bool:
-    """Save a batch. Return whether it was a full one."""
-    (reply,) = redis.run(replies_to(script("take_unsaved", AT_ONCE)))
-    _save(redis, reply[0], reply[2:])
-    return bool(reply[1] == AT_ONCE)
+    """Save a batch. Return whether more may be due."""
+    revision, _, is_full, *taken = take(redis, script("take_unsaved", AT_ONCE))
+    _save(redis, revision, taken)
+    return bool(is_full)
 
 
 def save_all(
@@ -42,12 +47,20 @@ def save_all(
         wanted = {id.encode() for id in thread_ids}
         members = [each for each in members if each.split()[0] in wanted]
     while members and time.monotonic() < deadline:
-        (reply,) = redis.run(replies_to(script("take_unsaved", 0, *members[:AT_ONCE])))
-        if _save(redis, reply[0], reply[2:]):
-            del members[: reply[1]]
+        revision, count, _, *taken = take(redis, script("take_unsaved", AT_ONCE, *members[:AT_ONCE]))
+        if _save(redis, revision, taken):
+            del members[:count]
 
 
-def each_apart(items: Sequence[T], store: Callable[[Sequence[T]], None], name: Callable[[T], str]) -> list[T]:
+def take(redis: Connection, command: Command) -> list[Any]:
+    while (reply := redis.run(replies_to(command))[0]) is None:
+        reconcile(redis)
+    return list(reply)
+
+
+def isolating_failures(
+    items: Sequence[T], store: Callable[[Sequence[T]], None], name: Callable[[T], str]
+) -> list[T]:
     """Store them together, or if that fails for no outage, one by one. Return those that are stored."""
     try:
         if items:
@@ -58,15 +71,15 @@ def each_apart(items: Sequence[T], store: Callable[[Sequence[T]], None], name: C
         if drivers.is_outage(error):
             raise
         if len(items) > 1:
-            return [stored for item in items for stored in each_apart([item], store, name)]
+            return [stored for item in items for stored in isolating_failures([item], store, name)]
         log.exception("Thread %s cannot be archived, and stays in Redis", name(items[0]))
         return []
     return list(items)
 
 
-def give_back(redis: Connection, key: str, members: Iterable[str], due_ms: int = 0) -> None:
+def make_due(redis: Connection, key: str, members: Iterable[str], due_ms: int = 0) -> None:
     """Let what was taken be taken again."""
-    redis.run(replies_to(script("give_back", key, due_ms, *members)))
+    redis.run(replies_to(script("make_due", key, due_ms, *members)))
 
 
 def _unsaved(redis: Connection) -> list[bytes]:
@@ -77,14 +90,16 @@ def _unsaved(redis: Connection) -> list[bytes]:
     return [member for _, member in sorted(members)]
 
 
-def _save(redis: Connection, revision: int, taken: list[list[object]]) -> bool:
+def _save(redis: Connection, revision: int, taken: list[Any]) -> bool:
     """Return False if they must be taken again."""
     threads = [TakenThread.of(each) for each in taken]
     members = [f"{thread.id} {job.id}" for thread in threads for job in thread.jobs]
     try:
-        saved = each_apart(threads, lambda some: _store(redis, revision, some), lambda thread: thread.id)
+        saved = isolating_failures(
+            threads, lambda some: _store(redis, revision, some), lambda thread: thread.id
+        )
     except Exception as error:
-        give_back(redis, keys.UNSAVED, members)
+        make_due(redis, keys.UNSAVED, members)
         if isinstance(error, Outdated):
             return False
         raise
@@ -106,8 +121,12 @@ def _store(redis: Connection, revision: int, threads: Sequence[TakenThread]) -> 
         row["record"] = packed
     with transaction(revision) as sql:
         drivers.upsert_rows(sql, t.threads, rows.tables[t.threads], keep=_SET_ONCE)
-        for table in (t.jobs, t.calls, t.usage, t.audit):
+        for table in (t.jobs, t.calls, t.usage):
             drivers.upsert_rows(sql, table, rows.tables[table])
+        drivers.upsert_rows(sql, t.audit, rows.tables[t.audit], only_if=_AUDIT_MAY_CHANGE)
+        drivers.upsert_rows(
+            sql, t.role_sets, [{"id": id, "roles": roles} for id, roles in rows.long_roles.items()]
+        )
         if rows.needed_person:
             sql.execute(
                 update(t.threads).where(t.threads.c.id.in_(rows.needed_person)).values(needed_person=True)
@@ -124,5 +143,5 @@ def _store_files(redis: Connection, revision: int, job: TakenJob) -> None:
             (content,) = redis.run(replies_to(("HGET", keys.files(job.id), name)))
             if content is not None:
                 drivers.upsert_rows(
-                    sql, t.files, [{"job_id": job.id, "name": dumps(name), "content": content}]
+                    sql, t.files, [{"job_id": job.id, "name": digest(name), "content": content}]
                 )

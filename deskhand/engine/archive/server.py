@@ -12,7 +12,7 @@ import ormsgpack
 
 from deskhand.engine import fleet, versions
 from deskhand.engine.address import redis_url
-from deskhand.engine.archive.requests import KEPT_MS, REQUESTS, STANDBY, for_the_moment, reply_key
+from deskhand.engine.archive.requests import KEPT_MS, REQUESTS, STANDBY, reply_key, unpersisted
 from deskhand.engine.connection import Connection, replies_to
 from deskhand.engine.scripts import Command
 from deskhand.errors import DeskhandError
@@ -36,7 +36,7 @@ class ArchiveServer:
     def __enter__(self) -> Self:
         if self._standby:
             with suppress(DeskhandError):  # Whoever needs Redis reports it.
-                self._redis.run(replies_to(for_the_moment(_ON_STANDBY)), 0)
+                self._redis.run(replies_to(unpersisted(_ON_STANDBY)), 0)
         threading.Thread(target=self._keep_serving, name="deskhand-archive-requests", daemon=True).start()
         return self
 
@@ -57,14 +57,14 @@ class ArchiveServer:
 
     def _take_request(self) -> None:
         if self._standby:
-            self._redis.run(replies_to(for_the_moment(_ON_STANDBY)), 0)
+            self._redis.run(replies_to(unpersisted(_ON_STANDBY)), 0)
             if self._redis.run(fleet.survey(), 0).workers:
                 self._stopping.wait(1)
                 return
         (taken,) = self._redis.run(replies_to(("BLPOP", REQUESTS, 1)), 0)
         if taken and self._stopping.is_set():
             self._redis.run(
-                replies_to(for_the_moment(("LPUSH", REQUESTS, taken[1]), ("PEXPIRE", REQUESTS, KEPT_MS))), 0
+                replies_to(unpersisted(("LPUSH", REQUESTS, taken[1]), ("PEXPIRE", REQUESTS, KEPT_MS))), 0
             )
         elif taken:
             id, what, arguments = ormsgpack.unpackb(taken[1])
@@ -83,7 +83,7 @@ class ArchiveServer:
             reply = "error", "The archive could not be read; see the workers' log, and try again."
         with suppress(DeskhandError):  # The client asks again.
             key = reply_key(id)
-            self._redis.run(replies_to(for_the_moment(("XADD", key, "*", *reply), ("PEXPIRE", key, KEPT_MS))))
+            self._redis.run(replies_to(unpersisted(("XADD", key, "*", *reply), ("PEXPIRE", key, KEPT_MS))))
         self._in_hand.discard(id)
 
     def _open(self) -> dict[str, Callable[..., Any]]:

@@ -47,8 +47,7 @@ class ThreadState:
         for job_id, record in records.items():
             yield from _in_parts("HSET", keys.job(job_id.decode()), record)
             if key := dict(zip(record[::2], record[1::2], strict=True)).get(b"key"):
-                yield ("SET", key, job_id)
-                yield ("HDEL", *marks.place(keys.digest_in(key.decode())))
+                yield ("SET_KEY", key, job_id)
         yield from _in_parts("LPUSH", keys.thread(thread_id, "jobs"), [*reversed(records)])
         yield from _in_parts("RPUSH", keys.thread(thread_id, "checkpoints"), self.checkpoints)
         yield from _in_parts("RPUSH", keys.thread(thread_id, "values"), self.values)

@@ -1,7 +1,7 @@
 """A spare copy of the vaults' key, for a desk with no DESKHAND_SECRET_KEY.
 
 That key is in Redis, and the archive may outlive Redis. The copy is in neither the database nor DESKHAND_HOME, so
-that no backup of the archive holds what opens it.
+that a backup of the database never holds what opens it.
 """
 
 import logging
@@ -33,7 +33,7 @@ def keep_copy(redis: Connection) -> None:
         log.warning("Only Redis has the vaults' key (%s: %s); set DESKHAND_SECRET_KEY", path, error.strerror)
 
 
-def put_back(redis: Connection) -> None:
+def load_copy(redis: Connection) -> None:
     """If Redis has made a new key meanwhile, the old one joins it, and only opens."""
     for key in _read(_path()):
         _, secret = redis.run(replies_to(("SET", keys.SECRET, key, "NX"), ("GET", keys.SECRET)))

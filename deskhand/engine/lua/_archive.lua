@@ -9,12 +9,16 @@
 -- `archived`, until a worker has put the rest back and removed the mark.
 local SAVE_AFTER_MS, SAVE_BUSY_AFTER_MS = 500, 10000
 
-local function mark_place(digest) return 'dh:v2:archived:' .. string.sub(digest, 1, 3), string.sub(digest, 4, 19) end
-local function mark_of(digest) return call('HGET', mark_place(digest)) end
-local function key_digest(key) return string.match(key, '%x+$') end
-local function mark_key(digest)
-  local key, field = mark_place(digest)
-  call('HSET', key, field, '')
+local function mark_place(digest, kind)
+  return 'dh:v2:archived:' .. string.sub(digest, 1, 3), (kind or '') .. string.sub(digest, 4, 19)
+end
+local function mark_of(thread) return call('HGET', mark_place(thread)) end
+
+-- A user's `key` has the same digest as their thread of that name. This takes the digest, or the key in Redis.
+local function key_place(key) return mark_place(string.match(key, '%x+$'), 'k') end
+local function mark_key(key)
+  local hash, field = key_place(key)
+  call('HSET', hash, field, '')
 end
 
 -- An archived thread's graph, roles, last event and count of missed messages. Empty for any other thread.

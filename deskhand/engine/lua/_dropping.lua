@@ -8,9 +8,9 @@
 local budget = 1000 -- Jobs.
 
 local function drop_job(job, thread, user, to_archive)
-  local key, status, request = unpack(call('HMGET', job_key(job), 'key', 'status', 'request'))
-  if request then
-    local roles = cjson.encode(cjson.decode(request).roles)
+  local key, status, roles = unpack(call('HMGET', job_key(job), 'key', 'status', 'roles'))
+  if roles then
+    roles = cjson.encode(cjson.decode(roles))
     call('ZREM', 'dh:v2:jobs:roles:' .. roles, job)
     if call('EXISTS', 'dh:v2:jobs:roles:' .. roles) == 0 then call('SREM', 'dh:v2:role_sets', roles) end
   end
@@ -24,7 +24,7 @@ local function drop_job(job, thread, user, to_archive)
   end
   if key and call('GET', key) == job then
     call('DEL', key)
-    if to_archive then mark_key(key_digest(key)) end
+    if to_archive then mark_key(key) end
   end
   call('ZREM', 'dh:v2:unsaved', thread .. ' ' .. job)
   call('UNLINK', job_key(job), 'dh:v2:files:' .. job)

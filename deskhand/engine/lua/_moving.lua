@@ -1,6 +1,13 @@
 -- For the scripts that move things to SQL. What one takes is put off, so that it is taken again if its worker dies.
 local RETAKE_MS = 30000
 
+-- It changes whenever Redis starts. Such a Redis may know less than SQL, so nothing is taken until that is mended.
+local function server_id()
+  local info = redis.pcall('INFO', 'server')
+  return type(info) == 'string' and string.match(info, 'run_id:(%x+)') or 'unknown'
+end
+local function is_reconciled() return call('HGET', 'dh:v2:counts', 'reconciled') == server_id() end
+
 -- Each take has a later one than the last.
 local function next_revision()
   local revision = math.max(now, tonumber(call('HGET', 'dh:v2:counts', 'revision') or 0) + 1)

@@ -3,7 +3,7 @@
 -- counts                 hash    open jobs and their limit; tasks sent to each queue; the sweeper's marks; hooks
 -- stats                  hash    running totals, for Prometheus
 -- graphs                 hash    name -> a description: its roles, whether it takes text, and what else it publishes
--- job:JOB                hash    request, text or input, status, answer, output; interrupts, asked (their ids),
+-- job:JOB                hash    request, roles, text or input, status, answer, output; interrupts, asked (their ids),
 --                                resume:ID; call:ID, step:N, tool:NAME; approvals and confirmations (their ids),
 --                                decision:ID, decided:ID, note:N; completed:ID, late:ID, settled:ID; shown (the event
 --                                at which it last paused); parked; unread, read_by:JOB; declined (a job);
@@ -76,7 +76,7 @@ end
 
 -- A role that the job was asked with, or that the thread has used, and that is not among these.
 local function job_beyond(roles, job)
-  for _, role in ipairs(roles['*'] and {} or cjson.decode(call('HGET', job_key(job), 'request')).roles) do
+  for _, role in ipairs(roles['*'] and {} or cjson.decode(call('HGET', job_key(job), 'roles'))) do
     if not roles[role] then return role end
   end
 end
@@ -89,11 +89,11 @@ end
 -- A full Redis lets a script go on once it has written. Jobs that were accepted must be able to finish.
 local function even_if_full() call('DEL', 'dh:v2:nothing') end
 
--- Redis's share of its `maxmemory`, or 0 if it has none.
-local function memory_used()
+-- Redis's share of its `maxmemory`, with so many bytes more, or 0 if it has none.
+local function memory_used(more)
   local memory = redis.pcall('INFO', 'memory')
   local most = type(memory) == 'string' and tonumber(string.match(memory, '\nmaxmemory:(%d+)')) or 0
-  return most > 0 and tonumber(string.match(memory, '\nused_memory:(%d+)')) / most or 0
+  return most > 0 and (string.match(memory, '\nused_memory:(%d+)') + (more or 0)) / most or 0
 end
 
 -- A process checks the format only as it connects. One of format 1 that is still running finds none of its data,
@@ -254,6 +254,10 @@ local function end_job(thread, job, status, answer, error)
   local created, asked = unpack(call('HMGET', job_key(job), 'created', 'approvals'))
   if asked then drop_approvals(job) end
   call('HDEL', job_key(job), 'answer', 'error', 'asked', 'interrupts', 'outcome', 'outcome_error')
+  -- What one of the engine's own jobs was asked may name a person who is forgotten.
+  if call('HGET', thread_key(thread), 'graph') == '' then
+    call('HSET', job_key(job), 'request', '{"user":"(deskhand)","roles":[],"graph":""}')
+  end
   if answer ~= '' then
     call('HSET', job_key(job), 'answer', answer)
     emit(thread, job, 'message', cjson.encode({text = answer}))

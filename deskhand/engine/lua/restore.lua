@@ -1,9 +1,10 @@
 -- One step in bringing a thread back. Any worker may take the next step, since all make the same steps of one mark.
--- ARGV: thread, its mark, its user's digest, since when it is idle, the step's number, how many there are, then each
--- command as its length and its words. Returns 0 if the step must be sent again, else 1.
+-- ARGV: thread, its mark, its user's digest, since when it is idle, its bytes, the step's number, how many there are, then
+-- each command as its length and its words. SET_KEY is our own, for a user's `key`.
+-- Returns 0 if the step must be sent again, -1 if Redis has no room for the thread, else 1.
 -- include _dropping.lua
-local STAY_MS = 3000
-local thread, mark, user, idle_since, step, steps = unpack(ARGV, 1, 6)
+local STAY_MS, LARGE_BYTES, MOST_MEMORY = 3000, 2 ^ 20, 0.8
+local thread, mark, user, idle_since, bytes, step, steps = unpack(ARGV, 1, 7)
 local key, events, old_events = thread_key(thread), thread_key(thread, 'events'), thread_key(thread, 'old_events')
 if mark_of(thread) ~= mark then return 1 end
 even_if_full()
@@ -13,6 +14,7 @@ if call('HGET', 'dh:v2:dropped', 'thread') == thread then
 end
 local done = tonumber(call('HGET', key, 'restored_steps') or 0)
 if done ~= step - 1 then return done >= tonumber(step) and 1 or 0 end
+if done == 0 and tonumber(bytes) > LARGE_BYTES and memory_used(bytes) > MOST_MEMORY then return -1 end
 
 if user == '' then -- SQL has lost it.
   call('HDEL', mark_place(thread))
@@ -22,7 +24,11 @@ call('HSET', key, 'restored_steps', step, 'user', user)
 call('HSETNX', key, 'idle_since', idle_since)
 call('SADD', 'dh:v2:user:' .. user, thread)
 call('ZADD', 'dh:v2:leaving', now + STAY_MS, thread)
-each_command(7, call)
+each_command(8, function(name, ...)
+  if name ~= 'SET_KEY' then return call(name, ...) end
+  call('SET', ...)
+  call('HDEL', key_place(...))
+end)
 if step ~= steps then return 1 end
 
 if call('EXISTS', old_events) == 1 then

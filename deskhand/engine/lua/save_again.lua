@@ -1,4 +1,4 @@
--- Have a thread's row written to SQL again, and those of these jobs. ARGV: thread, then the jobs.
+-- Have these jobs saved again, or with none, the thread's own row. ARGV: thread, then the jobs.
 even_if_full()
-mark_thread_unsaved(ARGV[1])
-for i = 2, #ARGV do mark_unsaved(ARGV[1], ARGV[i]) end
+if not ARGV[2] then mark_thread_unsaved(ARGV[1]) end
+for i = 2, #ARGV do call('ZADD', 'dh:v2:unsaved', 'NX', now, ARGV[1] .. ' ' .. ARGV[i]) end

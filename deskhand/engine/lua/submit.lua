@@ -23,7 +23,7 @@ if earlier then
     if call('HEXISTS', 'dh:v2:dropped', 'to_archive') == 1 then return {'archived', 'key'} end
     earlier = false
   end
-elseif key ~= '' and mark_of(key_digest(key)) then
+elseif key ~= '' and call('HEXISTS', key_place(key)) == 1 then
   return {'archived', 'key'}
 end
 local own_thread = earlier and call('HGET', job_key(earlier), 'thread_id') or thread
@@ -138,7 +138,7 @@ if priority ~= 'normal' then call('HSET', job_key(job), 'priority', priority) en
 call('HSET', thread_key(thread), 'user', user, 'graph', graph)
 call('SADD', 'dh:v2:user:' .. user, thread)
 for each in pairs(roles) do call('HSET', thread_key(thread), 'role:' .. each, 1) end
-call('HSET', job_key(job), 'request', request, 'status', 'queued', 'created', now)
+call('HSET', job_key(job), 'request', request, 'roles', ARGV[12], 'status', 'queued', 'created', now)
 local role_set = cjson.encode(cjson.decode(ARGV[12]))
 call('SADD', 'dh:v2:role_sets', role_set)
 for _, part in ipairs({'', ':user:' .. user, ':status:queued', ':roles:' .. role_set}) do

@@ -1,9 +1,10 @@
 -- Take threads that may leave Redis. ARGV: ms for which an idle thread stays, retention ms, how many.
--- Returns the revision, how many it looked at, and then for each thread: its id, since when it is idle, and
--- 'changed', 'unchanged' since it came back, or 'partial' if it has not wholly come back.
+-- Returns nil if Redis must be reconciled first. Else the revision, whether more are due, and then for each thread:
+-- its id, since when it is idle, and 'changed', 'unchanged' since it came back, or 'partial' if it has not wholly come back.
 -- include _moving.lua
 local SHORT_OF_MEMORY, MOST_ENTRIES, HELD_MS = 0.5, 20000, 60000
 local stay_ms, retention_ms, most = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3]
+if not is_reconciled() then return nil end
 if memory_used() > SHORT_OF_MEMORY then stay_ms = 0 end
 -- Its last job is saved no sooner.
 stay_ms = math.max(SAVE_AFTER_MS, math.min(stay_ms, retention_ms))
@@ -24,7 +25,6 @@ local revision, entries = next_revision(), 0
 local found = {revision, 0}
 for _, thread in ipairs(call('ZRANGEBYSCORE', 'dh:v2:leaving', '-inf', now, 'LIMIT', 0, most)) do
   if entries > MOST_ENTRIES then break end
-  found[2] = found[2] + 1
   local since, stored_as, unsettled, hand_off, answered, holder =
     unpack(call('HMGET', thread_key(thread), 'idle_since', 'stored_as', 'unsettled', 'hand_off', 'answered', 'holder'))
   local expires = tonumber(since or now) + retention_ms
@@ -40,4 +40,5 @@ for _, thread in ipairs(call('ZRANGEBYSCORE', 'dh:v2:leaving', '-inf', now, 'LIM
     entries = entries + call('LLEN', thread_key(thread, 'values')) + call('XLEN', thread_key(thread, 'events'))
   end
 end
+if #idle == 2 * most or call('ZCOUNT', 'dh:v2:leaving', '-inf', now) > 0 then found[2] = 1 end
 return found

@@ -1,11 +1,13 @@
--- Take jobs that SQL lacks. ARGV: how many of those that are due, or else 0 and the members of `unsaved` to take.
--- Returns the revision, how many members it got through, and then for each thread: its id, graph, roles, status, time
--- of last activity, first text, whether it is with a person, and its jobs, each as id, fields and files' names.
+-- Take jobs that SQL lacks. ARGV: how many at most, then members of `unsaved`; with none, those that are due.
+-- Returns nil if Redis must be reconciled first. Else the revision, how many members it got through, whether it
+-- stopped at a limit, and then for each thread: its id, graph, roles, status, time of last activity, first text,
+-- whether it is with a person, and its jobs, each as id, fields and files' names.
 -- include _dropped.lua
 -- include _moving.lua
 local MOST_BYTES, MOST_LOOKED_BACK = 4 * 2 ^ 20, 1000
-local members = ARGV[1] == '0' and {unpack(ARGV, 2)} or call('ZRANGEBYSCORE', 'dh:v2:unsaved', '-inf', now, 'LIMIT', 0, ARGV[1])
-if not members[1] then return {0, 0} end
+if not is_reconciled() then return nil end
+local members = ARGV[2] and {unpack(ARGV, 2)} or call('ZRANGEBYSCORE', 'dh:v2:unsaved', '-inf', now, 'LIMIT', 0, ARGV[1])
+if not members[1] then return {0, 0, 0} end
 even_if_full()
 local revision, bytes = next_revision(), 0
 
@@ -37,7 +39,7 @@ local function read_thread(thread, last)
   return {thread, graph, thread_roles(thread), status, updated, string.sub(text, 1, 1000), with_person, {read_job(last)}}
 end
 
-local found, threads = {revision, 0}, {}
+local found, threads = {revision, 0, 0}, {}
 for _, member in ipairs(members) do
   if bytes > MOST_BYTES then break end
   found[2] = found[2] + 1
@@ -56,4 +58,5 @@ for _, member in ipairs(members) do
     call('ZREM', 'dh:v2:unsaved', member)
   end
 end
+if bytes > MOST_BYTES or #members == tonumber(ARGV[1]) then found[3] = 1 end
 return found

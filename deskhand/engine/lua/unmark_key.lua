@@ -6,4 +6,4 @@ drop_leftovers()
 for i = 2, #ARGV do
   if mark_of(ARGV[i]) then return end
 end
-call('HDEL', mark_place(ARGV[1]))
+call('HDEL', key_place(ARGV[1]))

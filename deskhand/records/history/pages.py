@@ -7,24 +7,22 @@ or `*`. With `graphs`, only the rows of those graphs are.
 import json
 from collections.abc import Callable, Collection
 from dataclasses import MISSING, fields
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, Row, Select, Subquery, Table, select
 
 from deskhand.errors import InvalidInput
 from deskhand.records import database
-from deskhand.records.column_types import storable
+from deskhand.records.column_types import from_ms, storable, to_ms
+from deskhand.records.history import role_sets, terms
 from deskhand.records.history import tables as t
-from deskhand.records.history import terms
 from deskhand.records.history.listing import END_OF_TIME, MAX_ROWS, Group, Listing, Place, use_indexes
 from deskhand.records.history.matching import Search
 from deskhand.results import AuditRecord, ThreadSummary
 from deskhand.toolcalls.ledger import EVERY_ROLE
 
 MAX_QUERY_TERMS = 100
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MS = timedelta(milliseconds=1)
 _DETAILS = [field.name for field in fields(AuditRecord) if field.default is not MISSING]
 
 
@@ -53,7 +51,7 @@ def jobs(
     with database.reading() as connection:
         page = _page(connection, listing, fits, (_time(before[0]), before[1]), limit)
         query = _rows(t.jobs, page, "id", "created_at", "record").where(page.c.time >= _time(since_ms))
-        return [(row.id, (row.created_at - _EPOCH) // _MS, row.record) for row in connection.execute(query)]
+        return [(row.id, to_ms(row.created_at), row.record) for row in connection.execute(query)]
 
 
 def threads(
@@ -109,7 +107,7 @@ def audit(
                 )
             place = min(place, (created, before))
         page = _page(connection, listing, fits, place, limit)
-        query = _rows(t.audit, page, *t.audit.c.keys()).where(page.c.time >= (since or _EPOCH))
+        query = _rows(t.audit, page, *t.audit.c.keys()).where(page.c.time >= (since or from_ms(0)))
         return [audit_record(row) for row in connection.execute(query)]
 
 
@@ -176,7 +174,7 @@ def _visible(roles: Collection[str], graphs: Collection[str] | None) -> Callable
     def visible(group: Group) -> bool:
         if graphs is not None and group["graph"] not in names:
             return False
-        return EVERY_ROLE in held or held.issuperset(json.loads(group["roles"]))
+        return EVERY_ROLE in held or held.issuperset(role_sets.read(group["roles"]))
 
     return visible
 
@@ -186,4 +184,4 @@ def _given(**values: str | None) -> dict[str, str]:
 
 
 def _time(ms: int) -> datetime:
-    return _EPOCH + _MS * max(0, min(ms, (END_OF_TIME - _EPOCH) // _MS))
+    return from_ms(max(0, min(ms, to_ms(END_OF_TIME))))

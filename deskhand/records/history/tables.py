@@ -1,6 +1,6 @@
 """The history's tables. A change here needs a migration, as in `records/tables.py`.
 
-`owner` is the digest of a user's name, which unlike the name can be stored exactly. `roles` is a sorted JSON list.
+`owner` is the digest of a user's name, which unlike the name can be stored exactly. `roles` is as in `role_sets.py`.
 `revision` orders the copies that workers take from Redis, so that a slow one never overwrites a later one.
 The long indexes serve the lists, as `listing` explains.
 """
@@ -156,7 +156,7 @@ files = Table(
     "deskhand_files",
     metadata,
     Column("job_id", _JOB_ID, ForeignKey(jobs.c.id, ondelete="CASCADE"), primary_key=True),
-    # As JSON, which is exact.
+    # A digest of its name, which the job's record has.
     Column("name", Text, primary_key=True),
     Column("content", LargeBinary, nullable=False),
 )
@@ -188,6 +188,14 @@ audit = Table(
     Index(None, "created_at", "id"),
     Index(None, "roles", "tool", "created_at", "id"),
     Index(None, "owner", "roles", "tool", "created_at", "id"),
+)
+
+# The lists of roles that are too long for an index. The `roles` columns then hold the id.
+role_sets = Table(
+    "deskhand_role_sets",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("roles", Text, nullable=False),
 )
 
 # One row. Copies up to this revision were taken before a person was forgotten, and are refused.

@@ -96,14 +96,17 @@ def upgrade() -> None:
         sa.Column("updated_at", TIME, nullable=False),
         sa.Column("ttl_minutes", sa.Float),
         sa.Column("expires_at", TIME),
+        sa.Column("user_id", sa.Text),
         sa.PrimaryKeyConstraint("namespace", "key", name="deskhand_store_pk"),
     )
     op.create_index("deskhand_store_expires_at_ix", "deskhand_store", ["expires_at"])
+    op.create_index("deskhand_store_user_id_ix", "deskhand_store", ["user_id"])
     _create_threads()
     _create_search()
     _create_jobs()
     _create_job_tools()
     _create_audit()
+    _create("deskhand_role_sets", {"id": sa.Text, "roles": sa.Text})
     op.bulk_insert(
         _create("deskhand_history_fence", {"revision": sa.BigInteger}, key=["revision"]), [{"revision": 0}]
     )
