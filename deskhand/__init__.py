@@ -21,7 +21,7 @@ from deskhand.errors import (
 
 if TYPE_CHECKING:
     from deskhand.agent import Agent
-    from deskhand.client import AsyncClient, AsyncJob, Client, Job
+    from deskhand.client import AsyncBatch, AsyncClient, AsyncJob, Batch, Client, Job
     from deskhand.results import Event, Result
     from deskhand.toolcalls.context import acting_as, context
     from deskhand.toolcalls.tool import Approval, Pending, Tool, tool
@@ -29,8 +29,10 @@ if TYPE_CHECKING:
 __all__ = [
     "Agent",
     "Approval",
+    "AsyncBatch",
     "AsyncClient",
     "AsyncJob",
+    "Batch",
     "Busy",
     "Client",
     "ConfigError",
@@ -58,7 +60,7 @@ __all__ = [
 # Loaded on first use, so that a program which only submits jobs pays for nothing else.
 _LAZY = {
     "agent": ("Agent",),
-    "client": ("AsyncClient", "AsyncJob", "Client", "Job"),
+    "client": ("AsyncBatch", "AsyncClient", "AsyncJob", "Batch", "Client", "Job"),
     "results": ("Event", "Result"),
     "toolcalls.context": ("acting_as", "context"),
     "toolcalls.tool": ("Approval", "Pending", "Tool", "tool"),

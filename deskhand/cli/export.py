@@ -41,13 +41,16 @@ def export(
 def _save_last_changes() -> None:
     """Workers copy a change to SQL after a moment, and there may be none at work."""
     from deskhand.cli.session import reading, run
+    from deskhand.engine import keys
     from deskhand.engine.archive.requests import ask
+    from deskhand.engine.connection import replies_to
     from deskhand.engine.versions import check_database
     from deskhand.records.identity import database_id
 
     with reading():
         run(check_database(database_id()))
-        run(ask("save"))
+        if run(replies_to(("EXISTS", keys.UNSAVED))) == [1]:
+            run(ask("save"))
 
 
 def _escape(match: re.Match[str]) -> str:

@@ -19,7 +19,7 @@ from redis.exceptions import NoScriptError, OutOfMemoryError, ResponseError
 from deskhand.engine import keys, refusals
 from deskhand.engine.address import shown
 from deskhand.engine.packing import packed
-from deskhand.engine.scripts import Command, as_repeated, load_all, script
+from deskhand.engine.scripts import Command, as_repeated, loads_for, script
 from deskhand.errors import Busy, ConfigError, NeedsUpgrade, Unavailable, WaitTimeout
 from deskhand.steps import Steps, drive, drive_async
 
@@ -110,7 +110,7 @@ class _Policy:
                 return replies[len(loads) :]
             error = replies
             if isinstance(error, NoScriptError):
-                loads = load_all()
+                loads = loads_for(batch)
                 continue
             batch = [*map(as_repeated, batch)]
             if fault := refusals.of_settings(error, self.url):

@@ -3,7 +3,6 @@
 from deskhand.codec import dumps
 from deskhand.engine import keys
 from deskhand.errors import Busy
-from deskhand.settings import settings
 
 NO_QUOTA = ""
 
@@ -17,6 +16,8 @@ _REFUSALS = {
 
 def quota_of(user: str) -> str:
     """Return the user's quota, as the scripts take it."""
+    from deskhand.settings import settings  # Slow to import, and a client needs none.
+
     config = settings()
     limits = {"open_jobs": config.user_open_jobs, "bytes": config.user_bytes, "tokens": config.user_tokens}
     return dumps({"user": keys.user_id(user), **limits})

@@ -54,5 +54,7 @@ def source(name: str) -> bytes:
     return _sources()[name]
 
 
-def load_all() -> list[Command]:
-    return [("SCRIPT", "LOAD", source) for source in _sources().values()]
+def loads_for(batch: list[Command]) -> list[Command]:
+    """Return the commands that give Redis the scripts of this batch."""
+    used = {command[1] for command in batch if command[0] == "EVALSHA"}
+    return [("SCRIPT", "LOAD", source) for name, source in _sources().items() if _sha(name) in used]

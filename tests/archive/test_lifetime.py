@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from unittest.mock import patch
 from uuid import uuid4
@@ -14,6 +15,8 @@ from sqlalchemy import update
 from deskhand import Forbidden, NotFound, Unavailable, acting_as
 from deskhand.engine import fleet, keys
 from deskhand.engine.archive import removing, saving
+from deskhand.engine.archive.reconciling import reconcile
+from deskhand.engine.connection import Connection
 from deskhand.records import database
 from deskhand.records.history import tables as t
 from deskhand.records.store import SqlStore
@@ -124,6 +127,17 @@ def test_an_earlier_redis_with_a_later_database_is_one_desk_and_so_is_an_empty_o
     assert desk.redis.db.get(keys.SECRET).encode() not in b"".join(
         each.read_bytes() for each in (desk.folder / "home").glob("*.*")
     )
+
+
+def test_another_redis_on_the_same_database_deletes_nothing(desk, redis_server, tag):
+    job = desk.submit(plan(call("pay_big", tag=tag, amount=100)), user=tag)
+    job.wait(timeout=30)
+    with as_worker_of(desk) as own, closing(Connection(redis_server.url)) as other:
+        for known in ({}, {"revision": 1, "reconciled": "an earlier start"}):
+            saving.save_all(own)
+            redis_server.db.hset(keys.COUNTS, mapping={"open": 0} | known)
+            reconcile(other)
+    assert [each.status for each in desk.client.threads(tag)] == ["needs_approval"]
 
 
 def test_retention_reaches_the_archive_and_the_store_and_spares_the_audit_trail(desk, tag):

@@ -3,11 +3,15 @@
 import json
 
 import pytest
+from sqlalchemy import func, select
 
 from deskhand import Conflict, InvalidInput
 from deskhand.devtools.tracing import flattened
 from deskhand.engine import keys
+from deskhand.records import database
+from deskhand.records.tables import store_items
 from deskhand.testing.scripted import call, plan
+from tests.support.archive import as_worker_of
 from tests.support.graphs import run, start
 from tests.support.needs import wait_for
 
@@ -68,6 +72,8 @@ def test_a_node_has_its_context_the_store_and_a_stream_writer(graphs, tag):
     assert again.output["log"][5:] == ["Hi", tag, {}, 2, {"tag": "one"}]
     assert "does not fit the graph's Settings" in run(graphs, "surroundings", tag, context={"x": 1}).error
 
+    with as_worker_of(graphs), database.reading() as sql:  # For retention.
+        assert sql.scalar(select(func.count()).where(store_items.c.user_id == tag)) == 1
     graphs.client.forget(tag)
     assert run(graphs, "surroundings", "three", user=tag).output["log"][-1] is None
 

@@ -156,7 +156,7 @@ def test_crashed_units_go_first_and_suspects_one_at_a_time(client, worker, redis
     def crash():
         db.zadd("dh:v2:leases", dict.fromkeys(db.zrange("dh:v2:leases", 0, -1), 0))
         db.hset(keys.COUNTS, "swept", 1000 * db.time()[0] - 600)
-        heir.run(fleet.sweep(3600, 3600))
+        heir.run(fleet.sweep(3600))
 
     for _ in range(2):
         client.submit("crashed", user="ada")

@@ -1,5 +1,7 @@
 """Making Redis and SQL one desk again, when Redis comes from an earlier backup or starts empty."""
 
+from secrets import token_hex
+
 import sqlalchemy as sa
 
 from deskhand.engine import keys
@@ -19,41 +21,45 @@ def reconcile(redis: Connection) -> None:
     """Once after each start of Redis, go through what SQL has learnt since its last revision: usually nothing.
 
     A thread that is live stays as Redis has it. Any other is as it was last archived, or gone if it never was.
+    Of the threads that another Redis has saved, nothing is deleted, since that one may still be at work.
     """
-    (unreconciled,) = redis.run(replies_to(script("reconciled")))
+    (unreconciled,) = redis.run(replies_to(script("reconciled", token_hex(8))))
     if unreconciled is None:
         return
-    (server, revision), threads, states = unreconciled, t.threads.c, t.states.c
+    server, redis_id, revision = unreconciled[0], unreconciled[1].decode(), int(unreconciled[2] or 0)
     vault_key.load_copy(redis)
-    archived = sa.select(states.id, states.revision).where(states.revision > revision)
-    saved = sa.select(threads.id, threads.updated_at).where(
-        threads.updated_at > from_ms(revision), threads.revision > revision
-    )
-    for ids in (ids for query in (archived, saved) for ids in id_pages(query)):
-        with transaction() as sql:
-            _reconcile(redis, sql, ids)
-    redis.run(replies_to(script("reconciled", server)))
-
-
-def _reconcile(redis: Connection, sql: sa.Connection, ids: list[str]) -> None:
     threads, states = t.threads.c, t.states.c
-    columns = (
-        states.id,
-        states.revision,
-        states.summary,
-        (threads.revision > states.revision).label("has_gone_on"),
-    )
-    stored = sql.execute(sa.select(*columns).join(t.threads).where(states.id.in_(ids))).all()
-    summaries = {row.id: Summary.read(row.summary) for row in stored}
-    marks = {row.id: (summaries[row.id].mark(row.revision), summaries[row.id].profile) for row in stored}
-    live = set_marks(redis, sql, "set", ids, marks)
-    sql.execute(sa.delete(t.threads).where(threads.id.in_(set(ids) - live - marks.keys())))
-    for id in (row.id for row in stored if row.has_gone_on and row.id not in live):
-        _keep_only(sql, id, _archived_jobs(sql, id))
-    for id in live:
-        (own,) = redis.run(replies_to(("LRANGE", keys.thread(id, "jobs"), 0, -1)))
-        _keep_only(sql, id, [*_archived_jobs(sql, id), *own])
-        redis.run(replies_to(script("save_again", id)))
+    is_own = threads.redis_id == redis_id
+    archived = sa.select(states.id, states.revision).join(t.threads).where(states.revision > revision)
+    # A Redis that has never saved anything takes the place of one that is lost.
+    for ids in id_pages(archived.where(is_own) if revision else archived):
+        with transaction() as sql:
+            _mark(redis, sql, ids)
+    saved = sa.select(threads.id, threads.updated_at).where(is_own, threads.revision > revision)
+    for ids in id_pages(saved.where(threads.updated_at > from_ms(revision))) if revision else ():
+        with transaction() as sql:
+            _delete_lost_jobs(redis, sql, ids)
+    redis.run(replies_to(script("reconciled", redis_id, server)))
+
+
+def _mark(redis: Connection, sql: sa.Connection, ids: list[str]) -> None:
+    states, marks = t.states.c, {}
+    for id, revision, stored in sql.execute(
+        sa.select(states.id, states.revision, states.summary).where(states.id.in_(ids))
+    ):
+        summary = Summary.read(stored)
+        marks[id] = summary.mark(revision), summary.profile
+    set_marks(redis, sql, "set", [*marks], marks)
+
+
+def _delete_lost_jobs(redis: Connection, sql: sa.Connection, ids: list[str]) -> None:
+    for id in ids:
+        (live,) = redis.run(replies_to(("LRANGE", keys.thread(id, "jobs"), 0, -1)))
+        if kept := [*live, *_archived_jobs(sql, id)]:
+            _keep_only(sql, id, kept)
+            redis.run(replies_to(script("save_again", id)))
+        else:
+            sql.execute(sa.delete(t.threads).where(t.threads.c.id == id))
 
 
 def _archived_jobs(sql: sa.Connection, thread_id: str) -> list[bytes]:

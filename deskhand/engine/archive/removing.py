@@ -30,9 +30,15 @@ def expire(redis: Connection, retention_seconds: float) -> Iterator[bool]:
     cutoff = from_ms(int(1000 * (time.time() - retention_seconds)))
     threads, states = t.threads.c, t.states.c
     archived = sa.select(states.id, states.idle_since).where(states.idle_since < cutoff)
-    for ids in id_pages(archived):
+    # Those that a Redis has lost before they were archived, if they are not live.
+    others = sa.select(threads.id, threads.updated_at).where(
+        threads.updated_at < cutoff, ~sa.exists().where(states.id == threads.id)
+    )
+    for query, ids in ((query, ids) for query in (archived, others) for ids in id_pages(query)):
         with transaction() as sql:
-            ids = list(sql.scalars(archived.where(states.id.in_(ids))))  # One may have been used since.
+            ids = list(
+                sql.scalars(query.where(query.selected_columns.id.in_(ids)))
+            )  # One may have been used since.
             gone = threads.id.in_(set(ids) - set_marks(redis, sql, "expire", ids))
             users = dict(sql.execute(sa.select(threads.owner, threads.user_id).where(gone)).all())
             sql.execute(sa.delete(t.threads).where(gone))

@@ -13,7 +13,7 @@ import ormsgpack
 from deskhand.engine import keys
 from deskhand.engine.connection import Flow
 from deskhand.engine.scripts import Command, as_words, script
-from deskhand.errors import Unavailable
+from deskhand.errors import InvalidInput, Unavailable
 
 T = TypeVar("T")
 
@@ -56,7 +56,7 @@ def ask(what: str, **arguments: Any) -> Flow[Any]:
             yield [unpersisted(("UNLINK", reply_key(id)))]
             _, (outcome, value) = reply[0][1][0]
             if outcome != b"ok":
-                raise Unavailable(value.decode())
+                raise (InvalidInput if outcome.decode() == InvalidInput.code else Unavailable)(value.decode())
             return ormsgpack.unpackb(value)
     raise Unavailable(f"No worker read the archive within {_TIMEOUT} s; run `deskhand doctor`.")
 

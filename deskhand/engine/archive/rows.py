@@ -61,6 +61,7 @@ class TakenThread:
 @dataclass
 class Rows:
     revision: int
+    redis_id: str | None
     tables: defaultdict[Table, list[Row]] = field(default_factory=lambda: defaultdict(list))
     said: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """What a search should find each thread by."""
@@ -80,6 +81,7 @@ class Rows:
             id=thread.id,
             user_id=request.user,
             name=request.thread,
+            redis_id=self.redis_id,
             roles=role_sets.stored(thread.roles, self.long_roles),
             title=clip(" ".join(thread.first_text.split()), _TITLE_LENGTH) or thread.graph,
             status=thread.status,

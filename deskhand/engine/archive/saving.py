@@ -113,7 +113,8 @@ def _save(redis: Connection, revision: int, taken: list[Any]) -> bool:
 
 
 def _store(redis: Connection, revision: int, threads: Sequence[TakenThread]) -> None:
-    rows = Rows(revision)
+    (redis_id,) = redis.run(replies_to(("HGET", keys.COUNTS, "redis_id")))
+    rows = Rows(revision, redis_id and redis_id.decode())
     for thread in threads:
         rows.add_thread(thread)
     ended = [row for row in rows.tables[t.jobs] if row["record"]]

@@ -77,10 +77,10 @@ class ArchiveServer:
         try:
             reply = "ok", ormsgpack.packb(self._answers()[what](self._redis, **arguments))
         except DeskhandError as error:
-            reply = "error", str(error)
+            reply = error.code, str(error)
         except Exception:
             log.exception("Could not read the archive")
-            reply = "error", "The archive could not be read; see the workers' log, and try again."
+            reply = Unavailable.code, "The archive could not be read; see the workers' log, and try again."
         with suppress(DeskhandError):  # The client asks again.
             key = reply_key(id)
             self._redis.run(replies_to(unpersisted(("XADD", key, "*", *reply), ("PEXPIRE", key, KEPT_MS))))

@@ -1,6 +1,6 @@
 -- Heads every script. Format version 2, which the key dh:format holds. Every other key starts with dh:v2:
 --
--- counts                 hash    open jobs and their limit; tasks sent to each queue; the sweeper's marks; hooks
+-- counts                 hash    open jobs and their limit; turns; the sweeper's times; hooks; the archive's revision
 -- stats                  hash    running totals, for Prometheus
 -- graphs                 hash    name -> a description: its roles, whether it takes text, and what else it publishes
 -- job:JOB                hash    request, roles, text or input, status, answer, output; interrupts, asked (their ids),

@@ -1,9 +1,8 @@
--- Returns nil if Redis and SQL are known to agree, else this server's id and its last revision.
--- With that id as ARGV, it notes that they now do.
+-- Returns nil if Redis and SQL are known to agree. Else this server's id, the id of its data, and its last revision.
+-- ARGV: an id for the data if it has none, and to note that the two now agree, the server's id.
 -- include _moving.lua
-if ARGV[1] then
-  even_if_full()
-  call('HSET', 'dh:v2:counts', 'reconciled', ARGV[1])
-end
 if is_reconciled() then return nil end
-return {server_id(), tonumber(call('HGET', 'dh:v2:counts', 'revision') or 0)}
+even_if_full()
+call('HSETNX', 'dh:v2:counts', 'redis_id', ARGV[1])
+if ARGV[2] then call('HSET', 'dh:v2:counts', 'reconciled', ARGV[2]) end
+return {server_id(), unpack(call('HMGET', 'dh:v2:counts', 'redis_id', 'revision'))}

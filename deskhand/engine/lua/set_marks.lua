@@ -8,7 +8,7 @@ for _, each in ipairs(cjson.decode(ARGV[2])) do
   local thread, mark, profile, keys = unpack(each)
   if action ~= 'forget' and call('EXISTS', thread_key(thread)) == 1 then
     table.insert(live, thread)
-  elseif action == 'set' and mark ~= '' then
+  elseif action == 'set' then
     set_mark(thread, mark, profile)
     for _, digest in ipairs(keys) do mark_key(digest) end
   else

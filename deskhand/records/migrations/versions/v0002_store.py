@@ -118,6 +118,7 @@ def _create_threads() -> None:
         {"id": sa.Text, "revision": sa.BigInteger}
         | dict.fromkeys(["owner", "user_id", "name", "graph", "roles", "title", "status"], sa.Text)
         | {"created_at": TIME, "updated_at": TIME},
+        sa.Column("redis_id", sa.Text),
         sa.Column("needed_person", sa.Boolean, nullable=False, server_default=sa.false()),
         indexes=[
             ["updated_at"],
