@@ -34,22 +34,26 @@ def expire(redis: Connection, retention_seconds: float) -> Iterator[bool]:
     others = sa.select(threads.id, threads.updated_at).where(
         threads.updated_at < cutoff, ~sa.exists().where(states.id == threads.id)
     )
-    for query, ids in ((query, ids) for query in (archived, others) for ids in id_pages(query)):
-        with transaction() as sql:
-            ids = list(
-                sql.scalars(query.where(query.selected_columns.id.in_(ids)))
-            )  # One may have been used since.
-            gone = threads.id.in_(set(ids) - set_marks(redis, sql, "expire", ids))
-            users = dict(sql.execute(sa.select(threads.owner, threads.user_id).where(gone)).all())
-            sql.execute(sa.delete(t.threads).where(gone))
-            for owner in sql.scalars(sa.select(threads.owner).distinct().where(threads.owner.in_(users))):
-                del users[owner]
-        live = redis.run(replies_to(*(("EXISTS", keys.threads_of(user)) for user in users.values())))
-        store.expire(
-            [user for user, is_live in zip(users.values(), live, strict=True) if not is_live], cutoff
-        )
-        yield True
+    for query in (archived, others):
+        for ids in id_pages(query):
+            departed = _delete_expired(redis, query.where(query.selected_columns.id.in_(ids)))
+            store.expire(departed, cutoff)
+            yield True
     store.expire([], cutoff)
+
+
+def _delete_expired(redis: Connection, expired: sa.Select[Any, Any]) -> list[str]:
+    """Return the users who now have no thread left."""
+    threads = t.threads.c
+    with transaction() as sql:
+        ids = list(sql.scalars(expired))  # Under the lock, since one may have been used meanwhile.
+        gone = threads.id.in_(set(ids) - set_marks(redis, sql, "expire", ids))
+        users = dict(sql.execute(sa.select(threads.owner, threads.user_id).where(gone)).all())
+        sql.execute(sa.delete(t.threads).where(gone))
+        for owner in sql.scalars(sa.select(threads.owner).distinct().where(threads.owner.in_(users))):
+            del users[owner]
+    live = redis.run(replies_to(*(("EXISTS", keys.threads_of(user)) for user in users.values())))
+    return [user for user, is_live in zip(users.values(), live, strict=True) if not is_live]
 
 
 def forget(redis: Connection, user: str) -> None:

@@ -15,7 +15,7 @@ from deskhand.engine.address import redis_url
 from deskhand.engine.archive.requests import KEPT_MS, REQUESTS, STANDBY, reply_key, unpersisted
 from deskhand.engine.connection import Connection, replies_to
 from deskhand.engine.scripts import Command
-from deskhand.errors import DeskhandError
+from deskhand.errors import DeskhandError, Unavailable
 
 log = logging.getLogger("deskhand.archive")
 
