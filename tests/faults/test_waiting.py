@@ -4,7 +4,7 @@ import pytest
 
 from deskhand import NotFound
 from deskhand.engine import keys
-from deskhand.engine.scripts import script
+from deskhand.engine.scripts import source
 from deskhand.testing.scripted import call, plan
 from tests.support.needs import wait_for
 
@@ -44,7 +44,7 @@ def test_withdrawing_a_slow_call_can_be_repeated_after_a_lost_reply(own_desk):
     wait_for(lambda: job.result().status == "waiting")
     db.hset("dh:v2:work:jobs:held", "token", "t")
     for _ in range(2):
-        assert db.execute_command(*script("take_back", "jobs:held", "t", job.id, f"tools:{job.id}-1", 0)) == 1
+        assert db.eval(source("take_back"), 0, "jobs:held", "t", job.id, f"tools:{job.id}-1", 0) == 1
     job.cancel()
     assert job.wait(timeout=30).status == "cancelled"
 
@@ -76,6 +76,7 @@ def test_a_finished_thread_expires_whole_and_one_that_waits_never_does(own_desk)
 
     wait_for(lambda: not db.exists(keys.job(ended.job_id), keys.job(cancelled.id)))
     assert not db.keys(f"*{keys.thread_id('ada', 'ends')}*")
+    wait_for(lambda: not {ended.job_id, cancelled.id} & {each.job_id for each in desk.client.jobs()})
     with pytest.raises(NotFound, match="retention"):
         cancelled.result()
     assert desk.client.job(earlier.job_id).result() == earlier
@@ -83,7 +84,7 @@ def test_a_finished_thread_expires_whole_and_one_that_waits_never_does(own_desk)
     desk.client.approve(approval.id, by="sam")
     assert waits.wait(timeout=30).status == "done"
     desk.client.settle(unknown.calls[0].id, by="sam", happened=True)
-    fixed = {f"dh:v2:{name}" for name in ("secret", "counts", "graphs", "workers", "room", "stats")}
+    fixed = {f"dh:v2:{name}" for name in ("secret", "counts", "graphs", "workers", "room", "stats", "profiles")}
     fixed |= {keys.IDENTITY, keys.VERSIONS, f"{keys.VERSIONS}:joined", f"{keys.VERSIONS}:seen"}
     fixed |= {key for key in db.scan_iter() if not key.startswith("dh:v2:") and key.count(":") == 1}
     wait_for(
