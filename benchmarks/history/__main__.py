@@ -1,41 +1,33 @@
-"""How long a page of 20 jobs, threads or audit records takes on a large PostgreSQL database.
+"""The history on PostgreSQL: the size of a turn, a thread's return, and pages of 20 among a million jobs.
 
 python -m benchmarks.history [JOBS [DAYS]]
 
 It loads a million jobs, each on its own thread, over 365 days, into a server with PostgreSQL's default settings.
-Each kind of page is asked for with every combination of filters. A page's time is the best of three, on the clock,
-with the data in the system's cache.
+Each kind of page is asked for with every combination of filters, by a client that knows only Redis.
+A page's time is the best of two, on the clock, with the data in the system's cache.
 """
 
 import os
 import sys
 import time
+from contextlib import closing, contextmanager
 from datetime import timedelta
+from functools import partial
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 
-from benchmarks.history import loading
+from benchmarks.history import loading, turns
 from benchmarks.history.cases import cases
+from deskhand.embedded.redis import server_binary
 from deskhand.engine import keys
 from deskhand.records import database
-from deskhand.records.history import pages
+from deskhand.records.column_types import to_ms
 from deskhand.settings import settings
 from tests.support import postgres
+from tests.support.stack import Stack
 
-PAGE, RUNS = 20, 3
-
-
-class Pages:
-    """Reads SQL directly. Anything else with these methods, such as a client, can be timed in its place."""
-
-    def jobs(self, limit, *, user=None, until=None, **filters):
-        before = (int(until.timestamp() * 1000) if until else 2**52, "")
-        return pages.jobs(limit, owner=user and keys.user_id(user), before=before, **filters)
-
-    def threads(self, limit, *, user=None, **filters):
-        return pages.threads(limit, owner=user and keys.user_id(user), **filters)
-
-    def audit(self, limit, *, user=None, **filters):
-        return pages.audit(limit, owner=user and keys.user_id(user), **filters)
+PAGE, RUNS = 20, 2
 
 
 def milliseconds(method, filters):
@@ -69,14 +61,33 @@ def main(count=1_000_000, days=365):
     if not postgres.programs():
         sys.exit("This benchmark needs PostgreSQL. Install it, so that `initdb` can be found.")
     with postgres.running() as server:
-        os.environ["DESKHAND_DATABASE_URL"] = server.url("postgres")
-        settings.cache_clear()
-        began = time.monotonic()
-        loading.load(count, days)
-        print(f"Loaded {count:,} jobs over {days} days in {time.monotonic() - began:.0f} s.")
-        report_sizes(count)
-        report(Pages(), days)
-        database.close()
+        server.run("CREATE DATABASE small")
+        with desk_on(server.url("small")) as desk:
+            turns.report_size(desk)
+        with desk_on(server.url("postgres"), partial(load, count, days)) as desk:
+            desk.redis.db.hset(keys.COUNTS, "archived", to_ms(loading.END))
+            turns.report_first_message(desk)
+            report(desk.client, days)
+
+
+def load(count, days):
+    began = time.monotonic()
+    loading.load(count, days)
+    print(f"Loaded {count:,} jobs over {days} days in {time.monotonic() - began:.0f} s.")
+    report_sizes(count)
+
+
+@contextmanager
+def desk_on(url, set_up=database.migrate):
+    given = {"DESKHAND_DATABASE_URL": url, "DESKHAND_RETENTION_DAYS": "36500"}
+    os.environ.update(given)
+    settings.cache_clear()
+    set_up()
+    with TemporaryDirectory() as folder, closing(Stack(server_binary(), Path(folder), **given)) as desk:
+        turns.prepare(desk)
+        desk.start_worker()
+        yield desk
+    database.close()
 
 
 if __name__ == "__main__":

@@ -84,7 +84,9 @@ def test_a_finished_thread_expires_whole_and_one_that_waits_never_does(own_desk)
     desk.client.approve(approval.id, by="sam")
     assert waits.wait(timeout=30).status == "done"
     desk.client.settle(unknown.calls[0].id, by="sam", happened=True)
-    fixed = {f"dh:v2:{name}" for name in ("secret", "counts", "graphs", "workers", "room", "stats", "profiles")}
+    fixed = {
+        f"dh:v2:{name}" for name in ("secret", "counts", "graphs", "workers", "room", "stats", "profiles")
+    }
     fixed |= {keys.IDENTITY, keys.VERSIONS, f"{keys.VERSIONS}:joined", f"{keys.VERSIONS}:seen"}
     fixed |= {key for key in db.scan_iter() if not key.startswith("dh:v2:") and key.count(":") == 1}
     wait_for(
