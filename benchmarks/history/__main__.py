@@ -66,7 +66,8 @@ def main(count=1_000_000, days=365):
             turns.report_size(desk)
         with desk_on(server.url("postgres"), partial(load, count, days)) as desk:
             desk.redis.db.hset(keys.COUNTS, "archived", to_ms(loading.END))
-            turns.report_first_message(desk)
+            for orders in (False, True):
+                turns.report_first_message(desk, orders)
             report(desk.client, days)
 
 

@@ -32,6 +32,7 @@ def list_orders(page: int) -> list:
 
 agent = Agent("orders", "Answer about orders.", [list_orders], description="Orders.")
 '''
+_SMALL_TALK = "And what do you advise?"
 _numbers = count()
 
 
@@ -45,22 +46,25 @@ def prepare(desk):
 
 def _next_turn(request):
     last = request["messages"][-1]
-    if last["role"] == "user":
+    if last["role"] == "user" and last["content"] != _SMALL_TALK:
         return call("list_orders", page=next(_numbers))
     return texts.turn(next(_numbers))[1]
 
 
-def ask(desk, user):
+def ask(desk, user, orders=True):
     """Return the ms from submit to answer."""
     began = time.perf_counter()
-    result = desk.run(texts.turn(next(_numbers))[0], agent="orders", user=user, thread="main")
+    result = desk.run(
+        texts.turn(next(_numbers))[0] if orders else _SMALL_TALK, agent="orders", user=user, thread="main"
+    )
     took = 1000 * (time.perf_counter() - began)
-    assert (result.status, len(json.dumps(result.calls[0].result)) > 10_000) == ("done", True), result
+    assert result.status == "done", result
+    assert not orders or len(json.dumps(result.calls[0].result)) > 10_000
     desk.model.requests.clear()
     return took
 
 
-def report_size(desk, threads=100, turns=3):
+def report_size(desk, threads=500, turns=3):
     before = _stored_bytes()
     for _ in range(turns):
         for number in range(threads):
@@ -70,19 +74,20 @@ def report_size(desk, threads=100, turns=3):
     print(f"A turn takes {each:,.0f} bytes in SQL, with every index, on {threads} threads of {turns} turns.")
 
 
-def report_first_message(desk, turns=100, runs=15):
+def report_first_message(desk, orders, turns=100, runs=15):
+    user = f"regular {orders}"
     for _ in range(turns):
-        ask(desk, "regular")
+        ask(desk, user, orders)
     live, archived = [], []
     for _ in range(runs):
         archive_now(desk)
-        assert is_archived(desk, "regular", "main")
-        archived.append(ask(desk, "regular"))
+        assert is_archived(desk, user, "main")
+        archived.append(ask(desk, user, orders))
         desk.client.threads(limit=1)  # So that saving the last turn is not charged to the next.
-        live.append(ask(desk, "regular"))
+        live.append(ask(desk, user, orders))
     print(
-        f"A message on a thread of {turns} turns: {median(live):.0f} ms live, {median(archived):.0f} ms archived "
-        f"(medians of {runs})."
+        f"A message after {turns} turns, {'each with' if orders else 'with no'} 10 KB result: "
+        f"{median(live):.0f} ms live, {median(archived):.0f} ms archived (medians of {runs})."
     )
 
 

@@ -121,11 +121,13 @@ def upsert_rows(
     table: Table,
     rows: Sequence[Mapping[str, Any]],
     keep: Collection[str] = (),
+    also: Collection[str] = (),
     only_if: str = "true",
 ) -> None:
     """Insert the rows, or update those that are there: if the table has a `revision`, only to a later one.
 
-    The columns in `keep` are set only by an insert. `only_if` is a further condition for an update, in SQL.
+    The columns in `keep` are set only by an insert. An update has the further assignments in `also`,
+    and the further condition `only_if`, both in SQL.
 
     As few statements as can be. `executemany` gives up the interpreter after each row, and beside a busy event
     loop it would wait 5 ms to get it back. SQLAlchemy takes longer to compile many rows than they take to store.
@@ -140,7 +142,7 @@ def upsert_rows(
     changes = (
         f"{each} = excluded.{each}" for name, each in zip(names, quoted, strict=True) if name not in keep
     )
-    update = f"ON CONFLICT ({key}) DO UPDATE SET {', '.join(changes)}"
+    update = f"ON CONFLICT ({key}) DO UPDATE SET {', '.join([*changes, *also])}"
     if "revision" in names:
         update += f" WHERE {table.name}.revision < excluded.revision AND ({only_if})"
     for start in range(0, len(rows), _ROWS_AT_ONCE):

@@ -7,11 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import patch
 
 import pytest
+from sqlalchemy import func, select
 
 from deskhand import Client, Conflict, Forbidden, NotFound, Unavailable
-from deskhand.engine import keys
+from deskhand.engine import jobs, keys
 from deskhand.engine.archive import evicting, restoring, saving
 from deskhand.engine.connection import replies_to
+from deskhand.records import database
+from deskhand.records.history import states
+from deskhand.records.history import tables as t
 from deskhand.testing.scripted import call, plan
 from tests.support.archive import archive_now, as_worker_of, is_archived, make_due
 from tests.support.needs import wait_for
@@ -133,6 +137,23 @@ def test_its_roles_and_its_graph_hold_and_a_cancelled_job_loses_nothing(new_desk
     assert [each.title for each in desk.client.threads()] == ["One"]
 
 
+def test_a_stored_state_still_opens_when_one_of_its_jobs_has_changed_since(desk, tag):
+    place = {"user": tag, "thread": "t"}
+    done = desk.run(plan(call("dump", size=20_000)), **place)
+    archive_now(desk)
+    with as_worker_of(desk) as redis:
+        assert redis.run(jobs.add_to_job(done.job_id, "late:x", "1"))
+        saving.save_all(redis)
+        with database.reading() as sql:
+            found, (fields,) = states.read(sql, keys.thread_id(**place))
+            size = sql.scalar(select(func.length(t.states.c.state)).where(t.states.c.id == found.id))
+    assert (found.state["values"], b"late:x" in fields, size < 3000) == (
+        stored(desk, **place)[1][1],
+        True,
+        True,
+    )
+
+
 def test_a_key_may_have_the_name_of_a_thread(desk, tag):
     first, _ = (desk.run("One", user=tag, thread=each, key=key) for each, key in (("a", "a"), ("b", None)))
     archive_now(desk)
@@ -239,7 +260,7 @@ def test_a_job_that_sql_has_lost_is_saved_again_before_its_thread_leaves(desk, t
     with as_worker_of(desk) as redis:
         saving.save_all(redis)
         with evicting.transaction() as sql:
-            sql.execute(evicting.t.threads.delete().where(evicting.t.threads.c.user_id == tag))
+            sql.execute(t.threads.delete().where(t.threads.c.user_id == tag))
         make_due(desk)
         evicting.evict_due(redis, 0, 86400)
     assert not is_archived(desk, tag, "t")

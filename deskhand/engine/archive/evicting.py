@@ -3,33 +3,26 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import sqlalchemy as sa
 
 from deskhand.codec import dumps
 from deskhand.engine import keys
 from deskhand.engine.archive import state, vault_key
+from deskhand.engine.archive.marks import Summary
 from deskhand.engine.archive.restoring import restore
 from deskhand.engine.archive.saving import AT_ONCE, isolating_failures, make_due, take
 from deskhand.engine.connection import Connection, Flow, replies_to, together
 from deskhand.engine.scripts import script
 from deskhand.errors import Busy
-from deskhand.records import drivers
 from deskhand.records.column_types import from_ms
+from deskhand.records.history import states
 from deskhand.records.history import tables as t
-from deskhand.records.history.packing import pack_all
+from deskhand.records.history.states import Stored
 from deskhand.records.history.writing import Outdated, transaction
 
 _RETAKE_MS = 30_000.5
 """As in `lua/_moving.lua`."""
-
-
-@dataclass(frozen=True)
-class _Idle:
-    id: str
-    since_ms: int
-    state: state.ThreadState
 
 
 @dataclass(frozen=True)
@@ -50,7 +43,7 @@ def evict_due(redis: Connection, stay_seconds: float, retention_seconds: float) 
     idle = redis.run(_read(revision, changed))
     if any(each.state.has_sealed_values for each in idle):
         vault_key.keep_copy(redis)
-    stored: list[_Idle] = []
+    stored: list[Stored] = []
     try:
         isolating_failures(
             idle, lambda some: stored.extend(_store(redis, revision, some)), lambda each: each.id
@@ -61,7 +54,7 @@ def evict_due(redis: Connection, stay_seconds: float, retention_seconds: float) 
             raise
     leaving = [(id, "", "") for id, kind in kinds.items() if kind == b"unchanged"]
     for each in stored:
-        summary = each.state.summary()
+        summary = Summary.read(each.summary)
         leaving.append((each.id, summary.mark(revision), summary.profile))
     while leaving:
         (done,) = redis.run(
@@ -72,48 +65,39 @@ def evict_due(redis: Connection, stay_seconds: float, retention_seconds: float) 
     return Evicted(any_expired, bool(is_more_due))
 
 
-def _read(revision: int, idle_since: dict[str, int]) -> Flow[list[_Idle]]:
+def _read(revision: int, idle_since: dict[str, int]) -> Flow[list[Stored]]:
     """Leave out a thread that got a job while it was read."""
-    states = yield from together(map(state.read, idle_since))
-    (scores,) = (yield [("ZMSCORE", keys.LEAVING, *idle_since)]) if states else [[]]
+    read = yield from together(map(state.read, idle_since))
+    (scores,) = (yield [("ZMSCORE", keys.LEAVING, *idle_since)]) if read else [[]]
     return [
-        _Idle(id, since, read)
-        for (id, since), read, score in zip(idle_since.items(), states, scores, strict=True)
+        Stored(id, from_ms(since), dumps(vars(own.summary())), [job.decode() for job in job_ids], own)
+        for (id, since), (own, job_ids), score in zip(idle_since.items(), read, scores, strict=True)
         if score and float(score) == revision + _RETAKE_MS
     ]
 
 
-def _store(redis: Connection, revision: int, idle: Sequence[_Idle]) -> list[_Idle]:
+def _store(redis: Connection, revision: int, idle: Sequence[Stored]) -> list[Stored]:
     """Return those whose jobs SQL has too. The others' jobs are saved again."""
-    packed = dict(zip((each.id for each in idle), pack_all([each.state for each in idle]), strict=True))
     with transaction(revision) as sql:
-        lacking = _lacking_jobs(sql, revision, idle)
+        in_sql = _jobs_in_sql(sql, idle)
+        lacking = {
+            each.id: set(each.job_ids) - in_sql for each in idle if not in_sql.issuperset(each.job_ids)
+        }
         whole = [each for each in idle if each.id not in lacking]
-        drivers.upsert_rows(sql, t.states, [_row(revision, each, packed[each.id]) for each in whole])
+        states.store(sql, revision, whole)
+        # What an earlier thread of the same name has left.
+        for stray in in_sql.difference(*(each.job_ids for each in idle)):
+            is_whole = t.jobs.c.thread_id.not_in(lacking)
+            sql.execute(sa.delete(t.jobs).where(t.jobs.c.id == stray, t.jobs.c.revision < revision, is_whole))
     for id, jobs in lacking.items():
         redis.run(replies_to(script("save_again", id, *jobs)))
         make_due(redis, keys.LEAVING, [id], due_ms=1000)
     return whole
 
 
-def _row(revision: int, idle: _Idle, packed: bytes) -> dict[str, Any]:
-    return {
-        "id": idle.id,
-        "revision": revision,
-        "idle_since": from_ms(idle.since_ms),
-        "summary": dumps(vars(idle.state.summary())),
-        "state": packed,
-    }
-
-
-def _lacking_jobs(sql: sa.Connection, revision: int, idle: Sequence[_Idle]) -> dict[str, set[str]]:
-    """Return the jobs that SQL lacks, by thread, and delete those that an earlier thread of the same name has left."""
+def _jobs_in_sql(sql: sa.Connection, idle: Sequence[Stored]) -> set[str]:
     jobs = t.jobs.c
     theirs = jobs.thread_id.in_([each.id for each in idle])
     # As one value, for the reason that `upsert_rows` gives.
     listed = sa.select(sa.func.aggregate_strings(jobs.id, " ")).where(theirs, jobs.record.is_not(None))
-    stored = set((sql.scalar(listed) or "").split())
-    own = {each.id: {job.decode() for job in each.state.jobs} for each in idle}
-    for stray in stored.difference(*own.values()):
-        sql.execute(sa.delete(t.jobs).where(jobs.id == stray, jobs.revision < revision))
-    return {id: ids - stored for id, ids in own.items() if not ids <= stored}
+    return set((sql.scalar(listed) or "").split())

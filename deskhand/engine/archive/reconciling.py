@@ -8,12 +8,10 @@ from deskhand.engine import keys
 from deskhand.engine.archive import vault_key
 from deskhand.engine.archive.marks import Summary
 from deskhand.engine.archive.removing import id_pages, set_marks
-from deskhand.engine.archive.state import ThreadState
 from deskhand.engine.connection import Connection, replies_to
 from deskhand.engine.scripts import script
 from deskhand.records.column_types import from_ms
 from deskhand.records.history import tables as t
-from deskhand.records.history.packing import unpack_all
 from deskhand.records.history.writing import transaction
 
 
@@ -55,22 +53,21 @@ def _mark(redis: Connection, sql: sa.Connection, ids: list[str]) -> None:
 def _delete_lost_jobs(redis: Connection, sql: sa.Connection, ids: list[str]) -> None:
     for id in ids:
         (live,) = redis.run(replies_to(("LRANGE", keys.thread(id, "jobs"), 0, -1)))
-        if kept := [*live, *_archived_jobs(sql, id)]:
+        if kept := [*map(bytes.decode, live), *_archived_jobs(sql, id)]:
             _keep_only(sql, id, kept)
             redis.run(replies_to(script("save_again", id)))
         else:
             sql.execute(sa.delete(t.threads).where(t.threads.c.id == id))
 
 
-def _archived_jobs(sql: sa.Connection, thread_id: str) -> list[bytes]:
-    stored = sql.scalars(sa.select(t.states.c.state).where(t.states.c.id == thread_id)).all()
-    return [job for state in unpack_all(stored) for job in ThreadState(**state).jobs]
+def _archived_jobs(sql: sa.Connection, thread_id: str) -> list[str]:
+    return (sql.scalar(sa.select(t.states.c.job_ids).where(t.states.c.id == thread_id)) or "").split()
 
 
-def _keep_only(sql: sa.Connection, thread_id: str, job_ids: list[bytes]) -> None:
+def _keep_only(sql: sa.Connection, thread_id: str, job_ids: list[str]) -> None:
     jobs = t.jobs.c
     own = jobs.thread_id == thread_id
-    for lost in set(sql.scalars(sa.select(jobs.id).where(own))) - {id.decode() for id in job_ids}:
+    for lost in set(sql.scalars(sa.select(jobs.id).where(own))) - set(job_ids):
         sql.execute(sa.delete(t.jobs).where(jobs.id == lost))
     last = (
         sa.select(jobs.status).where(own, jobs.status.is_not(None)).order_by(jobs.created_at.desc()).limit(1)

@@ -3,8 +3,6 @@
 import logging
 from collections.abc import Iterator
 
-from sqlalchemy import select
-
 from deskhand.engine.archive import marks
 from deskhand.engine.archive.state import ThreadState
 from deskhand.engine.connection import Connection, replies_to
@@ -12,8 +10,7 @@ from deskhand.engine.scripts import Command, as_words, script
 from deskhand.errors import Busy
 from deskhand.records import database
 from deskhand.records.column_types import to_ms
-from deskhand.records.history import tables as t
-from deskhand.records.history.packing import unpack_all
+from deskhand.records.history import states
 
 log = logging.getLogger("deskhand.archive")
 
@@ -34,23 +31,19 @@ def restore(redis: Connection, thread_id: str) -> None:
 
 
 def _steps(thread_id: str, mark: bytes) -> list[Command]:
-    states, jobs = t.states.c, t.jobs.c
     with database.reading() as sql:
-        found = sql.execute(select(states.state, states.idle_since).where(states.id == thread_id)).first()
-        own = select(jobs.id, jobs.record).where(jobs.thread_id == thread_id, jobs.record.is_not(None))
-        stored = {id.encode(): record for id, record in sql.execute(own)}
+        found = states.read(sql, thread_id)
     if found is None:
         log.error(
             "The database lacks the archived thread %s, which starts afresh; is it an old backup?", thread_id
         )
         return [script("restore", thread_id, mark, "", 0, 0, 1, 1)]
-    state = ThreadState(**unpack_all([found.state])[0])
-    ids = [id for id in state.jobs if id in stored]
-    records = dict(zip(ids, unpack_all([stored[id] for id in ids]), strict=True))
+    stored, fields = found
+    state, records = ThreadState(**stored.state), dict(zip(stored.job_ids, fields, strict=True))
     user = state.fields[2 * state.fields[::2].index(b"user") + 1]
     commands = list(state.commands(thread_id, records))
     sizes = [sum(map(len, command)) for command in commands]  # type: ignore[arg-type]
-    parts, head = list(_split(commands, sizes)), (thread_id, mark, user, to_ms(found.idle_since), sum(sizes))
+    parts, head = list(_split(commands, sizes)), (thread_id, mark, user, to_ms(stored.idle_since), sum(sizes))
     return [
         script("restore", *head, number, len(parts), *as_words(part))
         for number, part in enumerate(parts, start=1)

@@ -125,7 +125,7 @@ class Rows:
             "status": status,
             "created_at": from_ms(int(made)),
             "ended_at": from_ms(int(row["ended"])) if "ended" in row else None,
-            "record": taken.fields if status is None or status in ENDED else None,
+            "record": _in_order(taken.fields) if status is None or status in ENDED else None,
         }
 
     def _add_details(self, thread: TakenThread, job: JobRecord) -> None:
@@ -151,6 +151,11 @@ class Rows:
 def _short(name: str) -> str:
     """So that it fits an index."""
     return clip(storable(name), _LONGEST_NAME)
+
+
+def _in_order(fields: list[bytes]) -> list[bytes]:
+    """Redis gives them in any order, and the same job should give the same record."""
+    return [part for pair in sorted(zip(fields[::2], fields[1::2], strict=True)) for part in pair]
 
 
 def _record(taken: TakenJob) -> JobRecord | None:

@@ -18,6 +18,7 @@ from deskhand.records import drivers
 from deskhand.records.history import search
 from deskhand.records.history import tables as t
 from deskhand.records.history.packing import pack_all
+from deskhand.records.history.states import KEEP_FIRST_RECORD
 from deskhand.records.history.writing import Outdated, transaction
 
 log = logging.getLogger("deskhand.archive")
@@ -122,7 +123,8 @@ def _store(redis: Connection, revision: int, threads: Sequence[TakenThread]) -> 
         row["record"] = packed
     with transaction(revision) as sql:
         drivers.upsert_rows(sql, t.threads, rows.tables[t.threads], keep=_SET_ONCE)
-        for table in (t.jobs, t.calls, t.usage):
+        drivers.upsert_rows(sql, t.jobs, rows.tables[t.jobs], also=[KEEP_FIRST_RECORD])
+        for table in (t.calls, t.usage):
             drivers.upsert_rows(sql, table, rows.tables[table])
         drivers.upsert_rows(sql, t.audit, rows.tables[t.audit], only_if=_AUDIT_MAY_CHANGE)
         drivers.upsert_rows(

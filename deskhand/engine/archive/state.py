@@ -1,6 +1,6 @@
-"""All of a thread but its jobs' own hashes: read from Redis, and as the commands that put it back."""
+"""All of a thread but its jobs: read from Redis, and as the commands that put it back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,7 +21,6 @@ class ThreadState:
     """It is stored as a map of these fields, so they are part of the format."""
 
     fields: list[bytes] = field(default_factory=list)
-    jobs: list[bytes] = field(default_factory=list)
     checkpoints: list[bytes] = field(default_factory=list)
     values: list[bytes] = field(default_factory=list)
     writes: list[bytes] = field(default_factory=list)
@@ -40,12 +39,12 @@ class ThreadState:
             last_event, int(row.get("missed", 0)), row["graph"], sorted(prefixed(row, "role:"))
         )
 
-    def commands(self, thread_id: str, records: dict[bytes, list[bytes]]) -> Iterator[Command]:
+    def commands(self, thread_id: str, records: dict[str, list[bytes]]) -> Iterator[Command]:
         """They leave alone what a new job has added meanwhile. `restore.lua` joins the events to those of that job."""
         for name, value in zip(self.fields[::2], self.fields[1::2], strict=True):
             yield ("HSETNX", keys.thread(thread_id), name, value)
         for job_id, record in records.items():
-            yield from _in_parts("HSET", keys.job(job_id.decode()), record)
+            yield from _in_parts("HSET", keys.job(job_id), record)
             if key := dict(zip(record[::2], record[1::2], strict=True)).get(b"key"):
                 yield ("SET_KEY", key, job_id)
         yield from _in_parts("LPUSH", keys.thread(thread_id, "jobs"), [*reversed(records)])
@@ -58,8 +57,8 @@ class ThreadState:
             yield ("XADD", old_events, id, *fields)
 
 
-def read(thread_id: str) -> Flow[ThreadState]:
-    """In pages, so the caller must check afterwards that the thread has not changed."""
+def read(thread_id: str) -> Flow[tuple[ThreadState, list[bytes]]]:
+    """With the ids of its jobs. In pages, so the caller must check afterwards that the thread has not changed."""
     events = keys.thread(thread_id, "events")
     fields, writes, subgraphs, page, *lists = yield [
         ("HGETALL", keys.thread(thread_id)),
@@ -84,14 +83,14 @@ def read(thread_id: str) -> Flow[ThreadState]:
         for part in pair
     ]
     jobs, checkpoints, values = lists
-    return ThreadState(own, jobs, checkpoints, values, writes, list(subgraphs), kept)
+    return ThreadState(own, checkpoints, values, writes, list(subgraphs), kept), jobs
 
 
 def _without_tokens(events: list[Any]) -> list[Any]:
     return [event for event in events if event[1][3] != b"token"]
 
 
-def _in_parts(command: str, key: str, words: list[bytes]) -> Iterator[Command]:
+def _in_parts(command: str, key: str, words: Sequence[str | bytes]) -> Iterator[Command]:
     """Lua can pass only some thousands of words to a command."""
     for at in range(0, len(words), _PAGE):
         yield (command, key, *words[at : at + _PAGE])

@@ -73,7 +73,7 @@ search_parts = Table(
     Column("starts_at", UtcTime, nullable=False, index=True),
 )
 
-# All of a thread but its jobs, as it last left Redis.
+# All of a thread but its jobs, as it last left Redis. See `states.py`.
 states = Table(
     "deskhand_thread_states",
     metadata,
@@ -81,6 +81,9 @@ states = Table(
     Column("revision", BigInteger, nullable=False, index=True),
     Column("idle_since", UtcTime, nullable=False, index=True),
     Column("summary", Text, nullable=False),
+    # In the thread's order, with spaces between.
+    Column("job_ids", Text, nullable=False),
+    Column("needs_jobs", Boolean, nullable=False),
     Column("state", LargeBinary, nullable=False),
 )
 
@@ -104,6 +107,7 @@ jobs = Table(
     Column("ended_at", UtcTime),
     # Its hash in Redis, packed. Empty while the job is open.
     Column("record", LargeBinary),
+    Column("first_record", LargeBinary),
     Index(None, "created_at", "id"),
     Index(None, "roles", "graph", "status", "created_at", "id", **_IF_LISTED),
     Index(None, "owner", "roles", "graph", "status", "created_at", "id", **_IF_LISTED),

@@ -133,6 +133,8 @@ def _create_threads() -> None:
             "revision": sa.BigInteger,
             "idle_since": TIME,
             "summary": sa.Text,
+            "job_ids": sa.Text,
+            "needs_jobs": sa.Boolean,
             "state": sa.LargeBinary,
         },
         belongs_to=("id", "deskhand_threads"),
@@ -179,6 +181,7 @@ def _create_jobs() -> None:
         *(sa.Column(name, sa.Text) for name in ("key", "agent", "status")),
         sa.Column("ended_at", TIME),
         sa.Column("record", sa.LargeBinary),
+        sa.Column("first_record", sa.LargeBinary),
         belongs_to=("thread_id", "deskhand_threads"),
         indexes=[["thread_id"], ["key"], ["created_at", "id"]],
     )
