@@ -665,6 +665,7 @@ query_metrics:
     - 上个月的订单数和销售额
     - 积压工单和平均首次响应时间
     - How many conversations were there last month?
+    - How many orders have we had today?
     - Share resolved without a human this year
     - Number of jobs and approvals per day
     - Average approval wait time
