@@ -32,7 +32,14 @@ class TooLong(ModelError):
 
 
 class Garbled(ModelError):
-    """The reply is unusable. The message tells the model what to change."""
+    """The reply is unusable. The message tells the model what to change.
+
+    `if_it_persists` is the error for the operator, where there is more to say than what the model was told.
+    """
+
+    def __init__(self, message: str, if_it_persists: str = "") -> None:
+        super().__init__(message)
+        self.if_it_persists = if_it_persists
 
 
 class Filtered(ModelError):

@@ -83,7 +83,8 @@ class Gateway:
             except Garbled as error:
                 if len(repairs) == 2 * MAX_REPAIRS:
                     raise ModelError(
-                        f"The model gave no usable reply in {MAX_REPAIRS + 1} tries, told: {error}"
+                        error.if_it_persists
+                        or f"The model gave no usable reply in {MAX_REPAIRS + 1} tries, told: {error}"
                     ) from None
                 repairs += [AIMessage("…"), HumanMessage(f"{FROM_SYSTEM} {error}")]
             else:

@@ -5,13 +5,11 @@ builds the request, and LangChain's callbacks and tracing work as for any chat m
 """
 
 import random
-import re
 import string
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables.config import var_child_runnable_config
 from langchain_openai import ChatOpenAI
@@ -20,17 +18,15 @@ from langchain_openai.chat_models.base import _convert_message_to_dict
 from deskhand.codec import dumps, wire_name
 from deskhand.errors import ModelError
 from deskhand.llm import text_calls
-from deskhand.llm.faults import Filtered, Garbled, Refused, TransientModelError
+from deskhand.llm.faults import Filtered, Refused, TransientModelError
 from deskhand.llm.listener import listener
 from deskhand.llm.memo import PerMessage
-from deskhand.llm.reasoning import ReasoningFilter
 from deskhand.llm.reply import REASONING_TEXT, RawCall, Reply, arguments_of
+from deskhand.llm.reply_text import ModelHabits, ReplyText
 from deskhand.llm.transport import Transport
 from deskhand.privacy import mask
 
 _ID_CHARACTERS = string.ascii_letters + string.digits
-# An initial guess, so that even a new worker hides the reasoning. The replies correct it.
-_STARTS_THINKING = re.compile(r"\br1\b|qwq|think", re.IGNORECASE)
 _BAD_ARGUMENTS = "Not run: the arguments were cut off, or are not one JSON object. Send the whole call again."
 _BAD_CALL = 'Not run: the call could not be read. Send it as {"name": "…", "arguments": {…}}.'
 
@@ -46,7 +42,11 @@ class Provider(ChatOpenAI):
 
     @cached_property
     def _quirks(self) -> set[str]:
-        return {"starts_thinking"} if _STARTS_THINKING.search(self.model_name) else set()
+        return set()
+
+    @cached_property
+    def _habits(self) -> ModelHabits:
+        return ModelHabits(self.model_name)
 
     @cached_property
     def _settings(self) -> dict[str, Any]:
@@ -76,7 +76,7 @@ class Provider(ChatOpenAI):
         while True:
             known = set(self._quirks)
             try:
-                return await self._exchange(messages, self._payload(messages, options))
+                return await self._exchange(messages, options)
             except Refused as refusal:
                 # Servers disagree on these two fields. If one rejects a field, remember that and retry.
                 named = {
@@ -115,13 +115,18 @@ class Provider(ChatOpenAI):
             payload.setdefault("stream_options", {"include_usage": True})
         return payload
 
-    async def _exchange(self, messages: list[BaseMessage], payload: dict[str, Any]) -> AIMessage:
+    async def _exchange(self, messages: list[BaseMessage], options: dict[str, Any]) -> AIMessage:
         transport: Transport = self.async_client
         output = listener.get()
-        output.begin()
-        guess = "starts_thinking" in self._quirks
-        visible = ReasoningFilter(output.hear, starts_thinking=guess)
-        reply = Reply(visible.add, transport.endpoint.key_setting)
+        payload = self._payload(messages, options)
+        tools = (tool["function"]["name"] for tool in options.get("tools", ()))
+        visible = ReplyText(self._habits, output, messages, tools)
+        reply = Reply(
+            visible.add,
+            transport.endpoint.key_setting,
+            on_model=visible.note_model,
+            on_thinking=visible.note_thinking,
+        )
         try:
             ended = await transport.post(payload, reply.add)
             output.count(
@@ -130,27 +135,7 @@ class Provider(ChatOpenAI):
         except (TypeError, AttributeError, LookupError, ValueError):
             raise ModelError("The model's reply is not a chat completion; check its base URL.") from None
         _require_finished(reply, ended)
-
-        cut = reply.finish == "length"
-        text = visible.close(
-            lambda tag: any(tag in content for content in _untrusted_texts(messages)),
-            is_answer=not (cut or reply.calls) or any(reply.reasoning.values()),
-        )
-        if guess and not visible.starts_thinking:
-            self._quirks.discard("starts_thinking")
-        elif visible.starts_thinking and not guess:
-            self._quirks.add("starts_thinking")
-        text, from_text = text_calls.calls_in(text, _untrusted_texts(messages))
-        if visible.streamed_wrong_text:
-            output.begin()
-            output.hear(text)
-        calls = reply.calls or from_text
-        if not (text or calls):
-            if cut:
-                raise ModelError(
-                    "The model used up its tokens before it answered; raise the agent's `max_tokens`."
-                )
-            raise Garbled("Your reply was empty. Answer the user, or call a tool.")
+        text, calls = visible.close(reply.calls, cut=reply.finish == "length")
         return self._message(text, calls, reply, messages)
 
     def _message(self, text: str, raw: list[RawCall], reply: Reply, history: list[BaseMessage]) -> AIMessage:
@@ -190,7 +175,3 @@ def _require_finished(reply: Reply, ended: bool) -> None:
         raise Filtered
     if reply.finish not in (None, "stop", "length"):
         raise TransientModelError(f"The model's reply broke off ({reply.finish:.60}); try later.")
-
-
-def _untrusted_texts(messages: list[BaseMessage]) -> Iterator[str]:
-    return (str(each.content) for each in messages if isinstance(each, HumanMessage | ToolMessage))

@@ -101,8 +101,17 @@ def arguments_of(calls: list[RawCall], *, cut: bool) -> list[dict[str, Any] | No
 
 
 class Reply:
-    def __init__(self, on_text: Callable[[str], None], key_setting: str) -> None:
+    def __init__(
+        self,
+        on_text: Callable[[str], None],
+        key_setting: str,
+        *,
+        on_model: Callable[[str], None] = lambda name: None,
+        on_thinking: Callable[[], None] = lambda: None,
+    ) -> None:
         self._on_text, self._key_setting = on_text, key_setting
+        self._on_model, self._on_thinking = on_model, on_thinking
+        self._named = False
         self._thoughts: dict[str, list[str]] = {}
         self._carried: dict[str, Any] = {}
         self.calls: list[RawCall] = []
@@ -121,6 +130,9 @@ class Reply:
             raise error_from_response(200, chunk, {}, self._key_setting)
         self.usage = chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage") or self.usage
         for choice in (chunk.get("choices") or ())[:1]:
+            if not self._named:
+                self._named = True
+                self._on_model(str(chunk.get("model") or ""))
             if choice.get("error") or choice.get("finish_reason") == "error":
                 raise error_from_response(200, choice, {}, self._key_setting)
             whole = "delta" not in choice
@@ -133,6 +145,8 @@ class Reply:
     def _add_part(self, part: dict[str, Any], whole: bool) -> None:
         content = part.get("content") or part.get("refusal") or ""
         if isinstance(content, list):
+            if any(block.get("type") == "thinking" for block in content):
+                self._on_thinking()
             content = "".join(block["text"] for block in content if block.get("type") == "text")
         if content and content.isascii() and not self._characters.buffer:
             self._on_text(content)
@@ -146,6 +160,8 @@ class Reply:
         for name in REASONING_TEXT:
             if isinstance(part.get(name), str):
                 self._thoughts.setdefault(name, []).append(part[name])
+                if part[name]:
+                    self._on_thinking()
         self._carried |= {name: part[name] for name in _SIGNATURES if part.get(name)}
         for detail in part.get("reasoning_details") or ():
             self._add_detail(detail, whole)
