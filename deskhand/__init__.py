@@ -22,6 +22,7 @@ from deskhand.errors import (
 if TYPE_CHECKING:
     from deskhand.agent import Agent
     from deskhand.client import AsyncClient, AsyncJob, Client, Job
+    from deskhand.llm.chat_model import ChatModel
     from deskhand.results import Event, Result
     from deskhand.toolcalls.context import acting_as, context
     from deskhand.toolcalls.tool import Approval, Pending, Tool, tool
@@ -32,6 +33,7 @@ __all__ = [
     "AsyncClient",
     "AsyncJob",
     "Busy",
+    "ChatModel",
     "Client",
     "ConfigError",
     "Conflict",
@@ -59,6 +61,7 @@ __all__ = [
 _LAZY = {
     "agent": ("Agent",),
     "client": ("AsyncClient", "AsyncJob", "Client", "Job"),
+    "llm.chat_model": ("ChatModel",),
     "results": ("Event", "Result"),
     "toolcalls.context": ("acting_as", "context"),
     "toolcalls.tool": ("Approval", "Pending", "Tool", "tool"),

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from deskhand.codec import wire_name
 from deskhand.errors import ConfigError, suggest
+from deskhand.llm.model_options import SAMPLING
 from deskhand.toolcalls.from_langchain import is_langchain_tool
 from deskhand.toolcalls.tool import AnyTool, Tool
 
@@ -24,7 +25,8 @@ class AgentOptions(BaseModel):
     description: str = Field(min_length=1)
     roles: frozenset[str] = frozenset()
     max_calls: int = Field(30, gt=0)
-    model: str | None = None
+    model: Any = None
+    """A model's name, or a LangChain chat model."""
     temperature: float | None = Field(None, ge=0)
     max_tokens: int | None = Field(None, gt=0)
     stop: str | list[str] | None = None
@@ -54,6 +56,7 @@ class Agent:
         except ValidationError as error:
             first = error.errors()[0]
             raise ConfigError(f"Agent {name!r} has a bad `{first['loc'][0]}`: {first['msg']}.") from None
+        _check_model(name, self.options)
         if "roles" in options and not self.options.roles:
             raise ConfigError(f"`roles` is empty; list who may use {name!r}, or leave it out to let anyone.")
         self.name, self.prompt = name, prompt.strip()
@@ -77,6 +80,20 @@ class Agent:
 
     def tools_for(self, roles: Collection[str]) -> list[AnyTool]:
         return [tool for tool in self.tools.values() if tool.allows(roles)]
+
+
+def _check_model(agent: str, options: AgentOptions) -> None:
+    if options.model is None or isinstance(options.model, str):
+        return
+    from langchain_core.language_models import BaseChatModel
+
+    if not isinstance(options.model, BaseChatModel):
+        raise ConfigError(
+            f"Agent {agent!r} has a bad `model`; give a model's name, or a LangChain chat model with nothing bound."
+        )
+    for key in (*SAMPLING, "extra_body"):
+        if getattr(options, key) is not None:
+            raise ConfigError(f"Agent {agent!r} has a chat model of its own; set `{key}` on that model.")
 
 
 def read_agent(path: Path, tools: Mapping[str, AnyTool], unusable: Mapping[str, str] | None = None) -> Agent:

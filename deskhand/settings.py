@@ -46,9 +46,12 @@ class Settings(BaseSettings):
     concurrency: int = Field(default=256, ge=2)
     slow_tools: int = Field(default=32, ge=1)
     model: str | None = None
+    model_provider: str = "openai"
+    model_api: Literal["chat", "responses"] | None = None
     model_timeout: float = Field(default=120, gt=0)
     context_tokens: int = Field(default=100_000, ge=256)
     fallback_model: str | None = None
+    fallback_provider: str | None = None
     fallback_base_url: str | None = Field(default=None, repr=False)
     fallback_api_key: SecretStr | None = None
     secret_key: SecretStr | None = Field(default=None, min_length=16)
@@ -71,6 +74,11 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().resolve()
+
+    @field_validator("model_provider", "fallback_provider")
+    @classmethod
+    def _provider_name(cls, name: str | None) -> str | None:
+        return name and name.strip().lower().replace("-", "_")
 
     @field_validator("public_contacts")
     @classmethod

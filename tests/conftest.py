@@ -13,7 +13,9 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 
 # No test may reach a real model, a developer's own desk or a telemetry service.
-for name in [name for name in os.environ if name.startswith(("DESKHAND_", "OPENAI_", "LANGSMITH_"))]:
+for name in [
+    name for name in os.environ if name.startswith(("DESKHAND_", "OPENAI_", "ANTHROPIC_", "LANGSMITH_"))
+]:
     del os.environ[name]
 _user_data = tempfile.TemporaryDirectory(prefix="deskhand-test-data-")
 os.environ.update(

@@ -1,8 +1,9 @@
 """`doctor`: is everything that the desk's promises rest on in order?"""
 
+import logging
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,42 +14,63 @@ if TYPE_CHECKING:
     from deskhand.engine.connection import Connection
 
 
-def doctor() -> None:
+def doctor(
+    model: Annotated[
+        bool, typer.Option("--model", help="Instead, make a real tool round trip with each configured model.")
+    ] = False,
+) -> None:
     """Check the project, the model's settings, the database, Redis and the workers."""
-    from deskhand.cli.output import out, plain
+    if not (_check_models() if model else _check_desk()):
+        raise typer.Exit(1)
+
+
+def _check_desk() -> bool:
     from deskhand.embedded import redis
     from deskhand.engine.address import redis_url
     from deskhand.engine.connection import Connection
     from deskhand.records import database
 
-    def check(name: str, test: Callable[[], str]) -> bool:
-        try:
-            passed, finding = True, test()
-        except DeskhandError as error:
-            passed, finding = False, str(error)
-        out.print(
-            f"{'✓' if passed else '✗'} {name:<9}{plain(finding)}",
-            style=None if passed else "red",
-            soft_wrap=True,
-        )
-        return passed
-
     with ExitStack() as stack:
         stack.enter_context(redis.running())
         connection = stack.enter_context(closing(Connection(redis_url(), retry_timeout=2)))
         passed = [
-            check("project", _project) and check("model", _model) and check("graphs", _graphs),
-            check("database", database.describe),
-            check("redis", lambda: _redis(connection))
+            _check("project", _project) and _check("model", _model) and _check("graphs", _graphs),
+            _check("database", database.describe),
+            _check("redis", lambda: _redis(connection))
             and all(
                 [
-                    check("storage", lambda: _storage(connection)),
-                    check("workers", lambda: _workers(connection)),
+                    _check("storage", lambda: _storage(connection)),
+                    _check("workers", lambda: _workers(connection)),
                 ]
             ),
         ]
-    if not all(passed):
-        raise typer.Exit(1)
+    return all(passed)
+
+
+def _check_models() -> bool:
+    from deskhand.cli.model_check import model_checks
+    from deskhand.project import load_project
+
+    logging.getLogger("deskhand.model").setLevel(logging.ERROR)  # The findings say the same.
+    passed = [_check(*each) for each in model_checks(list(load_project(layout.root()).agents.values()))]
+    if not passed:
+        raise ConfigError(
+            "Only the offline model is in use; set DESKHAND_MODEL and OPENAI_API_KEY for a real one."
+        )
+    return all(passed)
+
+
+def _check(name: str, test: Callable[[], str]) -> bool:
+    from deskhand.cli.output import out, plain
+
+    try:
+        passed, finding = True, test()
+    except DeskhandError as error:
+        passed, finding = False, str(error)
+    out.print(
+        f"{'✓' if passed else '✗'} {name:<9}{plain(finding)}", style=None if passed else "red", soft_wrap=True
+    )
+    return passed
 
 
 def _project() -> str:
@@ -71,7 +93,7 @@ def _model() -> str:
     hint = (
         "set DESKHAND_MODEL and OPENAI_API_KEY for a real one"
         if OFFLINE in models
-        else "configured, not called"
+        else "configured, not called; `deskhand doctor --model` calls it"
     )
     return f"{', '.join(models)} ({hint})"
 

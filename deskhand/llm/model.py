@@ -17,7 +17,8 @@ from langchain_core.messages import AIMessage, BaseMessage
 
 from deskhand.errors import ConfigError
 from deskhand.llm.classifier import Described
-from deskhand.llm.gateway import Gateway, ModelOptions
+from deskhand.llm.gateway import Gateway
+from deskhand.llm.model_options import ModelOptions
 from deskhand.privacy.vault import Vault
 from deskhand.settings import settings
 
@@ -26,6 +27,8 @@ OFFLINE = "offline"
 
 class Model(Protocol):
     name: str
+    provider: str
+    """Such as `openai`, which stands for any OpenAI-compatible server, `anthropic` or `offline`."""
 
     async def ask(
         self, prompt: str, history: Sequence[BaseMessage], tools: Sequence[Described], vault: Vault
@@ -37,13 +40,16 @@ class Model(Protocol):
 
 def model_for(options: ModelOptions) -> Model:
     """A setting that cannot work is refused here, before any job is taken."""
-    name = options.model or settings().model
-    if name is None and settings().openai_base_url:
-        raise ConfigError(
-            "OPENAI_BASE_URL is set but DESKHAND_MODEL is not; set it to a model, or to `offline`."
-        )
-    if name in (None, OFFLINE):
+    config = settings()
+    model = options.model or config.model
+    if model is None and (config.openai_base_url or config.model_provider != "openai"):
+        setting = "OPENAI_BASE_URL" if config.openai_base_url else "DESKHAND_MODEL_PROVIDER"
+        raise ConfigError(f"{setting} is set but DESKHAND_MODEL is not; set it to a model, or to `offline`.")
+    if model in (None, OFFLINE):
         from deskhand.llm.offline.gateway import OfflineGateway
 
         return OfflineGateway()
-    return Gateway(str(name), options)
+    # An HTTP client, which the offline model need not import.
+    from deskhand.llm.configured import adapters_for
+
+    return Gateway(adapters_for(model, options), options.parallel_tool_calls)

@@ -1,22 +1,19 @@
-"""Assembles a reply from its chunks, allowing for each provider's deviations from the protocol."""
+"""Assembles a reply from its pieces, whatever the protocol, allowing for each provider's deviations."""
 
 import codecs
 import json
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
-from deskhand.llm.faults import error_from_response
-
-REASONING_TEXT = ("reasoning_content", "reasoning")
-_SIGNATURES = ("extra_content", "thought_signature")
 _UTF_16 = codecs.getincrementaldecoder("utf-16-le")
 _FINISH_ALIASES = {
     "stop": "tool_calls tool_call tool_use function_call end end_turn eos eos_token stop_sequence stop_word"
     " complete completed finish finished normal",
     "length": "max_tokens max_output_tokens model_length model_context_window_exceeded limit",
-    "content_filter": "content_filtered sensitive safety recitation prohibited_content blocklist refusal",
+    "content_filter": "content_filtered sensitive safety recitation prohibited_content blocklist refusal"
+    " spii guardrail_intervened",
 }
 _FINISHES = {word: finish for finish, words in _FINISH_ALIASES.items() for word in words.split()}
 
@@ -28,10 +25,12 @@ class RawCall:
     index: int | None = None
     pieces: list[str] = field(default_factory=list)
     signatures: dict[str, Any] = field(default_factory=dict)
+    unfinished: bool = False
+    """The protocol says that it was cut off, whatever its arguments look like."""
 
     @property
     def text(self) -> str:
-        return _joined(self.pieces).strip()
+        return joined(self.pieces).strip()
 
     @property
     def bare(self) -> bool:
@@ -39,7 +38,7 @@ class RawCall:
         return not self.pieces or self.text in ("", "{}")
 
 
-def _joined(pieces: list[str]) -> str:
+def joined(pieces: list[str]) -> str:
     """Join the pieces. Servers that count in UTF-16 may split a surrogate pair between two."""
     text = "".join(pieces)
     return (
@@ -78,7 +77,7 @@ def arguments_of(calls: list[RawCall], *, cut: bool) -> list[dict[str, Any] | No
 
     To a tool `{}` may mean "all of them", so it is accepted only if no piece of the reply can have been lost.
     """
-    read = [strict_object(call.text or "{}") for call in calls]
+    read = [None if call.unfinished else strict_object(call.text or "{}") for call in calls]
     if {} not in read:
         return read
     may_be_lost = cut or None in read or not all(call.name for call in calls)
@@ -100,89 +99,65 @@ def arguments_of(calls: list[RawCall], *, cut: bool) -> list[dict[str, Any] | No
     ]
 
 
+class TextReader(Protocol):
+    """Takes a reply's text as it comes. `ReplyText` is the one in use."""
+
+    def add(self, piece: str) -> None: ...
+
+    def note_model(self, name: str) -> None: ...
+
+    def note_thinking(self) -> None: ...
+
+
 class Reply:
-    def __init__(
-        self,
-        on_text: Callable[[str], None],
-        key_setting: str,
-        *,
-        on_model: Callable[[str], None] = lambda name: None,
-        on_thinking: Callable[[], None] = lambda: None,
-    ) -> None:
-        self._on_text, self._key_setting = on_text, key_setting
-        self._on_model, self._on_thinking = on_model, on_thinking
-        self._named = False
-        self._thoughts: dict[str, list[str]] = {}
-        self._carried: dict[str, Any] = {}
-        self.calls: list[RawCall] = []
+    """A reply as it was received. Each protocol has a subclass that fills it in, and `Adapter` judges it.
+
+    `holds_text` is asked at the first piece of text. If it says so, the text waits for `release_text`.
+    """
+
+    def __init__(self, text: TextReader, holds_text: Callable[["Reply"], bool] | None = None) -> None:
+        self._text, self._holds_text = text, holds_text
+        self._held: list[str] | None = None
         self._characters = _UTF_16("replace")  # Buffers half a surrogate pair until the rest comes.
+        self.calls: list[RawCall] = []
         self.finish: str | None = None
         """`stop`, `length` or `content_filter`, however the server spells it; any other word is a failure."""
-        self.usage: dict[str, Any] = {}
+        self.ended = False
+        """Whether the end of the stream was marked."""
+        self.input_tokens = self.output_tokens = 0
+        self.from_ollama = False
 
-    @property
-    def reasoning(self) -> dict[str, Any]:
-        """The fields that the provider wants back with this message, under its own names."""
-        return {name: _joined(pieces) for name, pieces in self._thoughts.items()} | self._carried
+    def add(self, chunk: Any) -> None:
+        """Take the protocol's next chunk."""
+        raise NotImplementedError
 
-    def add(self, chunk: dict[str, Any]) -> None:
-        if not isinstance(chunk, dict) or chunk.get("error") or chunk.get("object") == "error":
-            raise error_from_response(200, chunk, {}, self._key_setting)
-        self.usage = chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage") or self.usage
-        for choice in (chunk.get("choices") or ())[:1]:
-            if not self._named:
-                self._named = True
-                self._on_model(str(chunk.get("model") or ""))
-            if choice.get("error") or choice.get("finish_reason") == "error":
-                raise error_from_response(200, choice, {}, self._key_setting)
-            whole = "delta" not in choice
-            self._add_part(choice.get("message" if whole else "delta") or {}, whole)
-            if word := str(choice.get("finish_reason") or "").lower():
-                self.finish = _FINISHES.get(word, word)
-            elif whole and "message" in choice:
-                self.finish = self.finish or "stop"
+    def carried(self) -> dict[str, Any]:
+        """Return what the model wants back with this message: its reasoning, masked unless it is signed."""
+        raise NotImplementedError
 
-    def _add_part(self, part: dict[str, Any], whole: bool) -> None:
-        content = part.get("content") or part.get("refusal") or ""
-        if isinstance(content, list):
-            if any(block.get("type") == "thinking" for block in content):
-                self._on_thinking()
-            content = "".join(block["text"] for block in content if block.get("type") == "text")
-        if content and content.isascii() and not self._characters.buffer:
-            self._on_text(content)
-        elif content:
-            self._on_text(self._characters.decode(content.encode("utf-16-le", "surrogatepass")))
-        calls = part.get("tool_calls") or ()
-        for delta in calls:
-            self._add_call(delta, whole)
-        if len(part) == 1 and (content or calls):
-            return
-        for name in REASONING_TEXT:
-            if isinstance(part.get(name), str):
-                self._thoughts.setdefault(name, []).append(part[name])
-                if part[name]:
-                    self._on_thinking()
-        self._carried |= {name: part[name] for name in _SIGNATURES if part.get(name)}
-        for detail in part.get("reasoning_details") or ():
-            self._add_detail(detail, whole)
+    def release_text(self) -> None:
+        held, self._held = self._held, None
+        if held:
+            self._text.add("".join(held))
 
-    def _add_detail(self, detail: dict[str, Any], whole: bool) -> None:
-        """Merge a reasoning detail. OpenRouter streams one signed block in pieces, and verifies the whole."""
-        details = self._carried.setdefault("reasoning_details", [])
-        body = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail.get("type", ""))
-        last = details[-1] if details else {}
-        if whole or not body or any(last.get(name) != detail.get(name) for name in ("type", "index")):
-            details.append(dict(detail))
+    def _add_text(self, piece: str) -> None:
+        if self._holds_text:
+            self._held = [] if self._holds_text(self) else None
+            self._holds_text = None
+        if not piece.isascii() or self._characters.buffer:
+            piece = self._characters.decode(piece.encode("utf-16-le", "surrogatepass"))
+        if self._held is None:
+            self._text.add(piece)
         else:
-            joined = (last.get(body) or "") + (detail.get(body) or "")
-            last |= {name: value for name, value in detail.items() if value} | {body: joined}
+            self._held.append(piece)
 
-    def _add_call(self, delta: dict[str, Any], whole: bool) -> None:
-        function = delta.get("function") or {}
-        id, name, text = str(delta.get("id") or ""), function.get("name") or "", function.get("arguments")
+    def _set_finish(self, word: str) -> None:
+        self.finish = _FINISHES.get(word.lower(), word.lower())
+
+    def _add_call(self, index: int | None, id: str, name: str, text: Any, *, whole: bool) -> RawCall:
+        """Add a whole call, or a piece of one. Return the call that it belongs to."""
         if not isinstance(text, str):
             text = "" if text is None else json.dumps(text)
-        index = delta.get("index")
         call = None if whole else self._continued_call(index, id, name, text)
         if call is None:
             self.calls.append(call := RawCall())
@@ -192,7 +167,7 @@ class Reply:
             call.pieces.clear()
         if text:
             call.pieces.append(text)
-        call.signatures |= {key: delta[key] for key in _SIGNATURES if delta.get(key)}
+        return call
 
     def _continued_call(self, index: int | None, id: str, name: str, text: str) -> RawCall | None:
         """Return the call that this piece continues. Some servers give every call index 0, or none, and no id."""

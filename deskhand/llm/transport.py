@@ -7,6 +7,7 @@ from codecs import BOM_UTF8
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
@@ -17,10 +18,10 @@ from yarl import URL
 
 from deskhand.codec import encode
 from deskhand.errors import ConfigError, ModelError
-from deskhand.llm.faults import TransientModelError, error_from_response
+from deskhand.llm.faults import StreamedError, TransientModelError, error_from_response, silent_for
 
 MAX_REPLY_BYTES = 64 * 2**20
-_WHOLE_REPLY_TIMEOUTS = 10
+WHOLE_REPLY_TIMEOUTS = 10
 
 
 @dataclass(frozen=True)
@@ -95,8 +96,9 @@ class Transport:
             raise ConfigError(
                 f"{endpoint.key_setting} has characters that are not valid in a key; copy it again."
             )
-        path = f"{base.path.rstrip('/').removesuffix('/chat/completions')}/chat/completions"
-        self._url = base.with_path(path, keep_query=True)
+        root = base.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/responses")
+        self.url = base.with_path(root, keep_query=True)
+        self._url_of = cache(lambda path: base.with_path(f"{root}/{path}", keep_query=True))
         self._headers = {"Content-Type": "application/json"}
         if endpoint.key and not base.user:
             self._headers["Authorization"] = f"Bearer {endpoint.key}"
@@ -105,12 +107,12 @@ class Transport:
         self._tls = _tls() if base.scheme == "https" else None
         self._sessions: dict[asyncio.AbstractEventLoop, aiohttp.ClientSession] = {}
 
-    async def post(self, payload: dict[str, Any], on_chunk: Callable[[Any], None]) -> bool:
+    async def post(self, path: str, payload: dict[str, Any], on_chunk: Callable[[Any], None]) -> bool:
         """Send a request, pass each chunk to `on_chunk`, and return whether the server marked the end."""
         chunks, size, setting = Chunks(on_chunk), 0, self.endpoint.url_setting
         try:
             async with self._session().post(
-                self._url, data=encode(payload), proxy=self._proxy, allow_redirects=False
+                self._url_of(path), data=encode(payload), proxy=self._proxy, allow_redirects=False
             ) as response:
                 if response.status != 200:
                     body = await response.read()
@@ -129,20 +131,33 @@ class Transport:
                     # The connection can be used again only if its body is read to the end.
                     with suppress(TimeoutError, aiohttp.ClientError):
                         await asyncio.wait_for(response.content.read(), 0.05)
+            chunks.close()
+        except StreamedError as error:
+            raise error_from_response(200, error.body, {}, self.endpoint.key_setting) from None
         except aiohttp.ClientSSLError:
             raise ModelError(
                 f"The TLS certificate at {setting} is not trusted; name its CA in SSL_CERT_FILE."
             ) from None
         except TimeoutError:
-            raise TransientModelError(
-                f"The model was silent for {self._read_timeout:g} s; try later, or raise DESKHAND_MODEL_TIMEOUT."
-            ) from None
+            raise silent_for(self._read_timeout) from None
         except aiohttp.ClientError:
             raise TransientModelError(
                 f"The model's server cannot be reached; check the network and {setting}."
             ) from None
-        chunks.close()
         return chunks.done
+
+    async def get(self, path: str) -> Any:
+        """Return the JSON at a path that is relative to the base URL, or None if there is none."""
+        with suppress(aiohttp.ClientError, TimeoutError):
+            async with self._session().get(
+                self._url_of(path), proxy=self._proxy, allow_redirects=False
+            ) as response:
+                return _parsed(await response.read()) if response.status == 200 else None
+        return None
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self._sessions)
 
     async def close(self) -> None:
         if session := self._sessions.pop(asyncio.get_running_loop(), None):
@@ -156,7 +171,7 @@ class Transport:
                 connector=aiohttp.TCPConnector(limit=0, ssl=self._tls or True),
                 cookie_jar=aiohttp.DummyCookieJar(),
                 timeout=aiohttp.ClientTimeout(
-                    total=_WHOLE_REPLY_TIMEOUTS * self._read_timeout,
+                    total=WHOLE_REPLY_TIMEOUTS * self._read_timeout,
                     sock_connect=10,
                     sock_read=self._read_timeout,
                 ),

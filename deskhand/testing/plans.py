@@ -44,7 +44,7 @@ def planned(messages: Sequence[Message]) -> Any:
 def _own_turn(messages: Sequence[Message]) -> list[Message]:
     """Return the request and what has followed from it, as if none of its calls had been pending."""
     turns: list[list[Message]] = []
-    for before, message in pairwise(messages):
+    for before, message in pairwise([{"role": "start"}, *messages]):
         text = message.get("content") or ""
         if message["role"] == "user" and text.startswith(f"{FROM_SYSTEM} What was pending"):
             turns.append(_taken_up(turns, json.loads(text.partition("\n")[2])))

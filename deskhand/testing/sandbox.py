@@ -16,7 +16,20 @@ from deskhand.records import database
 from deskhand.settings import Settings, settings
 from deskhand.toolcalls.tool import AnyTool
 
-_CONFIGURED = ("DESKHAND_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_", "OTEL_", "CELERY_")
+_CONFIGURED = (
+    *("DESKHAND_", "LANGSMITH_", "LANGCHAIN_", "OTEL_", "CELERY_"),
+    # With no key, a chat model that an agent brings cannot be billed.
+    *(
+        "OPENAI_",
+        "AZURE_OPENAI_",
+        "ANTHROPIC_",
+        "GEMINI_",
+        "GOOGLE_API_KEY",
+        "MISTRAL_",
+        "DEEPSEEK_",
+        "GROQ_",
+    ),
+)
 _ALWAYS_SCRATCH = {"DESKHAND_HOME", "DESKHAND_REDIS_URL", "DESKHAND_DATABASE_URL"}
 
 

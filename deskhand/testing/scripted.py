@@ -1,4 +1,7 @@
-"""An OpenAI-compatible server on a free loopback port, which says and calls what a test tells it to."""
+"""A model's server on a free loopback port, which says and calls what a test tells it to.
+
+It speaks chat completions, the Responses API and Anthropic's protocol, and refuses what their vendors refuse.
+"""
 
 import json
 import ssl
@@ -14,18 +17,22 @@ from typing import Any
 from uuid import uuid4
 
 from deskhand.results import Result
+from deskhand.testing import wire, wire_anthropic, wire_responses
 from deskhand.testing.plans import planned, request_in
-from deskhand.testing.wire import USAGE, call_deltas, events, fault_in, text_deltas
+from deskhand.testing.wire import USAGE, Said, events, text_deltas
 
 KEY = "test-key"
+
+_PROTOCOLS: dict[str, Any] = {"responses": wire_responses, "messages": wire_anthropic}
 
 Turn = Any
 """One reply of the model, which is one of these:
 
     a text, a call, or a list of calls
-    {"hold": path, "after": text}    say the text, if any, then wait for the file
+    {"say": {"text": …, "calls": …, "thinking": …, "finish": …}}    any of the fields of `Said`
+    {"hold": path, "after": text}    say the text, if any, then wait for the file; chat completions only
     {"status": 500, "headers": …, "error": …}
-    {"message": …, "finish": …}      a message as it stands, not streamed
+    {"message": …, "finish": …}      a message as it stands, not streamed; chat completions only
     {"raw": {"status": …, "headers": …, "body": …}}
     {"tries": [turn, …]}             a turn for each time that the same thing is asked
     hidden(turn)                     any of these, where masking cannot read it
@@ -52,6 +59,15 @@ def hidden(turn: Turn) -> Turn:
 def told(result: Result) -> Any:
     """What the model was told by its tools, read from its last answer."""
     return json.loads(result.answer or "null")
+
+
+def messages_in(request: dict[str, Any]) -> list[wire.Message]:
+    """Return a request's messages in the form of chat completions, whichever protocol it came in."""
+    if "input" in request:
+        return wire_responses.as_chat(request)
+    if "system" in request or any("input_schema" in tool for tool in request.get("tools", ())):
+        return wire_anthropic.as_chat(request)
+    return wire.as_chat(request)
 
 
 class ScriptedModel(ThreadingHTTPServer):
@@ -85,7 +101,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.server_close()
 
     def requests_for(self, text: str) -> list[dict[str, Any]]:
-        return [each for each in list(self.requests) if request_in(each["messages"]) == text]
+        return [each for each in list(self.requests) if request_in(messages_in(each)) == text]
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         if not isinstance(sys.exception(), OSError):  # Workers are killed in the middle of requests.
@@ -95,7 +111,15 @@ class ScriptedModel(ThreadingHTTPServer):
         try:
             return self._script.popleft()
         except IndexError:
-            return planned(request["messages"])
+            return planned(messages_in(request))
+
+
+def _said(turn: Turn) -> Said:
+    if isinstance(turn, str):
+        return Said(turn)
+    if isinstance(turn, list):
+        return Said(calls=turn)
+    return Said(**turn["say"]) if "say" in turn else Said(calls=[turn])
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -106,10 +130,12 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request)
-        if self.headers["Authorization"] != f"Bearer {self.server.key}":
-            return self._send(401, {"error": {"message": "Incorrect API key."}})
-        if fault := fault_in(request["messages"]):
-            return self._send(400, {"error": {"message": fault}})
+        protocol = _PROTOCOLS.get(self.path.partition("?")[0].rpartition("/")[2], wire)
+        key = self.server.key
+        if self.headers["Authorization"] != f"Bearer {key}" and self.headers["X-Api-Key"] != key:
+            return self._send(401, protocol.error_body(401, {"message": "Incorrect API key."}))
+        if fault := protocol.refusal(request):
+            return self._send(400, protocol.error_body(400, {"message": fault}))
         turn = self.server.next_turn(request)
         if isinstance(turn, dict) and "hidden" in turn:
             turn = json.loads(b32decode(turn["hidden"]))
@@ -122,7 +148,7 @@ class _Handler(BaseHTTPRequestHandler):
             case {"status": status}:
                 self._send(
                     status,
-                    {"error": turn.get("error", {"message": "Scripted failure."})},
+                    protocol.error_body(status, turn.get("error", {"message": "Scripted failure."})),
                     turn.get("headers", {}),
                 )
             case {"message": message}:
@@ -135,15 +161,9 @@ class _Handler(BaseHTTPRequestHandler):
                 while not Path(path).exists() and time.monotonic() < give_up:
                     time.sleep(0.02)
                 self._stream(events({"content": "Released."}), last=True)
-            case str():
-                self._start_stream()
-                self._stream(events(*text_deltas(turn)), last=True)
             case _:
                 self._start_stream()
-                self._stream(
-                    events(*call_deltas(turn if isinstance(turn, list) else [turn]), finish="tool_calls"),
-                    last=True,
-                )
+                self._stream(protocol.stream(_said(turn), request), last=True)
 
     def _send(self, status: int, body: Any, headers: Mapping[str, str] | None = None) -> None:
         payload = (body if isinstance(body, str) else json.dumps(body)).encode()

@@ -10,6 +10,7 @@ from deskhand.codec import digest, dumps
 from deskhand.engine.graphs.graph import Graph
 from deskhand.engine.lease import Claim
 from deskhand.engine.versions import SHARED_SETTINGS, Description
+from deskhand.llm.model_options import name_of
 from deskhand.project import Project
 from deskhand.settings import settings
 from deskhand.toolcalls.ledger import DESK_GRAPH
@@ -35,7 +36,12 @@ def describe(
 def rules_of(project: Project) -> str:
     """Return a digest of the prompts, and of the tools as they are declared and written."""
     agents = {
-        name: [each.prompt, sorted(each.tools), sorted(each.roles), each.options.model]
+        name: [
+            each.prompt,
+            sorted(each.tools),
+            sorted(each.roles),
+            each.options.model and name_of(each.options.model),
+        ]
         for name, each in project.agents.items()
     }
     tools = {

@@ -25,7 +25,7 @@ def run_several(count: int, work: Work) -> None:
     """Run until a signal. A worker that exits is replaced, unless it never became ready: then all stop."""
     if _START_METHOD == "fork":
         # Not the project, whose modules may open connections or start threads as they load.
-        for module in ("deskhand.worker.runner", "deskhand.llm.provider", "celery.apps.worker"):
+        for module in ("deskhand.worker.runner", "deskhand.llm.configured", "celery.apps.worker"):
             import_module(module)
         gc.freeze()
     context: Any = multiprocessing.get_context(_START_METHOD)

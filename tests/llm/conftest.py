@@ -41,9 +41,28 @@ def server(monkeypatch):
 
 
 @pytest.fixture
+def speak(server, monkeypatch):
+    """Have the settings choose a protocol."""
+
+    def speak(protocol):
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url.removesuffix("/v1"))
+        monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+        monkeypatch.setenv("DESKHAND_MODEL_PROVIDER" if protocol == "anthropic" else "DESKHAND_MODEL_API", protocol)
+
+    return speak
+
+
+@pytest.fixture(params=["chat", "responses", "anthropic"])
+def protocol(request, speak):
+    speak(request.param)
+    return request.param
+
+
+@pytest.fixture
 def ask(server):
     """Ask a gateway over real HTTP. The server gives the turns in order, and the last one from then on."""
     gateways = {}
+    runner = asyncio.Runner()
 
     def ask(*turns, history=("Hello",), **options):
         if turns:
@@ -62,7 +81,7 @@ def ask(server):
             finally:
                 await gateway.close()
 
-        reply, model = asyncio.run(run())
+        reply, model = runner.run(run())
         faults = reply.additional_kwargs.get("faults", {})
         runnable = [(call["name"], call["args"]) for call in reply.tool_calls if call["id"] not in faults]
         return SimpleNamespace(
@@ -75,4 +94,5 @@ def ask(server):
             model=model,
         )
 
-    return ask
+    with runner:
+        yield ask

@@ -1,14 +1,15 @@
 """Recorded replies of real providers, and streams that are cut anywhere."""
 
 import json
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from deskhand.errors import ModelError
+from deskhand.llm.chat_completions import ChatReply
 from deskhand.llm.faults import Filtered, Refused, TooLong, TransientModelError, error_from_response
-from deskhand.llm.reply import Reply
 from deskhand.llm.transport import Chunks
 from deskhand.testing.scripted import call
 from deskhand.testing.wire import call_deltas, events
@@ -123,7 +124,7 @@ def test_bytes_may_arrive_in_any_pieces_and_stop_at_any_one(data, newline):
     body = BODY.replace("\\\\u8ba2\\\\u5355", "订单").replace("\n", newline).encode()
     end = data.draw(st.just(len(body)) | st.integers(0, len(body)))
     cuts = sorted(data.draw(st.lists(st.integers(0, end))))
-    reply = Reply(print, "")
+    reply = ChatReply(Mock())
     chunks = Chunks(reply.add)
     for start, stop in zip([0, *cuts], [*cuts, end], strict=True):
         chunks.feed(body[start:stop])

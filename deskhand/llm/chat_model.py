@@ -1,0 +1,162 @@
+"""Deskhand's client for OpenAI-compatible servers, as a LangChain chat model for a graph of your own."""
+
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import aclosing, closing
+from typing import Any, Literal
+
+from langchain_core.language_models import BaseChatModel, LanguageModelInput
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.outputs import ChatGenerationChunk, ChatResult
+from langchain_core.runnables import Runnable, RunnableConfig
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from pydantic import ConfigDict, Field, PrivateAttr, SecretStr
+
+from deskhand.errors import ConfigError
+from deskhand.llm.chat_answer import Answer, close_with
+from deskhand.llm.configured import OPENAI, openai_endpoint
+from deskhand.llm.model import OFFLINE
+from deskhand.llm.model_options import sampling_of
+from deskhand.llm.provider import Provider
+from deskhand.llm.transport import Endpoint, Transport
+from deskhand.settings import settings
+
+
+class ChatModel(BaseChatModel):
+    """By default the model and the server of the settings. A server at `base_url` gets only `api_key`.
+
+    Its messages hold whole calls only, and no thinking. It does not mask, shorten a thread or fall back.
+    """
+
+    model_config = ConfigDict(extra="forbid")
+
+    model: str = ""
+    base_url: str | None = Field(default=None, repr=False)
+    api_key: SecretStr | None = None
+    api: Literal["chat", "responses"] | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
+    stop: str | list[str] | None = None
+    extra_body: dict[str, Any] | None = None
+    tool_format: Literal["native", "text"] = "native"
+    timeout: float | None = None
+    max_retries: int = 2
+
+    _provider: Provider = PrivateAttr()
+
+    def model_post_init(self, context: Any) -> None:
+        super().model_post_init(context)
+        config = settings()
+        self.model = self.model or (config.model if config.model_provider == OPENAI else None) or ""
+        if self.model in ("", OFFLINE):
+            raise ConfigError(
+                "ChatModel needs a model at an OpenAI-compatible server; pass `model`, or set DESKHAND_MODEL."
+            )
+        key = self.api_key.get_secret_value() if self.api_key else None
+        if self.base_url:
+            endpoint = Endpoint(self.base_url, key, "`base_url`", "`api_key`")
+        else:
+            endpoint = openai_endpoint(self.model, key, "`api_key`")
+        transport = Transport(endpoint, self.timeout or config.model_timeout)
+        self._provider = Provider(
+            self.model,
+            transport,
+            sampling_of(self) | (self.extra_body or {}),
+            api=self.api or (None if self.base_url else config.model_api),
+            calls_as_text=self.tool_format == "text",
+        )
+        close_with(self._provider, transport)
+
+    @property
+    def _llm_type(self) -> str:
+        return "deskhand"
+
+    @property
+    def _identifying_params(self) -> dict[str, Any]:
+        return {"model": self.model, "extra_body": self.extra_body, **sampling_of(self)}
+
+    def bind_tools(
+        self, tools: Sequence[Any], *, tool_choice: Any = None, strict: bool | None = None, **options: Any
+    ) -> Runnable[LanguageModelInput, AIMessage]:
+        if tool_choice in ("any", True):
+            tool_choice = "required"
+        elif isinstance(tool_choice, str) and tool_choice not in ("auto", "none", "required"):
+            tool_choice = {"type": "function", "function": {"name": tool_choice}}
+        offer = {
+            "tools": [convert_to_openai_tool(each, strict=strict) for each in tools],
+            "tool_choice": tool_choice,
+        }
+        return self.bind(**{name: value for name, value in offer.items() if value}, **options)
+
+    # Inside a graph, LangChain would join these two's message from `_stream`, which cannot take a piece back.
+
+    def invoke(
+        self, input: LanguageModelInput, config: RunnableConfig | None = None, **options: Any
+    ) -> AIMessage:
+        return super().invoke(input, config, **_unstreamed(options))
+
+    async def ainvoke(
+        self, input: LanguageModelInput, config: RunnableConfig | None = None, **options: Any
+    ) -> AIMessage:
+        return await super().ainvoke(input, config, **_unstreamed(options))
+
+    def _generate(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: Any = None,
+        **options: Any,
+    ) -> ChatResult:
+        answer = self._answer(messages, stop, options)
+        with closing(answer.pieces()) as pieces:
+            for piece in pieces:
+                if run_manager:
+                    run_manager.on_llm_new_token(piece.text, chunk=piece)
+        return answer.result()
+
+    async def _agenerate(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: Any = None,
+        **options: Any,
+    ) -> ChatResult:
+        answer = self._answer(messages, stop, options)
+        async with aclosing(answer.async_pieces()) as pieces:
+            async for piece in pieces:
+                if run_manager:
+                    await run_manager.on_llm_new_token(piece.text, chunk=piece)
+        return answer.result()
+
+    def _stream(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: Any = None,
+        **options: Any,
+    ) -> Iterator[ChatGenerationChunk]:
+        answer = self._answer(messages, stop, options)
+        yield from answer.pieces()
+        yield answer.last_chunk()
+
+    async def _astream(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: Any = None,
+        **options: Any,
+    ) -> AsyncIterator[ChatGenerationChunk]:
+        answer = self._answer(messages, stop, options)
+        async with aclosing(answer.async_pieces()) as pieces:
+            async for piece in pieces:
+                yield piece
+        yield answer.last_chunk()
+
+    def _answer(self, messages: list[BaseMessage], stop: list[str] | None, options: dict[str, Any]) -> Answer:
+        given = {name: value for name, value in {**options, "stop": stop}.items() if value is not None}
+        given.pop("stream", None)
+        extra = given.pop("extra_body", {})
+        return Answer(self._provider, messages, given | extra, self.max_retries)
+
+
+def _unstreamed(options: dict[str, Any]) -> dict[str, Any]:
+    return options | {"stream": False}

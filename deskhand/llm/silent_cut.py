@@ -1,0 +1,108 @@
+"""Notices that a server has cut a request to fit its context window, as Ollama does without a word.
+
+Ollama drops the oldest messages, and then tokens. A request that may have been cut is sent again with a few
+words added to its first message. If the server counts no more tokens for it, that message was not read whole.
+"""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from langchain_core.messages import BaseMessage
+
+from deskhand.codec import dumps
+from deskhand.llm import window
+from deskhand.llm.faults import RAISE_OLLAMAS_WINDOW, Refused, TooLong
+from deskhand.llm.reply import Reply
+
+_LEAST_WINDOW = 2048
+_DEFAULT_WINDOW = 4096
+_PADDING = "\n" + " 1 a" * 8
+
+
+class CutCheck:
+    """For one model. `read_window` asks Ollama for the window with which it has loaded the model.
+
+    A server that is not known to be Ollama may be a proxy in front of it, unless it `is_trusted`.
+    """
+
+    def __init__(
+        self,
+        read_window: Callable[[], Awaitable[int | None]],
+        *,
+        is_ollama: bool = False,
+        is_trusted: bool = False,
+    ) -> None:
+        self._read_window, self._is_ollama, self._is_trusted = read_window, is_ollama, is_trusted
+        self._window = _LEAST_WINDOW
+        self._passed = _DEFAULT_WINDOW
+        """The estimated size up to which another server is not doubted."""
+
+    def may_be_cut(self, reply: Reply, messages: list[BaseMessage], options: dict[str, Any]) -> bool:
+        """Whether Ollama's window, as last seen, may be too small for the request."""
+        self._is_ollama |= reply.from_ollama
+        if not self._is_ollama:
+            return False
+        # The estimate may be too low, but no message has more tokens than bytes.
+        largest = max((len(each.text.encode(errors="replace")) for each in _turns(messages)), default=0)
+        return max(reply.input_tokens, _size(messages, options)) + largest > self._window
+
+    async def require_whole(
+        self,
+        reply: Reply,
+        messages: list[BaseMessage],
+        options: dict[str, Any],
+        count: Callable[[list[BaseMessage]], Awaitable[int]],
+    ) -> None:
+        """Raise `TooLong` if the request was cut. `count` returns the server's count of another's tokens."""
+        read = reply.input_tokens
+        if read and (self._is_ollama or reply.from_ollama):
+            # Windows are powers of two, unless somebody has chosen otherwise.
+            self._window = await self._read_window() or max(_LEAST_WINDOW, 2 ** (read - 1).bit_length())
+            is_cut = self.may_be_cut(reply, messages, options) and 0 < await count(_padded(messages)) <= read
+        else:
+            is_cut = await self._is_cut_elsewhere(read, messages, options, count)
+        if is_cut:
+            raise TooLong(
+                f"The model's server cut the request to fit its context window, and read only {read} tokens. "
+                f"{RAISE_OLLAMAS_WINDOW}"
+            )
+
+    async def _is_cut_elsewhere(
+        self,
+        read: int,
+        messages: list[BaseMessage],
+        options: dict[str, Any],
+        count: Callable[[list[BaseMessage]], Awaitable[int]],
+    ) -> bool:
+        self._is_trusted |= read > _DEFAULT_WINDOW
+        if (
+            self._is_trusted
+            or read < _LEAST_WINDOW // 2
+            or (size := _size(messages, options)) <= self._passed
+        ):
+            return False
+        try:
+            # A lower count proves nothing here: some servers leave out the tokens that were cached.
+            if await count(_padded(messages)) == read:
+                return True
+        except Refused:
+            self._is_trusted = True
+        self._passed = size * _DEFAULT_WINDOW // read
+        return False
+
+
+def _turns(messages: list[BaseMessage]) -> list[BaseMessage]:
+    return [each for each in messages if each.type != "system"]
+
+
+def _size(messages: list[BaseMessage], options: dict[str, Any]) -> int:
+    return sum(window.sizes_of(messages)) + window.tokens(dumps(options.get("tools", ())))
+
+
+def _padded(messages: list[BaseMessage]) -> list[BaseMessage]:
+    first = (_turns(messages) or messages)[0]
+    if isinstance(first.content, str):
+        content: Any = first.content + _PADDING
+    else:
+        content = [*first.content, {"type": "text", "text": _PADDING}]
+    return [each.model_copy(update={"content": content}) if each is first else each for each in messages]
