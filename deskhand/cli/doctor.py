@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -48,11 +49,15 @@ def _check_desk() -> bool:
 
 
 def _check_models() -> bool:
+    import asyncio
+
     from deskhand.cli.model_check import model_checks
     from deskhand.project import load_project
 
     logging.getLogger("deskhand.model").setLevel(logging.ERROR)  # The findings say the same.
-    passed = [_check(*each) for each in model_checks(list(load_project(layout.root()).agents.values()))]
+    agents = list(load_project(layout.root()).agents.values())
+    with asyncio.Runner() as runner:  # One loop, because chat models share their connections.
+        passed = [_check(name, partial(runner.run, check)) for name, check in model_checks(agents)]
     if not passed:
         raise ConfigError(
             "Only the offline model is in use; set DESKHAND_MODEL and OPENAI_API_KEY for a real one."

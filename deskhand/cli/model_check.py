@@ -3,8 +3,8 @@
 import asyncio
 import secrets
 import time
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Coroutine, Iterator, Sequence
+from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage, ToolMessage
 
@@ -27,7 +27,7 @@ def get_check_word() -> str:
     return secrets.choice(_WORDS)
 
 
-def model_checks(agents: Sequence[Agent]) -> Iterator[tuple[str, Callable[[], str]]]:
+def model_checks(agents: Sequence[Agent]) -> Iterator[tuple[str, Coroutine[Any, Any, str]]]:
     """Yield a name and a check for each model and its fallback. Agents that are set up alike share one."""
     by_setup = {_setup_of(agent): agent for agent in sorted(agents, key=_size)}
     for agent in by_setup.values() or [Agent("check", description="A project with no agents.")]:
@@ -35,7 +35,7 @@ def model_checks(agents: Sequence[Agent]) -> Iterator[tuple[str, Callable[[], st
         if not isinstance(model, Gateway):
             continue
         for label, adapter in zip(("model", "fallback"), model.adapters, strict=False):
-            yield label, partial(_check, adapter, agent)
+            yield label, _check(adapter, agent)
 
 
 def _setup_of(agent: Agent) -> str:
@@ -49,20 +49,17 @@ def _size(agent: Agent) -> int:
     return len(agent.prompt) + len(dumps([on_the_wire(tool) for tool in agent.tools.values()]))
 
 
-def _check(adapter: Adapter, agent: Agent) -> str:
-    async def run() -> str:
-        gateway, began = Gateway([adapter], agent.options.parallel_tool_calls), time.monotonic()
-        try:
-            await _round_trip(gateway)
-            seconds = time.monotonic() - began
-            await _offer_tools(gateway, agent)
-        except ModelError as error:
-            raise ModelError(f"{adapter.name}: {error}") from None
-        finally:
-            await gateway.close()
-        return f"{adapter.name} ({adapter.api}) called a tool and read its result, in {seconds:.1f} s"
-
-    return asyncio.run(run())
+async def _check(adapter: Adapter, agent: Agent) -> str:
+    gateway, began = Gateway([adapter], agent.options.parallel_tool_calls), time.monotonic()
+    try:
+        await _round_trip(gateway)
+        seconds = time.monotonic() - began
+        await _offer_tools(gateway, agent)
+    except ModelError as error:
+        raise ModelError(f"{adapter.name}: {error}") from None
+    finally:
+        await gateway.close()
+    return f"{adapter.name} ({adapter.api}) called a tool and read its result, in {seconds:.1f} s"
 
 
 async def _round_trip(gateway: Gateway) -> None:

@@ -16,6 +16,8 @@ from deskhand.llm.reply import Reply
 
 _LEAST_WINDOW = 2048
 _DEFAULT_WINDOW = 4096
+_LEAST_BELIEVED = 256
+"""A lower count for a large request is a placeholder, since the prompt and the tools are always read."""
 _PADDING = "\n" + " 1 a" * 8
 
 
@@ -77,13 +79,14 @@ class CutCheck:
         self._is_trusted |= read > _DEFAULT_WINDOW
         if (
             self._is_trusted
-            or read < _LEAST_WINDOW // 2
+            or read < _LEAST_BELIEVED
             or (size := _size(messages, options)) <= self._passed
         ):
             return False
         try:
             # A lower count proves nothing here: some servers leave out the tokens that were cached.
             if await count(_padded(messages)) == read:
+                self._is_ollama = True
                 return True
         except Refused:
             self._is_trusted = True

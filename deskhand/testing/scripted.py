@@ -184,5 +184,11 @@ class _Handler(BaseHTTPRequestHandler):
         payload = f": piece\n\n{text}".encode()
         self.wfile.write(b"%x\r\n%b\r\n%b" % (len(payload), payload, b"0\r\n\r\n" * last))
 
+    def end_headers(self) -> None:
+        # A vendor's SDK would keep the connection in a pool that outlives the test and its event loop.
+        if "X-Stainless-Lang" in self.headers:
+            self.send_header("Connection", "close")
+        super().end_headers()
+
     def log_message(self, format: str, *args: Any) -> None:
         pass

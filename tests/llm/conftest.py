@@ -47,7 +47,9 @@ def speak(server, monkeypatch):
     def speak(protocol):
         monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url.removesuffix("/v1"))
         monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
-        monkeypatch.setenv("DESKHAND_MODEL_PROVIDER" if protocol == "anthropic" else "DESKHAND_MODEL_API", protocol)
+        monkeypatch.setenv(
+            "DESKHAND_MODEL_PROVIDER" if protocol == "anthropic" else "DESKHAND_MODEL_API", protocol
+        )
 
     return speak
 
