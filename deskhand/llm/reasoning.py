@@ -1,91 +1,153 @@
-"""Removes a model's reasoning from its reply, both while it streams and once it is complete."""
+"""Removes a model's thinking from the complete text of its reply."""
 
 import re
 from collections.abc import Callable
 
-_CALL, _END = "<tool_call>", "</think>"
-_OPENS = re.compile(r"<(think|thought)>|<tool_call>")
-_MAY_OPEN = re.compile(r"(?:`{1,3}\w{0,12}\s{0,4})?(?:<[a-z_]{0,9})?\Z")
-# A complete call is skipped, because a tag in its arguments is data.
-_TAG = re.compile(r"<tool_call>(?:(?!<tool_call>).)*?</tool_call>|(</?(?:think|thought)>)", re.DOTALL)
+from deskhand.llm import mentions
+from deskhand.llm.markers import (
+    CHANNELS,
+    GRANITE,
+    INKLING,
+    OPENED_BY_MODELS,
+    OTHER_RECIPIENT,
+    RECIPIENT,
+    TOOL_CALL,
+    Marker,
+    Thinking,
+    marker_at,
+    markers_in,
+)
+
+_CALL_BLOCK = re.compile(r"(?:(?!<tool_call>).)*?</tool_call>", re.DOTALL)
+_QUOTED_CONTEXT = 24
 
 
-class ReasoningFilter:
-    """Passes on only what is meant for the user.
+class WithoutThinking:
+    """Reads a reply. Some servers' templates open the thinking themselves, so that it shows only its end.
 
-    Some servers' templates open `<think>` themselves, so that a reply shows only its end. `starts_thinking`
-    is a guess that this is such a server, which `close` corrects.
+    `may_start_thinking` says that this could be such a server. `is_quoted` says whether a user or a tool wrote
+    some text, and `cut` that the reply reached its length limit.
     """
 
-    def __init__(self, emit: Callable[[str], None], *, starts_thinking: bool) -> None:
-        self._emit, self.starts_thinking = emit, starts_thinking
-        self._pieces: list[str] = []
-        self._buffer = ""
-        self._closing_tag = _END if starts_thinking else ""
-        self._started = self._in_tool_call = False
-        self.streamed_wrong_text = False
-        """Whether the complete text showed that the wrong part was streamed."""
+    def __init__(
+        self, reply: str, is_quoted: Callable[[str], bool], *, may_start_thinking: bool, cut: bool
+    ) -> None:
+        self._reply, self._is_quoted, self._cut = reply, is_quoted, cut
+        self._may_start_thinking = self._may_be_thinking = may_start_thinking
+        self._code = mentions.CodeSpans(reply)
+        self._kept: list[str] = []
+        self._position = 0
+        """All before it is either kept or dropped."""
+        self._opener: Marker | None = None
+        self._mentioned: Thinking | None = None
+        self._drafted = False
+        self._addressed: Marker | None = None
+        self.skipped_call: Marker | None = None
+        """A call between two channels. It is no draft, and the answer after it is made up."""
+        self.opened_by_model: Thinking | None = None
+        """The family of the thinking that the reply starts by opening."""
+        self.opened_by_template: Thinking | None = None
+        """The family of the thinking that it closes without having opened."""
+        self.text = self._read()
 
-    def add(self, piece: str) -> None:
-        self._pieces.append(piece)
-        if self._in_tool_call:
+    def _read(self) -> str:
+        reply = self._reply
+        first = marker_at(reply, 0) if reply else None
+        if first and first.kind == "opener":
+            self._open(first)
+        skip_to = self._position
+        for marker in markers_in(reply, skip_to):
+            if marker.start < skip_to:
+                continue
+            if marker.family is TOOL_CALL:
+                # A marker in a complete call's arguments is data.
+                if block := _CALL_BLOCK.match(reply, marker.end):
+                    skip_to, self._drafted = block.end(), True
+            elif marker.family in (RECIPIENT, OTHER_RECIPIENT):
+                if not (mentions.is_in_quotes(reply, marker) or mentions.sentence_goes_on(reply, marker)):
+                    self._addressed = self._addressed or marker
+            elif self._opener:
+                self._in_thinking(marker, self._opener)
+            elif marker.kind != "call":
+                self._in_answer(marker)
+        if not self._opener:
+            self._keep(len(reply))
+        elif self._is_only_words(self._opener):
+            self._position = self._opener.start
+            self._keep(len(reply))
+        return "".join(self._kept).strip()
+
+    def _in_thinking(self, marker: Marker, opener: Marker) -> None:
+        reply = self._reply
+        if marker.kind != "closer" or mentions.is_in_quotes(reply, marker):
             return
-        text, self._buffer = self._buffer + piece, ""
-        while True:
-            if self._closing_tag:
-                _, ended, after = text.partition(self._closing_tag)
-                if not ended:
-                    self._buffer = text[-len(self._closing_tag) :]
-                    return
-                text, self._closing_tag = after, ""
-            if "<" not in text and "`" not in text:
-                return self._forward(text)
-            tag = _OPENS.search(text)
-            if not (tag and tag[1]):
-                break
-            self._forward(text[: tag.start()])
-            text, self._closing_tag = text[tag.end() :], f"</{tag[1]}>"
-        end = tag.start() if tag else len(text)
-        safe = _MAY_OPEN.search(text, max(0, end - 32), end).start()  # type: ignore[union-attr]
-        self._forward(text[:safe])
-        self._buffer, self._in_tool_call = text[safe:], bool(tag)
+        if mentions.is_a_named_pair(reply, opener, marker):
+            self._position, self._opener = opener.start, None
+        elif mentions.is_in_a_sentence(reply, marker) and self._is_quoted(self._text_of(marker)):
+            return
+        elif self._may_have_started_thinking() and marker.family not in OPENED_BY_MODELS:
+            self._end_unopened_thinking(marker)  # The opener was itself a part of the thinking.
+        elif marker.family is opener.family:
+            self._end_thinking(marker)
 
-    def close(self, is_quoted: Callable[[str], bool], *, is_answer: bool) -> str:
-        """Return the complete text without its reasoning.
+    def _may_have_started_thinking(self) -> bool:
+        return self._may_start_thinking and not (self.opened_by_model or self.opened_by_template)
 
-        `is_quoted` says whether a user or a tool wrote a tag, and `is_answer` that the reply cannot have
-        stopped halfway through its thinking.
-        """
-        if not (self._closing_tag or self._in_tool_call):
-            self._forward(self._buffer)
-        text = "".join(self._pieces).strip()
-        tags = list(_TAG.finditer(text))
-        if self.starts_thinking and is_answer and text and all(found[1] != _END for found in tags):
-            self.starts_thinking, self.streamed_wrong_text = False, True
-        kept, start, drafted = [], 0, False
-        closing_tag = _END if self.starts_thinking else ""
-        for found in tags:
-            if not (tag := found[1]):
-                drafted = True
-            elif tag == closing_tag:
-                start, closing_tag = found.end(), ""
-            elif not closing_tag and tag[1] != "/":
-                kept.append(text[start : found.start()])
-                start, closing_tag = found.start(), f"</{tag[1:]}"
-            elif not closing_tag and tag == _END and (drafted or self.starts_thinking or not is_quoted(tag)):
-                self.starts_thinking |= not kept and not is_quoted(tag)
-                kept, start, self.streamed_wrong_text = [], found.end(), True
-
-        rest = text[start:]
-        if closing_tag:
-            mentions_tag = any(kept) and _CALL not in rest and is_quoted(closing_tag.replace("/", ""))
-            if is_answer and mentions_tag:
-                self.streamed_wrong_text = True
+    def _in_answer(self, marker: Marker) -> None:
+        code = self._code.contain(marker)
+        if marker.family is GRANITE or mentions.is_in_quotes(self._reply, marker):
+            return
+        if marker.kind == "opener":
+            if code:
+                self._mentioned = marker.family
             else:
-                rest = ""
-        return "".join([*kept, rest]).strip()
+                self._open(marker)
+        elif mentions.is_in_a_sentence(self._reply, marker):
+            return
+        elif marker.kind == "frame" or marker.family is INKLING:
+            if not code:
+                self._keep(marker.start)
+                self._position = marker.end
+        elif code and (marker.family is self._mentioned or not self._may_be_thinking):
+            self._mentioned = None
+        elif self._drafted or not self._repeats_a_quote(marker):
+            self._end_unopened_thinking(marker)
 
-    def _forward(self, text: str) -> None:
-        if text := text if self._started else text.lstrip():
-            self._started = True
-            self._emit(text)
+    def _repeats_a_quote(self, closer: Marker) -> bool:
+        if not self._is_quoted(self._text_of(closer)):
+            return False
+        # A user who only writes the marker must not get the thinking for it.
+        context = self._reply[max(0, closer.start - _QUOTED_CONTEXT) : closer.end]
+        return not self._may_be_thinking or self._is_quoted(context)
+
+    def _is_only_words(self, opener: Marker) -> bool:
+        """Whether an opener that was never closed is a part of the answer."""
+        if self._cut or "<tool_call>" in self._reply[opener.end :]:
+            return False
+        return opener.family is GRANITE or mentions.is_in_a_sentence(self._reply, opener)
+
+    def _open(self, opener: Marker) -> None:
+        self._keep(opener.start)
+        if not self._kept:
+            self.opened_by_model = self.opened_by_model or opener.family
+        self._opener, self._position = opener, opener.end
+
+    def _end_unopened_thinking(self, closer: Marker) -> None:
+        if not self.opened_by_model:
+            self.opened_by_template = closer.family
+        self._kept.clear()
+        self._end_thinking(closer)
+
+    def _end_thinking(self, closer: Marker) -> None:
+        self._opener, self._position, self._may_be_thinking = None, closer.end, True
+        self._code.restart(closer.end)
+        if closer.family is CHANNELS:
+            self.skipped_call = self._addressed
+
+    def _keep(self, end: int) -> None:
+        text = self._reply[self._position : end]
+        if self._kept or text.strip():
+            self._kept.append(text)
+
+    def _text_of(self, marker: Marker) -> str:
+        return self._reply[marker.start : marker.end]

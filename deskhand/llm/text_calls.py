@@ -15,6 +15,7 @@ _BLOCK = re.compile(
     r"(?:```\w{0,12}\s{0,4})?<tool_call>(.*?)(?:</tool_call>(?:\s{0,4}```(?!\w))?|(?=<tool_call>)|\Z)",
     re.DOTALL,
 )
+_STARTS_AS_JSON = re.compile(r"\s*(?:```\w{0,12}\s*)?[\[{]")
 _FENCE = re.compile(r"\A```\w*|```\Z")
 _ESCAPE = re.compile(r'\\(?:["\\/bfnrt]|u[0-9A-Fa-f]{4})')
 _ESCAPED_TAG = re.compile(r"(?:<|&lt;|\\{1,4}u003[Cc])\\{0,7}(/?)tool_call(?:>|&gt;|\\{1,4}u003[Ee])")
@@ -40,14 +41,22 @@ def calls_in(text: str, untrusted_texts: Iterable[str]) -> tuple[str, list[RawCa
     calls: list[RawCall] = []
 
     def take(block: re.Match[str]) -> str:
+        # Anything else only mentions the tag, or is another family's markup.
+        if not _STARTS_AS_JSON.match(block[1]):
+            return block[0]
         found = _calls_of(block[1])
-        # Without a brace it only mentions the tag, and is not an attempt at a call.
-        if any(map(untrusted.contains, found)) or not re.search("[{<]", block[1]):
+        if any(map(untrusted.contains, found)):
             return block[0]
         calls.extend(found)
         return ""
 
     return _BLOCK.sub(take, text).strip(), calls
+
+
+def end_of_block(text: str, start: int) -> int | None:
+    """Return where the block that starts here ends, if it is of the kind that `calls_in` reads."""
+    block = _BLOCK.match(text, start)
+    return block.end() if block and _STARTS_AS_JSON.match(block[1]) else None
 
 
 def as_text(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:

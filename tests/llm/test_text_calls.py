@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from langchain_core.messages import AIMessage, ToolMessage
 
 from deskhand.errors import ModelError
-from deskhand.llm.reasoning import ReasoningFilter
 from deskhand.llm.text_calls import calls_in
 from deskhand.testing.wire import events, text_deltas
+from tests.llm.reading import read
 
 ARGUMENTS = {"order": "Bo's", "amount": 5, "rush": True, "note": None}
 JSON, LITERAL = (spell({"name": "refund", "arguments": ARGUMENTS}) for spell in (json.dumps, repr))
@@ -44,7 +44,6 @@ def test_a_block_is_a_call_and_is_never_shown(ask, written, times):
         JSON[:-12],
         '{"name": "refund", "amount": 5}',
         "{'name': __import__('os').name}",
-        "<function=refund>",
         JSON + JSON,
     ],
 )
@@ -149,12 +148,6 @@ def test_a_tag_in_a_calls_arguments_is_data(ask):
     assert ask(BLOCK.replace("null", f'"{note}"')).calls == [("refund", ARGUMENTS | {"note": note})]
 
 
-def test_one_plain_answer_undoes_a_wrong_guess_that_the_template_opens_the_thinking(ask):
-    ask("a </think>\nb")
-    assert ask("Hello there.").heard == "Hello there."
-    assert ask(cut_off("Hello again")).heard == "Hello again"
-
-
 @given(
     st.sampled_from(
         ["", "<think>secret</think>", "\n<think>\nsecret\n</think>\n", "<thought>a</thought>" * 2]
@@ -164,10 +157,7 @@ def test_one_plain_answer_undoes_a_wrong_guess_that_the_template_opens_the_think
     st.lists(st.integers(0, 150)),
 )
 def test_however_it_is_cut_the_user_hears_only_the_words(thinking, words, block, cuts):
-    whole, heard, cuts = f"{thinking}{words}.{block}", [], sorted(cuts)
-    speech = ReasoningFilter(heard.append, starts_thinking=False)
-    for start, stop in zip([0, *cuts], [*cuts, None], strict=True):
-        speech.add(whole[start:stop])
-    text, calls = calls_in(speech.close(lambda tag: False, is_answer=True), [])
-    assert text == "".join(heard) == f"{words}.".lstrip()
-    assert len(calls) == bool(block)
+    whole, cuts = f"{thinking}{words}.{block}", sorted(cuts)
+    reply = read(whole[start:stop] for start, stop in zip([0, *cuts], [*cuts, None], strict=True))
+    assert reply.text == reply.heard == f"{words}.".lstrip()
+    assert len(reply.calls) == bool(block)

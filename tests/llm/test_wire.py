@@ -235,7 +235,8 @@ def test_a_reply_that_did_not_finish_normally_is_not_used(ask, delta, finish, ki
 
 
 def test_a_length_limit_by_another_name_is_marked(ask):
-    assert ask(stream(events({"content": "12"}, finish="MAX_TOKENS"))).message.additional_kwargs["cut_short"]
+    reply = ask(stream(events({"content": "12"}, finish="MAX_TOKENS")), model="gpt-4o")
+    assert reply.message.additional_kwargs["cut_short"]
 
 
 @pytest.mark.parametrize("noise", ["\ufeff", "data: keep-alive\n\n", "data: [PING]\n\n" * 2])
@@ -246,7 +247,7 @@ def test_a_heartbeat_or_a_byte_order_mark_is_passed_over(ask, noise):
 def test_an_emoji_may_be_split_between_chunks(ask):
     deltas = [{"content": "好\ud83d"}, {"content": "\ude00"}]
     deltas += [piece(0, "a", "refund", '{"order":"\ud83d'), piece(0, None, None, '\ude00"}')]
-    reply = ask(stream(events(*deltas).encode(errors="backslashreplace").decode()))
+    reply = ask(stream(events(*deltas).encode(errors="backslashreplace").decode()), model="gpt-4o")
     assert (reply.text, reply.heard, reply.calls) == ("好😀", "好😀", [("refund", {"order": "😀"})])
 
 

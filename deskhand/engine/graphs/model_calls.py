@@ -2,19 +2,27 @@
 
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import suppress
 from contextvars import ContextVar
+from functools import lru_cache
 from typing import Any, TypeVar
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import BaseMessage, HumanMessage
 from langchain_core.outputs import LLMResult
 from langchain_core.tracers.context import register_configure_hook
 from langgraph.constants import TAG_NOSTREAM
 
+from deskhand.errors import ModelError
+from deskhand.llm.reply import RawCall
+from deskhand.llm.reply_text import ModelHabits, ReplyText
 from deskhand.llm.tokens import TokenEmitter
 from deskhand.toolcalls.node_calls import NodeAttempt
 
 T = TypeVar("T")
+
+_CUT = ("length", "max_tokens", "model_length", "incomplete")
 
 
 class ModelReporter(BaseCallbackHandler):
@@ -25,16 +33,14 @@ class ModelReporter(BaseCallbackHandler):
 
     def __init__(self, node: NodeAttempt) -> None:
         self._node, self._run = node, node.run
-        self._calls: dict[UUID, tuple[str, float, TokenEmitter]] = {}
+        self._calls: dict[UUID, tuple[str, float, TokenEmitter, ReplyText]] = {}
         self._streamed: set[UUID] = set()
 
     def on_chat_model_start(self, serialized: Any, messages: Any, **event: Any) -> None:
-        self.on_llm_start(serialized, [], **event)
+        self._start(serialized or {}, messages[0], event)
 
     def on_llm_start(self, serialized: Any, prompts: list[str], **event: Any) -> None:
-        name = (event.get("metadata") or {}).get("ls_model_name") or (serialized or {}).get("name") or "model"
-        live = TAG_NOSTREAM not in (event.get("tags") or ())
-        self._post(self._begin, event["run_id"], str(name), time.time(), live)
+        self._start(serialized or {}, [HumanMessage(prompt) for prompt in prompts], event)
 
     def on_llm_new_token(self, token: Any, **event: Any) -> None:
         chunk = event.get("chunk")
@@ -48,7 +54,12 @@ class ModelReporter(BaseCallbackHandler):
         reply: Any = getattr(first, "message", first)
         usage = getattr(reply, "usage_metadata", None) or {}
         calls = [call["name"] for call in getattr(reply, "tool_calls", ())]
-        self._post(self._end, event["run_id"], str(reply.text) if reply else "", usage, {"calls": calls})
+        ending = (getattr(first, "generation_info", None) or {}) | getattr(reply, "response_metadata", {})
+        cut = any(
+            str(ending.get(name)).lower() in _CUT
+            for name in ("finish_reason", "stop_reason", "done_reason", "status")
+        )
+        self._post(self._end, event["run_id"], str(reply.text) if reply else "", usage, {"calls": calls}, cut)
 
     def on_llm_error(self, error: BaseException, **event: Any) -> None:
         self._post(self._end, event["run_id"], "", {}, {"error": type(error).__name__})
@@ -65,22 +76,46 @@ class ModelReporter(BaseCallbackHandler):
         if not self._node.calls.closed:
             self._run.loop.call_soon_threadsafe(handle, *arguments)
 
-    def _begin(self, id: UUID, model: str, began: float, live: bool) -> None:
-        self._calls[id] = model, began, TokenEmitter(self._run.emit, self._run.vault, live=live)
+    def _start(self, serialized: dict[str, Any], messages: list[BaseMessage], event: dict[str, Any]) -> None:
+        name = str((event.get("metadata") or {}).get("ls_model_name") or serialized.get("name") or "model")
+        options = event.get("invocation_params") or {}
+        # One model may think at one server, or with one setting, and not otherwise.
+        server = (serialized.get("kwargs") or {}).get("openai_api_base")
+        habits = _habits(name, repr((server, options.get("extra_body"), options.get("reasoning_effort"))))
+        offered = [each for each in options.get("tools") or () if isinstance(each, dict)]
+        tools = [each.get("function", each).get("name", "") for each in offered]
+        live = TAG_NOSTREAM not in (event.get("tags") or ())
+        began = time.time()
+
+        def begin() -> None:
+            emitter = TokenEmitter(self._run.emit, self._run.vault, live=live)
+            self._calls[event["run_id"]] = name, began, emitter, ReplyText(habits, emitter, messages, tools)
+
+        self._post(begin)
 
     def _hear(self, id: UUID, text: str) -> None:
         self._streamed.add(id)
-        self._calls[id][2].hear(text)
+        self._calls[id][3].add(text)
 
-    def _end(self, id: UUID, text: str, usage: dict[str, Any], outcome: dict[str, Any]) -> None:
-        model, began, emitter = self._calls.pop(id)
+    def _end(
+        self, id: UUID, text: str, usage: dict[str, Any], outcome: dict[str, Any], cut: bool = False
+    ) -> None:
+        model, began, emitter, visible = self._calls.pop(id)
         if "error" not in outcome:
             if id not in self._streamed:
-                emitter.hear(text)
+                visible.add(text)
+            # Only the events are filtered. What to do about a bad reply is the graph's business.
+            with suppress(ModelError):
+                visible.close([RawCall(name=name) for name in outcome["calls"]], cut=cut)
             emitter.count(usage.get("input_tokens") or 0, usage.get("output_tokens") or 0)
         emitter.close(whole="error" not in outcome)
         self._run.trace("model", model, began, self._node.step, **outcome, **emitter.usage)
         self._run.note(model=model)
+
+
+@lru_cache(maxsize=256)
+def _habits(model: str, settings: str) -> ModelHabits:
+    return ModelHabits(model)
 
 
 model_reporter: ContextVar[Any] = ContextVar("deskhand_model_reporter", default=None)
