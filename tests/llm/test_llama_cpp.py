@@ -67,6 +67,7 @@ def overflows(desk):
 
 
 def test_a_streamed_tool_round_trip(desk):
+    desk.run("What is the weather in Paris?", agent="weather")  # An unknown model's first answer comes whole.
     job = desk.submit("What is the weather in Paris?", agent="weather")
     result = job.wait(timeout=120)
     assert (result.status, result.model, result.usage.calls) == ("done", "smollm", 2), result
