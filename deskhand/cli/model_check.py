@@ -1,6 +1,5 @@
 """`doctor --model`: one real tool round trip with each configured model."""
 
-import asyncio
 import secrets
 import time
 from collections.abc import Coroutine, Iterator, Sequence

@@ -46,7 +46,11 @@ class ChatReply(Reply):
             if choice.get("error") or choice.get("finish_reason") == "error":
                 raise StreamedError(choice)
             whole = "delta" not in choice
-            self._add_part(choice.get("message" if whole else "delta") or {}, whole)
+            part = choice.get("message" if whole else "delta") or {}
+            if len(part) == 1 and (text := part.get("content")) and isinstance(text, str):  # Most chunks.
+                self._add_text(text)
+            elif part:
+                self._add_part(part, whole)
             if word := choice.get("finish_reason"):
                 self._set_finish(str(word))
             elif whole and "message" in choice:
@@ -65,7 +69,9 @@ class ChatReply(Reply):
             function = delta.get("function") or {}
             id, name = str(delta.get("id") or ""), function.get("name") or ""
             call = self._add_call(delta.get("index"), id, name, function.get("arguments"), whole=whole)
-            call.signatures |= {key: delta[key] for key in _SIGNATURES if delta.get(key)}
+            for key in _SIGNATURES:
+                if delta.get(key):
+                    call.signatures[key] = delta[key]
         if len(part) == 1 and (content or calls):
             return
         for name in _REASONING_TEXT:

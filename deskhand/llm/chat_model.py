@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import aclosing, closing
 from typing import Any, Literal
 
-from langchain_core.language_models import BaseChatModel, LanguageModelInput
+from langchain_core.language_models import BaseChatModel, LangSmithParams, LanguageModelInput
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable, RunnableConfig
@@ -74,8 +74,17 @@ class ChatModel(BaseChatModel):
     def _identifying_params(self) -> dict[str, Any]:
         return {"model": self.model, "extra_body": self.extra_body, **sampling_of(self)}
 
+    def _get_ls_params(self, stop: list[str] | None = None, **options: Any) -> LangSmithParams:
+        return super()._get_ls_params(stop, **options) | {"ls_provider": OPENAI}
+
     def bind_tools(
-        self, tools: Sequence[Any], *, tool_choice: Any = None, strict: bool | None = None, **options: Any
+        self,
+        tools: Sequence[Any],
+        *,
+        tool_choice: Any = None,
+        strict: bool | None = None,
+        parallel_tool_calls: bool | None = None,
+        **options: Any,
     ) -> Runnable[LanguageModelInput, AIMessage]:
         if tool_choice in ("any", True):
             tool_choice = "required"
@@ -85,7 +94,11 @@ class ChatModel(BaseChatModel):
             "tools": [convert_to_openai_tool(each, strict=strict) for each in tools],
             "tool_choice": tool_choice,
         }
-        return self.bind(**{name: value for name, value in offer.items() if value}, **options)
+        return self.bind(
+            **{name: value for name, value in offer.items() if value},
+            parallel_tool_calls=parallel_tool_calls,
+            **options,
+        )
 
     # Inside a graph, LangChain would join these two's message from `_stream`, which cannot take a piece back.
 

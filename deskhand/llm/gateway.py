@@ -49,9 +49,10 @@ class Gateway:
                 errors.append(error)
             else:
                 # It may repeat what it read in an unmasked field. The provider's own fields must stay as they are.
-                calls = [{**call, "args": vault.hide(call["args"])} for call in reply.tool_calls]
-                masked = reply.model_copy(update={"content": vault.hide(reply.content), "tool_calls": calls})
-                return masked, adapter.name
+                reply.content = vault.hide(reply.content)
+                for call in reply.tool_calls:
+                    call["args"] = vault.hide(call["args"])
+                return reply, adapter.name
         raise self._joined(errors)
 
     async def close(self) -> None:
@@ -78,7 +79,6 @@ class Gateway:
             else:
                 # The window is learned only from a request that then worked.
                 self._windows[number] = min(self._windows[number], limit)
-                reply.id, reply.response_metadata = None, {}
                 return reply
 
     def _joined(self, errors: list[ModelError]) -> ModelError:
@@ -114,7 +114,8 @@ async def _reply(adapter: "Adapter", messages: list[BaseMessage], offer: dict[st
         return await adapter.reply(messages, offer, listener.get())
     from deskhand.llm.traced import TracedModel
 
-    return await TracedModel(model_name=adapter.name, adapter=adapter).ainvoke(messages, **offer)
+    reply = await TracedModel(model_name=adapter.name, adapter=adapter).ainvoke(messages, **offer)
+    return reply.model_copy(update={"id": None, "response_metadata": {}}, deep=True)
 
 
 def on_the_wire(tool: Described) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from inspect import signature
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -69,6 +70,8 @@ class LangChainAdapter(Adapter):
     def _bound(self, options: dict[str, Any]) -> Any:
         if "tools" not in options:
             return self._model
+        if "parallel_tool_calls" not in signature(self._model.bind_tools).parameters:
+            options = {"tools": options["tools"]}
         try:
             return self._model.bind_tools(**options)
         except NotImplementedError:
@@ -119,6 +122,7 @@ class LangChainReply(Reply):
         ]
         if word := next(filter(None, words), None):
             self._set_finish(str(word))
+        self.from_ollama = metadata.get("system_fingerprint") == "fp_ollama"
         # A vendor's stream that gave no reason has broken off. A model of the user's own may never give one.
         is_streamed = any(isinstance(each, AIMessageChunk) for each in self._chunks)
         self.ended = not (is_streamed and "model_provider" in metadata)

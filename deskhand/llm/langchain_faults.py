@@ -39,7 +39,8 @@ def error_from_exception(error: Exception, key_setting: str) -> ModelError:
         if isinstance(error, kind):
             return error_from_response(status, str(error), {}, key_setting)
     names = {kind.__name__ for cause in _causes(error) for kind in type(cause).__mro__}
-    if names & _NETWORK_ERRORS or getattr(error, "is_retryable", False):
+    is_empty = "No generation chunks" in str(error)  # LangChain's word for a stream that ended at once.
+    if is_empty or names & _NETWORK_ERRORS or getattr(error, "is_retryable", False):
         return TransientModelError(
             f"The model's server cannot be reached, or its reply broke off ({type(error).__name__}); "
             "check the network and the model's base URL."

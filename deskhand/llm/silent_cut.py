@@ -9,7 +9,7 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
-from deskhand.codec import dumps
+from deskhand.codec import encode
 from deskhand.llm import window
 from deskhand.llm.faults import RAISE_OLLAMAS_WINDOW, Refused, TooLong
 from deskhand.llm.reply import Reply
@@ -77,11 +77,7 @@ class CutCheck:
         count: Callable[[list[BaseMessage]], Awaitable[int]],
     ) -> bool:
         self._is_trusted |= read > _DEFAULT_WINDOW
-        if (
-            self._is_trusted
-            or read < _LEAST_BELIEVED
-            or (size := _size(messages, options)) <= self._passed
-        ):
+        if self._is_trusted or read < _LEAST_BELIEVED or (size := _size(messages, options)) <= self._passed:
             return False
         try:
             # A lower count proves nothing here: some servers leave out the tokens that were cached.
@@ -99,7 +95,7 @@ def _turns(messages: list[BaseMessage]) -> list[BaseMessage]:
 
 
 def _size(messages: list[BaseMessage], options: dict[str, Any]) -> int:
-    return sum(window.sizes_of(messages)) + window.tokens(dumps(options.get("tools", ())))
+    return sum(window.sizes_of(messages)) + len(encode(options.get("tools", ()))) // 3
 
 
 def _padded(messages: list[BaseMessage]) -> list[BaseMessage]:

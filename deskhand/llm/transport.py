@@ -62,7 +62,7 @@ class Chunks:
         elif (whole := _parsed(self._unread)) is not None:
             self._on_chunk(whole)
             self.done = True
-        elif bytes(self._unread.lstrip()[:1]) not in (b"", b"{", b"d"):
+        elif bytes(self._unread.lstrip()[:1]) not in (b"", b"{", b"d", b"e"):
             raise ModelError(
                 "The reply is not JSON; check that the model's base URL is an API, as in `…/v1`."
             )

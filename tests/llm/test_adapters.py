@@ -52,7 +52,7 @@ def test_a_stream_that_breaks_anywhere_gives_all_or_nothing(ask, protocol, data)
     at = data.draw(st.integers(0, len(body)) | st.just(len(body)))
     try:
         reply = ask(raw(body[:at]))
-    except ModelError:
+    except TransientModelError:
         assert at < len(body)
     else:
         assert (reply.text, reply.calls) == (said.text, FULL if said.calls else [])
@@ -69,7 +69,9 @@ def test_a_call_at_the_length_limit_does_not_run(ask, protocol, arguments):
 def test_text_is_read_alike(ask, protocol):
     reply = ask("", "<think>Hidden.</think>Here.")
     assert (reply.text, reply.heard, reply.tokens) == ("Here.", "Here.", 24)
-    assert ask({"say": {"text": "12", "finish": "length"}}).message.additional_kwargs["cut_short"]
+    assert ask({"say": {"text": "12", "finish": "length"}}, model="scripted").message.additional_kwargs[
+        "cut_short"
+    ]
     assert ask(call("refund")).calls == [("refund", {})]
     block = '<tool_call>{"name": "refund", "arguments": {"amount": 1}}</tool_call>'
     assert ask(block, tool_format="text").calls == [("refund", {"amount": 1})]
@@ -242,14 +244,16 @@ def test_langchains_own_openai_model_gets_the_guards_too(ask, server, responses)
 
 
 class Fake(FakeMessagesListChatModel):
-    def bind_tools(self, tools, **options):
+    def bind_tools(self, tools):
         return self
 
 
 def test_a_model_that_does_not_stream(ask):
     calls = [{"id": None, "name": name, "args": arguments} for name, arguments in FULL]
     cut = AIMessage("", tool_calls=calls, response_metadata={"stop_reason": "max_tokens"})
-    assert ask(model=Fake(responses=[AIMessage("", tool_calls=calls)])).calls == FULL
+    assert (
+        ask(model=Fake(responses=[AIMessage("", tool_calls=calls)]), parallel_tool_calls=False).calls == FULL
+    )
     assert ask(model=Fake(responses=[cut])).calls == FULL[:1]
     with pytest.raises(ModelError, match="tool_format: text"):
         ask(model=FakeMessagesListChatModel(responses=[cut]))

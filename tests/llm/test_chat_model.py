@@ -65,6 +65,11 @@ def test_it_drives_langchains_agent(server, api):
     assert messages_in(server.requests[-1])[-1]["content"] == "paid 1250"
 
 
+def test_it_may_be_an_agents_model(ask, server):
+    reply = ask(call("refund", amount=5), model=ChatModel(), parallel_tool_calls=False)
+    assert (reply.calls, server.requests[0]["parallel_tool_calls"]) == ([("refund", {"amount": 5})], False)
+
+
 def test_structured_output(server):
     class Payment(BaseModel):
         amount: int
