@@ -60,7 +60,7 @@ class ChatModel(BaseChatModel):
         self._provider = Provider(
             self.model,
             transport,
-            sampling_of(self) | (self.extra_body or {}),
+            {},
             api=self.api or (None if self.base_url else config.model_api),
             calls_as_text=self.tool_format == "text",
         )
@@ -168,7 +168,8 @@ class ChatModel(BaseChatModel):
         given = {name: value for name, value in {**options, "stop": stop}.items() if value is not None}
         given.pop("stream", None)
         extra = given.pop("extra_body", {})
-        return Answer(self._provider, messages, given | extra, self.max_retries)
+        own = sampling_of(self) | (self.extra_body or {})
+        return Answer(self._provider, messages, own | given | extra, self.max_retries)
 
 
 def _unstreamed(options: dict[str, Any]) -> dict[str, Any]:

@@ -63,13 +63,12 @@ class Provider(Adapter):
             options["max_tokens"] = _LEAST_OUTPUT_TOKENS
         reply: Reply
         if Quirk.RESPONSES_API in quirks:
-            path, body = responses.PATH, responses.request_body(request.messages, options, quirks)
+            path = responses.PATH
+            body = responses.request_body(request.messages, options, quirks)
             reply = responses.ResponsesReply(request.text, request.holds_text)
         else:
-            path, body = (
-                chat_completions.PATH,
-                chat_completions.request_body(request.messages, options, quirks),
-            )
+            path = chat_completions.PATH
+            body = chat_completions.request_body(request.messages, options, quirks)
             reply = chat_completions.ChatReply(request.text, request.holds_text)
         try:
             # A response has an event of its own for its end, so there the stream's end proves nothing.
@@ -79,9 +78,8 @@ class Provider(Adapter):
         except Refused as refusal:
             if Quirk.RESPONSES_API in quirks_in(refusal.provider_message) & ~self._can_learn:
                 raise ModelError(f"{refusal} It needs the Responses API; unset DESKHAND_MODEL_API.") from None
-            if refused := {
-                name for name in self.optional_fields & fields.keys() if name in refusal.provider_message
-            }:
+            optional = self.optional_fields & fields.keys()
+            if refused := {name for name in optional if name in refusal.provider_message}:
                 self._fields = {name: value for name, value in self._fields.items() if name not in refused}
                 return await self._send(request)
             raise

@@ -103,6 +103,7 @@ class ResponsesReply(Reply):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._items: dict[int, dict[str, Any]] = {}
+        self._done: dict[int, dict[str, Any]] = {}
         self._spoken: list[int] = []
         """The places of the messages whose text was passed on."""
 
@@ -126,14 +127,13 @@ class ResponsesReply(Reply):
             case "response.created":
                 self._text.note_model(str(chunk["response"].get("model") or ""))
             case "response.output_item.added":
-                kind = chunk["item"]["type"]
-                self._items[chunk["output_index"]] = {"type": kind, "status": "in_progress"} | {
-                    name: chunk["item"].get(name) for name in ("call_id", "name")
-                }
-                if kind == "reasoning":
+                item = self._items[chunk["output_index"]] = dict(chunk["item"])
+                item.pop("arguments", None)
+                item.pop("encrypted_content", None)
+                if item["type"] == "reasoning":
                     self._text.note_thinking()
             case "response.output_item.done":
-                self._items[chunk["output_index"]] = chunk["item"]
+                self._done[chunk["output_index"]] = chunk["item"]
             case "response.completed" | "response.incomplete" | "response.failed":
                 self._end(chunk["response"])
             case "error":
@@ -151,7 +151,7 @@ class ResponsesReply(Reply):
     def _end(self, response: dict[str, Any]) -> None:
         if response.get("error") or response.get("status") == "failed":
             raise StreamedError(response.get("error"))
-        self._items = dict(enumerate(response["output"] or ())) or self._items
+        self._items |= dict(enumerate(response["output"] or ())) | self._done
         was_streamed = bool(self._spoken)
         for place, item in self._items.items():
             if item["type"] == "message" and not was_streamed:
@@ -159,7 +159,7 @@ class ResponsesReply(Reply):
                     self._speak(place, part.get("text") or part.get("refusal") or "")
             elif item["type"] == "function_call":
                 id, name = item.get("call_id") or "", item.get("name") or ""
-                if item.get("status") in ("in_progress", "incomplete"):
+                if item.get("status") == "incomplete" or "arguments" not in item:
                     self.calls.append(RawCall(id, name, unfinished=True))
                 else:
                     self._add_call(place, id, name, item.get("arguments"), whole=True)

@@ -213,6 +213,15 @@ def test_a_response_may_come_whole_or_fail(ask, speak):
     assert caught.value.after == 1.5
 
 
+def test_a_call_that_was_begun_and_never_done_does_not_run(ask, speak):
+    speak("responses")
+    item = {"type": "function_call", "call_id": "a", "name": "refund", "arguments": ""}
+    begun = {"type": "response.output_item.added", "output_index": 0, "item": item}
+    ended = {"type": "response.completed", "response": {"status": "completed", "output": []}}
+    reply = ask(raw(named_events([begun, ended])))
+    assert (reply.calls, len(reply.faults)) == ([], 1)
+
+
 def test_anthropics_cache_is_marked_and_the_marked_start_stays_the_same(ask, server, speak):
     speak("anthropic")
     options = {"max_tokens": 99, "stop": "X", "parallel_tool_calls": False}

@@ -70,6 +70,19 @@ def test_it_may_be_an_agents_model(ask, server):
     assert (reply.calls, server.requests[0]["parallel_tool_calls"]) == ([("refund", {"amount": 5})], False)
 
 
+def test_options_and_images_reach_the_responses_api(server):
+    picture = {"type": "image", "base64": "aGk=", "mime_type": "image/png"}
+    server.script("A cat.")
+    model = ChatModel(api="responses", temperature=1).model_copy(update={"temperature": 0})
+    model.invoke([{"role": "user", "content": [{"type": "text", "text": "What?"}, picture]}], max_tokens=99)
+    (request,) = server.requests
+    assert (request["temperature"], request["max_output_tokens"]) == (0, 99)
+    assert request["input"][0]["content"] == [
+        {"type": "input_text", "text": "What?"},
+        {"type": "input_image", "image_url": "data:image/png;base64,aGk=", "detail": "auto"},
+    ]
+
+
 def test_structured_output(server):
     class Payment(BaseModel):
         amount: int
