@@ -97,7 +97,7 @@ def test_a_passing_fault_is_retried_and_a_stream_never_joins_two_answers(server)
     assert ChatModel().invoke("Hi").text == "Hello."
     server.script(CUT, "Something else.")
     with pytest.raises(ModelError, match="took back"):
-        list(ChatModel().stream("Hi"))
+        list(ChatModel(model="scripted").stream("Hi"))
 
 
 def test_another_server_never_gets_the_configured_key(server):
