@@ -10,8 +10,6 @@ from deskhand.codec import digest
 Message = Mapping[str, Any]
 
 USAGE = {"prompt_tokens": 10, "completion_tokens": 2, "total_tokens": 12}
-
-
 _ENVELOPE = {"id": "chatcmpl-0", "object": "chat.completion.chunk", "created": 0, "model": ""}
 
 
@@ -93,9 +91,9 @@ def events(*deltas: Message, finish: str | None = "stop") -> str:
     chunks: list[Message] = [{"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
     if finish:
         chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": finish}], "usage": USAGE})
-    lines = [json.dumps({**_ENVELOPE, **chunk}, ensure_ascii=False) for chunk in chunks] + ["[DONE]"] * bool(
-        finish
-    )
+    lines = [json.dumps({**_ENVELOPE, **chunk}, ensure_ascii=False) for chunk in chunks]
+    if finish:
+        lines.append("[DONE]")
     return "".join(f"data: {line}\n\n" for line in lines)
 
 

@@ -11,6 +11,11 @@ from tests.support.commands import deskhand
 CALL = call("get_check_word")
 
 
+@pytest.fixture(autouse=True)
+def log_level_is_restored(caplog):
+    caplog.set_level("WARNING", "deskhand.model")
+
+
 def able(request):
     last = messages_in(request)[-1]
     if last["role"] == "tool":
