@@ -22,6 +22,7 @@ from deskhand.errors import (
 if TYPE_CHECKING:
     from deskhand.agent import Agent
     from deskhand.client import AsyncBatch, AsyncClient, AsyncJob, Batch, Client, Job
+    from deskhand.llm.chat_model import ChatModel
     from deskhand.results import Event, Result
     from deskhand.toolcalls.context import acting_as, context
     from deskhand.toolcalls.tool import Approval, Pending, Tool, tool
@@ -34,6 +35,7 @@ __all__ = [
     "AsyncJob",
     "Batch",
     "Busy",
+    "ChatModel",
     "Client",
     "ConfigError",
     "Conflict",
@@ -61,6 +63,7 @@ __all__ = [
 _LAZY = {
     "agent": ("Agent",),
     "client": ("AsyncBatch", "AsyncClient", "AsyncJob", "Batch", "Client", "Job"),
+    "llm.chat_model": ("ChatModel",),
     "results": ("Event", "Result"),
     "toolcalls.context": ("acting_as", "context"),
     "toolcalls.tool": ("Approval", "Pending", "Tool", "tool"),

@@ -1,14 +1,15 @@
 """Recorded replies of real providers, and streams that are cut anywhere."""
 
 import json
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from deskhand.errors import ModelError
+from deskhand.llm.chat_completions import ChatReply
 from deskhand.llm.faults import Filtered, Refused, TooLong, TransientModelError, error_from_response
-from deskhand.llm.reply import Reply
 from deskhand.llm.transport import Chunks
 from deskhand.testing.scripted import call
 from deskhand.testing.wire import call_deltas, events
@@ -123,7 +124,7 @@ def test_bytes_may_arrive_in_any_pieces_and_stop_at_any_one(data, newline):
     body = BODY.replace("\\\\u8ba2\\\\u5355", "订单").replace("\n", newline).encode()
     end = data.draw(st.just(len(body)) | st.integers(0, len(body)))
     cuts = sorted(data.draw(st.lists(st.integers(0, end))))
-    reply = Reply(print, "")
+    reply = ChatReply(Mock())
     chunks = Chunks(reply.add)
     for start, stop in zip([0, *cuts], [*cuts, end], strict=True):
         chunks.feed(body[start:stop])
@@ -235,7 +236,8 @@ def test_a_reply_that_did_not_finish_normally_is_not_used(ask, delta, finish, ki
 
 
 def test_a_length_limit_by_another_name_is_marked(ask):
-    assert ask(stream(events({"content": "12"}, finish="MAX_TOKENS"))).message.additional_kwargs["cut_short"]
+    reply = ask(stream(events({"content": "12"}, finish="MAX_TOKENS")), model="gpt-4o")
+    assert reply.message.additional_kwargs["cut_short"]
 
 
 @pytest.mark.parametrize("noise", ["\ufeff", "data: keep-alive\n\n", "data: [PING]\n\n" * 2])
@@ -246,7 +248,7 @@ def test_a_heartbeat_or_a_byte_order_mark_is_passed_over(ask, noise):
 def test_an_emoji_may_be_split_between_chunks(ask):
     deltas = [{"content": "好\ud83d"}, {"content": "\ude00"}]
     deltas += [piece(0, "a", "refund", '{"order":"\ud83d'), piece(0, None, None, '\ude00"}')]
-    reply = ask(stream(events(*deltas).encode(errors="backslashreplace").decode()))
+    reply = ask(stream(events(*deltas).encode(errors="backslashreplace").decode()), model="gpt-4o")
     assert (reply.text, reply.heard, reply.calls) == ("好😀", "好😀", [("refund", {"order": "😀"})])
 
 
