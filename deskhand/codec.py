@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 import re
 from datetime import datetime
 from hashlib import blake2b
@@ -18,6 +19,19 @@ def _json_default(value: Any) -> Any:
     raise TypeError(f"Object of type {type(value).__name__} is not JSON serializable")
 
 
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError("a key is given twice")
+    return found
+
+
+def _finite(number: str) -> float:
+    if not math.isfinite(value := float(number)):
+        raise ValueError(f"{number} is not a finite number")
+    return value
+
+
+_STRICT_DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys, parse_float=_finite, parse_constant=_finite)
 _WIRE_ENCODER = json.JSONEncoder(
     ensure_ascii=False, separators=(",", ":"), allow_nan=False, default=_json_default
 )
@@ -29,6 +43,14 @@ def dumps(value: Any) -> str:
     """Encode compactly, with Chinese unescaped. A lone surrogate, which UTF-8 cannot carry, is escaped."""
     text = _ENCODER.encode(value)
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def strict_loads(text: str) -> Any:
+    """Parse JSON that has one reading. Raise ValueError for a key given twice, or a number that is not finite."""
+    try:
+        return _STRICT_DECODER.decode(text)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
 
 
 def encode(value: Any) -> bytes:

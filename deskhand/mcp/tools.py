@@ -10,15 +10,13 @@ from typing import Any
 
 from mcp import MCPError, types
 from mcp.shared.exceptions import ConnectionClosedError
-from referencing import Registry
-from referencing.exceptions import Unresolvable
-from referencing.jsonschema import DRAFT202012
 
 from deskhand.errors import ConfigError, ToolError, suggest
 from deskhand.mcp.config import FILE
 from deskhand.mcp.connection import NotSent, reason
 from deskhand.mcp.server import Server
 from deskhand.toolcalls.context import context
+from deskhand.toolcalls.json_schema import InvalidSchema, JsonSchema
 from deskhand.toolcalls.tool import AnyTool, Tool
 
 log = logging.getLogger("deskhand.mcp")
@@ -45,11 +43,12 @@ class Remote:
         try:
             if not (found := listed.get(self._name)):
                 raise ConfigError(f"It has no such tool. {suggest(self._name, listed)}")
-            _reject_external_refs(found.input_schema)
+            JsonSchema(found.input_schema).require_own_refs()
             self.tool = self._build(found.description or self._name, self._without_user(found.input_schema))
             self.described = True
         except Exception as error:  # Whatever is wrong with one schema, the other tools must work.
-            self._unusable = f"{FILE}: {self._name!r} of {self.server.name!r} is left out. {error}"
+            why = f"Its schema {error}." if isinstance(error, InvalidSchema) else error
+            self._unusable = f"{FILE}: {self._name!r} of {self.server.name!r} is left out. {why}"
             log.warning("%s", self._unusable)
 
     def _build(self, description: str, schema: Mapping[str, Any]) -> AnyTool:
@@ -69,7 +68,9 @@ class Remote:
         if properties.pop(user, None) is None:
             raise ConfigError(f"It has no argument {user!r}. {suggest(user, properties)}")
         required = [name for name in schema.get("required", ()) if name != user]
-        return schema | {"properties": properties, "required": required}
+        rest = {key: value for key, value in schema.items() if key != "required"}
+        # Draft 4 allows no empty `required`.
+        return rest | {"properties": properties} | ({"required": required} if required else {})
 
     async def _call(self, arguments: dict[str, Any]) -> Any:
         """Call the tool. A ToolError means that nothing happened; any other error makes a write's outcome unknown."""
@@ -134,23 +135,6 @@ def start(remotes: Iterable[Remote], on_described: Callable[[], None]) -> None:
     for server in by_server:
         if not server.tried.wait(max(0, deadline - time.monotonic())):
             log.warning("%s Its tools are left out until it does.", server.error)
-
-
-def _reject_external_refs(schema: dict[str, Any]) -> None:
-    """Reject an external `$ref`, which the validator would fetch from an address of the server's choosing."""
-    resolver = Registry[Any]().resolver_with_root(DRAFT202012.create_resource(schema))
-    parts: list[Any] = [schema]
-    for part in parts:
-        if isinstance(part, list):
-            parts += part
-        elif isinstance(part, dict):
-            parts += part.values()
-            for target in (part.get("$ref"), part.get("$dynamicRef")):
-                try:
-                    if isinstance(target, str):
-                        resolver.lookup(target)
-                except (Unresolvable, ValueError):
-                    raise ConfigError(f"Its schema refers to {target!r}, which it does not hold.") from None
 
 
 def _texts(result: types.CallToolResult) -> list[str]:

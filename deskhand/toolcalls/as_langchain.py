@@ -14,7 +14,7 @@ from deskhand.codec import dumps, wire_name, wire_schema
 from deskhand.errors import DeskhandError, HandOff, ToolError
 from deskhand.privacy import mask_json
 from deskhand.toolcalls.context import running_node
-from deskhand.toolcalls.serializing import as_json
+from deskhand.toolcalls.serializing import as_json, cannot_show
 from deskhand.toolcalls.tool import AnyTool
 
 log = logging.getLogger("deskhand.tools")
@@ -36,6 +36,7 @@ class GuardedTool(BaseTool):
         )
 
     def _run(self, /, **arguments: Any) -> str:
+        arguments = self.tool.as_meant(arguments)
         with self._errors_for_model():
             if node := running_node():
                 return self._shown(node.call(self.tool, arguments, from_model=True))
@@ -46,13 +47,17 @@ class GuardedTool(BaseTool):
         node = running_node()
         if not (node or self.tool.is_async):
             return await asyncio.to_thread(self._run, **arguments)
+        arguments = self.tool.as_meant(arguments)
         with self._errors_for_model():
             if node:
                 return self._shown(await node.call_async(self.tool, arguments, from_model=True))
             return self._shown(await self.tool(**self.tool.signature.validate(arguments)))
 
     def _shown(self, value: Any) -> str:
-        masked = _redact(as_json(value), self.tool.unmasked)
+        faults: list[str] = []
+        masked = _redact(as_json(value, faults), self.tool.unmasked)
+        if faults and self.tool.read_only:
+            raise ToolError(cannot_show(self.tool.name, faults))
         return masked if isinstance(masked, str) and masked else dumps(masked)
 
     @contextmanager

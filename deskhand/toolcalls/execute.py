@@ -11,6 +11,7 @@ from typing import Any
 from deskhand.errors import DeskhandError, HandOff, ToolError, TryLater, Unavailable
 from deskhand.language.sentences import summarize_call
 from deskhand.toolcalls.attempt import Attempt, Outcome
+from deskhand.toolcalls.callables import called_first, unwrap
 from deskhand.toolcalls.frame import Frame
 from deskhand.toolcalls.ledger import USER, Entry
 from deskhand.toolcalls.outages import PASSING_FAULTS
@@ -156,8 +157,9 @@ async def approval_for(
         return plain_approval(run, entry, tool.approval) if tool.approval else None
     await run.sync_deferred()
     frame = Frame(run, entry, parent, _call_inner, may_write=False)
-    is_async = inspect.iscoroutinefunction(tool.approval)
-    attempt = frame.start(tool.approval, _taken_by(tool.approval, arguments), is_async, render_approval)
+    is_async = inspect.iscoroutinefunction(called_first(tool.approval))
+    taken = _taken_by(tool.approval, arguments | tool.signature.bound)
+    attempt = frame.start(tool.approval, taken, is_async, render_approval)
     outcome = await frame.wait(attempt, tool.timeout) or Outcome(error=TimeoutError())
     await frame.close()
     for kind in (ToolError, HandOff):
@@ -181,10 +183,10 @@ def plain_approval(run: Run, entry: Entry, approver: str) -> Approval:
 
 
 def _taken_by(func: Callable[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:
-    parameters = inspect.signature(func).parameters
-    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-        return arguments
-    return {name: value for name, value in arguments.items() if name in parameters}
+    check = unwrap(func)
+    takes_all = any(each.kind is each.VAR_KEYWORD for each in check.parameters)
+    names = arguments.keys() - check.bound.keys() if takes_all else {each.name for each in check.parameters}
+    return {name: value for name, value in arguments.items() if name in names}
 
 
 async def _call_inner(frame: Frame, tool: AnyTool, given: dict[str, Any]) -> Outcome:

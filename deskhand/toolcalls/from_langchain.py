@@ -1,13 +1,14 @@
 """A LangChain tool as a function and a JSON Schema, from which a Deskhand tool is made."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from deskhand.errors import DeclarationError, ToolError
+from deskhand.toolcalls.problems import validate_as_json
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,15 @@ def adapt(tool: Any) -> Adapted:
 
     def checked(arguments: dict[str, Any]) -> dict[str, Any]:
         """Before the call, where a refusal still means that nothing happened."""
-        try:
-            if checks:
-                model.model_validate(arguments)
+        if not checks:
+            return arguments
+        with suppress(ValidationError):
+            model.model_validate(arguments)
+            return arguments
+        try:  # LangChain validates them again as Python values, where a strict model wants a real date.
+            return dict(validate_as_json(model.__pydantic_validator__, arguments))
         except ValidationError as error:
             raise ToolError(f"Bad arguments for {tool.name}: {error.errors()[0]['msg']}.") from None
-        return arguments
 
     def call(**arguments: Any) -> Any:
         with _as_tool_errors():

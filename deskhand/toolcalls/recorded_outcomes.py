@@ -6,7 +6,7 @@ The ledger holds a result as masked JSON. Code needs the value itself, so that i
 import json
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import PydanticUserError, ValidationError
 
 from deskhand.codec import dumps
 from deskhand.errors import HandOff, SerializationError, ToolError
@@ -50,8 +50,6 @@ def recorded_outcome(vault: Vault, entry: Entry, tool: AnyTool | None = None) ->
 def _revived(tool: AnyTool, result: Any) -> Any:
     try:
         return tool.signature.revive(result)
-    except (
-        ValidationError,
-        TypeError,
-    ):  # It is not of the type that the tool declares, or that has no schema.
+    except (ValidationError, PydanticUserError, TypeError):
+        # It is not of the type that the tool declares, or that has no schema.
         return result

@@ -13,7 +13,8 @@ from deskhand.toolcalls.attempt import Outcome, Rendered
 from deskhand.toolcalls.iterators import read_whole
 from deskhand.toolcalls.ledger import Entry
 from deskhand.toolcalls.recorded_outcomes import seal_outcome
-from deskhand.toolcalls.serializing import as_json
+from deskhand.toolcalls.serializing import as_json, cannot_show
+from deskhand.toolcalls.tables import is_a
 from deskhand.toolcalls.tool import Approval
 
 MAX_MESSAGE = 20_000
@@ -26,10 +27,13 @@ def render_result(vault: Vault, entry: Entry, unmasked: Collection[str], outcome
     if outcome.error is not None:
         message = plain_text(outcome.error)
     else:
-        said = isinstance(outcome.value, Mapping) and outcome.value.get("error")
-        message = plain_text(said) if said else ""
+        message = _error_in(outcome.value)
     is_refusal = isinstance(outcome.error, ToolError) or (outcome.error is None and bool(message))
-    plain = None if is_refusal else as_json(outcome.value)
+    faults: list[str] = []
+    plain = None if is_refusal else as_json(outcome.value, faults)
+    # A write has happened all the same, and a composite or a node gets the value itself.
+    if faults and entry.is_models and not entry.write:
+        plain, is_refusal, message = None, True, cannot_show(entry.name, faults)
     result = vault.redact(plain, unmasked)
     vault.leave_unmasked(plain, unmasked)
     is_read_again = entry.task or (entry.parent and entry.write and not is_refusal)
@@ -40,6 +44,14 @@ def render_result(vault: Vault, entry: Entry, unmasked: Collection[str], outcome
         seal_outcome(vault, result, outcome) if is_read_again else None,
     )
     return replace(outcome, rendered=rendered)
+
+
+def _error_in(value: object) -> str:
+    """Return a dict's `error`. In a database's row, that is only a column."""
+    if not isinstance(value, Mapping) or is_a(value, "sqlalchemy.engine", "RowMapping"):
+        return ""
+    said = value.get("error")
+    return plain_text(said) if said else ""
 
 
 def render_approval(outcome: Outcome) -> Outcome:

@@ -13,35 +13,45 @@ from pydantic_core import to_json, to_jsonable_python
 from deskhand.codec import digest
 from deskhand.privacy.named_rows import with_names
 from deskhand.toolcalls.iterators import read_whole
+from deskhand.toolcalls.tables import plain_form, without_nat
 
 log = logging.getLogger("deskhand.tools")
 
 MAX_RESULT_BYTES = 16 * 2**20
 
 
-def as_json(value: Any) -> Any:
-    """Money becomes an exact string and a date its ISO form. What has no JSON form shows its type.
+def as_json(value: Any, faults: list[str] | None = None) -> Any:
+    """Money becomes an exact string and a date its ISO form. What cannot be shown says so, and is added to `faults`.
 
     A named tuple becomes a list that still knows its fields' names, for masking.
     """
     value = read_whole(value)
     try:
-        text = json_bytes(value)
+        text = json_bytes(value, faults)
     except (ValueError, RecursionError):
-        return _type_only(value)
+        return _type_only(value, faults)
     if len(text) > MAX_RESULT_BYTES:
-        return f"<over {MAX_RESULT_BYTES >> 20} MB, too large to show; ask for less, or for a file>"
+        return _fault(f"over {MAX_RESULT_BYTES >> 20} MB, too large to show; ask for less, or for a file", faults)
     return with_names(json.loads(text), value)
 
 
-def json_bytes(value: Any) -> bytes:
+def json_bytes(value: Any, faults: list[str] | None = None) -> bytes:
+    def fallback(each: Any) -> Any:
+        plain = plain_form(each)
+        return _type_only(each, faults) if plain is NotImplemented else plain
+
     try:
-        return to_json(value, inf_nan_mode="strings", bytes_mode="base64", fallback=_type_only)
+        return to_json(value, inf_nan_mode="strings", bytes_mode="base64", fallback=fallback)
     except ValueError:
-        # Text that was cut inside an emoji has no UTF-8 form. That one character is given up.
-        plain = to_jsonable_python(value, bytes_mode="base64", fallback=_type_only)
+        # pandas' NaT has no ISO form. Text that was cut inside an emoji has no UTF-8 form, and loses that character.
+        plain = to_jsonable_python(without_nat(value), bytes_mode="base64", fallback=fallback)
         text = json.dumps(plain, ensure_ascii=False, default=str).encode(errors="replace")
         return to_json(json.loads(text), inf_nan_mode="strings")
+
+
+def cannot_show(tool: str, faults: list[str]) -> str:
+    """Return what a model is told of a read whose result has these faults."""
+    return f"{tool} gave no usable result: {'; '.join(dict.fromkeys(faults))}."
 
 
 def fingerprint(tool: str, arguments: Mapping[str, Any]) -> str:
@@ -66,7 +76,13 @@ def _canonical(value: Any) -> Any:
     return value
 
 
-def _type_only(value: Any) -> str:
+def _type_only(value: Any, faults: list[str] | None) -> str:
     kind = type(value).__name__
     log.error("A tool gave a %s, which has no JSON form; return a dict, dataclass or model", kind)
-    return f"<{kind} that cannot be shown>"
+    return _fault(f"{kind} that cannot be shown", faults)
+
+
+def _fault(what: str, faults: list[str] | None) -> str:
+    if faults is not None:
+        faults.append(what)
+    return f"<{what}>"

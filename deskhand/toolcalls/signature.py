@@ -2,8 +2,9 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
-from typing import Annotated, Any, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any
 
 import docstring_parser
 from pydantic import (
@@ -19,7 +20,14 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from deskhand.codec import dumps
 from deskhand.errors import DeclarationError, ToolError, suggest
+from deskhand.toolcalls.callables import Unwrapped, unwrap
+from deskhand.toolcalls.hints import accept_typed_dicts
+from deskhand.toolcalls.problems import Problem, summarize, problems_in, validate_as_json
 from deskhand.toolcalls.serializing import as_json, log
+from deskhand.toolcalls.slips import WithEveryDefault, may_hold_slip, without_slips
+
+if TYPE_CHECKING:
+    from deskhand.toolcalls.json_schema import JsonSchema
 
 _CONFIG = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
 _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
@@ -49,15 +57,16 @@ class Signature:
     def __init__(
         self,
         tool: str,
-        func: Callable[..., Any],
+        func: Unwrapped,
         parameters: Mapping[str, Any] | None,
         required: Sequence[str] | None,
     ) -> None:
-        self._tool = tool
-        doc = docstring_parser.parse(inspect.getdoc(func) or "")
+        self._tool, self._is_typed = tool, parameters is None
+        self.function, self.bound = func.function, func.bound
+        doc = docstring_parser.parse(func.doc)
         self.description = " ".join((doc.description or "").split())
 
-        declared = list(inspect.signature(func).parameters.values())
+        declared = func.parameters
         self.is_method = bool(declared) and declared[0].name == "self"
         self._declared = {p.name: p for p in (declared[1:] if self.is_method else declared)}
         self._takes_kwargs = any(p.kind is p.VAR_KEYWORD for p in declared)
@@ -66,7 +75,8 @@ class Signature:
             self._require_types()
 
         descriptions = {p.arg_name: " ".join((p.description or "").split()) for p in doc.params}
-        self._require_declared(descriptions, "its docstring describes")
+        if getattr(self.function, "__doc__", None):  # A class's docstring describes its constructor.
+            self._require_declared(descriptions, "its docstring describes")
         try:
             self._model = self._build_model(descriptions)
             schema = self._given_schema(parameters) if parameters is not None else self._derived_schema()
@@ -77,30 +87,46 @@ class Signature:
             ) from None
         if required is not None:
             schema["required"] = list(required)
-        self.schema: dict[str, Any] = schema
+        self.schema: dict[str, Any] = self._without_bound(schema)
         self._validator = None if parameters is None and required is None else self._check_schema()
+        if self._validator:
+            self.schema = self._validator.for_model
 
     def validate(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Turn JSON arguments into the function's keywords, or raise a ToolError that says what to change."""
-        errors = self._validator.iter_errors(as_json(arguments)) if self._validator else ()
-        problems = [(error.absolute_path, error.message) for error in errors]
-        if not problems:
-            try:
-                checked = self._model.model_validate(arguments)
-                problems = self._misplaced_booleans(arguments)
-            except ValidationError as error:
-                problems = [(each["loc"], each["msg"]) for each in error.errors()]
-            except ToolError:
-                raise
-            except Exception:
-                log.exception("A validator of %s failed", self._tool)
-                raise ToolError(f"{self._tool} was not run: its arguments could not be checked.") from None
+        problems: list[Problem] = [([name], "It cannot be given") for name in self.bound if name in arguments]
+        try:
+            if self._validator and not problems:
+                problems = self._validator.problems(as_json(arguments))
             if not problems:
-                fields = self._model.model_fields
-                named = {str(field.alias): getattr(checked, key) for key, field in fields.items()}
-                return named | (checked.model_extra or {})
-        listed = "; ".join(f"{'.'.join(map(str, at))}: {why}" if at else why for at, why in problems[:10])
-        raise ToolError(f"Bad arguments for {self._tool}: {listed[:2000]}. Correct them and call it again.")
+                checked = validate_as_json(self._model.__pydantic_validator__, arguments)
+                problems = self._misplaced_booleans(arguments)
+        except ValidationError as error:
+            problems = problems_in(error)
+        except ToolError:
+            raise
+        except Exception:
+            log.exception("A validator of %s failed", self._tool)
+            raise ToolError(f"{self._tool} was not run: its arguments could not be checked.") from None
+        if problems:
+            raise ToolError(
+                f"Bad arguments for {self._tool}: {summarize(problems)[:2000]}. Correct them and call it again."
+            )
+        named = {str(field.alias): getattr(checked, key) for key, field in self._model.model_fields.items()}
+        return named | (checked.model_extra or {})
+
+    def corrected(self, arguments: dict[str, Any], *, null_means_omitted: bool) -> dict[str, Any]:
+        """Return the arguments without slips. Those that the tool takes as they are stay as they are."""
+        if not may_hold_slip(arguments):
+            return arguments
+        meant: dict[str, Any] = without_slips(
+            arguments, self._schema_with_defaults, null_means_omitted=null_means_omitted
+        )
+        if meant != arguments:
+            with suppress(ToolError):  # A validator of the tool's own may take more than its schema says.
+                self.validate(arguments)
+                return arguments
+        return meant
 
     def omitted(self, arguments: Mapping[str, Any]) -> dict[str, str]:
         """Return the JSON type of each parameter that these arguments leave out."""
@@ -118,7 +144,7 @@ class Signature:
 
     def require_subset(self, check: Callable[..., Any]) -> None:
         """Check that an approval function requires only parameters that the tool has."""
-        parameters = inspect.signature(check).parameters.values()
+        parameters = unwrap(check).parameters
         needed = [
             p.name for p in parameters if p.kind in _BY_NAME and p.default is p.empty and p.name != "self"
         ]
@@ -126,13 +152,24 @@ class Signature:
 
     def revive(self, result: Any) -> Any:
         """Convert a result that was stored as JSON back to the function's return type."""
-        return self._returns.validate_python(result)
+        return validate_as_json(self._returns, result)
+
+    @cached_property
+    def _schema_with_defaults(self) -> dict[str, Any]:
+        """The schema, with a `default` wherever the function has one."""
+        if self._is_typed:
+            derived = self._model.model_json_schema(schema_generator=WithEveryDefault)
+            return derived | {"required": self.schema.get("required", [])}
+        optional = (name for name, each in self._declared.items() if each.default is not each.empty)
+        defaults = {"properties": {name: {"default": None} for name in optional}}
+        return self.schema | {"allOf": [*self.schema.get("allOf", ()), defaults]}
 
     @cached_property
     def _returns(self) -> TypeAdapter[Any]:
+        accept_typed_dicts(self._hints.get("return"))
         return TypeAdapter(self._hints.get("return", Any))
 
-    def _misplaced_booleans(self, arguments: Mapping[str, Any]) -> list[tuple[Any, str]]:
+    def _misplaced_booleans(self, arguments: Mapping[str, Any]) -> list[Problem]:
         """Find booleans given for other types. Lax pydantic takes `true` for 1; strict would reject "12" too."""
         if _holds_boolean(arguments):
             try:
@@ -143,9 +180,12 @@ class Signature:
                 ]
         return []
 
-    def _type_hints(self, func: Callable[..., Any]) -> dict[str, Any]:
+    def _type_hints(self, func: Unwrapped) -> dict[str, Any]:
         try:
-            return get_type_hints(func, include_extras=True) if inspect.isroutine(func) else {}
+            hints = func.type_hints()
+            for name in hints.keys() & self._declared.keys():
+                accept_typed_dicts(hints[name])
+            return hints
         except NameError as error:
             raise self._error(f"names a type that is not defined ({error}). Import it at the top.") from None
 
@@ -161,7 +201,7 @@ class Signature:
 
     def _require_declared(self, names: Mapping[str, Any] | Sequence[str], source: str) -> None:
         for name in names:
-            if name not in self._declared and not self._takes_kwargs:
+            if name not in self._declared and name not in self.bound and not self._takes_kwargs:
                 raise self._error(
                     f"has no parameter {name!r}, which {source}. {suggest(name, self._declared)}"
                 )
@@ -194,14 +234,21 @@ class Signature:
         needed = [field.alias for field in self._model.model_fields.values() if field.is_required()]
         return {"type": "object", "properties": dict(parameters), "required": needed}
 
-    def _check_schema(self) -> Any:
+    def _without_bound(self, schema: dict[str, Any]) -> dict[str, Any]:
+        if self.bound and isinstance(properties := schema.get("properties"), Mapping):
+            schema["properties"] = {name: rule for name, rule in properties.items() if name not in self.bound}
+        if self.bound and isinstance(schema.get("required"), list):
+            schema["required"] = [name for name in schema["required"] if name not in self.bound]
+        return schema
+
+    def _check_schema(self) -> "JsonSchema":
         # Imported here because most tools never need it, and it slows every start.
-        from jsonschema import Draft202012Validator, SchemaError
+        from deskhand.toolcalls.json_schema import InvalidSchema, JsonSchema
 
         try:
-            Draft202012Validator.check_schema(self.schema)
-        except SchemaError as error:
-            raise self._error(f"has an invalid JSON Schema at {error.json_path}: {error.message}.") from None
+            checked = JsonSchema(self.schema)
+        except InvalidSchema as error:
+            raise self._error(f"has a schema that {error}.") from None
         if self.schema["type"] != "object":
             raise self._error('needs a schema of `"type": "object"`, with a property for each parameter.')
         properties = self.schema.get("properties", {})
@@ -211,7 +258,7 @@ class Signature:
                 raise self._error(
                     f"needs {field.alias!r}, which its schema lacks. Add it, or give it a default."
                 )
-        return Draft202012Validator(self.schema)
+        return checked
 
     def _error(self, what: str) -> DeclarationError:
         return DeclarationError(f"Tool {self._tool!r} {what}")

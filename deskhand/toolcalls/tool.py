@@ -23,6 +23,7 @@ from typing import (
 )
 
 from deskhand.errors import DeclarationError, DeskhandError, suggest
+from deskhand.toolcalls.callables import called_first, unwrap
 from deskhand.toolcalls.context import running_node
 from deskhand.toolcalls.from_langchain import adapt, is_langchain_tool
 from deskhand.toolcalls.injection import injection_in
@@ -108,15 +109,16 @@ class Tool(Generic[P, R]):
             adapted = adapt(func)
             own = Options(name=adapted.name, description=adapted.description, parameters=adapted.parameters)
             func, source, options = adapted.func, adapted.source, own | options
-        self.name: str = options.get("name") or getattr(func, "__name__", "")
         if not callable(func):
             raise DeclarationError(f"A tool needs a function, not {func!r}. Pass options by name: `name=…`.")
+        unwrapped = unwrap(func)
+        self.name: str = options.get("name") or unwrapped.name
         for option in options.keys() - Options.__annotations__.keys():
             raise self._fault(f"has no option {option!r}. {suggest(option, Options.__annotations__)}")
         update_wrapper(self, func, updated=())
         self.func: Callable[..., Any] = func
-        self.is_async = inspect.iscoroutinefunction(func)
-        self.signature = Signature(self.name, func, options.get("parameters"), options.get("required"))
+        self.is_async = inspect.iscoroutinefunction(called_first(func))
+        self.signature = Signature(self.name, unwrapped, options.get("parameters"), options.get("required"))
         self.parameters = self.signature.schema
         self.description = options.get("description") or self.signature.description
         self.read_only = options.get("read_only", False)
@@ -150,7 +152,7 @@ class Tool(Generic[P, R]):
         if instance is None or not self.signature.is_method:
             return self
         bound = copy.copy(self)
-        bound.func = bound.origin = MethodType(self.func, instance)
+        bound.func = bound.origin = vars(bound)["__wrapped__"] = MethodType(self.func, instance)
         if callable(self.approval) and "self" in inspect.signature(self.approval).parameters:
             bound.approval = MethodType(self.approval, instance)
         return bound
@@ -163,6 +165,10 @@ class Tool(Generic[P, R]):
         from deskhand.toolcalls.as_langchain import GuardedTool
 
         return GuardedTool.of(self)
+
+    def as_meant(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Return a model's arguments without their harmless slips."""
+        return self.signature.corrected(arguments, null_means_omitted=self.read_only)
 
     def allows(self, roles: Collection[str]) -> bool:
         return not self.roles or not self.roles.isdisjoint(roles)
@@ -181,7 +187,8 @@ class Tool(Generic[P, R]):
             raise self._fault("needs a `name=` of 1 to 64 letters, digits, `_`, `-` or `.`.")
         if not self.description:
             raise self._fault("has no description. Write a docstring that tells the model when to use it.")
-        if inspect.isgeneratorfunction(self.func) or inspect.isasyncgenfunction(self.func):
+        entered = called_first(self.func)
+        if inspect.isgeneratorfunction(entered) or inspect.isasyncgenfunction(entered):
             raise self._fault(
                 "is a generator. Return one result, and report steps with `context().progress`."
             )

@@ -56,6 +56,8 @@ class Turn:
                 name = next((each for each in self._tools if wire_name(each) == name), name)
             tool = self._tools.get(name)
             write = bool(tool and not tool.read_only)
+            # Before the entry, so that approvers, the repeat check and the audit trail see what really runs.
+            arguments = tool.as_meant(arguments) if tool and not error else arguments
             entry = Entry(id, name, arguments, len(self._run.entries), write=write, key=key)
             self._run.record(entry)
         if error and entry.status == "new":

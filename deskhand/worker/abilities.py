@@ -43,7 +43,7 @@ def rules_of(project: Project) -> str:
             each.description,
             dumps(each.parameters),
             sorted(each.roles),
-            _source(inspect.getmodule(each.func)),
+            _source(inspect.getmodule(each.signature.function)),
         ]
         for name, each in project.all_tools.items()
     }

@@ -12,6 +12,7 @@ import pytest
 from mcp import Client
 
 from deskhand import ToolError, acting_as
+from deskhand.devtools.calling import call_tool
 from deskhand.privacy import mask_json
 from deskhand.project import load_project
 from tests.mcp.support import TOOLS, Crm, configure
@@ -88,7 +89,7 @@ def plain(*tools):
     return [sys.executable, "-S", str(Path(__file__).with_name("plain.py")), json.dumps(tools)]
 
 
-def listing(name, **properties):
+def listing(name, /, **properties):
     return {"name": name, "inputSchema": {"type": "object", "properties": properties}}
 
 
@@ -177,3 +178,19 @@ def test_a_secret_in_the_url_stays_out_of_the_log(load, monkeypatch, caplog):
     load(url=f"http://127.0.0.1:{free_port()}/${{CRM_KEY}}", tools={"echo": {}})
     assert "check its `url`" in caplog.text
     assert "hunter2" not in caplog.text
+
+
+def test_older_drafts_ecmascript_patterns_and_slips(load):
+    old = listing(
+        "old",
+        name={"type": "string", "pattern": r"^\p{L}+$"},
+        size={"type": "integer", "minimum": 0, "exclusiveMinimum": True, "default": 1},
+        pair={"type": "array", "items": [{"type": "integer"}, {"type": "object"}]},
+        customer={},
+    )
+    old["inputSchema"] |= {"$schema": "http://json-schema.org/draft-04/schema#", "required": ["customer"]}
+    tool = load(command=plain(old), tools={"old": {"user_argument": "customer"}}).agents["crm"].tools["old"]
+    sent = call_tool(tool, {"name": "李伟", "size": None, "pair": '[1, "{}"]'}, user="ada").result
+    assert sent == {"name": "李伟", "pair": [1, {}], "customer": "ada", "pid": sent["pid"]}
+    assert "does not match" in call_tool(tool, {"name": "R2"}).error
+    assert "less than or equal to" in call_tool(tool, {"size": 0}).error

@@ -1,14 +1,14 @@
 """Lint rules for a tool's parameters and result."""
 
-import inspect
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, get_args, get_type_hints
+from typing import Any, get_args
 
 from jsonschema import Draft202012Validator, SchemaError
 
 from deskhand.llm.terms import spaced
 from deskhand.privacy.fields import field_named
+from deskhand.toolcalls.callables import unwrap
 from deskhand.toolcalls.hints import fields_of
 from deskhand.toolcalls.tool import AnyTool
 
@@ -59,7 +59,7 @@ def date_format(tool: AnyTool) -> Iterator[str]:
 
 
 def secret_field(tool: AnyTool) -> Iterator[str]:
-    hints = get_type_hints(tool.func) if inspect.isroutine(tool.func) else {}
+    hints = unwrap(tool.func).type_hints()
     for name, hint in _fields(hints.get("return"), set()):
         field = field_named(name)
         kinds = set(get_args(hint) or [hint]) - {type(None)}

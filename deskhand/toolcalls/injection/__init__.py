@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
+from deskhand.toolcalls.callables import unwrap
 from deskhand.toolcalls.injection import marks
 from deskhand.toolcalls.injection.arguments import is_word, safe_arguments
 from deskhand.toolcalls.injection.flow import Flow, InjectionFound
@@ -19,6 +20,8 @@ from deskhand.toolcalls.injection.sinks import REMEDIES, SINK_WORDS
 
 def injection_in(func: Callable[..., Any], schema: Mapping[str, Any]) -> str | None:
     """Describe an injection and its fix, as text to follow the tool's name. None if clean or without source."""
+    unwrapped = unwrap(func)
+    func = unwrapped.function
     func = inspect.unwrap(func.__func__ if inspect.ismethod(func) else func)
     if not inspect.isfunction(func):
         return None
@@ -26,7 +29,8 @@ def injection_in(func: Callable[..., Any], schema: Mapping[str, Any]) -> str | N
     module = _read("".join(linecache.getlines(code.co_filename, func.__globals__)))
     if module is None or (node := module.at(code.co_firstlineno, code.co_name)) is None:
         return None
-    given = {name: marks.of_argument(name) for name in inspect.signature(func).parameters if name != "self"}
+    own = {"self", *unwrapped.bound}
+    given = {name: marks.of_argument(name) for name in inspect.signature(func).parameters if name not in own}
     rules = schema.get("properties", {})
     given |= {name: marks.as_word(taint) for name, taint in given.items() if is_word(rules.get(name))}
     try:
