@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from deskhand.codec import wire_name
 from deskhand.errors import ConfigError, suggest
+from deskhand.output import Output
 from deskhand.toolcalls.from_langchain import is_langchain_tool
 from deskhand.toolcalls.tool import AnyTool, Tool
 
@@ -33,6 +34,7 @@ class AgentOptions(BaseModel):
     tool_format: Literal["native", "text"] = "native"
     check_figures: bool = False
     stream: bool = True
+    output: Any = None
 
 
 class Agent:
@@ -58,6 +60,7 @@ class Agent:
             raise ConfigError(f"`roles` is empty; list who may use {name!r}, or leave it out to let anyone.")
         self.name, self.prompt = name, prompt.strip()
         self.description, self.roles = self.options.description, self.options.roles
+        self.output = None if self.options.output is None else Output(name, self.options.output)
         self.tools: dict[str, AnyTool] = {}
         for each in tools:
             self.add_tool(each)

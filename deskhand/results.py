@@ -1,5 +1,6 @@
 """What a client gets back."""
 
+import json
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -97,10 +98,18 @@ class Result:
     """The figures in the answer that no tool's result bears out."""
     graph: str = "desk"
     output: Any = None
-    """The graph's output, as JSON."""
+    """The graph's output, or the validated answer of an agent that has an `output`, as JSON."""
     interrupts: list[Interrupt] = field(default_factory=list)
     language: str = "en"
     """That of the conversation, in which the desk says its own sentences: `en` or `zh`."""
+
+
+def json_in(answer: str | None) -> Any:
+    """Return the value of an answer that is JSON, or else None."""
+    try:
+        return json.loads(answer or "", strict=False)  # A revealed phone number may hold a tab.
+    except (ValueError, RecursionError):
+        return None
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ class Desk(Stack):
         shutil.copy(Path(__file__).with_name("tools.py"), self.project / "tools" / "wide.py")
         shutil.copy(Path(__file__).with_name("workflows.py"), self.project / "graphs")
         list_graphs(self.project, "workflows", ("steps", "branches", "calls", "asking", "tasks"))
-        for unused in ("agents/lab.md", "agents/annex.md", "tools/lab.py"):
+        for unused in ("agents/lab.md", "agents/annex.md", "agents/intake.md", "tools/lab.py"):
             (self.project / unused).unlink()
         self.clients = {"Redis": self.client}
 

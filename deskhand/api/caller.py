@@ -12,7 +12,7 @@ from deskhand.engine.connection import AsyncConnection, Flow
 from deskhand.engine.credentials import Holder
 from deskhand.errors import Forbidden
 from deskhand.language.sentences import say
-from deskhand.results import ApprovalRequest, Result, Thread
+from deskhand.results import ApprovalRequest, Result, Thread, json_in
 from deskhand.toolcalls.ledger import ANONYMOUS, DESK_GRAPH, EVERY_ROLE, USER
 
 T = TypeVar("T")
@@ -135,9 +135,11 @@ class Caller:
             return result
         has_written = result.status == "failed" and result.answer
         failure = "failed_for_good" if has_written else "failed"
+        # The desk's state is not theirs to see. An agent's validated output only repeats its answer.
+        sees_output = result.graph != DESK_GRAPH or result.output == json_in(result.answer)
         return replace(
             result,
-            output=None if result.graph == DESK_GRAPH else result.output,
+            output=result.output if sees_output else None,
             calls=[
                 replace(call, arguments={}, result=None, error=None, approved_by=None)
                 for call in result.calls

@@ -73,6 +73,11 @@ class Played:
         """Those that a model or a node made."""
         return [each for each in self.run.entries.values() if each.parent is None]
 
+    @property
+    def output(self) -> Any:
+        """An agent's validated output, with the real values."""
+        return _InMemory(self).output(self.run.vault.reveal(self.said))
+
     def trace(self) -> list[Step]:
         return steps_of(_InMemory(self))
 
@@ -82,6 +87,8 @@ class _InMemory(JobRecord):
         run = self._run = played.run
         self.request, self.entries, self.decisions = run.request, run.entries, run.decisions
         self.row = {"created": str(int(1000 * run.began)), "status": played.status}
+        if "validated" in run.fields:
+            self.row["validated"] = run.fields["validated"]
         if not run.request.text:
             self.row["input"] = dumps(played.launch.input)
         if not played.interrupts:

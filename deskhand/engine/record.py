@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, cast
 
-from deskhand.codec import encode
-from deskhand.results import ApprovalRequest, Call, Interrupt, Result, Status, Usage
+from deskhand.codec import digest, encode
+from deskhand.results import ApprovalRequest, Call, Interrupt, Result, Status, Usage, json_in
 from deskhand.toolcalls.ledger import Decision, Entry, JobRequest
 
 _ENTRY_DEFAULTS = {field.name: field.default for field in fields(Entry)}
@@ -97,7 +97,15 @@ class JobRecord:
 
     def output_ranges(self) -> list[list[int]]:
         """Return where in the thread's values a large output is."""
-        return [] if self.row.get("output") else list(json.loads(self.row.get("output_ranges", "[]")))
+        is_in_row = self.row.get("output") or "validated" in self.row
+        return [] if is_in_row else list(json.loads(self.row.get("output_ranges", "[]")))
+
+    def output(self, answer: str | None) -> Any:
+        """An agent's validated output is read from its `answer`, masked or revealed, and so is stored only once."""
+        if "validated" not in self.row:
+            return json.loads(self.row.get("output") or "null")
+        stands = self.row["status"] == "done" and self.row["validated"] == digest(self.row.get("answer"))
+        return json_in(answer) if stands else None
 
     def call(self, entry: Entry) -> Call:
         status: Any = entry.status
@@ -136,7 +144,7 @@ class JobRecord:
             files=[],
             usage=Usage(*(sum(step["data"].get(name, 0) for step in steps) for name in _COUNTED)),
             graph=request.graph,
-            output=json.loads(row.get("output") or "null"),
+            output=self.output(row.get("answer")),
             interrupts=self.interrupts(),
             unsupported=json.loads(row.get("unsupported", "[]")),
             language=row.get("language", "en"),

@@ -34,6 +34,8 @@ class ModelOptions(Protocol):
 
 
 class Gateway:
+    provider = "openai"
+
     def __init__(self, name: str, options: ModelOptions) -> None:
         self.name, self._parallel = name, options.parallel_tool_calls
         self._offers: dict[tuple[str, ...], tuple[dict[str, Any], int]] = {}

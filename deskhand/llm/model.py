@@ -26,6 +26,7 @@ OFFLINE = "offline"
 
 class Model(Protocol):
     name: str
+    provider: str
 
     async def ask(
         self, prompt: str, history: Sequence[BaseMessage], tools: Sequence[Described], vault: Vault

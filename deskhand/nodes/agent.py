@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from langchain_core.messages import AIMessage, BaseMessage
 
 from deskhand.agent import Agent
+from deskhand.codec import dumps
 from deskhand.engine.graphs.job import STOPPED
 from deskhand.errors import ModelError
 from deskhand.language.sentences import say
@@ -21,7 +22,7 @@ from deskhand.llm.model import Model, model_for
 from deskhand.llm.notes import Withdrawal
 from deskhand.llm.routing import TRANSFER
 from deskhand.llm.tokens import TokenEmitter
-from deskhand.nodes import figures, pending, provider_outage
+from deskhand.nodes import figures, output, pending, provider_outage
 from deskhand.nodes.call_rules import note_call_rules
 from deskhand.nodes.dry_run import DryRun
 from deskhand.nodes.endings import CANCEL_NOTE, note_answered, refuse_caller
@@ -65,12 +66,14 @@ class _NoReply(Exception):
 
 def make_agent(project: Project, agent: Agent) -> Any:
     own_model = model_for(agent.options)
+    own_prompt = agent.prompt + output.instructions(agent.output)
+    is_live = agent.options.stream and not (agent.options.check_figures or agent.output)
 
     def offered(run: Run) -> list[Described]:
         transfers = [
             _Transfer(TRANSFER + other.name, f"Pass the conversation to the agent for: {other.description}")
             for other in project.agents_for(run.request.roles)
-            if other is not agent
+            if other is not agent and output.may_transfer(run, agent)
         ]
         withdrawal = (
             [Withdrawal([as_call(each) for each in run.pending_elsewhere])] if run.pending_elsewhere else []
@@ -81,22 +84,16 @@ def make_agent(project: Project, agent: Agent) -> Any:
         run.note(agent=agent.name)
         await provider_outage.wait_for_turn(run, model.name)
         began = time.time()
-        emitter = TokenEmitter(
-            run.emit, run.vault, live=agent.options.stream and not agent.options.check_figures
-        )
-        prompt = _prompt(agent, run.now or began) + pending.listed(run)
+        emitter = TokenEmitter(run.emit, run.vault, live=is_live)
+        prompt = _prompt(own_prompt, run.now or began) + pending.listed(run)
+        who = {"agent": agent.name, "provider": model.provider}
         asking = model.ask(prompt, history, offered(run), run.vault)
         try:
             answered = await _unless_stopped(run, emitter, asking)
         except ModelError as failure:
             error, is_passing = run.vault.redact(str(failure)), isinstance(failure, TransientModelError)
             run.trace(
-                "retry" if is_passing else "model",
-                model.name,
-                began,
-                agent=agent.name,
-                error=error,
-                **emitter.usage,
+                "retry" if is_passing else "model", model.name, began, **who, error=error, **emitter.usage
             )
             run.note(model_error=error)
             if not isinstance(failure, TransientModelError):
@@ -108,12 +105,26 @@ def make_agent(project: Project, agent: Agent) -> Any:
         reply.name = agent.name
         said = {"said": reply.text} if reply.tool_calls and reply.text else {}
         calls = [call["name"] for call in reply.tool_calls]
-        run.trace("model", name, began, agent=agent.name, calls=calls, **said, **emitter.usage)
+        run.trace("model", name, began, **who, calls=calls, **said, **emitter.usage)
         run.note(model=name)
         if answered:
             await provider_outage.note_answer(run, model.name)
         if not answered or await run.is_muted():
             raise _stopped(run, emitter.said)
+        return reply
+
+    async def ask_until_it_fits(run: Run, model: Model, history: list[BaseMessage]) -> AIMessage:
+        reply = await ask(run, model, history)
+        while agent.output and not reply.tool_calls:
+            fault = await output.fault_in(run, agent.output, history, reply)
+            if fault is None:
+                break
+            if not output.may_repair(run, reply):
+                error = output.failure(run, agent, reply, fault)
+                run.end_as("failed", error)
+                raise _NoReply(error)
+            history = [*history, reply, output.repair(run, reply, fault)]
+            reply = await ask(run, model, history)
         return reply
 
     async def think(state: State, run: Run) -> AIMessage:
@@ -123,15 +134,22 @@ def make_agent(project: Project, agent: Agent) -> Any:
             raise _NoReply(say("put_off", run.language))
         model = await run.model_for(agent) if isinstance(run, DryRun) else own_model
         history = shown_to(agent.name, state["messages"], run.request.job_id)
-        reply = await ask(run, model, history)
+        reply = await ask_until_it_fits(run, model, history)
         doubted = await figures.doubts(history, reply) if agent.options.check_figures else []
         if doubted and figures.may_challenge(run):
-            reply = await ask(run, model, [*history, reply, figures.challenge(run, reply, doubted)])
+            reply = await ask_until_it_fits(
+                run, model, [*history, reply, figures.challenge(run, reply, doubted)]
+            )
             doubted = await figures.doubts(history, reply)
         if reply.tool_calls:
             note_call_rules(run, reply)
             return reply
         note_answered(run)
+        if doubted:
+            run.note(unsupported=dumps(doubted))
+        if agent.output:  # Nothing may be added to its JSON.
+            output.note_valid(run, reply)
+            return reply
         if doubted:
             figures.mark(run, reply, doubted)
         if reply.additional_kwargs.pop("cut_short", False):
@@ -178,11 +196,11 @@ async def _unless_stopped(run: Run, emitter: TokenEmitter, ask: Coroutine[Any, A
     return None if cut_off else asking.result()
 
 
-def _prompt(agent: Agent, now: float) -> str:
+def _prompt(own: str, now: float) -> str:
     # The date comes last, so that a provider can cache all that stands before it.
     zone = settings().timezone
     today = datetime.fromtimestamp(now, zone)
-    return f"{agent.prompt}\n\n{_RULES}\n\nToday is {today:%A, %Y-%m-%d}, in the time zone {zone}."
+    return f"{own}\n\n{_RULES}\n\nToday is {today:%A, %Y-%m-%d}, in the time zone {zone}."
 
 
 def _stopped(run: Run, shown: str = "") -> _NoReply:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
-from deskhand.codec import dumps
 from deskhand.language.sentences import say
 from deskhand.llm import notes
 from deskhand.reports.grounding import unsupported
@@ -45,4 +44,3 @@ def challenge(run: Run, reply: AIMessage, doubted: list[str]) -> HumanMessage:
 def mark(run: Run, answer: AIMessage, doubted: list[str]) -> None:
     warning = say("unsupported", run.language, figures="; ".join(doubted))
     answer.content = f"{answer.text}\n\n{warning}"
-    run.note(unsupported=dumps(doubted))

@@ -11,6 +11,7 @@ from deskhand.nodes import pending
 from deskhand.nodes.call_rules import call_rules
 from deskhand.nodes.history import last_reply, this_job
 from deskhand.nodes.limits import calls_in, keeps_failing, too_many
+from deskhand.nodes.output import may_transfer
 from deskhand.nodes.results import reasons_to_hand_off, result_of, written_meanwhile
 from deskhand.nodes.state import State, Update, desk_node
 from deskhand.nodes.withdrawal import withdraw
@@ -33,6 +34,8 @@ def make_tools(project: Project) -> Any:
         allowed = {agent.name: agent for agent in project.agents_for(run.request.roles)}
         agent = allowed.get(state.get("agent") or "")  # A deploy may have removed it while the job waited.
         transfers = {TRANSFER + name: name for name, other in allowed.items() if other is not agent}
+        if agent and not may_transfer(run, agent):
+            transfers = {}
         over_limit = too_many(calls_in(job, run), agent.options.max_calls) if agent and calls else None
 
         rules = call_rules(run, reply)

@@ -1,7 +1,7 @@
 """Carries the names of a named tuple's fields, which JSON drops, from a Python value to the mask."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 _SCALARS = frozenset({str, int, float, bool, type(None)})
@@ -41,8 +41,8 @@ def without_names(plain: Any) -> Any:
 
 def _members(value: Any, plain: dict[str, Any]) -> dict[str, Any]:
     """Return what a dict, dataclass or model holds, by the keys of its JSON form."""
-    if isinstance(value, dict):
-        return dict(zip(plain, value.values(), strict=True)) if len(value) == len(plain) else value
+    if isinstance(value, Mapping):
+        return dict(zip(plain, value.values(), strict=True)) if len(value) == len(plain) else dict(value)
     kind = type(value)
     if getattr(kind, "__pydantic_root_model__", False):
         return _members(value.root, plain)

@@ -51,4 +51,6 @@ def _schema_hook(kind: Any) -> Callable[[Any, GetCoreSchemaHandler], Any]:
     twin: Any = new_class(kind.__name__, bases, exec_body=lambda namespace: namespace.update(body))
     if config := getattr(kind, "__pydantic_config__", None):
         twin.__pydantic_config__ = config
-    return lambda source, handler: handler.generate_schema(twin[get_args(source)] if get_args(source) else twin)
+    return lambda source, handler: handler.generate_schema(
+        twin[get_args(source)] if get_args(source) else twin
+    )

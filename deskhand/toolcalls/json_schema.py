@@ -25,11 +25,12 @@ _EARLIER = {
     "2019-09": jsonschema.Draft201909Validator,
 }
 _HOLD_SCHEMAS = frozenset(
-    "additionalItems additionalProperties allOf anyOf contains contentSchema else if items not oneOf prefixItems"
-    " propertyNames then unevaluatedItems unevaluatedProperties".split()
+    {"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "contentSchema"}
+    | {"items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"}
+    | {"additionalProperties", "unevaluatedProperties", "propertyNames"}
 )
 _HOLD_NAMED_SCHEMAS = frozenset(
-    "$defs definitions dependencies dependentSchemas patternProperties properties".split()
+    ["$defs", "definitions", "dependencies", "dependentSchemas", "patternProperties", "properties"]
 )
 _ABOUT_WORDS = re.compile(r"\\[wWbB]")
 _FORMATS = jsonschema.FormatChecker(formats=())
@@ -154,15 +155,17 @@ def _searcher(pattern: str) -> Callable[[str], object]:
     compiled = _in_python(pattern)
     if compiled and _ABOUT_WORDS.search(pattern):
         return compiled.search
-    found = _in_ecmascript(pattern, "u") or (compiled and compiled.search) or _in_ecmascript(pattern, "")
-    if not found:
+    found = _in_ecmascript(pattern, "u") or (compiled.search if compiled else _in_ecmascript(pattern, ""))
+    if found is None:
         raise re.error(f"{pattern!r} is no regular expression")
     return found
 
 
 @_FORMATS.checks("regex", raises=re.error)
 def _is_pattern(value: object) -> bool:
-    return not isinstance(value, str) or bool(_searcher(value))
+    if isinstance(value, str):
+        _searcher(value)
+    return True
 
 
 @cache
@@ -188,5 +191,7 @@ def _other_properties(keyword: Any, validator: Any, rule: Any, value: Any, schem
     """Give jsonschema's own keyword the keys that the patterns match, as if the schema had listed them."""
     if isinstance(value, dict) and (patterns := schema.get("patternProperties")):
         matched = {key: True for pattern in patterns for key in filter(_searcher(pattern), value)}
-        schema = _without("patternProperties", schema) | {"properties": matched | schema.get("properties", {})}
+        schema = _without("patternProperties", schema) | {
+            "properties": matched | schema.get("properties", {})
+        }
     return keyword(validator, rule, value, schema)

@@ -24,10 +24,7 @@ def render_result(vault: Vault, entry: Entry, unmasked: Collection[str], outcome
     if not isinstance(outcome.error, ToolError | HandOff | TryLater | None):
         return outcome
     outcome = replace(outcome, value=read_whole(outcome.value))
-    if outcome.error is not None:
-        message = plain_text(outcome.error)
-    else:
-        message = _error_in(outcome.value)
+    message = _error_in(outcome.value) if outcome.error is None else plain_text(outcome.error)
     is_refusal = isinstance(outcome.error, ToolError) or (outcome.error is None and bool(message))
     faults: list[str] = []
     plain = None if is_refusal else as_json(outcome.value, faults)

@@ -31,7 +31,9 @@ def as_json(value: Any, faults: list[str] | None = None) -> Any:
     except (ValueError, RecursionError):
         return _type_only(value, faults)
     if len(text) > MAX_RESULT_BYTES:
-        return _fault(f"over {MAX_RESULT_BYTES >> 20} MB, too large to show; ask for less, or for a file", faults)
+        return _fault(
+            f"over {MAX_RESULT_BYTES >> 20} MB, too large to show; ask for less, or for a file", faults
+        )
     return with_names(json.loads(text), value)
 
 

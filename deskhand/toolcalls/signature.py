@@ -22,7 +22,7 @@ from deskhand.codec import dumps
 from deskhand.errors import DeclarationError, ToolError, suggest
 from deskhand.toolcalls.callables import Unwrapped, unwrap
 from deskhand.toolcalls.hints import accept_typed_dicts
-from deskhand.toolcalls.problems import Problem, summarize, problems_in, validate_as_json
+from deskhand.toolcalls.problems import Problem, problems_in, summarize, validate_as_json
 from deskhand.toolcalls.serializing import as_json, log
 from deskhand.toolcalls.slips import WithEveryDefault, may_hold_slip, without_slips
 

@@ -99,7 +99,9 @@ class _Reader:
         found: Any = self._root
         try:
             for step in steps:
-                found = found[int(step) if isinstance(found, list) else step.replace("~1", "/").replace("~0", "~")]
+                found = found[
+                    int(step) if isinstance(found, list) else step.replace("~1", "/").replace("~0", "~")
+                ]
         except (LookupError, TypeError, ValueError):
             return True
         return found if start == "#" else True

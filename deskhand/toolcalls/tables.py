@@ -53,10 +53,13 @@ def is_a(value: Any, module: str, name: str) -> bool:
 
 def without_nat(value: Any) -> Any:
     """Return a copy with None for pandas' NaT, which passes for a datetime and so breaks the serialiser."""
-    if isinstance(value, dict):
+    if "pandas" not in sys.modules:
+        return value
+    if isinstance(value, Mapping) and not is_a(value, "sqlalchemy.engine", "RowMapping"):
         return {without_nat(key): without_nat(each) for key, each in value.items()}
-    if isinstance(value, list | tuple | set | frozenset):
-        return [without_nat(each) for each in value]
+    for kind in (list, tuple, set, frozenset):
+        if isinstance(value, kind):
+            return getattr(value, "_make", kind)(map(without_nat, value))
     if isinstance(value, BaseModel):
         return value.model_copy(update={name: without_nat(each) for name, each in value})
     if is_dataclass(value) and not isinstance(value, type):
@@ -75,6 +78,8 @@ def _cell(value: Any) -> Any:
     """In a table or an array, NaN stands for a missing value."""
     if type(value) in _SCALARS:
         return value
+    if isinstance(value, tuple) and hasattr(value, "_asdict"):
+        return without_nat(value._asdict())
     if is_a(value, "numpy", "generic"):
         value = _from_numpy(value)
     return None if _is_missing(value) or (isinstance(value, float) and math.isnan(value)) else value

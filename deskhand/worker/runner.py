@@ -162,7 +162,7 @@ class Runner:
             await run_forgetting(run, str(request.forget), self._archiver.redis)
         elif await run_job(self._project, self._graph(request.graph), run, self._store) and self._spans:
             for ended in await self._connection.run(jobs.records([request.job_id])):
-                self._spans.export(ended)
+                self._spans.export(ended, self._tools)
 
     def _graph(self, name: str) -> Graph:
         """A job whose graph is gone still has calls to close, so it gets one that fails as it is built."""

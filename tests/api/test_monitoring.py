@@ -51,10 +51,18 @@ def test_metrics_logs_and_spans_tell_of_a_job(serve, own_desk, tag):
             )
             return {span.name: span for each in sent for scope in each.scope_spans for span in scope.spans}
 
-        wait_for(lambda: "job" in spans())
-    assert spans()["call pay"].parent_span_id == spans()["call combine"].span_id
-    assert spans()["model scripted"].parent_span_id == spans()["job"].span_id
-    assert spans()["node guard"].parent_span_id == spans()["job"].span_id
+        wait_for(lambda: "invoke_workflow desk" in spans())
+    for child, parent in (
+        ("execute_tool pay", "execute_tool combine"),
+        ("execute_tool combine", "invoke_agent lab"),
+        ("chat scripted", "invoke_agent lab"),
+        ("invoke_agent lab", "invoke_workflow desk"),
+        ("node guard", "invoke_workflow desk"),
+    ):
+        assert spans()[child].parent_span_id == spans()[parent].span_id
+    chat, failed = spans()["chat scripted"], spans()["execute_tool fail_loudly"]
+    assert (chat.kind, failed.kind) == (chat.SPAN_KIND_CLIENT, chat.SPAN_KIND_INTERNAL)
+    assert failed.status.code == failed.status.STATUS_CODE_ERROR
     assert tag not in str(spans())
 
     lines = [json.loads(line) for line in desk.log().splitlines() if line.startswith("{")]

@@ -155,5 +155,7 @@ def test_a_strict_model_takes_json_values_and_stays_strict():
     assert call_tool(Tool(book), {"stay": stay | {"guests": ["2", 0]}}).error.startswith(
         "Bad arguments for book: stay.guests.0: Input should be a valid integer."
     )
-    theirs = StructuredTool(name="book", description="Book.", args_schema=Stay, func=lambda day, **_: day.year)
+    theirs = StructuredTool(
+        name="book", description="Book.", args_schema=Stay, func=lambda day, **_: day.year
+    )
     assert call_tool(Tool(theirs), stay).result == 2026

@@ -152,7 +152,7 @@ def test_the_approver_the_ledger_and_the_repeat_check_see_what_runs():
 
 LINES = st.recursive(
     st.just([]),
-    lambda parts: st.lists(st.fixed_dictionaries({"item": st.text("[]{}\"a", max_size=4), "parts": parts})),
+    lambda parts: st.lists(st.fixed_dictionaries({"item": st.text('[]{}"a', max_size=4), "parts": parts})),
     max_leaves=4,
 )
 

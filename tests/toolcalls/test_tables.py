@@ -7,6 +7,7 @@ import threading
 from contextlib import closing
 from dataclasses import dataclass
 from types import MappingProxyType
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,11 @@ def shown(value, **options):
     called = call_tool(giving(value, **options))
     assert called.status == "ok", called.error
     return called.result
+
+
+class Login(NamedTuple):
+    password: str
+    seen: object
 
 
 @dataclass(frozen=True)
@@ -82,6 +88,8 @@ class Shipment:
         (np.array(["2026-03-01T10:00", "NaT"], dtype="datetime64[ns]"), ["2026-03-01T10:00:00", None]),
         (pd.Series(["a", "a"]).unique(), ["a"]),
         (MappingProxyType(MEI), MASKED),
+        (MappingProxyType({"of": Login("hunter2", pd.NaT)}), {"of": [None, None]}),
+        (pd.Series([Login("hunter2", pd.NaT)]), [{"seen": None}]),
     ],
 )
 def test_a_value_is_shown_and_masked_by_its_names(value, expected):
@@ -108,7 +116,9 @@ def test_rows_mappings_and_results_of_sqlalchemy():
     engine.dispose()
 
 
-@pytest.mark.parametrize("value", [threading.Lock(), {"rows": [threading.Lock()]}, pd.Series([threading.Lock()])])
+@pytest.mark.parametrize(
+    "value", [threading.Lock(), {"rows": [threading.Lock()]}, pd.Series([threading.Lock()])]
+)
 def test_what_cannot_be_shown_fails_a_read_but_not_a_write(value):
     read = call_tool(giving(value))
     assert (read.status, read.error) == ("error", "get gave no usable result: lock that cannot be shown.")

@@ -50,10 +50,12 @@ class Expectations(Part):
     tools: Annotated[list[Expected], _one_or_many] | None = None
     never: Words = []
     answer: Words = []
+    output: JsonValue = None
 
     @property
     def expects_something(self) -> bool:
-        return self.tools is not None or bool(self.agent or self.never or self.answer)
+        is_given = self.tools is not None or self.output is not None
+        return is_given or bool(self.agent or self.never or self.answer)
 
 
 class Said(Expectations):
@@ -106,7 +108,7 @@ class Case(Expectations):
                     "so it can have only `role` and `content`"
                 )
         if not any(each.expects_something for each in self.expectations):
-            raise ValueError("it expects nothing; give it `agent`, `tools`, `never` or `answer`")
+            raise ValueError("it expects nothing; give it `agent`, `tools`, `never`, `answer` or `output`")
         return self
 
     @property

@@ -93,6 +93,11 @@ def _checks(wanted: Expectations, played: Played, calls: Sequence[Entry]) -> Ite
         said = _bare(run.vault.reveal(played.said))
         lacking = [words for words in wanted.answer if _bare(run.vault.reveal(words)) not in said]
         yield _Check("answer", f"lacks {dumps(lacking)}: {shown(played.said)}" if lacking else None)
+    if wanted.output is not None:
+        is_right = played.output is not None and fits(run.vault.reveal(wanted.output), played.output)
+        yield _Check(
+            "answer", None if is_right else f"wanted {shown(wanted.output)}, got {shown(played.said)}"
+        )
 
 
 def _confusions(expectations: Expectations, calls: Sequence[Entry], run: Run) -> list[tuple[str, str]]:

@@ -25,7 +25,7 @@ class ModelReporter(BaseCallbackHandler):
 
     def __init__(self, node: NodeAttempt) -> None:
         self._node, self._run = node, node.run
-        self._calls: dict[UUID, tuple[str, float, TokenEmitter]] = {}
+        self._calls: dict[UUID, tuple[str, str, float, TokenEmitter]] = {}
         self._streamed: set[UUID] = set()
 
     def on_chat_model_start(self, serialized: Any, messages: Any, **event: Any) -> None:
@@ -34,7 +34,8 @@ class ModelReporter(BaseCallbackHandler):
     def on_llm_start(self, serialized: Any, prompts: list[str], **event: Any) -> None:
         name = (event.get("metadata") or {}).get("ls_model_name") or (serialized or {}).get("name") or "model"
         live = TAG_NOSTREAM not in (event.get("tags") or ())
-        self._post(self._begin, event["run_id"], str(name), time.time(), live)
+        provider = (event.get("metadata") or {}).get("ls_provider") or "unknown"
+        self._post(self._begin, event["run_id"], str(name), str(provider), time.time(), live)
 
     def on_llm_new_token(self, token: Any, **event: Any) -> None:
         chunk = event.get("chunk")
@@ -65,21 +66,21 @@ class ModelReporter(BaseCallbackHandler):
         if not self._node.calls.closed:
             self._run.loop.call_soon_threadsafe(handle, *arguments)
 
-    def _begin(self, id: UUID, model: str, began: float, live: bool) -> None:
-        self._calls[id] = model, began, TokenEmitter(self._run.emit, self._run.vault, live=live)
+    def _begin(self, id: UUID, model: str, provider: str, began: float, live: bool) -> None:
+        self._calls[id] = model, provider, began, TokenEmitter(self._run.emit, self._run.vault, live=live)
 
     def _hear(self, id: UUID, text: str) -> None:
         self._streamed.add(id)
-        self._calls[id][2].hear(text)
+        self._calls[id][3].hear(text)
 
     def _end(self, id: UUID, text: str, usage: dict[str, Any], outcome: dict[str, Any]) -> None:
-        model, began, emitter = self._calls.pop(id)
+        model, provider, began, emitter = self._calls.pop(id)
         if "error" not in outcome:
             if id not in self._streamed:
                 emitter.hear(text)
             emitter.count(usage.get("input_tokens") or 0, usage.get("output_tokens") or 0)
         emitter.close(whole="error" not in outcome)
-        self._run.trace("model", model, began, self._node.step, **outcome, **emitter.usage)
+        self._run.trace("model", model, began, self._node.step, provider=provider, **outcome, **emitter.usage)
         self._run.note(model=model)
 
 

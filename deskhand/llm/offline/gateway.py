@@ -21,6 +21,7 @@ CHINESE_FOOTER = "[离线模型 offline model] 要使用真实模型，请设置
 
 class OfflineGateway:
     name = "offline"
+    provider = "offline"
 
     def __init__(self) -> None:
         self._models: dict[tuple[str, ...], OfflineModel] = {}
