@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
@@ -25,6 +25,14 @@ T = TypeVar("T")
 _CUT = ("length", "max_tokens", "model_length", "incomplete")
 
 
+class _Call(NamedTuple):
+    model: str
+    provider: str
+    began: float
+    emitter: TokenEmitter
+    visible: ReplyText
+
+
 class ModelReporter(BaseCallbackHandler):
     """One node's. LangChain calls it wherever the node runs, and it passes each event to the job's loop."""
 
@@ -33,7 +41,7 @@ class ModelReporter(BaseCallbackHandler):
 
     def __init__(self, node: NodeAttempt) -> None:
         self._node, self._run = node, node.run
-        self._calls: dict[UUID, tuple[str, float, TokenEmitter, ReplyText]] = {}
+        self._calls: dict[UUID, _Call] = {}
         self._streamed: set[UUID] = set()
 
     def on_chat_model_start(self, serialized: Any, messages: Any, **event: Any) -> None:
@@ -77,7 +85,8 @@ class ModelReporter(BaseCallbackHandler):
             self._run.loop.call_soon_threadsafe(handle, *arguments)
 
     def _start(self, serialized: dict[str, Any], messages: list[BaseMessage], event: dict[str, Any]) -> None:
-        name = str((event.get("metadata") or {}).get("ls_model_name") or serialized.get("name") or "model")
+        metadata = event.get("metadata") or {}
+        name = str(metadata.get("ls_model_name") or serialized.get("name") or "model")
         options = event.get("invocation_params") or {}
         # One model may think at one server, or with one setting, and not otherwise.
         server = (serialized.get("kwargs") or {}).get("openai_api_base")
@@ -89,18 +98,20 @@ class ModelReporter(BaseCallbackHandler):
 
         def begin() -> None:
             emitter = TokenEmitter(self._run.emit, self._run.vault, live=live)
-            self._calls[event["run_id"]] = name, began, emitter, ReplyText(habits, emitter, messages, tools)
+            visible = ReplyText(habits, emitter, messages, tools)
+            provider = str(metadata.get("ls_provider") or "unknown")
+            self._calls[event["run_id"]] = _Call(name, provider, began, emitter, visible)
 
         self._post(begin)
 
     def _hear(self, id: UUID, text: str) -> None:
         self._streamed.add(id)
-        self._calls[id][3].add(text)
+        self._calls[id].visible.add(text)
 
     def _end(
         self, id: UUID, text: str, usage: dict[str, Any], outcome: dict[str, Any], cut: bool = False
     ) -> None:
-        model, began, emitter, visible = self._calls.pop(id)
+        model, provider, began, emitter, visible = self._calls.pop(id)
         if "error" not in outcome:
             if id not in self._streamed:
                 visible.add(text)
@@ -109,7 +120,7 @@ class ModelReporter(BaseCallbackHandler):
                 visible.close([RawCall(name=name) for name in outcome["calls"]], cut=cut)
             emitter.count(usage.get("input_tokens") or 0, usage.get("output_tokens") or 0)
         emitter.close(whole="error" not in outcome)
-        self._run.trace("model", model, began, self._node.step, **outcome, **emitter.usage)
+        self._run.trace("model", model, began, self._node.step, provider=provider, **outcome, **emitter.usage)
         self._run.note(model=model)
 
 
