@@ -13,6 +13,17 @@ Steps = Generator[Any, Any, T]
 Errors = tuple[type[Exception], ...]
 
 
+def replacing(steps: Steps[T], replacement: Callable[[Any], Steps[Any]]) -> Steps[T]:
+    """The same steps, with each request replaced by steps that return its reply."""
+    reply = None
+    while True:
+        try:
+            request = steps.send(reply)
+        except StopIteration as end:
+            return end.value  # type: ignore[no-any-return]
+        reply = yield from replacement(request)
+
+
 def drive(steps: Steps[T], exchange: Callable[[Any], Any], caught: Errors) -> T:
     reply = None
     while True:

@@ -9,6 +9,7 @@ import asyncio
 import math
 import time
 from collections.abc import Generator, Iterable
+from functools import partial
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -21,7 +22,7 @@ from deskhand.engine.address import shown
 from deskhand.engine.packing import packed
 from deskhand.engine.scripts import Command, as_repeated, loads_for, script
 from deskhand.errors import Busy, ConfigError, NeedsUpgrade, Unavailable, WaitTimeout
-from deskhand.steps import Steps, drive, drive_async
+from deskhand.steps import Steps, drive, drive_async, replacing
 
 T = TypeVar("T")
 Flow = Generator[list[Command], list[Any], T]
@@ -91,15 +92,11 @@ class _Policy:
                     f"{keys.FORMAT_VERSION}; install the release that wrote it, or a later one."
                 )
             self._reached = True
-        replies: Any = None
-        while True:
-            try:
-                batch = flow.send(replies)
-            except StopIteration as end:
-                return end.value  # type: ignore[no-any-return]
-            replies = (yield from self._deliver(batch, retry_timeout)) if batch else []
+        return (yield from replacing(flow, partial(self._deliver, retry_timeout=retry_timeout)))
 
     def _deliver(self, batch: list[Command], retry_timeout: float) -> Steps[list[Any]]:
+        if not batch:
+            return []
         give_up = time.monotonic() + retry_timeout
         loads: list[Command] = []
         has_answered = self._reached

@@ -2,10 +2,11 @@
 
 import codecs
 import json
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
+
+from deskhand.codec import strict_loads
 
 _UTF_16 = codecs.getincrementaldecoder("utf-16-le")
 _FINISH_ALIASES = {
@@ -46,28 +47,11 @@ def joined(pieces: list[str]) -> str:
     )
 
 
-def _reject_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(found := dict(pairs)) < len(pairs):
-        raise ValueError("a key is given twice")
-    return found
-
-
-def _finite(number: str) -> float:
-    if not math.isfinite(value := float(number)):
-        raise ValueError(number)
-    return value
-
-
-_STRICT = json.JSONDecoder(
-    object_pairs_hook=_reject_duplicate_keys, parse_float=_finite, parse_constant=_finite
-)
-
-
 def strict_object(text: str) -> dict[str, Any] | None:
     """Parse a complete JSON object, or return None. Nothing is repaired: `"amount":12` may be a cut 1250."""
     try:
-        value = _STRICT.decode(text)
-    except (ValueError, RecursionError):
+        value = strict_loads(text)
+    except ValueError:
         return None
     return value if isinstance(value, dict) else None
 

@@ -5,6 +5,7 @@ Requests and replies go to neither the disk nor a replica, and expire. Every req
 
 import time
 from collections.abc import Iterable, Iterator
+from functools import partial
 from secrets import token_hex
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from deskhand.engine import keys
 from deskhand.engine.connection import Flow
 from deskhand.engine.scripts import Command, as_words, script
 from deskhand.errors import InvalidInput, Unavailable
+from deskhand.steps import replacing
 
 T = TypeVar("T")
 
@@ -108,10 +110,4 @@ def read_thread(thread_id: str, commands: Iterable[Command]) -> Flow[list[Any]]:
 
 def within_thread(thread_id: str, flow: Flow[T]) -> Flow[T]:
     """The same for each batch of a flow that only reads."""
-    replies: Any = None
-    while True:
-        try:
-            batch = flow.send(replies)
-        except StopIteration as end:
-            return end.value  # type: ignore[no-any-return]
-        replies = yield from read_thread(thread_id, batch)
+    return replacing(flow, partial(read_thread, thread_id))

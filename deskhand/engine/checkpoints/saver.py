@@ -23,7 +23,7 @@ from deskhand.engine.lease import Lease
 from deskhand.engine.scripts import Command
 from deskhand.errors import SerializationError
 from deskhand.serde.packing import Serializer
-from deskhand.steps import drive, drive_async
+from deskhand.steps import drive, drive_async, replacing
 from deskhand.toolcalls.loops import on_loop, wait_on_loop
 
 T = TypeVar("T")
@@ -188,10 +188,8 @@ def _namespace(config: RunnableConfig) -> str:
 
 def _non_empty(flow: Flow[T]) -> Flow[T]:
     """The same flow without its empty batches, which would each cost a change of threads."""
-    replies: Any = None
-    while True:
-        try:
-            batch = flow.send(replies)
-        except StopIteration as end:
-            return end.value  # type: ignore[no-any-return]
-        replies = (yield batch) if batch else []
+
+    def unless_empty(batch: list[Command]) -> Flow[list[Any]]:
+        return (yield batch) if batch else []
+
+    return replacing(flow, unless_empty)
