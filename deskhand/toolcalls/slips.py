@@ -3,7 +3,8 @@
 A value is changed only where its schema cannot take it as it is, so that one reading is left.
 """
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain, product
 from typing import Any
@@ -13,10 +14,17 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from deskhand.codec import strict_loads
 
-Form = list[Mapping[str, Any]]
+Branch = list[Mapping[str, Any]]
 """One way to satisfy a schema: the subschemas that must then all hold."""
 
 _TYPES = {type(None): "null", str: "string", list: "array", dict: "object"}
+_READ_KEYWORDS = frozenset(
+    {"type", "const", "enum", "default"}
+    | {"required", "properties", "additionalProperties", "items", "prefixItems"}
+)
+"""A subschema with none of these makes no branch differ from another."""
+_MAX_BRANCHES = 20_000
+"""For one value. They multiply, and this runs on the worker's event loop."""
 
 
 class WithEveryDefault(GenerateJsonSchema):
@@ -44,54 +52,79 @@ def without_slips(value: Any, schema: Mapping[str, Any], *, null_means_omitted: 
     refuse, unless `null_means_omitted`.
     """
     try:
-        return _Reader(schema, null_means_omitted).read(value, schema)
-    except RecursionError:
+        return _Reader(schema, null_means_omitted).read(value)
+    except (RecursionError, _TooManyBranches):
         return value
+
+
+class _TooManyBranches(Exception):
+    pass
 
 
 class _Reader:
     def __init__(self, root: Mapping[str, Any], null_means_omitted: bool) -> None:
         self._root, self._null_means_omitted = root, null_means_omitted
+        self._known: dict[int, list[Branch]] = {}
+        self._weighed = 0
 
-    def read(self, value: Any, schema: Any) -> Any:
-        if not may_hold_slip(value):
-            return value
-        forms = self._forms(schema)
-        if isinstance(value, str) and not any(_has_type_of(value, form) for form in forms):
+    def read(self, value: Any) -> Any:
+        return self._read(value, self._branches(self._root))
+
+    def _read_at(self, key: str | int, value: Any, branches: list[Branch]) -> Any:
+        return self._read(value, self._branches_at(key, branches)) if may_hold_slip(value) else value
+
+    def _read(self, value: Any, branches: list[Branch]) -> Any:
+        if isinstance(value, str) and not any(_has_type_of(value, branch) for branch in branches):
             with suppress(ValueError):
                 parsed = strict_loads(value)
-                value = parsed if any(_has_type_of(parsed, form) for form in forms) else value
-        forms = [form for form in forms if _has_type_of(value, form)]
-        if isinstance(value, list) and forms:
-            return [self.read(each, _schema_at(at, forms)) for at, each in enumerate(value)]
-        if isinstance(value, dict) and forms:
-            forms = [form for form in forms if _may_describe(value, form)] or forms
+                value = parsed if any(_has_type_of(parsed, branch) for branch in branches) else value
+        branches = [branch for branch in branches if _has_type_of(value, branch)]
+        if isinstance(value, list) and branches:
+            return [self._read_at(at, each, branches) for at, each in enumerate(value)]
+        if isinstance(value, dict) and branches:
+            branches = [branch for branch in branches if _may_describe(value, branch)] or branches
             return {
-                key: self.read(each, _schema_at(key, forms))
+                key: self._read_at(key, each, branches)
                 for key, each in value.items()
-                if each is not None or not all(self._is_omission(key, form) for form in forms)
+                if each is not None or not all(self._is_omission(key, branch) for branch in branches)
             }
         return value
 
-    def _is_omission(self, key: str, form: Form) -> bool:
+    def _is_omission(self, key: str, branch: Branch) -> bool:
         """Whether `null` for this key can only mean that it is left out."""
-        is_declared = any(key in part.get("properties", ()) for part in form)
-        if not is_declared or any(key in part.get("required", ()) for part in form):
+        is_declared = any(key in part.get("properties", ()) for part in branch)
+        if not is_declared or any(key in part.get("required", ()) for part in branch):
             return False
-        own = self._forms(_schema_at(key, [form]))
+        own = self._branches_at(key, [branch])
         has_default = any("default" in part for part in chain(*own))
         return (has_default or self._null_means_omitted) and not any(_has_type_of(None, each) for each in own)
 
-    def _forms(self, schema: Any) -> list[Form]:
+    def _branches(self, schema: Any) -> list[Branch]:
         if not isinstance(schema, Mapping):
             return [] if schema is False else [[]]
-        choices = [self._forms(each) for each in schema.get("allOf", ())]
-        if "$ref" in schema:
-            choices.append(self._forms(self._target(schema["$ref"])))
-        for keyword in ("anyOf", "oneOf"):
-            if keyword in schema:
-                choices.append([form for each in schema[keyword] for form in self._forms(each)])
-        return [[schema, *chain(*chosen)] for chosen in product(*choices)]
+        if id(schema) not in self._known:
+            choices = [self._branches(each) for each in schema.get("allOf", ())]
+            if "$ref" in schema:
+                choices.append(self._branches(self._target(schema["$ref"])))
+            for keyword in schema.keys() & {"anyOf", "oneOf"}:
+                choices.append(_distinct(chain(*map(self._branches, schema[keyword]))))
+            own = [schema] if schema.keys() & _READ_KEYWORDS else []
+            self._known[id(schema)] = self._combined([[own], *choices])
+        return self._known[id(schema)]
+
+    def _branches_at(self, key: str | int, branches: list[Branch]) -> list[Branch]:
+        """Return those of an object's member or a list's item."""
+        inside = (self._combined(list(map(self._branches, _rules_at(key, branch)))) for branch in branches)
+        return _distinct(chain(*inside))
+
+    def _combined(self, choices: list[list[Branch]]) -> list[Branch]:
+        """Return each way to pick one from every list."""
+        self._weighed += math.prod(map(len, choices))
+        if self._weighed > _MAX_BRANCHES:
+            raise _TooManyBranches
+        return _distinct(
+            list({id(part): part for part in chain(*chosen)}.values()) for chosen in product(*choices)
+        )
 
     def _target(self, ref: str) -> Any:
         """Follow a JSON pointer. Any other reference counts as a schema that takes everything."""
@@ -115,9 +148,9 @@ def _choices(part: Mapping[str, Any]) -> list[Any] | None:
     return [part["const"]] if "const" in part else part.get("enum")
 
 
-def _has_type_of(value: Any, form: Form) -> bool:
+def _has_type_of(value: Any, branch: Branch) -> bool:
     name = _TYPES.get(type(value))
-    for part in form:
+    for part in branch:
         types, choices = part.get("type", name), _choices(part)
         if name not in (types if isinstance(types, list) else [types]):
             return False
@@ -126,9 +159,9 @@ def _has_type_of(value: Any, form: Form) -> bool:
     return True
 
 
-def _may_describe(value: dict[str, Any], form: Form) -> bool:
+def _may_describe(value: dict[str, Any], branch: Branch) -> bool:
     """Rule out a member of a union by its tag, or by a key that it needs."""
-    for part in form:
+    for part in branch:
         if not value.keys() >= set(part.get("required", ())):
             return False
         for key, rule in part.get("properties", {}).items():
@@ -139,13 +172,12 @@ def _may_describe(value: dict[str, Any], form: Form) -> bool:
     return True
 
 
-def _schema_at(key: str | int, forms: list[Form]) -> dict[str, Any]:
-    """Return the schema of an object's member or a list's item."""
-    return {"anyOf": [{"allOf": list(_rules_at(key, form))} for form in forms]}
+def _distinct(branches: Iterable[Branch]) -> list[Branch]:
+    return list({frozenset(map(id, branch)): branch for branch in branches}.values())
 
 
-def _rules_at(key: str | int, form: Form) -> Iterator[Any]:
-    for part in form:
+def _rules_at(key: str | int, branch: Branch) -> Iterator[Any]:
+    for part in branch:
         if isinstance(key, int):
             first = part.get("prefixItems", ())
             yield first[key] if key < len(first) else part.get("items", True)

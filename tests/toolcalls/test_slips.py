@@ -15,6 +15,7 @@ from deskhand.devtools.calling import call_tool
 from deskhand.privacy.vault import Vault
 from deskhand.toolcalls.ledger import JobRequest
 from deskhand.toolcalls.run import Run
+from deskhand.toolcalls.slips import without_slips
 from deskhand.toolcalls.turn import Turn
 
 
@@ -168,3 +169,20 @@ def test_slips_anywhere_give_the_same_arguments(lines, random):
         return json.dumps(value) if not isinstance(value, str) and random.random() < 0.5 else value
 
     assert order.as_meant({"lines": slipped(lines)}) == {"lines": lines}
+
+
+def test_a_recursive_union_is_corrected_however_deep():
+    branch = {"type": "array", "items": {"anyOf": [{"$ref": f"#/$defs/{name}"} for name in ("and", "or")]}}
+    size = {"type": "integer", "default": 1}
+    kinds = {name: {"properties": {"all": dict(branch), "size": size}} for name in ("and", "or")}
+    sent, meant = {"size": None}, {}
+    for _ in range(60):
+        sent, meant = {"all": [sent]}, {"all": [meant]}
+    assert without_slips(sent, {"$ref": "#/$defs/and", "$defs": kinds}) == meant
+
+
+@pytest.mark.parametrize(("choices", "meant"), [(4, {}), (60, {"size": None})])
+def test_with_too_many_alternatives_the_value_stays(choices, meant):
+    either = [{"anyOf": [{"required": [f"a{at}"]}, {"required": [f"b{at}"]}]} for at in range(choices)]
+    schema = {"properties": {"size": {"type": "integer", "default": 1}}, "allOf": either}
+    assert without_slips({"size": None}, schema) == meant
