@@ -16,7 +16,8 @@ from deskhand.mcp.config import FILE
 from deskhand.mcp.connection import NotSent, reason
 from deskhand.mcp.server import Server
 from deskhand.toolcalls.context import context
-from deskhand.toolcalls.json_schema import InvalidSchema, JsonSchema
+from deskhand.toolcalls.json_schema import InvalidSchema
+from deskhand.toolcalls.rewriting import without_properties
 from deskhand.toolcalls.tool import AnyTool, Tool
 
 log = logging.getLogger("deskhand.mcp")
@@ -43,9 +44,10 @@ class Remote:
         try:
             if not (found := listed.get(self._name)):
                 raise ConfigError(f"It has no such tool. {suggest(self._name, listed)}")
-            JsonSchema(found.input_schema).require_own_refs()
-            self.tool = self._build(found.description or self._name, self._without_user(found.input_schema))
-            self.described = True
+            tool = self._build(found.description or self._name, self._without_user(found.input_schema))
+            if schema := tool.signature.json_schema:
+                schema.require_own_refs()
+            self.tool, self.described = tool, True
         except Exception as error:  # Whatever is wrong with one schema, the other tools must work.
             why = f"Its schema {error}." if isinstance(error, InvalidSchema) else error
             self._unusable = f"{FILE}: {self._name!r} of {self.server.name!r} is left out. {why}"
@@ -64,13 +66,9 @@ class Remote:
     def _without_user(self, schema: dict[str, Any]) -> dict[str, Any]:
         if not (user := self._config.user_argument):
             return schema
-        properties = dict(schema.get("properties", {}))
-        if properties.pop(user, None) is None:
+        if user not in (properties := schema.get("properties", {})):
             raise ConfigError(f"It has no argument {user!r}. {suggest(user, properties)}")
-        required = [name for name in schema.get("required", ()) if name != user]
-        rest = {key: value for key, value in schema.items() if key != "required"}
-        # Draft 4 allows no empty `required`.
-        return rest | {"properties": properties} | ({"required": required} if required else {})
+        return without_properties(schema, [user])
 
     async def _call(self, arguments: dict[str, Any]) -> Any:
         """Call the tool. A ToolError means that nothing happened; any other error makes a write's outcome unknown."""

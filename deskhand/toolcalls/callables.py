@@ -46,8 +46,8 @@ def unwrap(func: Callable[..., Any]) -> Unwrapped:
     return Unwrapped(layers[-1], parameters, bound, name, next(filter(None, map(_own_doc, layers)), ""))
 
 
-def called_first(func: Callable[..., Any]) -> Callable[..., Any]:
-    """Return the function that a call enters. Unlike the one that it wraps, it says if the call is async."""
+def outermost_function(func: Callable[..., Any]) -> Callable[..., Any]:
+    """Return the function that a call enters first. Unlike one that it wraps, it says if the call is async."""
     while isinstance(func, partial):
         func = func.func
     return func.__call__ if _is_object(func) else func  # type: ignore[operator]
@@ -76,13 +76,16 @@ def _is_starred(parameter: inspect.Parameter) -> bool:
 
 def _own_name(layer: Any) -> str:
     name = getattr(layer, "__name__", "")
+    wraps_nameless = not hasattr(getattr(layer, "__wrapped__", layer), "__name__")
+    if wraps_nameless and inspect.isfunction(layer) and name == layer.__code__.co_name:
+        return ""  # A decorator's `wrapper`, which had no name to copy.
     if not name and _is_object(layer):
         return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", type(layer).__name__).lower()
     return str(name)
 
 
 def _own_doc(layer: Any) -> str | None:
-    if isinstance(layer, partial) and "__doc__" not in vars(layer):
+    if layer.__doc__ == partial.__doc__:  # A decorator copies it too.
         return None
     if _is_object(layer) and layer.__call__.__doc__:
         return inspect.getdoc(layer.__call__)

@@ -11,7 +11,7 @@ from typing import Any
 from deskhand.errors import DeskhandError, HandOff, ToolError, TryLater, Unavailable
 from deskhand.language.sentences import summarize_call
 from deskhand.toolcalls.attempt import Attempt, Outcome
-from deskhand.toolcalls.callables import called_first, unwrap
+from deskhand.toolcalls.callables import outermost_function, unwrap
 from deskhand.toolcalls.frame import Frame
 from deskhand.toolcalls.ledger import USER, Entry
 from deskhand.toolcalls.outages import PASSING_FAULTS
@@ -157,7 +157,7 @@ async def approval_for(
         return plain_approval(run, entry, tool.approval) if tool.approval else None
     await run.sync_deferred()
     frame = Frame(run, entry, parent, _call_inner, may_write=False)
-    is_async = inspect.iscoroutinefunction(called_first(tool.approval))
+    is_async = inspect.iscoroutinefunction(outermost_function(tool.approval))
     taken = _taken_by(tool.approval, arguments | tool.signature.bound)
     attempt = frame.start(tool.approval, taken, is_async, render_approval)
     outcome = await frame.wait(attempt, tool.timeout) or Outcome(error=TimeoutError())

@@ -1,21 +1,19 @@
 """A JSON Schema that somebody else wrote: validated in the draft that its `$schema` names, and shown to a model."""
 
 import re
-import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
-from functools import cache, lru_cache, partial
+from collections.abc import Iterator, Mapping
+from functools import cache, partial
 from typing import Any
 
 import jsonschema
-import regress
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import specification_with
 
+from deskhand.toolcalls.formats import FORMATS
+from deskhand.toolcalls.patterns import searcher
 from deskhand.toolcalls.problems import Problem
-
-Schema = dict[str, Any]
+from deskhand.toolcalls.rewriting import Schema, rewritten, with_portable_patterns
 
 _LATEST = jsonschema.Draft202012Validator
 _EARLIER = {
@@ -24,16 +22,7 @@ _EARLIER = {
     "draft-07": jsonschema.Draft7Validator,
     "2019-09": jsonschema.Draft201909Validator,
 }
-_HOLD_SCHEMAS = frozenset(
-    {"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "contentSchema"}
-    | {"items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"}
-    | {"additionalProperties", "unevaluatedProperties", "propertyNames"}
-)
-_HOLD_NAMED_SCHEMAS = frozenset(
-    ["$defs", "definitions", "dependencies", "dependentSchemas", "patternProperties", "properties"]
-)
-_ABOUT_WORDS = re.compile(r"\\[wWbB]")
-_FORMATS = jsonschema.FormatChecker(formats=())
+_PATTERN_CHECKER = jsonschema.FormatChecker(formats=())
 
 
 class InvalidSchema(ValueError):
@@ -41,14 +30,16 @@ class InvalidSchema(ValueError):
 
 
 class JsonSchema:
-    def __init__(self, schema: Mapping[str, Any]) -> None:
+    def __init__(self, schema: Mapping[str, Any], *, check_formats: bool = False) -> None:
         self._draft = _draft_of(schema)
         # Wherever jsonschema meets `$schema`, it changes to its own validator, which reads patterns as Python's.
-        self._schema = _rewritten(schema, partial(_without, "$schema"))
+        self._schema = rewritten(schema, partial(_without, "$schema"))
         # With no registry it would fetch a `$ref` from an address of the author's choosing.
-        self._validator = _with_our_patterns(self._draft)(self._schema, registry=Registry())
-        latest = schema if self._draft is _LATEST else _rewritten(self._schema, _as_latest_draft)
-        self.for_model: Schema = _rewritten(latest, _with_portable_patterns)
+        self._validator = _with_our_patterns(self._draft)(
+            self._schema, registry=Registry(), format_checker=FORMATS if check_formats else None
+        )
+        latest = schema if self._draft is _LATEST else rewritten(self._schema, _as_latest_draft)
+        self.for_model: Schema = with_portable_patterns(latest)
         """Providers refuse a whole request for one schema of an older draft, or one pattern such as `\\p{L}`."""
 
     def problems(self, value: Any) -> list[Problem]:
@@ -68,7 +59,7 @@ class JsonSchema:
                     raise InvalidSchema(f"refers to {target!r}, which it does not hold") from None
             return part
 
-        _rewritten(self._schema, look_up)
+        rewritten(self._schema, look_up)
 
 
 def _draft_of(schema: Mapping[str, Any]) -> Any:
@@ -77,27 +68,12 @@ def _draft_of(schema: Mapping[str, Any]) -> Any:
     errors = []
     for draft in (*named, _LATEST):
         try:
-            draft.check_schema(schema, format_checker=_FORMATS)
+            draft.check_schema(schema, format_checker=_PATTERN_CHECKER)
         except jsonschema.SchemaError as error:
             errors.append(error)
         else:
             return draft
     raise InvalidSchema(f"is an invalid JSON Schema at {errors[0].json_path}: {errors[0].message}")
-
-
-def _rewritten(schema: Any, change: Callable[[Schema], Schema]) -> Any:
-    """Return a copy in which `change` has had each subschema. Data, such as a `default`, is left alone."""
-    if isinstance(schema, list):
-        return [_rewritten(each, change) for each in schema]
-    if not isinstance(schema, Mapping):
-        return schema
-    copy = dict(schema)
-    for key, value in schema.items():
-        if key in _HOLD_SCHEMAS:
-            copy[key] = _rewritten(value, change)
-        elif key in _HOLD_NAMED_SCHEMAS and isinstance(value, Mapping):
-            copy[key] = {name: _rewritten(each, change) for name, each in value.items()}
-    return change(copy)
 
 
 def _without(keyword: str, schema: Schema) -> Schema:
@@ -119,52 +95,10 @@ def _as_latest_draft(schema: Schema) -> Schema:
     return schema
 
 
-def _with_portable_patterns(schema: Schema) -> Schema:
-    """Move to the description each pattern that only ECMAScript reads."""
-    rules = []
-    if "pattern" in schema and not _in_python(schema["pattern"]):
-        rules.append(f"It must match {schema.pop('pattern')}")
-    if not all(map(_in_python, schema.get("patternProperties", ()))):
-        rules.append(f"Its keys may match {' or '.join(schema.pop('patternProperties'))}")
-        schema.pop("additionalProperties", None)
-    if rules:
-        schema["description"] = " ".join([schema.get("description", ""), *rules]).strip()
-    return schema
-
-
-def _in_python(pattern: str) -> re.Pattern[str] | None:
-    with suppress(re.error), warnings.catch_warnings(action="ignore"):
-        return re.compile(pattern)
-    return None
-
-
-def _in_ecmascript(pattern: str, flags: str) -> Callable[[str], object] | None:
-    try:
-        compiled = regress.Regex(pattern, flags)
-    except regress.RegressError:
-        return None
-    return lambda text: compiled.find(text.encode(errors="replace").decode())
-
-
-@lru_cache(maxsize=1024)
-def _searcher(pattern: str) -> Callable[[str], object]:
-    """Read a pattern as ECMAScript does, or else as Python does.
-
-    Python comes first for `\\w` and `\\b`: whoever writes a schema in Python means them to cover Chinese too.
-    """
-    compiled = _in_python(pattern)
-    if compiled and _ABOUT_WORDS.search(pattern):
-        return compiled.search
-    found = _in_ecmascript(pattern, "u") or (compiled.search if compiled else _in_ecmascript(pattern, ""))
-    if found is None:
-        raise re.error(f"{pattern!r} is no regular expression")
-    return found
-
-
-@_FORMATS.checks("regex", raises=re.error)
+@_PATTERN_CHECKER.checks("regex", raises=re.error)
 def _is_pattern(value: object) -> bool:
     if isinstance(value, str):
-        _searcher(value)
+        searcher(value)
     return True
 
 
@@ -177,20 +111,20 @@ def _with_our_patterns(draft: Any) -> Any:
 
 
 def _pattern(validator: Any, pattern: str, value: Any, schema: Schema) -> Iterator[Exception]:
-    if isinstance(value, str) and not _searcher(pattern)(value):
+    if isinstance(value, str) and not searcher(pattern)(value):
         yield jsonschema.ValidationError(f"{value!r} does not match {pattern!r}")
 
 
 def _pattern_properties(validator: Any, patterns: Schema, value: Any, schema: Schema) -> Iterator[Exception]:
     for pattern, subschema in patterns.items() if isinstance(value, dict) else ():
-        for key in filter(_searcher(pattern), value):
+        for key in filter(searcher(pattern), value):
             yield from validator.descend(value[key], subschema, path=key, schema_path=pattern)
 
 
 def _other_properties(keyword: Any, validator: Any, rule: Any, value: Any, schema: Schema) -> Any:
     """Give jsonschema's own keyword the keys that the patterns match, as if the schema had listed them."""
     if isinstance(value, dict) and (patterns := schema.get("patternProperties")):
-        matched = {key: True for pattern in patterns for key in filter(_searcher(pattern), value)}
+        matched = {key: True for pattern in patterns for key in filter(searcher(pattern), value)}
         schema = _without("patternProperties", schema) | {
             "properties": matched | schema.get("properties", {})
         }

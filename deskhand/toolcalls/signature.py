@@ -18,11 +18,11 @@ from pydantic import (
 )
 from pydantic.json_schema import GenerateJsonSchema
 
-from deskhand.codec import dumps
 from deskhand.errors import DeclarationError, ToolError, suggest
 from deskhand.toolcalls.callables import Unwrapped, unwrap
 from deskhand.toolcalls.hints import accept_typed_dicts
-from deskhand.toolcalls.problems import Problem, problems_in, summarize, validate_as_json
+from deskhand.toolcalls.problems import Problem, misplaced_booleans, problems_in, summarize, validate_as_json
+from deskhand.toolcalls.rewriting import with_portable_patterns, without_properties
 from deskhand.toolcalls.serializing import as_json, log
 from deskhand.toolcalls.slips import WithEveryDefault, may_hold_slip, without_slips
 
@@ -38,12 +38,6 @@ class _Untitled(GenerateJsonSchema):
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
-
-
-def _holds_boolean(value: Any) -> bool:
-    if isinstance(value, dict | list):
-        return any(map(_holds_boolean, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, bool)
 
 
 def _json_type(schema: Any) -> str:
@@ -87,20 +81,20 @@ class Signature:
             ) from None
         if required is not None:
             schema["required"] = list(required)
-        self.schema: dict[str, Any] = self._without_bound(schema)
-        self._validator = None if parameters is None and required is None else self._check_schema()
-        if self._validator:
-            self.schema = self._validator.for_model
+        self.schema: dict[str, Any] = without_properties(schema, self.bound)
+        self.json_schema = None if parameters is None and required is None else self._check_schema()
+        """Only if the author gave the schema, or a part of it."""
+        self.schema = self.json_schema.for_model if self.json_schema else with_portable_patterns(self.schema)
 
     def validate(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Turn JSON arguments into the function's keywords, or raise a ToolError that says what to change."""
         problems: list[Problem] = [([name], "It cannot be given") for name in self.bound if name in arguments]
         try:
-            if self._validator and not problems:
-                problems = self._validator.problems(as_json(arguments))
+            if self.json_schema and not problems:
+                problems = self.json_schema.problems(as_json(arguments))
             if not problems:
                 checked = validate_as_json(self._model.__pydantic_validator__, arguments)
-                problems = self._misplaced_booleans(arguments)
+                problems = misplaced_booleans(self._model.__pydantic_validator__, arguments)
         except ValidationError as error:
             problems = problems_in(error)
         except ToolError:
@@ -169,17 +163,6 @@ class Signature:
         accept_typed_dicts(self._hints.get("return"))
         return TypeAdapter(self._hints.get("return", Any))
 
-    def _misplaced_booleans(self, arguments: Mapping[str, Any]) -> list[Problem]:
-        """Find booleans given for other types. Lax pydantic takes `true` for 1; strict would reject "12" too."""
-        if _holds_boolean(arguments):
-            try:
-                self._model.model_validate_json(dumps(as_json(arguments)), strict=True)
-            except ValidationError as error:
-                return [
-                    (each["loc"], each["msg"]) for each in error.errors() if isinstance(each["input"], bool)
-                ]
-        return []
-
     def _type_hints(self, func: Unwrapped) -> dict[str, Any]:
         try:
             hints = func.type_hints()
@@ -233,13 +216,6 @@ class Signature:
             return dict(parameters)
         needed = [field.alias for field in self._model.model_fields.values() if field.is_required()]
         return {"type": "object", "properties": dict(parameters), "required": needed}
-
-    def _without_bound(self, schema: dict[str, Any]) -> dict[str, Any]:
-        if self.bound and isinstance(properties := schema.get("properties"), Mapping):
-            schema["properties"] = {name: rule for name, rule in properties.items() if name not in self.bound}
-        if self.bound and isinstance(schema.get("required"), list):
-            schema["required"] = [name for name in schema["required"] if name not in self.bound]
-        return schema
 
     def _check_schema(self) -> "JsonSchema":
         # Imported here because most tools never need it, and it slows every start.

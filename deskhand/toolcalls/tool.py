@@ -5,7 +5,7 @@ import inspect
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import update_wrapper
 from types import MethodType
 from typing import (
@@ -23,7 +23,7 @@ from typing import (
 )
 
 from deskhand.errors import DeclarationError, DeskhandError, suggest
-from deskhand.toolcalls.callables import called_first, unwrap
+from deskhand.toolcalls.callables import outermost_function, unwrap
 from deskhand.toolcalls.context import running_node
 from deskhand.toolcalls.from_langchain import adapt, is_langchain_tool
 from deskhand.toolcalls.injection import injection_in
@@ -104,20 +104,21 @@ class Tool(Generic[P, R]):
     def __init__(self, func: "Callable[P, R] | BaseTool", **options: Unpack[Options]) -> None:
         self.origin: Any = func
         """What it was made from."""
-        source = func
+        source, bound = func, {}
         if is_langchain_tool(func):
             adapted = adapt(func)
             own = Options(name=adapted.name, description=adapted.description, parameters=adapted.parameters)
-            func, source, options = adapted.func, adapted.source, own | options
+            func, source, bound, options = adapted.func, adapted.source, adapted.bound, own | options
         if not callable(func):
             raise DeclarationError(f"A tool needs a function, not {func!r}. Pass options by name: `name=…`.")
         unwrapped = unwrap(func)
+        unwrapped = replace(unwrapped, bound=bound | unwrapped.bound)
         self.name: str = options.get("name") or unwrapped.name
         for option in options.keys() - Options.__annotations__.keys():
             raise self._fault(f"has no option {option!r}. {suggest(option, Options.__annotations__)}")
         update_wrapper(self, func, updated=())
         self.func: Callable[..., Any] = func
-        self.is_async = inspect.iscoroutinefunction(called_first(func))
+        self.is_async = inspect.iscoroutinefunction(outermost_function(func))
         self.signature = Signature(self.name, unwrapped, options.get("parameters"), options.get("required"))
         self.parameters = self.signature.schema
         self.description = options.get("description") or self.signature.description
@@ -187,7 +188,7 @@ class Tool(Generic[P, R]):
             raise self._fault("needs a `name=` of 1 to 64 letters, digits, `_`, `-` or `.`.")
         if not self.description:
             raise self._fault("has no description. Write a docstring that tells the model when to use it.")
-        entered = called_first(self.func)
+        entered = outermost_function(self.func)
         if inspect.isgeneratorfunction(entered) or inspect.isasyncgenfunction(entered):
             raise self._fault(
                 "is a generator. Return one result, and report steps with `context().progress`."

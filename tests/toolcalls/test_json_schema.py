@@ -36,6 +36,13 @@ def test_an_older_draft_is_honoured_and_the_model_gets_the_same_in_the_latest(sc
         ({"pattern": r"^\d+$"}, "12", "١٢"),
         ({"pattern": r"^\u{1F600}$"}, "😀", "u"),
         ({"pattern": r"^[a-z\_]+\-$"}, "a_-", "A-"),
+        ({"pattern": r"^[\p{L} \']+$"}, "Zoe O'Neil", "p{L}"),
+        ({"pattern": r"^\p{L}+\-\d$"}, "é-1", "p{L}-1"),
+        ({"pattern": r"^[\p{L}\_\s]+$"}, "é b_", "{}"),
+        ({"pattern": r"^\p{Han}+$"}, "张", "p{Han}"),
+        ({"pattern": r"(?i)^a\pL\z"}, "Aé", "apLz"),
+        ({"pattern": r"^[[:alpha:]]+$"}, "abc", "a]"),
+        ({"pattern": r"^[\w-\.]+@x$"}, "a-b.c@x", "a b@x"),
         ({"pattern": r"^\w+$"}, "李伟", "a b"),
         ({"pattern": r"(?i)\Aab\Z"}, "AB", "abc"),
         ({"patternProperties": {LETTERS: {"type": "integer"}}}, {"é": 1, "1": ""}, {"é": ""}),
@@ -60,7 +67,29 @@ def test_a_pattern_that_providers_refuse_moves_to_the_description():
     }
 
 
-@pytest.mark.parametrize("schema", [{"pattern": "("}, {"items": [{}]}, {"$schema": DRAFT_7, "type": "whole"}])
+@pytest.mark.parametrize(
+    "schema",
+    [{"pattern": "("}, {"pattern": r"\p{Nothing}"}, {"items": [{}]}, {"$schema": DRAFT_7, "type": "whole"}],
+)
 def test_an_invalid_schema_is_refused(schema):
     with pytest.raises(InvalidSchema, match=r"invalid JSON Schema at \$\."):
         JsonSchema(schema)
+
+
+@pytest.mark.parametrize(
+    ("name", "good", "bad"),
+    [
+        ("date", "2026-03-01", "tomorrow"),
+        ("date-time", "2026-03-01T10:00:00+08:00", "2026-02-30T10:00:00Z"),
+        ("time", "10:00:00.5Z", "25:00:00Z"),
+        ("duration", "P1DT2H", "PT"),
+        ("email", "张伟@example.com", "ask me @ home"),
+        ("hostname", "shop.example.com", "-shop"),
+        ("uri", "https://example.com/a?b", "example.com"),
+        ("uuid", "123e4567-e89b-12d3-a456-426614174000", "123"),
+    ],
+)
+def test_formats_are_checked_on_request(name, good, bad):
+    checked = JsonSchema({"format": name}, check_formats=True)
+    assert (checked.problems(good), checked.problems(1), len(checked.problems(bad))) == ([], [], 1)
+    assert JsonSchema({"format": name}).problems(bad) == []

@@ -4,12 +4,12 @@ import enum
 import os
 from dataclasses import dataclass
 from datetime import date
-from functools import partial, update_wrapper
-from typing import Generic, Required, TypedDict, TypeVar
+from functools import partial, update_wrapper, wraps
+from typing import Annotated, Generic, Required, TypedDict, TypeVar
 
 import pytest
-from langchain_core.tools import StructuredTool
-from pydantic import BaseModel, ConfigDict
+from langchain_core.tools import BaseTool, StructuredTool
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from deskhand import Approval, Tool, ToolError
 from deskhand.devtools.calling import call_tool
@@ -27,6 +27,14 @@ def look_up(shop: "Unimported", order: str, tenant: str = "any", limit: int = 5)
     return [shop, order, tenant, limit]
 
 
+def decorated(func):
+    @wraps(func)
+    def wrapper(**given):
+        return func(**given)
+
+    return wrapper
+
+
 def loose(shop, **given):
     """Find anything."""
     return [shop, given]
@@ -38,6 +46,7 @@ def loose(shop, **given):
         partial(look_up, "north", tenant="acme"),
         partial(partial(look_up, tenant="other"), "north", tenant="acme"),
         update_wrapper(partial(look_up, "north", tenant="acme"), look_up),
+        decorated(partial(look_up, "north", tenant="acme")),
     ],
 )
 def test_a_partial_hides_what_it_binds(func):
@@ -159,3 +168,88 @@ def test_a_strict_model_takes_json_values_and_stays_strict():
         name="book", description="Book.", args_schema=Stay, func=lambda day, **_: day.year
     )
     assert call_tool(Tool(theirs), stay).result == 2026
+
+
+@pytest.mark.parametrize("strict", [True, False])
+def test_a_langchain_tools_validators_run_once(strict):
+    seen = []
+
+    class Payment(BaseModel):
+        model_config = ConfigDict(strict=strict)
+        amount: Annotated[int, AfterValidator(lambda amount: seen.append(amount) or amount * 100)]
+        day: date
+        source: str = Field("own", alias="from")
+
+    class Pay(BaseTool):
+        calls: int = 0
+
+        def _run(self, amount, day, source):
+            self.calls += 1
+            return [amount, day.year, source]
+
+    async def pay(amount, day, source):
+        return [amount, day.year, source]
+
+    about = {"name": "pay", "description": "Pay.", "args_schema": Payment}
+    counting = Pay(**about)
+    for theirs in (counting, StructuredTool(coroutine=pay, **about)):
+        given = {"amount": 5, "day": "2026-03-01", "from": "bank"}
+        assert call_tool(Tool(theirs, approval="staff"), given, approve=True).result == [500, 2026, "bank"]
+    assert (seen, counting.calls) == ([5, 5], 1)
+
+
+def test_a_validator_that_changes_its_input_never_sees_its_own_work():
+    class Price(BaseModel):
+        cents: int
+
+        @model_validator(mode="before")
+        @classmethod
+        def in_cents(cls, given):
+            given["cents"] *= 100
+            return given
+
+    def pay(price: Price) -> int:
+        """Pay."""
+        return price.cents
+
+    assert call_tool(Tool(pay, approval="staff"), {"price": {"cents": 5}}, approve=True).result == 500
+
+
+class Anywhere(BaseModel):
+    order: int
+    shop: str = "any"
+
+
+class Somewhere(Anywhere):
+    shop: str
+
+
+@pytest.mark.parametrize("schema", [{"type": "object", "properties": {"order": {}}}, Anywhere, Somewhere])
+def test_a_langchain_tool_keeps_what_its_partial_binds(schema):
+    func = partial(lambda order, shop: [order, shop], shop="north")
+    made = Tool(StructuredTool(name="find", description="Find.", func=func, args_schema=schema))
+    assert list(made.parameters["properties"]) == ["order"]
+    assert call_tool(made, {"order": 1}).result == [1, "north"]
+    assert "shop: It cannot be given" in call_tool(made, {"order": 1, "shop": "south"}).error
+
+
+def test_draft_4_whose_only_required_argument_is_bound():
+    schema = {
+        "$schema": "http://json-schema.org/draft-04/schema#",
+        "type": "object",
+        "properties": {"shop": {}, "size": {"minimum": 0, "exclusiveMinimum": True}},
+        "required": ["shop"],
+    }
+    assert call_tool(Tool(partial(loose, "north"), parameters=schema), {"size": 1}).status == "ok"
+
+
+def test_a_typed_tools_pattern_that_providers_refuse_is_still_checked():
+    def greet(name: Annotated[str, Field(pattern=r"^\p{L}+$")]):
+        """Greet."""
+
+    made = Tool(greet)
+    assert made.parameters["properties"]["name"] == {
+        "type": "string",
+        "description": r"It must match ^\p{L}+$",
+    }
+    assert [call_tool(made, {"name": name}).status for name in ("李", "R2")] == ["ok", "error"]
