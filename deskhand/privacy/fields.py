@@ -11,6 +11,8 @@ _NEUTRAL = (
     "numbers?|num|no|nr|values?|list|raw|text|e|formatted|home|work|office|primary|secondary|main|alt|new|old"
 )
 _NEUTRAL_END = pattern(rf"(?:(?:^| )(?:{_NEUTRAL})| ?(?:号码|[号號码]|列表)){{1,4}}\Z")
+# What a join adds to columns of the same name, as in `phone_x`.
+_JOIN_SUFFIX = pattern(r"(?: (?:[ablrxy]|left|right))+\Z")
 _NOT_LETTERS = pattern(r"[\W\d]+")
 _FIELD_ONLY_NAMES = {
     "ID": "|^id (?:number|no)",
@@ -81,7 +83,7 @@ def field_named(name: str) -> Field:
 def _field_ending(name: str) -> Field:
     if name.startswith("[") or "@" in name:  # data used as a key: `[PHONE]` says nothing of its value
         return Field(NO_LABEL)
-    words = _NOT_LETTERS.sub(" ", spaced(name)).strip()
+    words = _JOIN_SUFFIX.sub("", _NOT_LETTERS.sub(" ", spaced(name)).strip())
     head = _NEUTRAL_END.sub("", words)
     kind = next((kind for kind, ending in _NAME_ENDINGS if ending.search(words) or ending.search(head)), "")
     if not kind and name.endswith(("Id", "ID", "Ids", "IDs")):

@@ -1,7 +1,7 @@
 """Carries the names of a named tuple's fields, which JSON drops, from a Python value to the mask."""
 
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import ItemsView, Iterable, KeysView, Mapping, ValuesView
 from typing import Any
 
 _SCALARS = frozenset({str, int, float, bool, type(None)})
@@ -26,7 +26,9 @@ def with_names(plain: Any, value: Any) -> Any:
                 plain[key] = with_names(plain[key], members[key])
         return plain
     value = getattr(value, "root", value)
-    if not isinstance(value, list | tuple | set | frozenset | deque) or len(value) != len(plain):
+    if not isinstance(value, list | tuple | set | frozenset | deque | KeysView | ValuesView) or len(
+        value
+    ) != len(plain):
         return plain
     items = list(map(with_names, plain, value))
     return NamedRow(items, value._fields) if hasattr(value, "_fields") else items
@@ -41,6 +43,8 @@ def without_names(plain: Any) -> Any:
 
 def _members(value: Any, plain: dict[str, Any]) -> dict[str, Any]:
     """Return what a dict, dataclass or model holds, by the keys of its JSON form."""
+    if isinstance(value, ItemsView):
+        value = dict(value)
     if isinstance(value, Mapping):
         return dict(zip(plain, value.values(), strict=True)) if len(value) == len(plain) else dict(value)
     kind = type(value)

@@ -14,7 +14,7 @@ from deskhand.codec import dumps, wire_name, wire_schema
 from deskhand.errors import DeskhandError, HandOff, ToolError
 from deskhand.privacy import mask_json
 from deskhand.toolcalls.context import running_node
-from deskhand.toolcalls.serializing import as_json, cannot_show
+from deskhand.toolcalls.serializing import result_for_model
 from deskhand.toolcalls.tool import AnyTool
 
 log = logging.getLogger("deskhand.tools")
@@ -54,10 +54,8 @@ class GuardedTool(BaseTool):
             return self._shown(await self.tool(**self.tool.signature.validate(arguments)))
 
     def _shown(self, value: Any) -> str:
-        faults: list[str] = []
-        masked = _redact(as_json(value, faults), self.tool.unmasked)
-        if faults and self.tool.read_only:
-            raise ToolError(cannot_show(self.tool.name, faults))
+        plain = result_for_model(self.tool.name, value, is_write=not self.tool.read_only)
+        masked = _redact(plain, self.tool.unmasked)
         return masked if isinstance(masked, str) and masked else dumps(masked)
 
     @contextmanager

@@ -6,6 +6,7 @@ The serialiser would use one up, hide what it raises, and on an endless one neve
 from collections.abc import Iterator
 from dataclasses import is_dataclass
 from itertools import islice
+from types import SimpleNamespace
 from typing import Any
 
 from pydantic import BaseModel
@@ -33,7 +34,9 @@ def _read_whole(value: Any, seen: set[int]) -> Any:
             return getattr(value, "_make", tuple)(items)
     elif isinstance(value, list | dict):
         _read_items(value, seen)
-    elif isinstance(value, BaseModel) or (is_dataclass(value) and hasattr(value, "__dict__")):
+    elif isinstance(value, BaseModel | SimpleNamespace) or (
+        is_dataclass(value) and hasattr(value, "__dict__")
+    ):
         _read_items(vars(value), seen)
     return value
 

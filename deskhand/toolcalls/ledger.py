@@ -52,6 +52,8 @@ class Entry:
     status: Stage = "new"
     parent: str | None = None
     write: bool = False
+    read_for_model: bool = False
+    """Whether it is a read that a node made for a model of its own, through `as_langchain`."""
     slow: bool = False
     """Whether it went to the `tools` queue, after which only the worker there may change it."""
     fingerprints: tuple[str, ...] = ()

@@ -193,6 +193,7 @@ class NodeAttempt:
         mask = run.vault.hide if tool.slow or tool.approval else run.vault.redact
         id = f"{run.request.job_id}-{digest(self.task, call.key, failed and failed.id)[:12]}"
         entry = Entry(id, tool.name, mask(as_json(call.given)), len(run.entries), write=not tool.read_only)
+        entry.read_for_model = call.from_model and tool.read_only
         outer = [each for each in self._lineage() if each is not self]
         entry.task, entry.key, entry.step = self.task, call.key, step
         entry.outer_tasks = [each.task for each in outer] or None

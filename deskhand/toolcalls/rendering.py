@@ -13,7 +13,7 @@ from deskhand.toolcalls.attempt import Outcome, Rendered
 from deskhand.toolcalls.iterators import read_whole
 from deskhand.toolcalls.ledger import Entry
 from deskhand.toolcalls.recorded_outcomes import seal_outcome
-from deskhand.toolcalls.serializing import as_json, cannot_show
+from deskhand.toolcalls.serializing import as_json, result_for_model
 from deskhand.toolcalls.tables import is_a
 from deskhand.toolcalls.tool import Approval
 
@@ -26,11 +26,14 @@ def render_result(vault: Vault, entry: Entry, unmasked: Collection[str], outcome
     outcome = replace(outcome, value=read_whole(outcome.value))
     message = _error_in(outcome.value) if outcome.error is None else plain_text(outcome.error)
     is_refusal = isinstance(outcome.error, ToolError) or (outcome.error is None and bool(message))
-    faults: list[str] = []
-    plain = None if is_refusal else as_json(outcome.value, faults)
-    # A write has happened all the same, and a composite or a node gets the value itself.
-    if faults and entry.is_models and not entry.write:
-        plain, is_refusal, message = None, True, cannot_show(entry.name, faults)
+    plain = None
+    if not is_refusal and (entry.is_models or entry.read_for_model):
+        try:
+            plain = result_for_model(entry.name, outcome.value, is_write=entry.write)
+        except ToolError as unusable:
+            outcome, is_refusal, message = Outcome(error=unusable), True, str(unusable)
+    elif not is_refusal:  # A composite or a node gets the value itself.
+        plain = as_json(outcome.value)
     result = vault.redact(plain, unmasked)
     vault.leave_unmasked(plain, unmasked)
     is_read_again = entry.task or (entry.parent and entry.write and not is_refusal)

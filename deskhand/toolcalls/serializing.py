@@ -11,13 +11,17 @@ from pydantic import BaseModel
 from pydantic_core import to_json, to_jsonable_python
 
 from deskhand.codec import digest
+from deskhand.errors import ToolError
 from deskhand.privacy.named_rows import with_names
 from deskhand.toolcalls.iterators import read_whole
-from deskhand.toolcalls.tables import plain_form, without_nat
+from deskhand.toolcalls.tables import has_more_cells, plain_form, without_nat
 
 log = logging.getLogger("deskhand.tools")
 
 MAX_RESULT_BYTES = 16 * 2**20
+MAX_CELLS = 500_000
+"""In one table or array. Converting more takes seconds, only to pass `MAX_RESULT_BYTES` as a rule."""
+_TOO_LARGE = "too large to show; ask for less, or for a file"
 
 
 def as_json(value: Any, faults: list[str] | None = None) -> Any:
@@ -27,18 +31,18 @@ def as_json(value: Any, faults: list[str] | None = None) -> Any:
     """
     value = read_whole(value)
     try:
-        text = json_bytes(value, faults)
+        text = json_bytes(value, faults, MAX_CELLS)
     except (ValueError, RecursionError):
         return _type_only(value, faults)
     if len(text) > MAX_RESULT_BYTES:
-        return _fault(
-            f"over {MAX_RESULT_BYTES >> 20} MB, too large to show; ask for less, or for a file", faults
-        )
+        return _fault(f"over {MAX_RESULT_BYTES >> 20} MB, {_TOO_LARGE}", faults)
     return with_names(json.loads(text), value)
 
 
-def json_bytes(value: Any, faults: list[str] | None = None) -> bytes:
+def json_bytes(value: Any, faults: list[str] | None = None, max_cells: int | None = None) -> bytes:
     def fallback(each: Any) -> Any:
+        if max_cells and has_more_cells(each, max_cells):
+            return _fault(f"over {max_cells:,} cells, {_TOO_LARGE}", faults)
         plain = plain_form(each)
         return _type_only(each, faults) if plain is NotImplemented else plain
 
@@ -51,9 +55,13 @@ def json_bytes(value: Any, faults: list[str] | None = None) -> bytes:
         return to_json(json.loads(text), inf_nan_mode="strings")
 
 
-def cannot_show(tool: str, faults: list[str]) -> str:
-    """Return what a model is told of a read whose result has these faults."""
-    return f"{tool} gave no usable result: {'; '.join(dict.fromkeys(faults))}."
+def result_for_model(tool: str, value: Any, *, is_write: bool) -> Any:
+    """Return it as JSON. A read that cannot be shown raises `ToolError`; a write has happened all the same."""
+    faults: list[str] = []
+    plain = as_json(value, faults)
+    if faults and not is_write:
+        raise ToolError(f"{tool} gave no usable result: {'; '.join(dict.fromkeys(faults))}.")
+    return plain
 
 
 def fingerprint(tool: str, arguments: Mapping[str, Any]) -> str:

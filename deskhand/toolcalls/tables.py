@@ -1,4 +1,4 @@
-"""Plain forms of tables, rows and numbers from pandas, NumPy, sqlite3 and SQLAlchemy.
+"""Plain forms of tables, rows and numbers from pandas, NumPy, SQLAlchemy and the standard library.
 
 Each cell ends up under its column's name, which masking reads. None of these libraries is imported: a value can come
 only from one that is loaded.
@@ -8,24 +8,29 @@ import copy
 import math
 import sys
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import ItemsView, Iterable, KeysView, Mapping, ValuesView
 from dataclasses import fields, is_dataclass
+from types import SimpleNamespace
 from typing import Any
 
 from pydantic import BaseModel
 
-from deskhand.privacy.fields import field_named
-from deskhand.privacy.labels import KEEP
+from deskhand.toolcalls.long_tables import Column, is_sensitive, under_field_names
 
 _SCALARS = frozenset({str, int, bool, type(None)})
+_SIZED = (
+    ("pandas", "DataFrame"),
+    ("pandas", "Series"),
+    ("pandas", "Index"),
+    ("pandas.api.extensions", "ExtensionArray"),
+    ("numpy", "ndarray"),
+)
 
 
 def plain_form(value: Any) -> Any:
     """Return what to serialise in the value's place, or `NotImplemented`."""
     if is_a(value, "pandas", "DataFrame"):
-        names = [_column_name(each) for each in value.columns]
-        columns = [_cells(value.iloc[:, at]) for at in range(len(names))]
-        return _table(value.index, names, columns)
+        return _frame(value)
     if is_a(value, "pandas", "Series"):
         return _series(value)
     if is_a(value, "pandas", "MultiIndex"):
@@ -34,6 +39,10 @@ def plain_form(value: Any) -> Any:
         return _series(sys.modules["pandas"].Series(value))
     if is_a(value, "pandas", "Period") or is_a(value, "pandas", "Interval"):
         return str(value)
+    if is_a(value, "numpy", "dtype") or is_a(value, "pandas.api.extensions", "ExtensionDtype"):
+        return str(value)
+    if is_a(value, "numpy", "matrix"):  # Each of its rows is a matrix again.
+        return _from_numpy(value.A)
     if is_a(value, "numpy", "ndarray") or is_a(value, "numpy", "generic"):
         return _from_numpy(value)
     if is_a(value, "sqlite3", "Row"):
@@ -42,9 +51,23 @@ def plain_form(value: Any) -> Any:
         return dict(zip(_distinct(value._fields), value, strict=False))
     if is_a(value, "sqlalchemy.engine", "RowMapping"):
         return dict(zip(_distinct(value.keys()), value.values(), strict=False))
+    if is_a(state := getattr(value, "_sa_instance_state", None), "sqlalchemy.orm", "InstanceState"):
+        return _loaded_columns(state)
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, ItemsView | SimpleNamespace):
+        return without_nat(dict(value) if isinstance(value, ItemsView) else vars(value))
+    if isinstance(value, KeysView | ValuesView | range):
+        return without_nat(list(value))
     return None if _is_missing(value) else NotImplemented
+
+
+def has_more_cells(value: Any, limit: int) -> bool:
+    """Say so without converting the value."""
+    if isinstance(value, range):
+        return bool(value[limit:])
+    is_table = any(is_a(value, *kind) for kind in _SIZED)
+    return is_table and value.size > limit
 
 
 def is_a(value: Any, module: str, name: str) -> bool:
@@ -90,44 +113,70 @@ def _cells(column: Any) -> list[Any]:
     return list(map(_cell, column.array if column.dtype.kind == "f" else column))
 
 
-def _table(index: Any, names: list[str], columns: list[list[Any]]) -> Any:
+def _frame(frame: Any) -> Any:
+    columns = [
+        _column(label, frame.iloc[:, at], is_data=any(frame.columns.names))
+        for at, label in enumerate(frame.columns)
+    ]
+    if not any(is_sensitive(str(name)) for name in frame.columns.names):
+        return _table(frame.index, columns)
+    # After `pivot(columns="phone")` the headings are personal data. A row for each cell puts them under that name.
+    height, width = frame.shape
+    across = _levels(frame.index.repeat(width)) + _levels(frame.columns[list(range(width)) * height])
+    cells = [cell for row in zip(*(each.cells for each in columns), strict=True) for cell in row]
+    values = Column("value", cells, all(each.is_numeric for each in columns), is_nameless=True)
+    return _rows(across + under_field_names(across, [values]))
+
+
+def _column(label: Any, series: Any, *, is_data: bool = False) -> Column:
+    """The label `is_data` if it was a cell before the table was turned."""
+    is_nameless = is_data or label == "value" or not isinstance(label, str | tuple)
+    return Column(_column_name(label), _cells(series), series.dtype.kind in "biuf", is_nameless)
+
+
+def _levels(index: Any) -> list[Column]:
+    return [
+        _column("index" if name is None else name, index.get_level_values(at))
+        for at, name in enumerate(index.names)
+    ]
+
+
+def _table(index: Any, columns: list[Column]) -> Any:
     """Return a list of rows, or a dict of them if they have labels such as `mean`, or `phone` after `.T`."""
-    has_labels = _has_labels(index)
-    if not has_labels and not _only_counts(index):
-        names = [*(_column_name("index" if each is None else each) for each in index.names), *names]
-        columns = [*(_cells(index.get_level_values(at)) for at in range(index.nlevels)), *columns]
-    keys = _distinct(names)
-    rows = [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
-    return dict(zip(_distinct(index), rows, strict=False)) if has_labels else rows
+    levels = [] if _is_row_numbers(index) else _levels(index)
+    columns = under_field_names(levels, columns)
+    if _has_labels(index):
+        return dict(zip(_distinct(index), _rows(columns), strict=False))
+    return _rows(levels + columns)
+
+
+def _rows(columns: list[Column]) -> list[dict[str, Any]]:
+    keys = _distinct(each.name for each in columns)
+    return [dict(zip(keys, row, strict=True)) for row in zip(*(each.cells for each in columns), strict=True)]
 
 
 def _series(series: Any) -> Any:
     """It may be a column, whose name matters, or a row, whose labels do."""
     name = "value" if series.name is None else _column_name(series.name)
-    if _has_labels(series.index) and not _is_sensitive(name):
+    if _has_labels(series.index) and not is_sensitive(name):
         return dict(zip(_distinct(series.index), _cells(series), strict=True))
-    if _only_counts(series.index):
+    if _is_row_numbers(series.index):
         return _cells(series) if series.name is None else {name: _cells(series)}
-    return _table(series.index, [name], [_cells(series)])
+    return _table(series.index, [_column(name if series.name is None else series.name, series)])
 
 
 def _has_labels(index: Any) -> bool:
     return index.name is None and len(index) > 0 and all(isinstance(each, str) for each in index)
 
 
-def _only_counts(index: Any) -> bool:
+def _is_row_numbers(index: Any) -> bool:
     return index.name is None and all(type(each) is int and each == at for at, each in enumerate(index))
 
 
 def _column_name(label: Any) -> str:
     """Join the levels of a name such as ("phone", "first"). Masking goes by its end, so the telling one goes last."""
     levels = [str(each) for each in label] if isinstance(label, tuple) else [str(label)]
-    return " ".join(sorted(filter(None, levels), key=_is_sensitive))
-
-
-def _is_sensitive(name: str) -> bool:
-    field = field_named(name)
-    return field.secret or field.secret_by_value or bool(field.label and field.label.kind not in ("", KEEP))
+    return " ".join(sorted(filter(None, levels), key=is_sensitive))
 
 
 def _distinct(names: Iterable[Any]) -> list[str]:
@@ -141,6 +190,20 @@ def _distinct(names: Iterable[Any]) -> list[str]:
             key = f"{name} ({counts[name] + 1})"
         keys[key] = None
     return list(keys)
+
+
+def _loaded_columns(state: Any) -> dict[str, Any]:
+    """Return an ORM instance's columns, with no query. After a commit it may know only its primary key."""
+    mapper = state.mapper
+    keys = (mapper.get_property_by_column(each).key for each in mapper.primary_key)
+    loaded = dict(zip(keys, state.identity or (), strict=False)) | state.dict
+    shown = {}
+    for attribute in mapper.column_attrs:
+        if attribute.key in loaded:
+            stored_as = str(getattr(attribute.columns[0], "name", ""))
+            is_renamed = is_sensitive(stored_as) and not is_sensitive(attribute.key)
+            shown[stored_as if is_renamed else attribute.key] = loaded[attribute.key]
+    return shown
 
 
 def _from_numpy(value: Any) -> Any:

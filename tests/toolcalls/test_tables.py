@@ -6,17 +6,19 @@ import sys
 import threading
 from contextlib import closing
 from dataclasses import dataclass
-from types import MappingProxyType
+from types import MappingProxyType, SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pytest
 import sqlalchemy as sa
+from sqlalchemy import orm
 
 from deskhand import Tool
 from deskhand.devtools.calling import call_tool
 from deskhand.privacy.vault import Vault
+from deskhand.toolcalls import tables
 from deskhand.toolcalls.attempt import Outcome
 from deskhand.toolcalls.ledger import Entry
 from deskhand.toolcalls.recorded_outcomes import recorded_outcome, seal_outcome
@@ -56,7 +58,7 @@ class Shipment:
         (PEOPLE.iloc[0], MASKED),
         (PEOPLE["phone"], {"phone": ["[PHONE]"]}),
         (PEOPLE.set_index("phone"), [MASKED]),
-        (PEOPLE.T, {"phone": {"0": "[PHONE]"}, "order_id": {"0": "13812345678"}}),
+        (PEOPLE.T, {"phone": {"0": {"phone": "[PHONE]"}}, "order_id": {"0": "13812345678"}}),
         (PEOPLE.to_records(index=False), [MASKED]),
         (pd.Series({"mei": "4155550134"}, name="phone"), {"mei": {"phone": "[PHONE]"}}),
         (pd.Index(["4155550134"], name="phone"), {"phone": ["[PHONE]"]}),
@@ -90,10 +92,91 @@ class Shipment:
         (MappingProxyType(MEI), MASKED),
         (MappingProxyType({"of": Login("hunter2", pd.NaT)}), {"of": [None, None]}),
         (pd.Series([Login("hunter2", pd.NaT)]), [{"seen": None}]),
+        ([MEI.items(), {"a": 1}.keys(), range(2)], [MASKED, ["a"], [0, 1]]),
+        ({"a": [Login("hunter2", 1)]}.values(), [[[None, 1]]]),
+        (SimpleNamespace(**MEI, at=pd.NaT, ids=iter([1])), MASKED | {"at": None, "ids": [1]}),
+        (pd.DataFrame({"n": [1], "city": pd.Categorical(["a"])}).dtypes, {"n": "int64", "city": "category"}),
+        (np.array([[1.5, 2.0]]).view(np.matrix), [[1.5, 2.0]]),
     ],
 )
 def test_a_value_is_shown_and_masked_by_its_names(value, expected):
     assert shown(value) == expected
+
+
+STAFF = pd.DataFrame(
+    {"name": ["mei"], "phone": ["4155550134"], "password": ["hunter2"], "ssn": [123456789], "city": ["Oslo"]}
+)
+BY_NAME = STAFF.set_index("name")
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        STAFF.merge(STAFF, on="name"),
+        STAFF.merge(STAFF, on="city", suffixes=("_left", "_r")),
+        BY_NAME.T,
+        BY_NAME.T.reset_index(),
+        BY_NAME.rename_axis(None).T,
+        STAFF.T.rename_axis("field"),
+        STAFF.T.rename_axis("what"),
+        STAFF.iloc[0].rename_axis("field"),
+        BY_NAME.stack(),
+        BY_NAME.stack().reset_index(),
+        BY_NAME.unstack(),
+        STAFF.melt(id_vars="name"),
+        STAFF.melt(id_vars="city", value_vars="ssn"),
+        STAFF.melt(id_vars="name", var_name="what"),
+        STAFF.melt(id_vars="name", value_name="entry"),
+        STAFF.pivot(index="name", columns="phone", values="city"),
+        STAFF.pivot(index="name", columns=["password", "ssn"]),
+        STAFF.set_index("phone").T,
+        pd.crosstab(STAFF.city, STAFF.phone),
+        pd.crosstab([STAFF.city, STAFF.ssn], STAFF.phone, margins=True),
+    ],
+)
+def test_a_reshaped_table_is_still_masked(table):
+    text = str(shown(table))
+    assert [each for each in ("4155550134", "hunter2", "123456789") if each in text] == []
+    assert "Oslo" in text
+
+
+def test_a_category_that_reads_like_a_field_hides_nothing():
+    rows = [
+        {"topic": "password", "subject": "Locked out", "value": 3},
+        {"topic": "mobile", "subject": "Slow", "value": 1250000},
+    ]
+    table = pd.DataFrame(rows)
+    assert shown(table) == shown(table.set_index("topic")) == rows
+    assert shown(pd.DataFrame({"revenue": [1250000]}, index=["mobile"])) == {"mobile": {"revenue": 1250000}}
+
+
+@pytest.mark.parametrize(
+    "value", [pd.DataFrame(np.zeros((60_000, 10), "int8")), np.zeros(600_000), range(10**30)]
+)
+def test_too_many_cells_are_refused_before_any_is_converted(value, monkeypatch):
+    monkeypatch.delattr(tables, "_cell")
+    assert "over 500,000 cells" in call_tool(giving({"rows": value})).error
+
+
+def test_an_orm_instance_shows_its_loaded_columns_with_no_query():
+    class Base(orm.DeclarativeBase):
+        pass
+
+    class User(Base):
+        __tablename__ = "users"
+        id: orm.Mapped[int] = orm.mapped_column(primary_key=True)
+        phone: orm.Mapped[str]
+        login: orm.Mapped[str] = orm.mapped_column("password")
+        bio: orm.Mapped[str] = orm.mapped_column(deferred=True)
+
+    engine = sa.create_engine("sqlite://")
+    Base.metadata.create_all(engine)
+    with orm.Session(engine) as session:
+        session.add(user := User(phone=MEI["phone"], login="hunter2", bio="Long."))
+        session.commit()
+        assert shown(user) == {"id": 1}
+        assert shown(session.scalars(sa.select(User)).all()) == [{"id": 1, "phone": "[PHONE]"}]
+    engine.dispose()
 
 
 def test_a_column_may_be_left_unmasked():
