@@ -34,13 +34,14 @@ def describe(
 
 
 def rules_of(project: Project) -> str:
-    """Return a digest of the prompts, and of the tools as they are declared and written."""
+    """Return a digest of the prompts and outputs, and of the tools as they are declared and written."""
     agents = {
         name: [
             each.prompt,
             sorted(each.tools),
             sorted(each.roles),
             each.options.model and name_of(each.options.model),
+            each.output and dumps(each.output.schema),
         ]
         for name, each in project.agents.items()
     }

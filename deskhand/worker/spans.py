@@ -85,7 +85,6 @@ def span_of_job(job: JobRecord, tools: Collection[str]) -> Span:
         _OPERATION: "invoke_workflow",
         "gen_ai.workflow.name": job.request.graph,
         "deskhand.job_id": job.request.job_id,
-        "deskhand.graph": job.request.graph,
         "deskhand.status": answer.name,
         "error.type": answer.name if answer.data["error"] else None,
     }
