@@ -107,7 +107,7 @@ class Result:
 def json_in(answer: str | None) -> Any:
     """Return the value of an answer that is JSON, or else None."""
     try:
-        return json.loads(answer or "", strict=False)  # A revealed phone number may hold a tab.
+        return json.loads(answer or "")
     except (ValueError, RecursionError):
         return None
 

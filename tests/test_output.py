@@ -3,7 +3,9 @@
 import asyncio
 import json
 from datetime import date
+from decimal import Decimal
 from pathlib import Path
+from typing import Annotated
 
 import pytest
 from hypothesis import given
@@ -11,7 +13,7 @@ from hypothesis import strategies as st
 from langchain_core.messages import AIMessage
 from langgraph.graph import END, START, StateGraph
 from opentelemetry.semconv._incubating.attributes import gen_ai_attributes
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, create_model
 
 from deskhand import Agent, HandOff, nodes, tool
 from deskhand.devtools.dry_run import DryThread, Unattended, _InMemory
@@ -153,6 +155,83 @@ def test_real_values_are_validated_and_given_but_never_stored_or_sent(model):
         assert "13812345678" not in kept
 
 
+@pytest.mark.parametrize(
+    ("kind", "said", "written", "real"),
+    [
+        (int, "13812345678", '"{}"', 13812345678),
+        (Annotated[int, Field(strict=True)], "13812345678", "{}", 13812345678),
+        (str, "4111\t1111\t1111\t1111", '"{}"', "4111\t1111\t1111\t1111"),
+        (
+            Annotated[str, AfterValidator(lambda text: text.replace(" ", "")[-10:])],
+            "+1 415 555 0134",
+            '"{}"',
+            "4155550134",
+        ),
+    ],
+)
+def test_the_stored_output_is_masked_and_still_json(model, kind, said, written, real):
+    shape = create_model("Shape", n=int, reach=kind)
+    model.next_turn = lambda request: f'{{"n":7,"reach":{written.format(request["messages"][1]["content"])}}}'
+    played = play(said, output=shape)
+    record = _InMemory(played)
+    answer, output = record.revealed(played.run.vault, record.output())
+    assert output == shape.model_validate_json(answer).model_dump() == {"n": 7, "reach": real}
+    listed = record.result().output
+    assert (listed["n"], played.run.vault.known_values()[listed["reach"]]) == (7, str(real))
+
+
+def look_up(key):
+    return {}[key]
+
+
+def read(kind, written):
+    shape = create_model("Shape", x=kind)
+    return shape, Output("claims", shape).read(written, KnownVault("ada"))
+
+
+@pytest.mark.parametrize(
+    ("kind", "written"),
+    [
+        (Annotated[int, Field(validation_alias="A")], '{"A": 1}'),
+        (Annotated[int, Field(serialization_alias="A")], '{"x": 1}'),
+        (Annotated[int, AfterValidator(lambda amount: amount * 100)], '{"x": 5}'),
+        (SecretStr, '{"x": "abc"}'),
+        (Decimal, '{"x": 19.90}'),
+        (Decimal, '{"x": "12345678901234567.89"}'),
+    ],
+)
+def test_the_type_reads_from_the_answer_what_was_validated(kind, written):
+    shape, valid = read(kind, written)
+    assert shape.model_validate_json(json.dumps(valid)) == shape.model_validate_json(written)
+
+
+@pytest.mark.parametrize(
+    ("kind", "written", "why"),
+    [
+        (float, '"NaN"', "not a finite number"),
+        (float, "true", "valid number"),
+        (Decimal, "12345678901234567.89", "write it as a string"),
+        (str, r'"to\nPHONE_abcd2345"', "no known value"),
+        (Annotated[str, AfterValidator(look_up)], '"mei@example.com"', "raised KeyError$"),
+    ],
+)
+def test_what_pydantic_alone_would_let_through_is_a_misfit(kind, written, why, caplog):
+    with pytest.raises(Misfit, match=why):
+        read(kind, f'{{"x": {written}}}')
+    assert "mei@" not in caplog.text
+
+
+def test_a_schemas_formats_are_checked(model):
+    model.script('"tomorrow"', '"2026-03-01"')
+    assert play(output={"type": "string", "format": "date"}).output == "2026-03-01"
+
+
+def test_a_job_that_is_put_off_for_good_fails(model, monkeypatch):
+    monkeypatch.setattr("deskhand.nodes.agent.MAX_PUT_OFF", -1)
+    played = play()
+    assert (played.status, played.output, "gave no output" in played.said) == ("failed", None, True)
+
+
 def test_a_named_agent_keeps_the_job_and_otherwise_the_one_that_answers_counts(model):
     model.script(call("transfer_to_chat"), GOOD)
     assert play().output == CLAIM
@@ -172,6 +251,13 @@ def test_a_hand_off_or_a_replaced_answer_has_no_output(model):
     model.script(GOOD)
     played = play(guard=lambda state: {"messages": [AIMessage("{}", id=state["messages"][-1].id)]})
     assert (played.said, played.output) == ("{}", None)
+
+
+def test_a_read_that_a_nodes_own_model_cannot_be_shown_is_recorded_as_an_error():
+    unshowable = tool(lambda: object(), name="get", description="Get.", read_only=True)
+    told = []
+    played = play(guard=lambda state: told.append(unshowable.as_langchain().invoke({})) or {})
+    assert (played.calls[-1].status, [played.calls[-1].error]) == ("error", told)
 
 
 def test_unsupported_figures_leave_the_json_whole(model):
@@ -216,11 +302,11 @@ OUTPUT = Output("claims", Claim)
 @given(st.lists(st.sampled_from([*'{}[]",:`', '"day":', '"2026-03-01"', GOOD, "null", "```", "\ud800"])))
 def test_any_text_either_fits_or_is_a_misfit(pieces):
     try:
-        valid = OUTPUT.read("".join(pieces))
+        valid = OUTPUT.read("".join(pieces), KnownVault("ada"))
     except Misfit:
         assert pieces != [GOOD]
     else:
-        assert json.loads(valid) == CLAIM
+        assert valid == CLAIM
 
 
 def test_spans_follow_the_genai_conventions_and_hold_nothing_that_was_said(model):

@@ -76,7 +76,8 @@ class Played:
     @property
     def output(self) -> Any:
         """An agent's validated output, with the real values."""
-        return _InMemory(self).output(self.run.vault.reveal(self.said))
+        record = _InMemory(self)
+        return record.revealed(self.run.vault, record.output())[1]
 
     def trace(self) -> list[Step]:
         return steps_of(_InMemory(self))
@@ -87,8 +88,9 @@ class _InMemory(JobRecord):
         run = self._run = played.run
         self.request, self.entries, self.decisions = run.request, run.entries, run.decisions
         self.row = {"created": str(int(1000 * run.began)), "status": played.status}
-        if "validated" in run.fields:
-            self.row["validated"] = run.fields["validated"]
+        self.row |= {
+            name: run.fields[name] for name in run.fields.keys() & {"output_digest", "output_numbers"}
+        }
         if not run.request.text:
             self.row["input"] = dumps(played.launch.input)
         if not played.interrupts:

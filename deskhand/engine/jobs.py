@@ -140,11 +140,11 @@ def _outline(record: JobRecord, files: list[bytes]) -> Flow[tuple[Result, dict[s
     found = yield from with_output(record)
     interrupts = [vars(each) for each in found.interrupts]
     vault = yield from vault_for(record.thread_id, [found.answer, interrupts])
-    answer = vault.reveal(found.answer)
+    answer, output = record.revealed(vault, found.output)
     found = replace(
         found,
         answer=answer,
-        output=record.output(answer) if "validated" in record.row else found.output,
+        output=output,
         interrupts=[Interrupt(**each) for each in vault.reveal(interrupts)],
         approvals=(yield from for_approver(record)),
     )

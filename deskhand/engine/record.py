@@ -6,8 +6,10 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, cast
 
-from deskhand.codec import digest, encode
-from deskhand.results import ApprovalRequest, Call, Interrupt, Result, Status, Usage, json_in
+from deskhand.codec import digest, dumps, encode
+from deskhand.privacy.outputs import reveal_output
+from deskhand.privacy.vault import Vault
+from deskhand.results import ApprovalRequest, Call, Interrupt, Result, Status, Usage
 from deskhand.toolcalls.ledger import Decision, Entry, JobRequest
 
 _ENTRY_DEFAULTS = {field.name: field.default for field in fields(Entry)}
@@ -97,15 +99,29 @@ class JobRecord:
 
     def output_ranges(self) -> list[list[int]]:
         """Return where in the thread's values a large output is."""
-        is_in_row = self.row.get("output") or "validated" in self.row
+        is_in_row = self.row.get("output") or "output_digest" in self.row
         return [] if is_in_row else list(json.loads(self.row.get("output_ranges", "[]")))
 
-    def output(self, answer: str | None) -> Any:
-        """An agent's validated output is read from its `answer`, masked or revealed, and so is stored only once."""
-        if "validated" not in self.row:
+    def output(self) -> Any:
+        """An agent's validated output is read from its masked answer, and so is stored only once."""
+        if "output_digest" not in self.row:
             return json.loads(self.row.get("output") or "null")
-        stands = self.row["status"] == "done" and self.row["validated"] == digest(self.row.get("answer"))
-        return json_in(answer) if stands else None
+        return json.loads(self.row["answer"]) if self._answer_is_output() else None
+
+    def revealed(self, vault: Vault, output: Any) -> tuple[str | None, Any]:
+        """Return the answer and the output with the real values. A graph's own `output` is not masked."""
+        if not self._answer_is_output():
+            return vault.reveal(self.row.get("answer")), output
+        output = reveal_output(vault, output, set(json.loads(self.row["output_numbers"])))
+        return dumps(output), output
+
+    def _answer_is_output(self) -> bool:
+        row = self.row
+        return (
+            row["status"] == "done"
+            and "output_digest" in row
+            and row["output_digest"] == digest(row.get("answer"))
+        )
 
     def call(self, entry: Entry) -> Call:
         status: Any = entry.status
@@ -144,7 +160,7 @@ class JobRecord:
             files=[],
             usage=Usage(*(sum(step["data"].get(name, 0) for step in steps) for name in _COUNTED)),
             graph=request.graph,
-            output=self.output(row.get("answer")),
+            output=self.output(),
             interrupts=self.interrupts(),
             unsupported=json.loads(row.get("unsupported", "[]")),
             language=row.get("language", "en"),

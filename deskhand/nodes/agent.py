@@ -131,6 +131,9 @@ def make_agent(project: Project, agent: Agent) -> Any:
         if run.stop or await run.is_muted():
             raise _stopped(run)
         if int(run.fields.get("read_ahead", 0)) > (MAX_PUT_OFF if run.may_read_ahead else 0):
+            if agent.output:  # A program takes `done` to mean that there is one.
+                run.end_as("failed", error := output.put_off(agent))
+                raise _NoReply(error)
             raise _NoReply(say("put_off", run.language))
         model = await run.model_for(agent) if isinstance(run, DryRun) else own_model
         history = shown_to(agent.name, state["messages"], run.request.job_id)

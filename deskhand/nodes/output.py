@@ -10,6 +10,7 @@ from deskhand.agent import Agent
 from deskhand.codec import digest, dumps
 from deskhand.llm.notes import FROM_SYSTEM, OUTCOMES, kind_of, outcomes_in
 from deskhand.output import Misfit, Output
+from deskhand.privacy.outputs import hide_output
 from deskhand.toolcalls.run import Run
 
 MAX_REPAIRS = 2
@@ -35,13 +36,14 @@ async def fault_in(run: Run, output: Output, history: Sequence[BaseMessage], rep
     """Return why the answer does not fit, masked. One that fits is rewritten as its validated JSON."""
     if reply.additional_kwargs.get("cut_short"):
         return "it was cut off at the length limit, so make it shorter"
-    text = _last_result(history) if _only_copies(reply) else reply.text
+    text = _last_result(history) if _is_from_offline_model(reply) else reply.text
     try:
-        # With the real values, since a placeholder is no email address.
-        valid = await asyncio.to_thread(output.read, run.vault.reveal(str(text)))
+        valid = await asyncio.to_thread(output.read, str(text), run.vault)
     except Misfit as misfit:
-        return run.vault.hide(str(misfit))[:_LONGEST_FAULT]
-    reply.content = run.vault.hide(valid)
+        return str(hide_output(run.vault, str(misfit))[0])[:_LONGEST_FAULT]
+    masked, numbers = hide_output(run.vault, valid)
+    reply.content = dumps(masked)
+    run.note(output_numbers=dumps(numbers))
     reply.additional_kwargs.pop("footer", None)
     return None
 
@@ -49,7 +51,7 @@ async def fault_in(run: Run, output: Output, history: Sequence[BaseMessage], rep
 def may_repair(run: Run, reply: AIMessage) -> bool:
     """Counted over the job, because a model may call tools between its tries."""
     repairs = sum(step["kind"] == "retry" and step["name"] == _STEP for step in run.steps)
-    return repairs < MAX_REPAIRS and not _only_copies(reply)
+    return repairs < MAX_REPAIRS and not _is_from_offline_model(reply)
 
 
 def repair(run: Run, reply: AIMessage, fault: str) -> HumanMessage:
@@ -61,7 +63,7 @@ def repair(run: Run, reply: AIMessage, fault: str) -> HumanMessage:
 
 
 def failure(run: Run, agent: Agent, reply: AIMessage, fault: str) -> str:
-    if _only_copies(reply):
+    if _is_from_offline_model(reply):
         return (
             f"The offline model can only pass on a tool's result, and had none that fits the `output` of "
             f"{agent.name!r}. Set DESKHAND_MODEL."
@@ -72,12 +74,19 @@ def failure(run: Run, agent: Agent, reply: AIMessage, fault: str) -> str:
     )
 
 
+def put_off(agent: Agent) -> str:
+    return (
+        f"{agent.name!r} gave no output, because newer messages on its thread have put off its write. "
+        "Submit it again, and wait for the answer before the next message."
+    )
+
+
 def note_valid(run: Run, answer: AIMessage) -> None:
     """A client reads `output` from the answer, and only from this one: a later node may replace it."""
-    run.note(validated=digest(answer.text))
+    run.note(output_digest=digest(answer.text))
 
 
-def _only_copies(reply: AIMessage) -> bool:
+def _is_from_offline_model(reply: AIMessage) -> bool:
     return bool(reply.additional_kwargs.get("verbatim"))
 
 

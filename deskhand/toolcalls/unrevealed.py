@@ -6,7 +6,10 @@ from typing import Any
 from deskhand.privacy.vault import KINDS, PLACEHOLDER
 
 # Without brackets only the vault's own spelling counts: CARD_DECLINED and ID_a3f4b2c7 are real values.
-_UNKNOWN = re.compile(rf"{PLACEHOLDER.pattern}|\b(?:{KINDS})_(?![0-9a-f]{{8}})[a-z2-7]{{8}}\b", re.ASCII)
+# The one that the prompt gives as an example is not.
+ANY_PLACEHOLDER = re.compile(
+    rf"{PLACEHOLDER.pattern}|\b(?:{KINDS})_(?:abcd2345|(?![0-9a-f]{{8}})[a-z2-7]{{8}})\b", re.ASCII
+)
 _MASK = re.compile(rf"[\[【［](?:{KINDS})(?:\\?_[\w\\]{{0,16}})?[\]】］]")
 _FREE_TEXT = re.compile(
     "body|comment|content|description|detail|message|note|query|reason|sql|subject|summary|text|title",
@@ -19,7 +22,7 @@ _SENTENCE_WORDS = 4
 def unrevealed(value: Any, name: str = "") -> str | None:
     """Return the first placeholder that the tool would mistake for a real value."""
     if isinstance(value, str):
-        found = _UNKNOWN.search(value)
+        found = ANY_PLACEHOLDER.search(value)
         if not found and (found := _MASK.search(value)) and _is_prose(value, name):
             return None
         return found[0] if found else None
