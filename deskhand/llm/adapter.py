@@ -16,7 +16,8 @@ from deskhand.llm.listener import Listener
 from deskhand.llm.notes import FROM_SYSTEM
 from deskhand.llm.quirks import Quirk, quirks_in
 from deskhand.llm.reply import RawCall, Reply, TextReader, arguments_of
-from deskhand.llm.reply_text import ModelHabits, ReplyText
+from deskhand.llm.habits import ModelHabits
+from deskhand.llm.reply_text import ReplyText
 from deskhand.llm.silent_cut import CutCheck
 from deskhand.llm.wire_messages import WireMessages, with_calls_as_text
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection
 from functools import cache
 
+from deskhand.llm import mentions
 from deskhand.llm.markers import (
     CHANNELS,
     GRANITE,
@@ -18,8 +19,10 @@ from deskhand.llm.markers import (
 )
 
 _SIGNS = re.compile(f"[{re.escape(SIGNS)}`]")
-_FENCE_AT_END = re.compile(r"`{1,3}\w{0,12}\s{0,4}\Z")
 _NOT_SPACE = re.compile(r"\S")
+_WORD_CLOSER = "assistantfinal"  # It has no sign, and may be split between pieces.
+_NAMESPACE = "functions."
+_CALLED = re.compile(r"([\w-]+)[(\[{:]")
 _CONTEXT = 100  # Longer than any closer, and than what a marker looks back at.
 
 
@@ -35,9 +38,9 @@ class LiveText:
         self._emit, self._tools, self._is_quoted = emit, tools, is_quoted
         self.pieces: list[str] = []
         self.shown: list[str] = []
-        self._held = ""
+        self._held = self._tail = ""
         self._closer: re.Pattern[str] | None = None
-        self._is_answer = self._flowing = self._stopped = False
+        self._is_answer = self._has_thought = self._flowing = self._stopped = False
 
     def expect(self, thinking: Thinking | None, *, is_answer: bool) -> None:
         """Say that the text starts inside this thinking, or as an answer. With neither, only a marker can tell."""
@@ -48,7 +51,10 @@ class LiveText:
         if not piece:
             return
         self.pieces.append(piece)
-        if self._flowing and not _SIGNS.search(piece):
+        self._tail = self._tail[1 - len(_WORD_CLOSER) :] + piece
+        if self._flowing and _WORD_CLOSER in self._tail:
+            self._flowing, self._stopped = False, True
+        elif self._flowing and not _SIGNS.search(piece):
             self.shown.append(piece)
             self._emit(piece)
         elif not self._stopped:
@@ -67,13 +73,13 @@ class LiveText:
                 if end.lastgroup == "call" or self._may_be_mention(text, end):
                     self._stopped = True
                     return ""
-                position, self._closer, self._is_answer = end.end(), None, True
+                position, self._closer = end.end(), None
+                self._is_answer = self._has_thought = True
             if not (first := _NOT_SPACE.search(text, position)):
                 return ""
             marker = marker_at(text, first.start(), partial=True)
-            if not marker or marker.kind == "call":
-                self._stopped = not self._is_answer
-                return "" if self._stopped else text[first.start() :]
+            if not marker or marker.kind == "call" or (marker.kind == "wrapper" and not self._has_thought):
+                return self._start_answer(text[first.start() :])
             if marker.kind == "partial":
                 self._held = text[marker.start :]
                 return ""
@@ -83,23 +89,34 @@ class LiveText:
                 self._stopped = marker.family is GRANITE or self._is_quoted(text[marker.start : marker.end])
                 if self._stopped:
                     return ""
-                self._is_answer = True
+                self._is_answer = self._has_thought = True
             position = marker.end
+
+    def _start_answer(self, text: str) -> str:
+        """A call may start with no marker, but with its tool's name."""
+        name = text.removeprefix(_NAMESPACE)
+        called = _CALLED.match(name)
+        if not self._is_answer or (called and called[1] in self._tools):
+            self._stopped = True
+        elif _NAMESPACE.startswith(text) or any(tool.startswith(name) for tool in self._tools):
+            self._held = text
+        else:
+            return text
+        return ""
 
     def _may_be_mention(self, text: str, closer: re.Match[str]) -> bool:
         before = text[closer.start() - 1] if closer.start() else "\n"
-        is_in_words = before in " `\"'“‘(" and not closer[0][0].isalpha()
+        is_in_words = before in " `\"'“‘(*" and not closer[0][0].isalpha()
         return is_in_words or self._is_quoted(closer[0])
 
     def _show(self, new: str) -> None:
         # Some markers start with a word, which may be out already.
-        before = "".join(self.shown[-_CONTEXT:])[-_CONTEXT:] if "=" in new or "{" in new else ""
+        before = "".join(self.shown[-_CONTEXT:])[-_CONTEXT:] if "=" in new or "{" in new or "[" in new else ""
         text, start = before + new, len(before)
         found = markers_in(text, max(0, start - len("to")), partial=True)
         marker = next(filter(self._matters, found), None)
         end = max(start, marker.start) if marker else len(text)
-        if fence := _FENCE_AT_END.search(text, max(start, end - 20), end):
-            end = fence.start()
+        end = mentions.start_of_fence(text, start, end)
         self._held = text[end:]
         self._stopped = marker is not None and marker.kind != "partial"
         if end > start:

@@ -19,7 +19,7 @@ class Calls(NamedTuple):
     parser: str = ""
     """Its name in vLLM, then in SGLang if that differs."""
     is_plain: bool = False
-    """Whether ordinary text can look the same, so that it counts only if it names a tool, in the group `tool`."""
+    """Whether ordinary text can look the same, so that it counts only if it names a tool."""
 
 
 def _tag(name: str) -> Thinking:
@@ -32,13 +32,13 @@ _SUFFIX = r":\w{1,16}"  # Hunyuan's tags may end in an id of the checkpoint.
 
 # Harmony and Muse. A server that skips special tokens leaves only the words, run together.
 CHANNELS = Thinking(
-    r"<\|channel\|>analysis<\|message\|>|(?:to=self)?<\|message\|>|analysis[A-Za-z\"]|assistantanalysis",
+    r"<\|channel\|>analysis<\|message\|>|(?:to=self)?<\|message\|>|analysis|assistantanalysis",
     r"<\|channel\|>(?:final|commentary) ?(?:<\|constrain\|>\w{1,12})?<\|message\|>"
     r"|to=(?:user|commentary)<\|message\|>|assistantfinal",
 )
 GRANITE = Thinking("Here(?:'s| is) my thought process:", "Here(?:'s| is) my response:")
 INKLING = Thinking(r"<\|content_thinking\|>", r"<\|end_message\|>")
-OPENED_BY_MODELS = (_tag("thinking"), _tag("thought"), _tag("scratch_pad"), GRANITE, INKLING)
+OPENED_BY_MODELS = (_tag("thinking"), _tag("thought"), _tag("scratch_pad"), _tag("reasoning"), GRANITE, INKLING)
 """Templates are not known to open these."""
 THINKING = (
     *OPENED_BY_MODELS,
@@ -52,7 +52,7 @@ THINKING = (
     Thinking(r"<\|inner_prefix\|>", r"<\|inner_suffix\|>"),
     Thinking(r"<\|open\|>think<\|sep\|>", r"<\|close\|>think<\|sep\|>"),
     Thinking(r"<\|plamo:begin_think:plamo\|>", r"<\|plamo:end_think:plamo\|>"),
-    Thinking(r"<\|channel>", r"<channel\|>"),
+    Thinking(r"<\|channel>|thought\n", r"<channel\|>"),  # With special tokens skipped, Gemma's has no end.
     Thinking("<ctrl1>", "<ctrl2>"),
     CHANNELS,
 )
@@ -62,16 +62,19 @@ RECIPIENT = Calls(
     rf"<\|channel\|>(?:commentary|analysis) to=|(?<![\w?&-])to=functions\.{_NAME}", "openai or gpt-oss"
 )
 OTHER_RECIPIENT = Calls(rf"to={_NAME} ?<\|(?:message|channel)\|>", "muse or beam")
+NAME_IN_JSON = rf'"(?:name|tool|tool_name|function)" ?: ?"(?P<tool>{_NAME})"'
 JSON = Calls(
     rf'(?:\[{_GAP})?\{{{_GAP}(?:"(?:type|id|tool_call_id)": ?"[\w-]{{0,40}}",{_GAP}){{0,2}}'
     rf'(?:"function": ?\{{{_GAP})?'
-    rf'(?:"(?:tool_)?name": ?"(?P<tool>{_NAME})",{_GAP})?"(?:arguments|parameters|args)":',
+    rf'(?:{NAME_IN_JSON},{_GAP})?"(?:arguments|parameters|args)" ?:',
     "llama3_json, llama3, phi4_mini_json or xlam",
     is_plain=True,
 )
 PYTHONIC = Calls(rf"\[{_GAP}(?P<tool>{_NAME})\({_GAP}(?:\)|{_NAME} ?=)", "pythonic", is_plain=True)
-# What is left of Mistral's and Gemma's calls when the server skips special tokens.
-NAME_AND_BRACE = Calls(rf"(?<=(?P<tool>{_NAME}))\{{", "mistral or gemma4", is_plain=True)
+# What is left of Mistral's, Gemma's and Kimi's calls when the server skips special tokens.
+NAME_AND_BRACE = Calls(
+    rf"(?<=(?P<tool>{_NAME})(?::\d{{1,4}} ?)?)(?:\{{|\[ARGS\]|\[CALL_ID\])", "mistral, gemma4 or kimi_k2", is_plain=True
+)
 CALLS = (
     TOOL_CALL,
     RECIPIENT,
@@ -86,7 +89,10 @@ CALLS = (
     Calls("<｜tool_calls?_begin｜>|<steptml:invoke", "step3"),
     Calls("<｜GCML｜(?:tool_calls>|invoke)", "gigachat35 or gigachat4"),
     Calls(r"<\|function_call\|>|<\|role_sep\|>", "gigachat3"),
-    Calls(f"<function={_NAME}>", "qwen3_coder"),
+    Calls(f"<function ?= ?{_NAME}>?|<parameter={_NAME}>", "qwen3_coder"),
+    Calls("<TOOLCALL>"),
+    Calls(rf"<tools>{_GAP}[\[{{]", is_plain=True),
+    Calls(f"<function>(?P<tool>{_NAME})<", is_plain=True),
     Calls("<arg_key>", "glm47, glm45 or glm"),
     Calls("<param_key>", "xing4_0"),
     Calls(r"<\|tool_call(?:s_section)?_begin\|>", "kimi_k2"),
@@ -127,18 +133,20 @@ _FRAME = (
     r"|<\|(?:message_model|content_text|content_model_end_sampling)\|>"
     r"|<\|(?:open|close)\|>(?:response|message)<\|sep\|>"
 )
+# What some families put around the answer after their thinking. Anywhere else it is ordinary XML.
+_WRAPPER = "</?(?:answer|response)>"
 
 SIGNS = "<[]{◁="
 """Every marker has one of these, or else one of the words."""
 _WORDS = ("assistantfinal", "assistantanalysis", " my response:")
 _START = re.compile(r"[<\[{◁]|\](?=<|\Z)|to=|assistant[fa]|Here(?:'s| is) my r")
 _SHORT = 100  # In a longer text, looking for each sign is quicker than one pass of the pattern.
-_FIRST_WORDS = ("analysis", "assistant", "Here is my", "Here's my", "to=")
+_FIRST_WORDS = ("analysis", "assistant", "Here is my", "Here's my", "to=", "thought\n")
 _STARTS_OF_WORDS = {words[:end] for words in _FIRST_WORDS for end in range(len(words))}
 
 
 class Marker(NamedTuple):
-    kind: Literal["opener", "closer", "call", "frame", "partial"]
+    kind: Literal["opener", "closer", "call", "frame", "wrapper", "partial"]
     family: Any
     start: int
     end: int
@@ -159,8 +167,8 @@ def marker_at(text: str, position: int, *, partial: bool = False) -> Marker | No
         return Marker("partial", None, position, len(text))
     row = found.lastgroup
     kind, family = meanings[row]
-    tool = found[f"{row}_tool"] if kind == "call" and family.is_plain else None
-    return Marker(kind, family, position, found.end(), tool)
+    tool = found[f"{row}_tool"] if kind == "call" and "?P<tool>" in family.opener else None
+    return Marker(kind, family, position, found.end(), tool and tool.removeprefix("functions."))
 
 
 def markers_in(text: str, position: int = 0, *, partial: bool = False) -> Iterator[Marker]:
@@ -185,6 +193,7 @@ def _compiled(first: str) -> tuple[Any, dict[str, tuple[Any, Any]]]:
         *((each.opener, "opener", each) for each in THINKING),
         *((each.opener, "call", each) for each in CALLS),
         (_FRAME, "frame", None),
+        (_WRAPPER, "wrapper", None),
     ]
     groups, meanings = [], {}
     for number, (pattern, kind, family) in enumerate(rows):

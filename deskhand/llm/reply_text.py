@@ -15,12 +15,17 @@ from deskhand.llm.markers import markers_in
 from deskhand.llm.reasoning import WithoutThinking
 from deskhand.llm.reply import RawCall
 
-__all__ = ["ModelHabits", "ReplyText"]
-
 _OUT_OF_TOKENS = "The model used up its tokens before it answered; raise the agent's `max_tokens`."
+_ENDLESS_THINKING = (
+    "The model's thinking has no end that can be told from its answer; start its server with `--reasoning-parser`."
+)
 # With this in a message, some templates leave the thinking out for that one conversation.
 _THINKING_OFF = re.compile(r"/no_?think")
 _MAX_LOOKUPS = 100
+
+
+class MayBeThinking(Garbled):
+    """The text was cut off, and may be thinking or an answer. Once the model's habit is known, `close` can tell."""
 
 
 class ReplyText:
@@ -77,7 +82,7 @@ class ReplyText:
     def _read(self, calls: list[RawCall], cut: bool) -> tuple[str, list[RawCall]]:
         habits, whole = self._habits, "".join(self._live.pieces).strip()
         reading = WithoutThinking(
-            whole, self._untrusted.has, may_start_thinking=not habits.starts_with_answer, cut=cut
+            whole, self._untrusted.has, template_may_open=not habits.starts_with_answer, cut=cut
         )
         if reading.opened_by_template:
             habits.note_opened_by_template(reading.opened_by_template)
@@ -99,19 +104,21 @@ class ReplyText:
             text = _without_partial_marker(text)
         calls = calls or written
 
-        if may_be_thinking and not cut and not any(map(_THINKING_OFF.search, self._untrusted)):
+        is_plain = may_be_thinking and not (cut or reading.has_closer)
+        if is_plain and not any(map(_THINKING_OFF.search, self._untrusted)):
             after_a_tool = bool(self._messages) and isinstance(self._messages[-1], ToolMessage)
             habits.note_no_thinking(is_answer=bool(text) and not calls, after_a_tool=after_a_tool)
         if may_be_thinking and (cut or calls):
             if text and not calls and not habits.probably_starts_thinking:
-                # A reply that ends by itself will show which it was.
-                raise Garbled("Your reply was cut off. Answer in far fewer words.", _OUT_OF_TOKENS)
+                raise MayBeThinking("Your reply was cut off. Answer in far fewer words.", _OUT_OF_TOKENS)
             text = ""
         if text or calls:
             return text, calls
         if cut:
             raise ModelError(_OUT_OF_TOKENS)
-        raise Garbled("Your reply was empty. Answer the user, or call a tool.")
+        raise Garbled(
+            "Your reply was empty. Answer the user, or call a tool.", _ENDLESS_THINKING if reading.ends_in_thinking else ""
+        )
 
 
 class _Untrusted:

@@ -10,7 +10,7 @@ PAIR = "<arg_key>order</arg_key><arg_value>A1</arg_value>"
 THINKING = [
     *(
         (f"<{tag}>", f"</{tag}>", "")
-        for tag in ("think", "thinking", "thought", "scratch_pad", "think:6124c78e")
+        for tag in ("think", "thinking", "thought", "scratch_pad", "reasoning", "think:6124c78e")
     ),
     *((f"<{maker}:think>", f"</{maker}:think>", "") for maker in ("seed", "mm", "ernie")),
     *((f"<ifm|think{speed}>", f"</ifm|think{speed}>", "") for speed in ("", "_fast", "_faster")),
@@ -103,4 +103,16 @@ CALLS = [
     ("phi4_mini_json", f"functools[{JSON}]"),
     ("minicpm5", '<function name="refund"><param name="order">A1</param></function>'),
     ("", INVOKE),
+    ("llama3", f"\n```json\n{JSON}\n```"),
+    ("llama3", f'{{"tool":"refund","args":{ARGS}}}'),
+    ("", f"<TOOLCALL>[{JSON}]</TOOLCALL>"),
+    ("", f"<tools>{JSON}</tools>"),
+    ("", f"<function>refund</function>{ARGS}"),
+    ("", f"<tool_call> refund {ARGS}"),
+    ("mistral", f"[TOOL_CALLS] refund {ARGS}"),
+    ("mistral", f"refund[ARGS]{ARGS}"),
+    ("llama3", '<|python_tag|> refund.call(order="A1")'),
+    ("gpt-oss", f"to=functions.refund arguments {ARGS}"),
+    ("qwen3_coder", f"<function=refund {ARGS}</function>"),
+    ("qwen3_coder", "<parameter=order>\nA1\n</parameter>\n</function>"),
 ]

@@ -10,7 +10,8 @@ from deskhand.errors import ModelError
 from deskhand.llm import markers
 from deskhand.llm.faults import Garbled
 from deskhand.llm.reply import RawCall
-from deskhand.llm.reply_text import ModelHabits, ReplyText
+from deskhand.llm.habits import ModelHabits
+from deskhand.llm.reply_text import ReplyText
 from deskhand.testing.scripted import call
 from deskhand.testing.wire import events, text_deltas
 from tests.llm.families import CALLS, FUNCTION, JSON, OPENED_BY_THE_MODEL, THINKING
@@ -70,7 +71,7 @@ def test_markup_is_never_heard_and_goes_back(parser, markup):
             assert isinstance(reply.error, Garbled), pieces
             assert parser in reply.error.if_it_persists
             # A marker that starts with an ordinary word is known only by what comes next.
-            assert reply.heard.removeprefix(before) in ("", "t", "to", "refund", "functools"), pieces
+            assert reply.heard.removeprefix(before).strip() in ("", "t", "to", "refund", "functools"), pieces
     assert read(f"<think>Or {markup}?</think>{ANSWER}").heard == ANSWER
     assert parser in read(f"<think>{SECRET} {markup}").error.if_it_persists
 
@@ -105,7 +106,17 @@ ORDINARY = [
     "Harmony has `to=functions.name` and `<|channel|>analysis<|message|>`.",
     "A prompt:\n```xml\n<thinking>\nSteps\n</thinking>\n```\nThat is all.",
     f"Like so:\n```\n<tool_call>\n{FUNCTION.replace('refund', 'weather')}\n</tool_call>\n```",
-    f"The request was:\n```json\n{JSON}\n```",
+    f"The request was:\n```json\n{JSON}\n```\nIt failed.",
+    "The **<think>** tag starts reasoning, and **</think>** ends it.",
+    "Tags:\n- <think>: starts reasoning\n- <b>: bold",
+    "Tags:\n- <think>: starts it\n- </think>: ends it",
+    "The <think> tag opens it and the </think> tag ends it.",
+    "The tag is <think>",
+    "The **<tool_call>** tag wraps calls.",
+    '{"parameters": {"a":1}, "kind": "refund"}',
+    "Send <response>ok</response>, or <tools>[1]</tools>. Usage: run[ARGS]",
+    "refund (in full) is possible (today)",
+    "thought so",
     f"It sent {JSON} and got an error.",
     '{"name": "Ada", "arguments": ["late", "broken"]}',
     '[{"name": "refund", "amount": 5}, {"parameters": 2}]',
@@ -209,10 +220,74 @@ def test_a_reply_that_proves_nothing_does_not_start_the_streaming(first):
     assert read(f"{SECRET}</think>{ANSWER}", habits).heard == ANSWER
 
 
-def test_a_model_that_has_thought_streams_plainly_only_after_three_plain_answers():
-    habits = ModelHabits(UNKNOWN)
+@pytest.mark.parametrize(("model", "fourth"), [(PLAIN, ANSWER), (UNKNOWN, "")])
+def test_after_thinking_only_a_hosted_model_streams_plainly_again(model, fourth):
+    habits = ModelHabits(model)
     read(f"{SECRET}</think>{ANSWER}", habits)
-    assert [read(ANSWER, habits).live for _ in range(4)] == ["", "", "", ANSWER]
+    assert [read(ANSWER, habits).live for _ in range(4)] == ["", "", "", fourth]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["qwen3:8b", "zai-org/GLM-4.7", "deepseek-v3.2", "MiniMax-M2", "nemotron-3", "openai/gpt-oss-20b", "deepseek-r1"],
+)
+def test_a_family_that_can_think_is_never_taken_for_plain(name):
+    for habits in ModelHabits(name), ModelHabits(UNKNOWN):
+        for _ in range(5):
+            assert read("Hello!", habits, notes=lambda reply: reply.note_model(name)).text == "Hello!"
+        cut = read(SECRET, habits, cut=True)
+        assert (cut.text, cut.heard) == (None, "")
+        assert read(f"{SECRET}\n</think>\n\nNo.", habits).heard == "No."
+        assert read(ANSWER, habits, notes=ReplyText.note_thinking).live == ANSWER
+
+
+@pytest.mark.parametrize(
+    ("name", "served"), [("grok-4-fast-non-reasoning", ""), ("deepseek-chat", "deepseek-v4-flash"), (PLAIN, "m")]
+)
+def test_a_hosted_model_streams_and_may_be_cut_off(name, served):
+    reply = read(ANSWER, name, cut=True, notes=lambda reply: reply.note_model(served))
+    assert reply.text == reply.live == ANSWER
+
+
+@pytest.mark.parametrize("model", ["deepseek-r1", "qwen3", UNKNOWN])
+@pytest.mark.parametrize("after", ["Hello", "Say </think>"])
+def test_a_closer_in_a_sentence_ends_thinking_that_may_be_open(model, after):
+    for thinking in f"{SECRET} I will say so", f"They wrote </think> to me. {SECRET} So":
+        for pieces in chunkings(f"{thinking} </think> your order shipped."):
+            assert read(pieces, model, after=after).heard == "your order shipped.", pieces
+    assert read(f"They wrote </think> to me. {SECRET}", model, after=after, cut=True).heard == ""
+
+
+def test_a_reply_that_mentions_a_closer_does_not_start_the_streaming():
+    habits = ModelHabits(UNKNOWN)
+    read("It ends at the </think> tag.", habits)
+    assert read(f"{SECRET}</think>{ANSWER}", habits).heard == ANSWER
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(f"analysis{start} {SECRET}assistantfinal{ANSWER}" for start in (" We need", " we need", "\n1.", "用户")),
+        *(f"<think>{SECRET}</think>\n<{tag}>\n{ANSWER}\n</{tag}>" for tag in ("answer", "response")),
+    ],
+)
+def test_only_the_answer_streams_whatever_is_left_of_the_markers(text):
+    for pieces in chunkings(text):
+        reply = read(pieces)
+        assert reply.text == reply.live.strip() == reply.heard.strip() == ANSWER, pieces
+
+
+def test_thinking_whose_end_was_skipped_is_no_answer():
+    for pieces in chunkings(f"thought\n{SECRET}\n{ANSWER}"):
+        reply = read(pieces)
+        assert (reply.heard, "--reasoning-parser" in reply.error.if_it_persists) == ("", True)
+
+
+@pytest.mark.parametrize("text", ['refund(order="A1")', "refund()", 'functions.refund:0{"order": "A1"}'])
+def test_a_reply_that_is_only_a_call_is_never_heard(text):
+    for pieces in chunkings(text):
+        reply = read(pieces)
+        assert (reply.heard, type(reply.error)) == ("", Garbled), pieces
 
 
 def test_what_may_be_thinking_before_a_call_is_dropped():

@@ -16,7 +16,8 @@ from langgraph.constants import TAG_NOSTREAM
 
 from deskhand.errors import ModelError
 from deskhand.llm.reply import RawCall
-from deskhand.llm.reply_text import ModelHabits, ReplyText
+from deskhand.llm.habits import ModelHabits
+from deskhand.llm.reply_text import ReplyText
 from deskhand.llm.tokens import TokenEmitter
 from deskhand.toolcalls.node_calls import NodeAttempt
 
