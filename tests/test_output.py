@@ -223,6 +223,20 @@ def test_any_text_either_fits_or_is_a_misfit(pieces):
         assert json.loads(valid) == CLAIM
 
 
+def test_a_fallbacks_span_names_its_own_provider(model, monkeypatch):
+    for name, value in {
+        "MODEL": "spare",
+        "PROVIDER": "deepseek",
+        "BASE_URL": model.url,
+        "API_KEY": KEY,
+    }.items():
+        monkeypatch.setenv(f"DESKHAND_FALLBACK_{name}", value)
+    settings.cache_clear()
+    model.script({"status": 503}, "Hello.")
+    (span,) = span_of_job(_InMemory(play(to="chat", start="chat")), []).children[0].children
+    assert (span.name, span.attributes["gen_ai.provider.name"]) == ("chat spare", "deepseek")
+
+
 def test_spans_follow_the_genai_conventions_and_hold_nothing_that_was_said(model):
     model.script([call("mail_Mei_Lin"), call("transfer_to_claims")], call("find_claim"), "No", GOOD)
     root = span_of_job(_InMemory(play(to="chat", start="chat")), ["find_claim"])

@@ -13,6 +13,7 @@ from deskhand.errors import ModelError
 from deskhand.llm.adapter import Adapter
 from deskhand.llm.gateway import Gateway, on_the_wire
 from deskhand.llm.model import model_for
+from deskhand.llm.model_options import ModelOptions
 from deskhand.privacy.vault import Vault
 from deskhand.toolcalls.tool import Tool
 
@@ -39,9 +40,10 @@ def model_checks(agents: Sequence[Agent]) -> Iterator[tuple[str, Coroutine[Any, 
 
 def _setup_of(agent: Agent) -> str:
     options = agent.options
-    sent = ("temperature", "max_tokens", "stop", "extra_body", "parallel_tool_calls", "tool_format")
     model = options.model if isinstance(options.model, str | None) else id(options.model)
-    return repr([model, *(getattr(options, name) for name in sent)])
+    return repr(
+        [model, *(getattr(options, name) for name in ModelOptions.__annotations__ if name != "model")]
+    )
 
 
 def _size(agent: Agent) -> int:

@@ -5,6 +5,7 @@ import string
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall
@@ -12,20 +13,32 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCa
 from deskhand.codec import wire_name
 from deskhand.errors import ModelError
 from deskhand.llm.faults import Filtered, Garbled, Refused, TransientModelError
+from deskhand.llm.habits import ModelHabits
 from deskhand.llm.listener import Listener
 from deskhand.llm.notes import FROM_SYSTEM
 from deskhand.llm.quirks import Quirk, quirks_in
 from deskhand.llm.reply import RawCall, Reply, TextReader, arguments_of
-from deskhand.llm.habits import ModelHabits
-from deskhand.llm.reply_text import ReplyText
+from deskhand.llm.reply_text import MayBeThinking, ReplyText
 from deskhand.llm.silent_cut import CutCheck
-from deskhand.llm.wire_messages import WireMessages, with_calls_as_text
+from deskhand.llm.wire_messages import WireMessages, with_calls_as_text, without_tools
 
 MAX_REPAIRS = 2
+COUNT_PROBE_TOKENS = 16
 
 _ID_CHARACTERS = string.ascii_letters + string.digits
+# Hard enough that a model which thinks only when it must will do so.
+_HABIT_QUESTION = "What is 17 times 23? Answer with the number only."
 _BAD_ARGUMENTS = "Not run: the arguments were cut off, or are not one JSON object. Send the whole call again."
 _BAD_CALL = 'Not run: the call could not be read. Send it as {"name": "…", "arguments": {…}}.'
+
+
+class Probe(Enum):
+    """A request whose reply the user never gets."""
+
+    COUNT = auto()
+    """Only its count of input tokens is wanted, so it gets `COUNT_PROBE_TOKENS`."""
+    HABIT = auto()
+    """It shows whether the model thinks in its text, so the agent's limit and stop words must not end it."""
 
 
 @dataclass
@@ -37,27 +50,31 @@ class Request:
     quirks: Quirk
     text: TextReader
     holds_text: Callable[[Reply], bool]
-    is_probe: bool
-    """Only its count of input tokens is wanted."""
+    probe: Probe | None
 
 
 class Adapter(ABC):
     """A subclass sends a request, and fills in a `Reply`.
 
     A message's `additional_kwargs` hold `faults` (why a call must not run, by its id), `cut_short`, and
-    `carry` (what this model wants back with the message).
+    `carry` (what this model, at this `server`, wants back with the message).
     """
 
-    def __init__(self, name: str, provider: str, cuts: CutCheck, *, calls_as_text: bool) -> None:
+    def __init__(self, name: str, provider: str, server: str, cuts: CutCheck, *, calls_as_text: bool) -> None:
         self.name, self.provider = name, provider
         self._cuts, self._calls_as_text = cuts, calls_as_text
-        self._habits, self._wire = ModelHabits(name), WireMessages(name)
+        self._habits, self._wire = ModelHabits(name), WireMessages(name, server)
+        self._has_probed_habit = False
         self._quirks = Quirk.NONE
         self._can_learn = ~Quirk.NONE
 
     @property
     def api(self) -> str:
         return self._api(self._quirks)
+
+    def stand_in_for(self, main: "Adapter") -> None:
+        """Become the fallback of `main`."""
+        self._wire.owns_unplaced_carries = self.name != main.name
 
     async def reply(
         self,
@@ -115,33 +132,54 @@ class Adapter(ABC):
     ) -> AIMessage:
         tools = [tool["function"]["name"] for tool in options.get("tools", ()) if "function" in tool]
 
-        async def send(shown: list[BaseMessage], text: ReplyText, *, is_probe: bool) -> Reply:
-            sent, asked = self._wire.of(shown, self._api(quirks), quirks), options
+        async def send(
+            shown: list[BaseMessage], asked: dict[str, Any], text: TextReader, probe: Probe | None = None
+        ) -> Reply:
+            sent = self._wire.of(shown, self._api(quirks), quirks)
             if self._calls_as_text:
-                sent, asked = with_calls_as_text(sent, options)
-            reply = await self._send(Request(sent, asked, quirks, text, may_be_cut, is_probe))
+                sent, asked = with_calls_as_text(sent, asked)
+            reply = await self._send(Request(sent, asked, quirks, text, may_be_cut, probe))
             output.count(reply.input_tokens, reply.output_tokens)
             return reply
 
         def may_be_cut(reply: Reply) -> bool:
             return self._cuts.may_be_cut(reply, messages, options)
 
-        async def count(padded: list[BaseMessage]) -> int:
-            unheard = ReplyText(ModelHabits(self.name), Listener(), padded, tools)
-            return (await send(padded, unheard, is_probe=True)).input_tokens
+        async def count(shown: list[BaseMessage], asked: dict[str, Any]) -> int:
+            unheard = ReplyText(ModelHabits(self.name), Listener(), shown, ())
+            return (await send(shown, asked, unheard, Probe.COUNT)).input_tokens
+
+        async def learn_habit() -> None:
+            question: list[BaseMessage] = [HumanMessage(_HABIT_QUESTION)]
+            unheard = ReplyText(self._habits, Listener(), question, ())
+            try:
+                answer = await send(question, without_tools(options), unheard, Probe.HABIT)
+                _require_finished(answer)
+                answer.release_text()
+                unheard.close(answer.calls, cut=answer.finish == "length")
+            except TransientModelError:
+                raise
+            except ModelError:
+                pass  # The habit stays unknown.
+            self._has_probed_habit = True
 
         visible = ReplyText(self._habits, output, messages, tools)
-        reply = await send(messages, visible, is_probe=False)
+        reply = await send(messages, options, visible)
         if quirks is not self._quirks:  # Learned only from a request that was then accepted.
             self._quirks |= quirks & ~Quirk.STALE_REASONING
         _require_finished(reply)
         await self._cuts.require_whole(reply, messages, options, count)
         reply.release_text()
-        text, calls = visible.close(reply.calls, cut=reply.finish == "length")
-        return self._message(text, calls, reply, messages, self._api(quirks))
+        try:
+            text, calls = visible.close(reply.calls, cut=reply.finish == "length")
+        except MayBeThinking:
+            if self._habits.is_unknown and not self._has_probed_habit:
+                await learn_habit()
+            text, calls = visible.close(reply.calls, cut=True)
+        return self._message(text, calls, reply, messages, quirks)
 
     def _message(
-        self, text: str, raw: list[RawCall], reply: Reply, history: list[BaseMessage], api: str
+        self, text: str, raw: list[RawCall], reply: Reply, history: list[BaseMessage], quirks: Quirk
     ) -> AIMessage:
         taken = {vars(each).get("tool_call_id") for each in history} if raw else set()
         calls, faults, signatures = [], {}, {}
@@ -159,9 +197,7 @@ class Adapter(ABC):
             if call.signatures:
                 signatures[id] = call.signatures
 
-        thoughts, carry = reply.carried(), None
-        if thoughts or signatures:
-            carry = {"model": self.name, "api": api, "message": thoughts, "calls": signatures}
+        carry = self._wire.carry(reply.carried(), signatures, self._api(quirks), quirks)
         kept = {"faults": faults, "carry": carry, "cut_short": cut and not calls}
         return AIMessage(
             text, tool_calls=calls, additional_kwargs={key: value for key, value in kept.items() if value}

@@ -16,7 +16,8 @@ _NAME_AFTER = re.compile(r"\s{0,4}(?:functions\.|call:)?([\w-]+)")
 _NAME_BEFORE = re.compile(r"(?:call:)?[A-Za-z0-9_.-]+(?::\d+ ?)?\Z")
 _NAME_WITHIN = 300
 _ONLY_A_CALL = re.compile(
-    r"(?:```\w*\s*)?(?:print\()?(?:\w+\.)?(?P<tool>[\w-]+)\(\s*(?:(?:\w+ ?=|[\"'{\d]).*)?\)(?:\s*```)?", re.DOTALL
+    r"(?:```\w*\s*)?(?:print\()?(?:\w+\.)?(?P<tool>[\w-]+)\(\s*(?:(?:\w+ ?=|[\"'{\d]).*)?\)(?:\s*```)?",
+    re.DOTALL,
 )
 _ENDS_AS_A_CALL = re.compile(r"[}\]](?:\s*</[\w:-]+>)?\Z")
 

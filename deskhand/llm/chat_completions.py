@@ -4,7 +4,7 @@ from typing import Any
 
 from deskhand.llm.faults import StreamedError
 from deskhand.llm.quirks import Quirk
-from deskhand.llm.reply import Reply, joined
+from deskhand.llm.reply import Reply, finish_of, joined
 from deskhand.privacy import mask
 
 PATH = "chat/completions"
@@ -52,7 +52,7 @@ class ChatReply(Reply):
             elif part:
                 self._add_part(part, whole)
             if word := choice.get("finish_reason"):
-                self._set_finish(str(word))
+                self.finish = finish_of(str(word))
             elif whole and "message" in choice:
                 self.finish = self.finish or "stop"
 

@@ -16,7 +16,7 @@ from deskhand.llm.chat_answer import Answer, close_with
 from deskhand.llm.configured import OPENAI, openai_endpoint
 from deskhand.llm.model import OFFLINE
 from deskhand.llm.model_options import sampling_of
-from deskhand.llm.provider import Provider
+from deskhand.llm.openai_adapter import OpenAIAdapter
 from deskhand.llm.transport import Endpoint, Transport
 from deskhand.settings import settings
 
@@ -41,7 +41,8 @@ class ChatModel(BaseChatModel):
     timeout: float | None = None
     max_retries: int = 2
 
-    _provider: Provider = PrivateAttr()
+    _endpoint: Endpoint = PrivateAttr()
+    _adapter: OpenAIAdapter = PrivateAttr()
 
     def model_post_init(self, context: Any) -> None:
         super().model_post_init(context)
@@ -53,18 +54,29 @@ class ChatModel(BaseChatModel):
             )
         key = self.api_key.get_secret_value() if self.api_key else None
         if self.base_url:
-            endpoint = Endpoint(self.base_url, key, "`base_url`", "`api_key`")
+            self._endpoint = Endpoint(self.base_url, key, "`base_url`", "`api_key`")
         else:
-            endpoint = openai_endpoint(self.model, key, "`api_key`")
-        transport = Transport(endpoint, self.timeout or config.model_timeout)
-        self._provider = Provider(
-            self.model,
-            transport,
-            {},
-            api=self.api or (None if self.base_url else config.model_api),
-            calls_as_text=self.tool_format == "text",
-        )
-        close_with(self._provider, transport)
+            self._endpoint = openai_endpoint(self.model, key, "`api_key`")
+        transport = self._new_transport()
+        self._adapter = self._new_adapter(transport, {}, calls_as_text=False)
+        close_with(self._adapter, transport)
+
+    def adapter_for_agent(self, *, calls_as_text: bool) -> OpenAIAdapter:
+        """Return this model as an agent uses it: directly, so that its reasoning stays with each message."""
+        return self._new_adapter(self._new_transport(), self._fields(), calls_as_text=calls_as_text)
+
+    def _new_transport(self) -> Transport:
+        return Transport(self._endpoint, self.timeout or settings().model_timeout)
+
+    def _new_adapter(
+        self, transport: Transport, fields: dict[str, Any], *, calls_as_text: bool
+    ) -> OpenAIAdapter:
+        api = self.api or (None if self.base_url else settings().model_api)
+        as_text = calls_as_text or self.tool_format == "text"
+        return OpenAIAdapter(self.model, transport, fields, api=api, calls_as_text=as_text)
+
+    def _fields(self) -> dict[str, Any]:
+        return sampling_of(self) | (self.extra_body or {})
 
     @property
     def _llm_type(self) -> str:
@@ -168,8 +180,7 @@ class ChatModel(BaseChatModel):
         given = {name: value for name, value in {**options, "stop": stop}.items() if value is not None}
         given.pop("stream", None)
         extra = given.pop("extra_body", {})
-        own = sampling_of(self) | (self.extra_body or {})
-        return Answer(self._provider, messages, own | given | extra, self.max_retries)
+        return Answer(self._adapter, messages, self._fields() | given | extra, self.max_retries)
 
 
 def _unstreamed(options: dict[str, Any]) -> dict[str, Any]:

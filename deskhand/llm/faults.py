@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
@@ -26,6 +26,7 @@ _WAIT_IN_BODY = (
     ),
 )
 _SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_LEAST_REAL_KEY = 8
 _FILTERED = ("content_filter", "content_policy", "data_inspection_failed", "content exists risk")
 
 RAISE_OLLAMAS_WINDOW = (
@@ -84,17 +85,29 @@ def silent_for(seconds: float) -> TransientModelError:
     )
 
 
-def error_from_response(status: int, body: Any, headers: Mapping[str, str], key_setting: str) -> ModelError:
+def reason_in(message: Any, keys: Iterable[str]) -> str:
+    """Return a provider's message as one short line, without the keys, which it may quote."""
+    reason = str(message)
+    for key in filter(None, keys):
+        # A local server's stand-in for a key, such as `x`, is also a part of other words.
+        pattern = re.escape(key) if len(key) >= _LEAST_REAL_KEY else rf"(?<!\w){re.escape(key)}(?!\w)"
+        reason = re.sub(pattern, "[KEY]", reason)
+    return " ".join(reason.split())[:400]
+
+
+def error_from_response(
+    status: int, body: Any, headers: Mapping[str, str], key_setting: str, keys: Iterable[str] = ()
+) -> ModelError:
     """Return the error for a failed response, or for an error inside one of status 200."""
     body = body[0] if isinstance(body, list) and body else body
     error = body.get("error", body) if isinstance(body, dict) else body
     details = error if isinstance(error, dict) else {"message": error}
-    reason = " ".join(str(details.get("message") or details.get("detail") or "no reason given").split())[:400]
+    reason = reason_in(details.get("message") or details.get("detail") or "no reason given", keys)
     summary = f"{details.get('code')} {details.get('type')} {reason}".lower()
     if status == 200:
         status = _status_within(details, summary)
 
-    # The provider's message is left out here, because it may quote the key.
+    # The provider's message is left out here, because it may quote a part of the key.
     if status == 401 or "api key not valid" in summary:
         return ModelError(f"The model's provider refused the key; set {key_setting} to a valid one.")
     if "insufficient_quota" in summary and _THROTTLED.search(summary):
@@ -105,7 +118,7 @@ def error_from_response(status: int, body: Any, headers: Mapping[str, str], key_
         return Garbled(f"Your tool call was refused: {reason}. Send it again, as its schema says.")
     if any(word in summary for word in _FILTERED):
         return Filtered()
-    if "request too large" in summary and " per min" in summary:  # No wait makes room for it.
+    if "request too large" in summary and (status == 429 or " per min" in summary):  # No wait makes room.
         return TooLong(
             "The request is larger than the account's limit of tokens a minute; "
             "raise that limit, lower the agent's `max_tokens`, or send a shorter message."

@@ -52,6 +52,8 @@ class Gateway:
                 reply.content = vault.hide(reply.content)
                 for call in reply.tool_calls:
                     call["args"] = vault.hide(call["args"])
+                if adapter.provider != self.provider:
+                    reply.additional_kwargs["provider"] = adapter.provider
                 return reply, adapter.name
         raise self._joined(errors)
 

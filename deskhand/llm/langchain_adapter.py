@@ -9,18 +9,19 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, ToolCall, convert_to_messages
 
 from deskhand.errors import ModelError
+from deskhand.llm import langchain_fields
 from deskhand.llm.adapter import Adapter, Request
 from deskhand.llm.faults import silent_for
 from deskhand.llm.langchain_faults import error_from_exception
 from deskhand.llm.model_options import name_of
 from deskhand.llm.quirks import Quirk
-from deskhand.llm.reply import Reply
+from deskhand.llm.reply import Reply, finish_in
 from deskhand.llm.silent_cut import CutCheck
 from deskhand.llm.transport import WHOLE_REPLY_TIMEOUTS
 from deskhand.privacy import mask
 
+_QUIRKS_OF_MESSAGES = Quirk.SHORT_IDS | Quirk.NO_USER_AFTER_TOOL | Quirk.STALE_REASONING
 _THINKING_BLOCKS = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
-_FINISH_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
 
 
 class LangChainAdapter(Adapter):
@@ -29,10 +30,12 @@ class LangChainAdapter(Adapter):
     ) -> None:
         provider = model._get_ls_params().get("ls_provider") or type(model).__name__
         cuts = CutCheck(self._ollamas_window, is_ollama=provider == "ollama", is_trusted=True)
-        super().__init__(name_of(model), provider, cuts, calls_as_text=calls_as_text)
+        super().__init__(
+            name_of(model), provider, langchain_fields.server_of(model), cuts, calls_as_text=calls_as_text
+        )
         self._model, self._timeout = model, timeout
         self._key_setting = key_setting or next(iter(model.lc_secrets.values()), "the model's key")
-        self._can_learn = Quirk.SHORT_IDS | Quirk.NO_USER_AFTER_TOOL | Quirk.STALE_REASONING
+        self._can_learn = _QUIRKS_OF_MESSAGES | langchain_fields.quirks_open_to(model)
         # Anthropic caches only up to a marked block. A model that sets marks of its own is left to it.
         self._marks_cache = provider == "anthropic" and "cache_control" not in getattr(
             model, "model_kwargs", {}
@@ -55,7 +58,7 @@ class LangChainAdapter(Adapter):
         try:
             async with asyncio.timeout(self._timeout) as silence:
                 # No callbacks are inherited: the graph's would be given the raw text, thinking included.
-                async for chunk in self._bound(request.options).astream(messages, {"callbacks": []}):
+                async for chunk in self._bound(request).astream(messages, {"callbacks": []}):
                     silence.reschedule(min(latest, loop.time() + self._timeout))
                     reply.add(chunk)
         except TimeoutError:
@@ -63,17 +66,20 @@ class LangChainAdapter(Adapter):
         except ModelError:
             raise
         except Exception as error:
-            raise error_from_exception(error, self._key_setting) from None
+            raise error_from_exception(
+                error, self._key_setting, langchain_fields.keys_of(self._model)
+            ) from None
         reply.close()
         return reply
 
-    def _bound(self, options: dict[str, Any]) -> Any:
+    def _bound(self, request: Request) -> Any:
+        model, options = langchain_fields.set_up_for(request, self._model), request.options
         if "tools" not in options:
-            return self._model
-        if "parallel_tool_calls" not in signature(self._model.bind_tools).parameters:
+            return model
+        if "parallel_tool_calls" not in signature(model.bind_tools).parameters:
             options = {"tools": options["tools"]}
         try:
-            return self._model.bind_tools(**options)
+            return model.bind_tools(**options)
         except NotImplementedError:
             raise ModelError(
                 f"{type(self._model).__name__} cannot call tools; give the agent `tool_format: text`."
@@ -115,13 +121,7 @@ class LangChainReply(Reply):
 
     def close(self) -> None:
         metadata = self._metadata
-        words = [
-            (metadata.get("incomplete_details") or {}).get("reason"),
-            *(metadata.get(key) for key in _FINISH_KEYS),
-            metadata.get("status"),
-        ]
-        if word := next(filter(None, words), None):
-            self._set_finish(str(word))
+        self.finish = finish_in(metadata)
         self.from_ollama = metadata.get("system_fingerprint") == "fp_ollama"
         # A vendor's stream that gave no reason has broken off. A model of the user's own may never give one.
         is_streamed = any(isinstance(each, AIMessageChunk) for each in self._chunks)

@@ -6,7 +6,7 @@ from typing import Any
 from langchain_core import exceptions
 
 from deskhand.errors import ModelError
-from deskhand.llm.faults import TransientModelError, error_from_response
+from deskhand.llm.faults import TransientModelError, error_from_response, reason_in
 
 _STATUS_OF = {
     exceptions.ContextOverflowError: 413,
@@ -29,15 +29,15 @@ _NETWORK_ERRORS = {
 }
 
 
-def error_from_exception(error: Exception, key_setting: str) -> ModelError:
+def error_from_exception(error: Exception, key_setting: str, keys: list[str]) -> ModelError:
     if isinstance(error, exceptions.ContextOverflowError):
-        return error_from_response(413, str(error), {}, key_setting)
+        return error_from_response(413, str(error), {}, key_setting, keys)
     for cause in _causes(error):
         if response := _response_in(cause):
-            return error_from_response(*response, key_setting)
+            return error_from_response(*response, key_setting, keys)
     for kind, status in _STATUS_OF.items():
         if isinstance(error, kind):
-            return error_from_response(status, str(error), {}, key_setting)
+            return error_from_response(status, str(error), {}, key_setting, keys)
     names = {kind.__name__ for cause in _causes(error) for kind in type(cause).__mro__}
     is_empty = "No generation chunks" in str(error)  # LangChain's word for a stream that ended at once.
     if is_empty or names & _NETWORK_ERRORS or getattr(error, "is_retryable", False):
@@ -45,7 +45,7 @@ def error_from_exception(error: Exception, key_setting: str) -> ModelError:
             f"The model's server cannot be reached, or its reply broke off ({type(error).__name__}); "
             "check the network and the model's base URL."
         )
-    reason = " ".join(str(error).split())[:400]
+    reason = reason_in(error, keys)
     return ModelError(f"The model raised {type(error).__name__} ({reason}); check how it is set up.")
 
 

@@ -38,7 +38,14 @@ CHANNELS = Thinking(
 )
 GRANITE = Thinking("Here(?:'s| is) my thought process:", "Here(?:'s| is) my response:")
 INKLING = Thinking(r"<\|content_thinking\|>", r"<\|end_message\|>")
-OPENED_BY_MODELS = (_tag("thinking"), _tag("thought"), _tag("scratch_pad"), _tag("reasoning"), GRANITE, INKLING)
+OPENED_BY_MODELS = (
+    _tag("thinking"),
+    _tag("thought"),
+    _tag("scratch_pad"),
+    _tag("reasoning"),
+    GRANITE,
+    INKLING,
+)
 """Templates are not known to open these."""
 THINKING = (
     *OPENED_BY_MODELS,
@@ -73,7 +80,9 @@ JSON = Calls(
 PYTHONIC = Calls(rf"\[{_GAP}(?P<tool>{_NAME})\({_GAP}(?:\)|{_NAME} ?=)", "pythonic", is_plain=True)
 # What is left of Mistral's, Gemma's and Kimi's calls when the server skips special tokens.
 NAME_AND_BRACE = Calls(
-    rf"(?<=(?P<tool>{_NAME})(?::\d{{1,4}} ?)?)(?:\{{|\[ARGS\]|\[CALL_ID\])", "mistral, gemma4 or kimi_k2", is_plain=True
+    rf"(?<=(?P<tool>{_NAME})(?::\d{{1,4}} ?)?)(?:\{{|\[ARGS\]|\[CALL_ID\])",
+    "mistral, gemma4 or kimi_k2",
+    is_plain=True,
 )
 CALLS = (
     TOOL_CALL,

@@ -8,7 +8,9 @@ _QUOTES = {"`": "`", '"': '"', "'": "'", "“": "”", "‘": "’"}
 _OPENING_QUOTE = re.compile(r"(?<![A-Za-z0-9.!?`])[`\"'“‘]")
 _CONJUNCTION = re.compile(r" ?(?:and|or|和|与|[,/…]|\.\.\.) ?")
 _WORD_BEFORE = re.compile(r"(?:[\w,] |[(\u4e00-\u9fff]|[\u4e00-\u9fff]\*\*)\Z")
-_WORD_AFTER = re.compile(r"[.,;:!?)](?:\s|\Z)|[，。、）]| ?标[签记]| (?!json|code|xml)[a-z]{1,20}[\s,.](?!\{)")
+_WORD_AFTER = re.compile(
+    r"[.,;:!?)](?:\s|\Z)|[，。、）]| ?标[签记]| (?!json|code|xml)[a-z]{1,20}[\s,.](?!\{)"
+)
 _NOUN_AFTER = re.compile(r" (?:tag|token|marker)s?\b|\*{0,2} ?标[签记]")
 _EMPHASIS_BEFORE = re.compile(r"(?<![^\s(])\*{1,2}\Z")
 _EMPHASIS_AFTER = re.compile(r"\*{1,2}(?:[\s.,;:!?)]|\Z)")
@@ -24,7 +26,9 @@ def is_named(text: str, marker: Marker) -> bool:
     """Whether it is plainly talked about: in quotes, in bold, as an entry of a list, or as "the <think> tag"."""
 
     def stands_between(before: re.Pattern[str], after: re.Pattern[str]) -> bool:
-        return bool(after.match(text, marker.end) and before.search(text, max(0, marker.start - 8), marker.start))
+        return bool(
+            after.match(text, marker.end) and before.search(text, max(0, marker.start - 8), marker.start)
+        )
 
     return (
         _is_in_quotes(text, marker)

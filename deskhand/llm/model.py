@@ -4,6 +4,7 @@ A reply may say more in its `additional_kwargs`:
 
     faults           by a call's id, why that call must not run
     cut_short        the answer reached the model's length limit
+    provider         that of the fallback which gave it, if it is another one
     awaits_answer    it has asked the user a question, so the router leans to its agent
     confirm_writes   the user must confirm each of its writes that needs no other approval
     verbatim         it only copies results, so it gets them whole and its figures need no check

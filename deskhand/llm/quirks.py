@@ -22,14 +22,15 @@ class Quirk(Flag):
     NO_USER_AFTER_TOOL = auto()
     """Mistral wants a turn of the assistant's between them."""
     STALE_REASONING = auto()
-    """The thread's signed reasoning no longer verifies, as after a change of key. It holds for one request."""
+    """The thread's signed reasoning no longer verifies, as after a change of key. It holds for one thread."""
 
 
 _SIGNS = {
     Quirk.RESPONSES_API: r"v1/responses|responses api|chatcompletion operation does not work",
     Quirk.NO_STREAM_OPTIONS: r"stream_options",
     Quirk.MAX_COMPLETION_TOKENS: r"max_completion_tokens",
-    Quirk.NO_TEMPERATURE: r"unsupported (parameter|value): .temperature",
+    Quirk.NO_TEMPERATURE: r"(unsupported|unknown|unrecognized|not support)[\w :]{0,30}\W{0,3}temperature"
+    r"|temperature\W{1,4}(\w+ ){0,3}(deprecated|unsupported|not (supported|allowed|permitted)|only)\b",
     Quirk.NO_ENCRYPTED_REASONING: r"encrypted content is not supported",
     Quirk.REASONING_ON_EVERY_TURN: r"reasoning_content.{0,40}(passed back|missing|required)"
     r"|missing.{0,9}reasoning_content",

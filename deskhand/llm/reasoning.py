@@ -23,7 +23,8 @@ _QUOTED_CONTEXT = 24
 # An answer may start with this word too. As harmony's channel, it runs into a sentence or another channel follows.
 _ANALYSIS = "analysis"
 _AS_A_CHANNEL = re.compile(
-    r'[A-Za-z"\u4e00-\u9fff]|\s{1,2}(?:[A-Z][a-z]*\s|[\u4e00-\u9fff])|.*?(?:assistant(?:final|commentary)|<\|)', re.DOTALL
+    r'[A-Za-z"\u4e00-\u9fff]|\s{1,2}(?:[A-Z][a-z]*\s|[\u4e00-\u9fff])|.*?(?:assistant(?:final|commentary)|<\|)',
+    re.DOTALL,
 )
 
 
@@ -139,7 +140,9 @@ class WithoutThinking:
 
     def _unwrap(self, marker: Marker) -> None:
         tag = self._text_of(marker)
-        starts_answer = self._has_thought and not (self._kept or self._reply[self._position : marker.start].strip())
+        starts_answer = self._has_thought and not (
+            self._kept or self._reply[self._position : marker.start].strip()
+        )
         if starts_answer and not tag.startswith("</"):
             self._wrapper = tag
             self._drop(marker)

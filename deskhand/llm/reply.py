@@ -17,6 +17,17 @@ _FINISH_ALIASES = {
     " spii guardrail_intervened",
 }
 _FINISHES = {word: finish for finish, words in _FINISH_ALIASES.items() for word in words.split()}
+_FINISH_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
+
+
+def finish_of(word: str) -> str:
+    return _FINISHES.get(word.lower(), word.lower())
+
+
+def finish_in(metadata: dict[str, Any]) -> str | None:
+    """Return why a LangChain model's reply ended, if its metadata says."""
+    words = [(metadata.get("incomplete_details") or {}).get("reason"), *map(metadata.get, _FINISH_KEYS)]
+    return next((finish_of(str(word)) for word in words if word), None)
 
 
 @dataclass
@@ -134,9 +145,6 @@ class Reply:
             self._text.add(piece)
         else:
             self._held.append(piece)
-
-    def _set_finish(self, word: str) -> None:
-        self.finish = _FINISHES.get(word.lower(), word.lower())
 
     def _add_call(self, index: int | None, id: str, name: str, text: Any, *, whole: bool) -> RawCall:
         """Add a whole call, or a piece of one. Return the call that it belongs to."""

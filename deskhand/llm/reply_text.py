@@ -16,9 +16,7 @@ from deskhand.llm.reasoning import WithoutThinking
 from deskhand.llm.reply import RawCall
 
 _OUT_OF_TOKENS = "The model used up its tokens before it answered; raise the agent's `max_tokens`."
-_ENDLESS_THINKING = (
-    "The model's thinking has no end that can be told from its answer; start its server with `--reasoning-parser`."
-)
+_ENDLESS_THINKING = "The model's thinking has no marked end; start its server with `--reasoning-parser`."
 # With this in a message, some templates leave the thinking out for that one conversation.
 _THINKING_OFF = re.compile(r"/no_?think")
 _MAX_LOOKUPS = 100
@@ -117,7 +115,8 @@ class ReplyText:
         if cut:
             raise ModelError(_OUT_OF_TOKENS)
         raise Garbled(
-            "Your reply was empty. Answer the user, or call a tool.", _ENDLESS_THINKING if reading.ends_in_thinking else ""
+            "Your reply was empty. Answer the user, or call a tool.",
+            _ENDLESS_THINKING if reading.ends_in_thinking else "",
         )
 
 

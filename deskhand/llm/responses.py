@@ -6,7 +6,7 @@ from typing import Any
 
 from deskhand.llm.faults import StreamedError
 from deskhand.llm.quirks import Quirk
-from deskhand.llm.reply import RawCall, Reply
+from deskhand.llm.reply import RawCall, Reply, finish_of
 from deskhand.privacy import mask
 
 PATH = "responses"
@@ -28,8 +28,9 @@ def request_body(messages: list[dict[str, Any]], options: dict[str, Any], quirks
     """Translate a request for chat completions."""
     items = [item for message in messages for item in _items(message)]
     body = {"input": items, "stream": True, "store": False, **options}
+    body.pop("stop", None)  # This API has none, and refuses the field.
     if Quirk.NO_ENCRYPTED_REASONING not in quirks:
-        body["include"] = list(dict.fromkeys([*body.get("include", ()), "reasoning.encrypted_content"]))
+        body["include"] = with_encrypted_reasoning(body.get("include"))
     if "tools" in body:
         # Left unset, `strict` is on here, and makes every optional argument required.
         body["tools"] = [
@@ -47,6 +48,10 @@ def request_body(messages: list[dict[str, Any]], options: dict[str, Any], quirks
     if "response_format" in body:
         body["text"] = {"format": _flat(body.pop("response_format")), **body.get("text", {})}
     return body
+
+
+def with_encrypted_reasoning(include: list[str] | None) -> list[str]:
+    return list(dict.fromkeys([*(include or ()), "reasoning.encrypted_content"]))
 
 
 def _flat(typed: dict[str, Any]) -> dict[str, Any]:
@@ -166,7 +171,9 @@ class ResponsesReply(Reply):
         usage = response.get("usage") or {}
         self.input_tokens = int(usage.get("input_tokens") or 0)
         self.output_tokens = int(usage.get("output_tokens") or 0)
-        self._set_finish((response.get("incomplete_details") or {}).get("reason") or response["status"])
+        self.finish = finish_of(
+            (response.get("incomplete_details") or {}).get("reason") or response["status"]
+        )
 
 
 def _reasoning(item: dict[str, Any]) -> dict[str, Any]:

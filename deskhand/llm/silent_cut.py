@@ -7,18 +7,23 @@ words added to its first message. If the server counts no more tokens for it, th
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import BaseMessage, HumanMessage
 
 from deskhand.codec import encode
+from deskhand.errors import ModelError
 from deskhand.llm import window
 from deskhand.llm.faults import RAISE_OLLAMAS_WINDOW, Refused, TooLong
 from deskhand.llm.reply import Reply
+from deskhand.llm.wire_messages import without_tools
 
 _LEAST_WINDOW = 2048
 _DEFAULT_WINDOW = 4096
 _LEAST_BELIEVED = 256
 """A lower count for a large request is a placeholder, since the prompt and the tools are always read."""
 _PADDING = "\n" + " 1 a" * 8
+
+Count = Callable[[list[BaseMessage], dict[str, Any]], Awaitable[int]]
+"""Returns the server's count of the tokens in a request with these messages and options."""
 
 
 class CutCheck:
@@ -53,14 +58,17 @@ class CutCheck:
         reply: Reply,
         messages: list[BaseMessage],
         options: dict[str, Any],
-        count: Callable[[list[BaseMessage]], Awaitable[int]],
+        count: Count,
     ) -> None:
-        """Raise `TooLong` if the request was cut. `count` returns the server's count of another's tokens."""
+        """Raise `TooLong` if the request was cut."""
         read = reply.input_tokens
         if read and (self._is_ollama or reply.from_ollama):
             # Windows are powers of two, unless somebody has chosen otherwise.
             self._window = await self._read_window() or max(_LEAST_WINDOW, 2 ** (read - 1).bit_length())
-            is_cut = self.may_be_cut(reply, messages, options) and 0 < await count(_padded(messages)) <= read
+            is_cut = (
+                self.may_be_cut(reply, messages, options)
+                and 0 < await count(_padded(messages), options) <= read
+            )
         else:
             is_cut = await self._is_cut_elsewhere(read, messages, options, count)
         if is_cut:
@@ -74,20 +82,32 @@ class CutCheck:
         read: int,
         messages: list[BaseMessage],
         options: dict[str, Any],
-        count: Callable[[list[BaseMessage]], Awaitable[int]],
+        count: Count,
     ) -> bool:
         self._is_trusted |= read > _DEFAULT_WINDOW
         if self._is_trusted or read < _LEAST_BELIEVED or (size := _size(messages, options)) <= self._passed:
             return False
+        if not _looks_cut(read, size):
+            return False
         try:
             # A lower count proves nothing here: some servers leave out the tokens that were cached.
-            if await count(_padded(messages)) == read:
-                self._is_ollama = True
-                return True
+            if await count(_padded(messages), options) == read:
+                # Some report the same count for every request.
+                self._is_ollama = await count([HumanMessage("Hello")], without_tools(options)) < read
+                self._is_trusted = not self._is_ollama
+                return self._is_ollama
         except Refused:
             self._is_trusted = True
+        except ModelError:  # Such as a rate limit. A mere doubt is no reason to lose the reply.
+            return False
         self._passed = size * _DEFAULT_WINDOW // read
         return False
+
+
+def _looks_cut(read: int, size: int) -> bool:
+    """Whether the count is near a window, or so far below the estimate that a whole message may be gone."""
+    is_near = any(0.75 * each <= read <= each for each in (_LEAST_WINDOW, _DEFAULT_WINDOW))
+    return is_near or read <= size // 2
 
 
 def _turns(messages: list[BaseMessage]) -> list[BaseMessage]:

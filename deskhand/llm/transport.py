@@ -18,7 +18,7 @@ from yarl import URL
 
 from deskhand.codec import encode
 from deskhand.errors import ConfigError, ModelError
-from deskhand.llm.faults import StreamedError, TransientModelError, error_from_response, silent_for
+from deskhand.llm.faults import StreamedError, TransientModelError, error_from_response, reason_in, silent_for
 
 MAX_REPLY_BYTES = 64 * 2**20
 WHOLE_REPLY_TIMEOUTS = 10
@@ -99,6 +99,7 @@ class Transport:
         root = base.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/responses")
         self.url = base.with_path(root, keep_query=True)
         self._url_of = cache(lambda path: base.with_path(f"{root}/{path}", keep_query=True))
+        self._keys = [key for key in (endpoint.key, base.password) if key]
         self._headers = {"Content-Type": "application/json"}
         if endpoint.key and not base.user:
             self._headers["Authorization"] = f"Bearer {endpoint.key}"
@@ -116,9 +117,9 @@ class Transport:
             ) as response:
                 if response.status != 200:
                     body = await response.read()
-                    error = _parsed(body) or body[:200].decode(errors="replace")
+                    error = _parsed(body) or reason_in(body.decode(errors="replace"), self._keys)[:200]
                     raise error_from_response(
-                        response.status, error, response.headers, self.endpoint.key_setting
+                        response.status, error, response.headers, self.endpoint.key_setting, self._keys
                     )
                 with suppress(aiohttp.ClientPayloadError):  # The caller detects a truncated reply.
                     while not chunks.done and (piece := await response.content.readany()):
@@ -133,7 +134,7 @@ class Transport:
                         await asyncio.wait_for(response.content.read(), 0.05)
             chunks.close()
         except StreamedError as error:
-            raise error_from_response(200, error.body, {}, self.endpoint.key_setting) from None
+            raise error_from_response(200, error.body, {}, self.endpoint.key_setting, self._keys) from None
         except aiohttp.ClientSSLError:
             raise ModelError(
                 f"The TLS certificate at {setting} is not trusted; name its CA in SSL_CERT_FILE."

@@ -22,19 +22,49 @@ _BETWEEN = AIMessage("…")
 
 
 class WireMessages:
-    """A message gets back what was carried with it only if the same model wrote it, over the same API."""
+    """A message gets back what was carried with it only if the same model wrote it, at the same server and API."""
 
-    def __init__(self, model: str) -> None:
-        self._model = model
+    def __init__(self, model: str, server: str) -> None:
+        self._model, self._server = model, digest(server)[:12]
+        self.owns_unplaced_carries = True
+        """Whether a carry with this model's name and no server, as in an older thread, is this model's."""
         self._converted: dict[tuple[str, Quirk], PerMessage[dict[str, Any]]] = {}
 
     def of(self, messages: list[BaseMessage], api: str, quirks: Quirk) -> list[dict[str, Any]]:
         """The dicts are cached, so a caller must not change them."""
-        if (api, quirks) not in self._converted:
-            self._converted[api, quirks] = PerMessage(partial(self._convert, api=api, quirks=quirks))
         if Quirk.NO_USER_AFTER_TOOL in quirks:
             messages = _without_user_after_tool(messages)
-        return self._converted[api, quirks].of(messages)
+        sent = self._converter(api, quirks).of(messages)
+        if stale := self._end_of_stale(messages, api):
+            sent[:stale] = self._converter(api, quirks | Quirk.STALE_REASONING).of(messages[:stale])
+        return sent
+
+    def carry(
+        self, thoughts: dict[str, Any], signatures: dict[str, Any], api: str, quirks: Quirk
+    ) -> dict[str, Any] | None:
+        """Return what to keep with a reply. With `after_stale`, the reasoning before it is never sent again."""
+        after_stale = {"after_stale": True} if Quirk.STALE_REASONING in quirks else {}
+        if not (thoughts or signatures or after_stale):
+            return None
+        owner = {"model": self._model, "server": self._server, "api": api}
+        return {**owner, "message": thoughts, "calls": signatures, **after_stale}
+
+    def _converter(self, api: str, quirks: Quirk) -> PerMessage[dict[str, Any]]:
+        if (api, quirks) not in self._converted:
+            self._converted[api, quirks] = PerMessage(partial(self._convert, api=api, quirks=quirks))
+        return self._converted[api, quirks]
+
+    def _end_of_stale(self, messages: list[BaseMessage], api: str) -> int:
+        end = 0
+        for place, message in enumerate(messages):
+            carry = message.additional_kwargs.get("carry")
+            if carry and "after_stale" in carry and self._owns(carry, api):
+                end = place
+        return end
+
+    def _owns(self, carry: dict[str, Any], api: str) -> bool:
+        is_here = carry["server"] == self._server if "server" in carry else self.owns_unplaced_carries
+        return is_here and (carry["model"], carry.get("api", CHAT)) == (self._model, api)
 
     def _convert(self, message: BaseMessage, api: str, quirks: Quirk) -> dict[str, Any]:
         if isinstance(message, AIMessage):
@@ -51,8 +81,7 @@ class WireMessages:
 
     def _assistant_turn(self, message: AIMessage, api: str, quirks: Quirk) -> dict[str, Any]:
         carry = message.additional_kwargs.get("carry")
-        is_own = carry and (carry["model"], carry.get("api", CHAT)) == (self._model, api)
-        if not carry or not is_own or Quirk.STALE_REASONING in quirks:
+        if not carry or not self._owns(carry, api) or Quirk.STALE_REASONING in quirks:
             carry = {"message": {}, "calls": {}}
         sent = {"role": "assistant", "content": str(message.text), **carry["message"]}
         if message.tool_calls:
@@ -83,8 +112,12 @@ def with_calls_as_text(
         prompt = messages.pop(0)["content"] if messages[0]["role"] == "system" else ""
         instructions = text_calls.INSTRUCTIONS.format(tools=tools)
         messages.insert(0, {"role": "system", "content": f"{instructions}\n\n{prompt}"})
+    return messages, without_tools(options)
+
+
+def without_tools(options: dict[str, Any]) -> dict[str, Any]:
     native = ("tools", "tool_choice", "parallel_tool_calls")
-    return messages, {name: value for name, value in options.items() if name not in native}
+    return {name: value for name, value in options.items() if name not in native}
 
 
 def _wire_id(id: str, quirks: Quirk) -> str:

@@ -102,6 +102,7 @@ def make_agent(project: Project, agent: Agent) -> Any:
             await provider_outage.wait_to_retry(run, model.name, failure)
             return await ask(run, model, history)
         reply, name = answered or (AIMessage(""), model.name)
+        who["provider"] = reply.additional_kwargs.pop("provider", model.provider)
         reply.name = agent.name
         said = {"said": reply.text} if reply.tool_calls and reply.text else {}
         calls = [call["name"] for call in reply.tool_calls]

@@ -23,6 +23,7 @@ from deskhand.testing.wire import USAGE, Said, events, text_deltas
 
 KEY = "test-key"
 
+_KEY_HEADERS = ("X-Api-Key", "Api-Key")  # Anthropic's and Azure's.
 _PROTOCOLS: dict[str, Any] = {"responses": wire_responses, "messages": wire_anthropic}
 
 Turn = Any
@@ -132,7 +133,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.requests.append(request)
         protocol = _PROTOCOLS.get(self.path.partition("?")[0].rpartition("/")[2], wire)
         key = self.server.key
-        if self.headers["Authorization"] != f"Bearer {key}" and self.headers["X-Api-Key"] != key:
+        if self.headers["Authorization"] != f"Bearer {key}" and key not in map(
+            self.headers.get, _KEY_HEADERS
+        ):
             return self._send(401, protocol.error_body(401, {"message": "Incorrect API key."}))
         if fault := protocol.refusal(request):
             return self._send(400, protocol.error_body(400, {"message": fault}))

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 from langchain_core.messages import HumanMessage
 
 from deskhand.errors import ModelError
-from deskhand.llm.listener import Listener
 from deskhand.llm.habits import ModelHabits
+from deskhand.llm.listener import Listener
 from deskhand.llm.reply_text import ReplyText
 
 PLAIN, UNKNOWN = "gpt-4o", "house-model"

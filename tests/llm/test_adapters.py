@@ -126,9 +126,12 @@ def test_reasoning_that_no_longer_verifies_does_not_break_the_thread(ask, protoc
     carried = stale.message.additional_kwargs["carry"]["message"]
     first = (carried.get("output") or carried["blocks"])[0]
     first["encrypted_content" if protocol == "responses" else "signature"] = "of-another-key"
-    assert ask("Done.", history=after(stale)).text == "Done."
-    ask("Done.", history=after(fresh))
-    assert any(word in json.dumps(server.requests[-1]) for word in ('"encrypted_content":', '"signature":'))
+    later = ask(THINKS, history=after(stale))
+    for history in after(fresh), after(stale) + after(later)[1:]:
+        server.requests.clear()
+        assert ask("Done.", history=history).text == "Done."
+        (request,) = server.requests
+        assert any(word in json.dumps(request) for word in ('"encrypted_content":', '"signature":'))
 
 
 def test_callbacks_see_only_the_checked_reply(protocol, server):
@@ -250,6 +253,44 @@ def test_langchains_own_openai_model_gets_the_guards_too(ask, server, responses)
     assert ask({"say": {"calls": [{"name": "refund", "arguments": '{"amount":12'}]}}, model=model).calls == []
     with pytest.raises(TransientModelError):
         ask({"say": {"text": "The total is 12", "finish": None}}, model=model)
+
+
+def test_langchains_openai_model_switches_to_responses_and_stores_nothing(ask, server):
+    server.script({"status": 400, "error": {"message": "To use tools, use /v1/responses."}}, THINKS, "Done.")
+    model = ChatOpenAI(model="m", base_url=server.url, max_retries=0)
+    assert ask(history=after(ask(model=model)), model=model).text == "Done."
+    first, *_, last = server.requests
+    assert ("messages" in first, last["store"], last["include"]) == (
+        True,
+        False,
+        ["reasoning.encrypted_content"],
+    )
+    assert '"encrypted_content":' in json.dumps(last["input"])
+
+
+@pytest.mark.parametrize(("given", "store"), [({}, False), ({"store": True}, True)])
+def test_langchains_responses_are_stored_only_if_the_user_says_so(ask, server, given, store):
+    ask("Hi.", model=ChatOpenAI(model="gpt-5-pro", base_url=server.url, **given))
+    assert server.requests[0]["store"] is store
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "Unsupported parameter: 'temperature' is not supported with this model.",
+        "`temperature` is deprecated for this model.",
+        "invalid temperature: only 1 is allowed for this model",
+    ],
+)
+def test_a_refused_temperature_is_left_out(ask, protocol, server, refusal):
+    assert ask({"status": 400, "error": {"message": refusal}}, "Hi.", temperature=0).text == "Hi."
+    assert ["temperature" in json.dumps(each) for each in server.requests] == [True, False]
+
+
+def test_an_error_never_quotes_the_key(ask, protocol):
+    for status in 403, 429, 500:
+        with pytest.raises(ModelError, match=r"key \[KEY\] is not"):
+            ask({"status": status, "error": {"message": f"The key {KEY} is not allowed."}})
 
 
 class Fake(FakeMessagesListChatModel):

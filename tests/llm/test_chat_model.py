@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 from langchain.agents import create_agent
+from langchain_core.messages import ToolMessage
 from pydantic import BaseModel
 
 from deskhand import ChatModel, ConfigError
@@ -68,6 +69,25 @@ def test_it_drives_langchains_agent(server, api):
 def test_it_may_be_an_agents_model(ask, server):
     reply = ask(call("refund", amount=5), model=ChatModel(), parallel_tool_calls=False)
     assert (reply.calls, server.requests[0]["parallel_tool_calls"]) == ([("refund", {"amount": 5})], False)
+
+
+def test_as_an_agents_model_it_keeps_its_options_and_its_reasoning(ask, server):
+    model = ChatModel(temperature=0.5)
+    called = ask(PAYS, model=model).message
+    ask(
+        "Paid.",
+        model=model,
+        history=["Pay.", called, ToolMessage("ok", tool_call_id=called.tool_calls[0]["id"])],
+    )
+    request = server.requests[-1]
+    assert (request["temperature"], request["messages"][2]["reasoning_content"]) == (0.5, "Hidden.")
+
+
+def test_an_answer_at_the_length_limit_is_returned(server):
+    server.script({"say": {"text": "It is on", "finish": "length"}}, "391")
+    message = ChatModel(max_tokens=8).invoke("Hi")
+    assert (message.text, message.response_metadata["finish_reason"]) == ("It is on", "length")
+    assert "max_tokens" not in server.requests[-1]
 
 
 def test_options_and_images_reach_the_responses_api(server):

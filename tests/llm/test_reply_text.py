@@ -9,11 +9,10 @@ from langchain_core.messages import ToolMessage
 from deskhand.errors import ModelError
 from deskhand.llm import markers
 from deskhand.llm.faults import Garbled
-from deskhand.llm.reply import RawCall
 from deskhand.llm.habits import ModelHabits
+from deskhand.llm.reply import RawCall
 from deskhand.llm.reply_text import ReplyText
 from deskhand.testing.scripted import call
-from deskhand.testing.wire import events, text_deltas
 from tests.llm.families import CALLS, FUNCTION, JSON, OPENED_BY_THE_MODEL, THINKING
 from tests.llm.reading import PLAIN, UNKNOWN, read
 
@@ -229,7 +228,15 @@ def test_after_thinking_only_a_hosted_model_streams_plainly_again(model, fourth)
 
 @pytest.mark.parametrize(
     "name",
-    ["qwen3:8b", "zai-org/GLM-4.7", "deepseek-v3.2", "MiniMax-M2", "nemotron-3", "openai/gpt-oss-20b", "deepseek-r1"],
+    [
+        "qwen3:8b",
+        "zai-org/GLM-4.7",
+        "deepseek-v3.2",
+        "MiniMax-M2",
+        "nemotron-3",
+        "openai/gpt-oss-20b",
+        "deepseek-r1",
+    ],
 )
 def test_a_family_that_can_think_is_never_taken_for_plain(name):
     for habits in ModelHabits(name), ModelHabits(UNKNOWN):
@@ -242,7 +249,8 @@ def test_a_family_that_can_think_is_never_taken_for_plain(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "served"), [("grok-4-fast-non-reasoning", ""), ("deepseek-chat", "deepseek-v4-flash"), (PLAIN, "m")]
+    ("name", "served"),
+    [("grok-4-fast-non-reasoning", ""), ("deepseek-chat", "deepseek-v4-flash"), (PLAIN, "m")],
 )
 def test_a_hosted_model_streams_and_may_be_cut_off(name, served):
     reply = read(ANSWER, name, cut=True, notes=lambda reply: reply.note_model(served))
@@ -267,7 +275,10 @@ def test_a_reply_that_mentions_a_closer_does_not_start_the_streaming():
 @pytest.mark.parametrize(
     "text",
     [
-        *(f"analysis{start} {SECRET}assistantfinal{ANSWER}" for start in (" We need", " we need", "\n1.", "用户")),
+        *(
+            f"analysis{start} {SECRET}assistantfinal{ANSWER}"
+            for start in (" We need", " we need", "\n1.", "用户")
+        ),
         *(f"<think>{SECRET}</think>\n<{tag}>\n{ANSWER}\n</{tag}>" for tag in ("answer", "response")),
     ],
 )
@@ -295,11 +306,33 @@ def test_what_may_be_thinking_before_a_call_is_dropped():
         assert (reply.text, reply.heard, len(reply.calls)) == ("", "", 1)
 
 
-def test_an_unknown_model_that_is_cut_off_is_asked_for_a_shorter_answer(ask, server):
-    cut = {"raw": {"status": 200, "headers": {}, "body": events(*text_deltas(SECRET), finish="length")}}
+def cut_off(text):
+    return {"say": {"text": text, "finish": "length"}}
+
+
+def test_an_unknown_model_that_is_cut_off_is_asked_one_small_question(ask, server, protocol):
+    options = {"max_tokens": 20, "stop": "END", "history": ["I am Ada."]}
+    for turns in (cut_off(ANSWER), "391"), (cut_off(ANSWER),):
+        reply = ask(*turns, **options)
+        assert (reply.text, reply.heard, reply.message.additional_kwargs["cut_short"]) == (
+            ANSWER,
+            ANSWER,
+            True,
+        )
+    _, probe, _ = server.requests
+    assert not any(word in str(probe) for word in ("Ada", "END", "refund", "tokens': 20"))
+
+
+def test_text_that_was_cut_off_is_not_used_if_the_small_question_shows_thinking(ask):
     with pytest.raises(ModelError, match="raise the agent's `max_tokens`"):
-        ask(cut)
-    assert ask(cut, ANSWER).text == ANSWER
+        ask(cut_off(SECRET), "Hm.</think>391")
+
+
+@pytest.mark.parametrize(
+    ("model", "probe"), [("qwen3", []), (UNKNOWN, [cut_off("Hm")]), (UNKNOWN, [{"status": 400}])]
+)
+def test_a_model_that_may_be_thinking_is_asked_for_a_shorter_answer(ask, server, model, probe):
+    assert ask(cut_off(SECRET), *probe, cut_off(SECRET), ANSWER, model=model).text == ANSWER
     assert "fewer words" in server.requests[-1]["messages"][-1]["content"]
 
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from langchain_core.messages import AIMessage, ToolMessage
+from langchain_openai import ChatOpenAI
 
 from deskhand.llm.faults import TooLong
 from deskhand.llm.transport import Transport
@@ -17,7 +18,7 @@ def ollama(window=4096, fingerprint="fp_ollama"):
         system, *turns = request["messages"]
 
         def count():
-            return len(json.dumps([request["tools"], system, turns])) // 4
+            return len(json.dumps([request.get("tools"), system, turns])) // 4
 
         while count() > window and len(turns) > 1:
             turns.pop(0)
@@ -76,6 +77,36 @@ def test_a_request_well_within_ollamas_window_is_sent_once(ask, server, monkeypa
     monkeypatch.setattr(Transport, "get", get)
     server.next_turn = ollama(32768)
     assert (ask(history=looked_up(40, 16_000)).text, len(server.requests)) == ("Whole.", 1)
+
+
+def counted(tokens):
+    body = {"choices": [{"message": {"content": "Whole."}}], "usage": {"prompt_tokens": tokens}}
+    return {"raw": {"status": 200, "headers": {}, "body": body}}
+
+
+def test_a_probe_that_fails_does_not_cost_the_reply(ask, server):
+    assert ask(counted(3300), {"status": 429}, history=["q" * 16_000]).text == "Whole."
+    assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize("tokens", [1000, 4096])
+def test_a_server_that_always_reports_the_same_count_is_not_ollama(ask, server, tokens):
+    for _ in range(2):
+        assert ask(counted(tokens), history=["q" * 16_000]).text == "Whole."
+    assert len(server.requests) == 4
+
+
+def test_a_cut_is_seen_through_langchains_openai_model(ask, server):
+    def next_turn(request):
+        usage = {"prompt_tokens": 4096, "completion_tokens": 1} if "stream_options" in request else None
+        choice = {"index": 0, "delta": {"role": "assistant", "content": "Cut."}, "finish_reason": "stop"}
+        chunk = {"system_fingerprint": "fp_ollama", "choices": [choice], "usage": usage}
+        return {"raw": {"status": 200, "headers": {}, "body": f"data: {json.dumps(chunk)}\n\n"}}
+
+    server.next_turn = next_turn
+    with pytest.raises(TooLong, match="OLLAMA_CONTEXT_LENGTH"):
+        ask(history=["q" * 30_000], model=ChatOpenAI(model="m", base_url=server.url, max_retries=0))
+    assert server.requests[-1]["max_completion_tokens"] == 16
 
 
 def test_a_template_that_misses_the_question_is_no_outage(ask):

@@ -3,9 +3,9 @@
 import pytest
 from langchain_core.messages import AIMessage, ToolMessage
 
-from deskhand.errors import ModelError
+from deskhand.errors import ConfigError, ModelError
 from deskhand.llm.faults import TooLong, TransientModelError, error_from_response
-from deskhand.testing.scripted import ScriptedModel
+from deskhand.testing.scripted import KEY, ScriptedModel
 from tests.support import vendors
 
 QUOTA = "You exceeded your current quota, please check your plan and billing details."
@@ -70,15 +70,20 @@ def test_an_empty_account_is_no_throttle(message):
     assert (type(fault), "out of credit" in str(fault)) == (ModelError, True)
 
 
-def test_a_request_above_the_limit_of_a_minute_is_shortened(ask, server):
-    refusal = {"status": 429, "error": {"code": "rate_limit_exceeded", "message": TOO_LARGE}}
+@pytest.mark.parametrize("message", [TOO_LARGE, "Request too large for gpt-4o"])
+def test_a_request_above_the_limit_of_a_minute_is_shortened(ask, server, message):
+    refusal = {"status": 429, "error": {"code": "rate_limit_exceeded", "message": message}}
     assert ask(refusal, "Fits.", history=["long " * 999, AIMessage("Noted."), "Well?"]).text == "Fits."
     assert len(server.requests[-1]["messages"]) == 2
     with pytest.raises(TooLong, match="tokens a minute"):
         ask(refusal)
 
 
-def test_deepseek_gets_its_own_reasoning_and_a_blank_for_other_turns(ask, server):
+@pytest.mark.parametrize("provider", ["openai", "deepseek"])
+def test_deepseek_gets_its_own_reasoning_and_a_blank_for_other_turns(ask, server, monkeypatch, provider):
+    monkeypatch.setenv("DEEPSEEK_API_BASE", server.url)
+    monkeypatch.setenv("DEEPSEEK_API_KEY", KEY)
+    monkeypatch.setenv("DESKHAND_MODEL_PROVIDER", provider)
     vendors.enforce(server, vendors.deepseek)
     for _ in range(2):
         assert ask(history=THREAD).text == "You said: Thanks"
@@ -102,7 +107,8 @@ def test_another_vendor_takes_over_after_a_call(ask, server, spare, rule):
 
 def test_the_fallback_may_speak_another_protocol_and_never_gets_the_first_key(ask, spare, speak, monkeypatch):
     speak("anthropic")
-    assert ask({"status": 529}, history=THREAD).model == "spare"
+    reply = ask({"status": 529}, history=THREAD)
+    assert (reply.model, reply.message.additional_kwargs["provider"]) == ("spare", "openai")
 
     monkeypatch.setenv("DESKHAND_FALLBACK_PROVIDER", "anthropic")
     monkeypatch.setenv("DESKHAND_FALLBACK_BASE_URL", spare.url.removesuffix("/v1"))
@@ -112,6 +118,25 @@ def test_the_fallback_may_speak_another_protocol_and_never_gets_the_first_key(as
     spare.key = "test-key"
     with pytest.raises(ModelError, match="set DESKHAND_FALLBACK_API_KEY"):
         ask(model="third")
+
+
+def test_azure_never_gets_openais_key(ask, spare, monkeypatch):
+    for name in ("DESKHAND_FALLBACK_BASE_URL", "DESKHAND_FALLBACK_API_KEY", "AZURE_OPENAI_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("DESKHAND_FALLBACK_PROVIDER", "azure_openai")
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", spare.url.removesuffix("/v1"))
+    monkeypatch.setenv("OPENAI_API_VERSION", "2025-04-01")
+    with pytest.raises(ConfigError, match="AZURE_OPENAI_API_KEY"):
+        ask({"status": 503})
+    monkeypatch.setenv("AZURE_OPENAI_API_KEY", spare.key)
+    assert ask().model == "spare"
+
+
+def test_a_fallback_of_the_same_name_gets_none_of_the_first_ones_reasoning(ask, server, spare, monkeypatch):
+    monkeypatch.setenv("DESKHAND_FALLBACK_MODEL", "m")
+    thought = ask({"say": {"thinking": "Hidden.", "text": "Hi."}}).message
+    ask({"status": 503}, history=[*THREAD, thought, "Well?"])
+    assert (str(server.requests[-1]).count("Hidden"), str(spare.requests[-1]).count("Hidden")) == (2, 0)
 
 
 @pytest.mark.parametrize(("status", "kind"), [(503, TransientModelError), (404, ModelError)])

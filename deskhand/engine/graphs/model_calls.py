@@ -15,15 +15,13 @@ from langchain_core.tracers.context import register_configure_hook
 from langgraph.constants import TAG_NOSTREAM
 
 from deskhand.errors import ModelError
-from deskhand.llm.reply import RawCall
 from deskhand.llm.habits import ModelHabits
+from deskhand.llm.reply import RawCall, finish_in
 from deskhand.llm.reply_text import ReplyText
 from deskhand.llm.tokens import TokenEmitter
 from deskhand.toolcalls.node_calls import NodeAttempt
 
 T = TypeVar("T")
-
-_CUT = ("length", "max_tokens", "model_length", "incomplete")
 
 
 class _Call(NamedTuple):
@@ -64,10 +62,7 @@ class ModelReporter(BaseCallbackHandler):
         usage = getattr(reply, "usage_metadata", None) or {}
         calls = [call["name"] for call in getattr(reply, "tool_calls", ())]
         ending = (getattr(first, "generation_info", None) or {}) | getattr(reply, "response_metadata", {})
-        cut = any(
-            str(ending.get(name)).lower() in _CUT
-            for name in ("finish_reason", "stop_reason", "done_reason", "status")
-        )
+        cut = finish_in(ending) in ("length", "incomplete")
         self._post(self._end, event["run_id"], str(reply.text) if reply else "", usage, {"calls": calls}, cut)
 
     def on_llm_error(self, error: BaseException, **event: Any) -> None:

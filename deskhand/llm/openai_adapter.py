@@ -9,7 +9,7 @@ from typing import Any
 
 from deskhand.errors import ModelError
 from deskhand.llm import chat_completions, responses
-from deskhand.llm.adapter import Adapter, Request
+from deskhand.llm.adapter import COUNT_PROBE_TOKENS, Adapter, Probe, Request
 from deskhand.llm.faults import Refused
 from deskhand.llm.quirks import Quirk, quirks_in
 from deskhand.llm.reply import Reply
@@ -18,11 +18,10 @@ from deskhand.llm.transport import Transport
 from deskhand.llm.wire_messages import CHAT
 
 _OLLAMAS_PORT = 11434
-_LEAST_OUTPUT_TOKENS = 16
-_OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+_OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "stop")
 
 
-class Provider(Adapter):
+class OpenAIAdapter(Adapter):
     """One model at one server. `fields` go into every request. With no `api`, it uses what the model needs."""
 
     def __init__(
@@ -33,12 +32,14 @@ class Provider(Adapter):
         *,
         api: str | None = None,
         calls_as_text: bool = False,
+        provider: str = "openai",
     ) -> None:
         is_openais = responses.is_openais(transport.url.host or "")
         cuts = CutCheck(
             self._ollamas_window, is_ollama=transport.url.port == _OLLAMAS_PORT, is_trusted=is_openais
         )
-        super().__init__(name, "openai", cuts, calls_as_text=calls_as_text)
+        server = str(transport.url.with_user(None).with_query(None))
+        super().__init__(name, provider, server, cuts, calls_as_text=calls_as_text)
         self._transport, self._fields = transport, {"model": name, **fields}
         self.optional_fields: set[str] = set()
         """Fields that were written for another server, and are dropped if this one refuses them."""
@@ -58,9 +59,12 @@ class Provider(Adapter):
         options = fields | request.options
         if Quirk.NO_TEMPERATURE in quirks:
             options.pop("temperature", None)
-        if request.is_probe:
+        if request.probe:
             options = {name: value for name, value in options.items() if name not in _OUTPUT_LIMITS}
-            options["max_tokens"] = _LEAST_OUTPUT_TOKENS
+        if request.probe is Probe.COUNT:
+            options["max_tokens"] = COUNT_PROBE_TOKENS
+        elif request.probe is Probe.HABIT:
+            options.pop("response_format", None)  # A grammar would leave no room for thinking.
         reply: Reply
         if Quirk.RESPONSES_API in quirks:
             path = responses.PATH
