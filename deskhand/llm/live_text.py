@@ -38,7 +38,7 @@ class LiveText:
         self._emit, self._tools, self._is_quoted = emit, tools, is_quoted
         self.pieces: list[str] = []
         self.shown: list[str] = []
-        self._held = self._tail = ""
+        self._held = ""
         self._closer: re.Pattern[str] | None = None
         self._is_answer = self._has_thought = self._flowing = self._stopped = False
 
@@ -51,8 +51,8 @@ class LiveText:
         if not piece:
             return
         self.pieces.append(piece)
-        self._tail = self._tail[1 - len(_WORD_CLOSER) :] + piece
-        if self._flowing and _WORD_CLOSER in self._tail:
+        may_end_closer = "al" in piece or piece[0] == "l"  # Spares most pieces the look back.
+        if may_end_closer and self._flowing and _WORD_CLOSER in self._tail() + piece:
             self._flowing, self._stopped = False, True
         elif self._flowing and not _SIGNS.search(piece):
             self.shown.append(piece)
@@ -61,6 +61,9 @@ class LiveText:
             text, self._held = self._held + piece, ""
             if text := text if self.shown else self._skip_to_answer(text):
                 self._show(text)
+
+    def _tail(self) -> str:
+        return "".join(self.shown[-len(_WORD_CLOSER) :])
 
     def _skip_to_answer(self, text: str) -> str:
         position = 0
