@@ -54,6 +54,8 @@ def main(arguments: list[str]) -> None:
         sys.exit("The installation failed; fix the cause shown above and run the command again.")
     if testing:
         os.chdir(ROOT)
+        # The tests start hundreds of processes. With PYTHONDONTWRITEBYTECODE, each would compile the library.
+        subprocess.run([PYTHON, "-m", "compileall", "-q", "deskhand"], check=True)
         os.execv(PYTHON, [PYTHON, "-m", "pytest", "-n", "4", *arguments[1:]])
     os.execv(PYTHON, [PYTHON, "-m", "deskhand", *arguments])
 

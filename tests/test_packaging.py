@@ -32,7 +32,10 @@ def test_the_public_names():
     }
     faults = {"Busy", "ConfigError", "Conflict", "DeskhandError", "Forbidden", "InvalidInput", "NotFound"}
     assert {name for name in deskhand.__all__ if getattr(deskhand, name)} == (
-        clients | tools | faults | {"ChatModel", "Unauthorized", "Unavailable", "WaitTimeout"}
+        clients
+        | tools
+        | faults
+        | {"AsyncBatch", "Batch", "ChatModel", "Unauthorized", "Unavailable", "WaitTimeout"}
     )
 
 

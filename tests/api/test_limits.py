@@ -69,6 +69,7 @@ def test_a_service_gets_more_and_each_session_with_no_key_has_its_own_count(link
 
 def test_counting_is_one_command_writes_nothing_to_disk_and_expires(link, redis_server):
     db, key = redis_server.db, link.run(credentials.add_key("ada"))
+    link.run(credentials.holder_of_key(key))  # Loads the script, and counts nothing.
     written, before = db.info("persistence")["aof_current_size"], set(db.keys())
     db.config_resetstat()
     assert admitted(link, credentials.holder_of_key, key, 5) == 5

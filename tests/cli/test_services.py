@@ -18,6 +18,7 @@ from deskhand.embedded import locks
 from deskhand.embedded import redis as embedded
 from deskhand.embedded.worker import ChildWorker
 from deskhand.engine.address import embedded_socket, redis_url
+from deskhand.engine.archive import requests
 from deskhand.settings import settings
 from tests.support.commands import ask, deskhand, refusal, start
 from tests.support.needs import wait_for
@@ -175,7 +176,7 @@ def test_the_built_in_project_never_serves_a_configured_redis(redis_server):
     for command in ("worker", "up"):
         assert "deskhand init" in refusal(command, **configured)
     assert "No worker takes jobs" in refusal("ask", "hello", **configured)
-    assert redis_server.db.keys("dh:v2:*") == []
+    assert set(redis_server.db.keys("dh:v2:*")) <= {requests.STANDBY}  # Which lasts a few seconds.
 
 
 def test_doctor_flags_a_redis_that_evicts_or_does_not_sync(redis_server):

@@ -11,14 +11,16 @@ from deskhand.engine.checkpoints.saver import RedisSaver
 from deskhand.engine.connection import AsyncConnection
 from deskhand.engine.lease import claim
 from deskhand.testing.scripted import call, plan
+from deskhand.worker.slots import Slots
 
 
 @asynccontextmanager
 async def leased(server):
     connection = AsyncConnection(server.url)
-    job = await connection.run(submit("hold a lease"))
+    await connection.run(submit("hold a lease"))
     try:
-        yield (await claim(connection, f"jobs:{job.thread_id}", 0)).lease
+        (claimed,), _ = await claim(connection, "jobs a", "v1", Slots(256, ["jobs"]).room({}))
+        yield claimed.lease
     finally:
         await connection.close()
 
