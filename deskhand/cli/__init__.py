@@ -1,5 +1,6 @@
 """The `deskhand` command. Each command imports what it needs, so that `--help` is instant."""
 
+import gc
 import os
 import signal
 import sys
@@ -67,6 +68,7 @@ app.add_typer(metrics.app, name="metrics", rich_help_panel="Analytics")
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Imports make many objects and little garbage, and searching them slows every start.
     _exit_on_signals()
     try:
         app(prog_name="deskhand")
