@@ -1,6 +1,7 @@
 import os
 import shutil
 import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import settings as hypothesis_settings
@@ -38,12 +39,23 @@ def own_home(tmp_path, monkeypatch):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--every-server", action="store_true", help="run on both Redis and Valkey, as CI does")
+    parser.addoption(
+        "--all", action="store_true", help="also the slow tests, and both Redis and Valkey, as CI does"
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    """A slow test also runs when its file or its name is given."""
+    named = tuple(Path(each.partition("::")[0]).resolve() for each in config.args)
+    slow = [each for each in items if each.get_closest_marker("slow") and each.path not in named]
+    if slow and not config.getoption("--all"):
+        config.hook.pytest_deselected(items=slow)
+        items[:] = [each for each in items if each not in slow]
 
 
 def pytest_generate_tests(metafunc):
     """By default on Redis, or on the bundled Valkey where there is none."""
     if "server_binary" in metafunc.fixturenames:
         one = ["redis" if shutil.which("redis-server") else "valkey"]
-        servers = ["redis", "valkey"] if metafunc.config.getoption("--every-server") else one
+        servers = ["redis", "valkey"] if metafunc.config.getoption("--all") else one
         metafunc.parametrize("server_binary", servers, indirect=True)

@@ -1,6 +1,7 @@
 import gzip
 import json
 
+import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -15,6 +16,7 @@ def health(api):
     return reply.status_code, " ".join(reply.json()["faults"])
 
 
+@pytest.mark.slow
 def test_health_notices_no_worker_a_stalled_one_and_no_redis(serve, own_desk):
     desk, api = own_desk, serve()
     assert health(api)[0] == 503

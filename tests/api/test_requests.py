@@ -36,6 +36,7 @@ def test_a_bad_request_is_told_why(api, method, path, options, status, why):
     assert why in reply.json()["message"]
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(serve, own_desk):
     own_desk.start_worker()
     api = serve()

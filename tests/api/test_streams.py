@@ -7,6 +7,7 @@ import signal
 from contextlib import suppress
 
 import aiohttp
+import pytest
 
 from deskhand.engine import credentials
 from deskhand.testing.scripted import call, plan
@@ -30,6 +31,7 @@ async def follow(session, url, opened):
         await asyncio.sleep(0.5)
 
 
+@pytest.mark.slow
 def test_a_thousand_streams_lose_and_repeat_nothing_when_the_api_restarts(serve, own_desk, tag):
     desk, api, opened = own_desk, serve(), set()
     resource.setrlimit(resource.RLIMIT_NOFILE, (4096, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
@@ -62,6 +64,7 @@ def test_a_thousand_streams_lose_and_repeat_nothing_when_the_api_restarts(serve,
     assert asyncio.run(follow_all()) == [[event.id for event in job.events()] for job in jobs]
 
 
+@pytest.mark.slow
 def test_the_client_rides_out_a_restart(serve, own_desk, tag):
     own_desk.start_worker()
     api = serve()

@@ -20,6 +20,7 @@ def letters(receiver):
     }
 
 
+@pytest.mark.slow
 def test_each_is_signed_and_outlives_a_refusal_a_worker_and_redis(own_desk, tag):
     desk = own_desk
     with Receiver() as good, Receiver(500) as failing:

@@ -67,6 +67,7 @@ def test_the_shipped_workflow_asks_and_is_resumed():
     ],
     ids=["src layout", "a file named like a standard module"],
 )
+@pytest.mark.slow
 def test_a_plain_langgraph_project_is_a_project(tmp_path, place, files):
     package, folder = files.pop("package"), files.pop("folder")
     manifest = {"dependencies": ["."], "graphs": {"packer": {"path": place}}, "env": {"GREETING": "Hello"}}

@@ -115,6 +115,7 @@ def test_even_a_killed_command_leaves_nothing():
     wait_for(lambda: locks.holder("redis") is None)
 
 
+@pytest.mark.slow
 def test_a_tool_that_kills_the_worker_does_not_hang_the_command(napper):
     assert ask("pull the plug", "--thread", "t")["status"] == "needs_approval"
     result = ask("yes", "--thread", "t")
@@ -155,6 +156,7 @@ def test_embedded_state_survives_a_change_of_server(request):
     assert on_server(lambda client: None) == ["second", "first"]
 
 
+@pytest.mark.slow
 def test_up_serves_clients_and_other_commands(project, tmp_path, monkeypatch):
     with start("up", "--port", "0") as up:
         try:
@@ -185,6 +187,7 @@ def test_doctor_flags_a_redis_that_evicts_or_does_not_sync(redis_server):
     assert all(words in report for words in ("noeviction", "appendfsync always", "No worker takes"))
 
 
+@pytest.mark.slow
 def test_migrate_prepares_postgresql_with_no_sample(postgres_url):
     configured = {"DESKHAND_DATABASE_URL": postgres_url}
     assert "deskhand migrate" in refusal("ask", "hello", **configured)

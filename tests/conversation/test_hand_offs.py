@@ -63,4 +63,4 @@ def test_retention_drops_none_that_is_unanswered(desk, tag):
 
     desk.client.release(**unanswered.place, by="sam")
     outlive_retention(unanswered)
-    assert desk.client.threads(user=unanswered.user) == []
+    wait_for(lambda: desk.client.threads(user=unanswered.user) == [])

@@ -54,6 +54,7 @@ def test_three_outcomes_arrive_in_any_order(chat, tag, order):
     check_each_came_once(chat, tag, order)
 
 
+@pytest.mark.slow
 def test_each_arrives_once_through_a_worker_kill(own_desk, tag):
     chat, worker = Chat(own_desk, tag), own_desk.start_worker("--queue", "jobs")
     own_desk.start_worker("--queue", "tools")

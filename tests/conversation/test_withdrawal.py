@@ -92,6 +92,7 @@ def test_a_read_can_be_stopped_and_a_write_that_has_started_cannot(chat, tag, to
     assert job.wait(timeout=30).calls[0].status == status
 
 
+@pytest.mark.slow
 def test_a_slow_write_that_is_still_queued_never_starts(own_desk, tag):
     own_desk.start_worker("--queue", "jobs")
     chat = Chat(own_desk, tag)

@@ -315,10 +315,10 @@ def nested(depth):
     ],
 )
 def test_bad_input_is_refused_before_anything_is_stored(client, desk, options, why):
-    before = desk.redis.db.zcard("dh:v2:jobs")
+    before = [each.job_id for each in desk.client.jobs(1)]
     with pytest.raises(InvalidInput, match=why):
         client.submit(**{"text": "hi"} | options)
-    assert desk.redis.db.zcard("dh:v2:jobs") == before
+    assert [each.job_id for each in desk.client.jobs(1)] == before
 
 
 def test_names_with_separators_stay_apart(client):

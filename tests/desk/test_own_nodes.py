@@ -70,6 +70,7 @@ def test_a_guard_sees_this_message_its_caller_and_its_own_types(desk, tag):
     assert result.output == {"seen": [text, *rest], "profile": {"visits": 2, "credit": "1.50"}}
 
 
+@pytest.mark.slow
 def test_eval_and_replay_give_a_guard_the_same_input_and_state(desk, tag, monkeypatch):
     monkeypatch.chdir(desk.project)
     desk.run("first", user=tag, thread="t")
@@ -182,6 +183,7 @@ def test_cancel_ends_a_node_that_hangs_and_lets_a_write_finish(desk, tag):
     assert (result.status, result.calls[0].status) == ("cancelled", "ok")
 
 
+@pytest.mark.slow
 def test_a_change_in_place_and_a_finished_node_outlive_the_worker(tmp_path):
     with closing(edited_desk(tmp_path)) as desk:
         worker, place = desk.start_worker(), {"user": "ada", "thread": "t"}

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from deskhand.codec import wire_name
 from deskhand.testing.scripted import call
 from tests.devtools.test_eval import evaluate, layers, model  # noqa: F401
@@ -53,6 +55,7 @@ def in_order(turns):
     return lambda request: "Done." if request["messages"][-1]["role"] == "tool" else next(waiting)
 
 
+@pytest.mark.slow
 def test_bitext_scores_exactly_its_planted_mistakes(model, evaluate):  # noqa: F811
     rows = [json.loads(line) for line in shared_data("questions/bitext.jsonl").read_text().splitlines()]
 
@@ -75,6 +78,7 @@ def test_bitext_scores_exactly_its_planted_mistakes(model, evaluate):  # noqa: F
     assert sum(each["times"] for each in report["confused"]) == planted.count("tool")
 
 
+@pytest.mark.slow
 def test_bfcl_scores_exactly_its_planted_mistakes(model, evaluate):  # noqa: F811
     rows = [*bfcl.rows("multiple"), *bfcl.rows("irrelevance")]
 

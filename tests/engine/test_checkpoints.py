@@ -1,6 +1,7 @@
 import asyncio
 from contextlib import asynccontextmanager
 
+import pytest
 from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.checkpoint.conformance import checkpointer_test, validate
 from langgraph.graph import START, MessagesState, StateGraph
@@ -72,6 +73,7 @@ def test_history_fork_and_update_state(redis_server):
     assert redis_server.db.llen(keys.thread("t", "values")) == 6
 
 
+@pytest.mark.slow
 def test_a_workers_memory_of_a_thread_yields_to_a_restored_backup(own_desk):
     desk, place = own_desk, {"thread": "t", "user": "ada"}
     worker = desk.start_worker()
@@ -90,6 +92,7 @@ def test_a_workers_memory_of_a_thread_yields_to_a_restored_backup(own_desk):
     assert heard == ["one", "two", "three", "four"]
 
 
+@pytest.mark.slow
 def test_a_long_thread_stores_each_message_once_and_grows_linearly(own_desk, tag):
     desk = own_desk
     desk.start_worker()

@@ -111,6 +111,7 @@ def settle(job):
     return comparable(result.output)
 
 
+@pytest.mark.slow
 def test_each_ends_in_the_same_state_also_when_its_worker_is_killed_at_any_step(desk):
     desk.model.next_turn = answer
     worker = desk.start_worker(STALL="1", wait=False)
@@ -164,6 +165,7 @@ def walk(steps):
         yield from walk(step.steps)
 
 
+@pytest.mark.slow
 def test_create_agent_with_guarded_tools(desk):
     worker = desk.start_worker()
 

@@ -55,6 +55,7 @@ def test_a_large_thread_leaves_at_once_and_comes_back_in_steps(own_desk):
         assert desk.client.submit("hi", thread="long", user="ada", key="long 0").id == first
 
 
+@pytest.mark.slow
 def test_forgetting_takes_many_scripts_and_leaves_nothing(own_desk):
     desk, db = own_desk, own_desk.redis.db
     with closing(Connection(desk.redis.url)) as connection:

@@ -3,6 +3,7 @@
 import pickle
 from uuid import uuid4
 
+import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
@@ -40,6 +41,7 @@ def run(desk, *turns):
 @example("unreadable")
 @example("cycle")
 @example("endless")
+@pytest.mark.slow
 def test_any_value_in_any_place(risky, value):
     jobs, healthy = {}, {}
     for place in IN_TOOL + IN_CHECK:

@@ -76,6 +76,7 @@ def state_of(process):
     ).stdout
 
 
+@pytest.mark.slow
 def test_tools_that_outlast_the_lease_run_once_and_starve_nothing(own_desk):
     desk = own_desk
     desk.start_worker()
@@ -112,6 +113,7 @@ def test_a_dead_workers_job_goes_ahead_of_a_backlog(own_desk):
     assert [job.wait(timeout=30).status for job in backlog] == ["done"] * 20
 
 
+@pytest.mark.slow
 def test_a_job_that_kills_its_workers_fails_alone(own_desk):
     desk = own_desk
     worker = desk.start_worker()
@@ -153,6 +155,7 @@ def test_sigterm_finishes_what_is_in_hand_and_takes_no_more(own_desk):
     assert late.wait(timeout=30).status == "done"
 
 
+@pytest.mark.slow
 def test_a_worker_with_too_many_hung_threads_restarts(own_desk):
     desk = own_desk
     worker = desk.start_worker()
@@ -163,6 +166,7 @@ def test_a_worker_with_too_many_hung_threads_restarts(own_desk):
     assert worker.poll() is None
 
 
+@pytest.mark.slow
 def test_a_deploy_that_removes_a_tool_or_an_agent_leaves_waiting_jobs_answerable(own_desk):
     desk = own_desk
     old = desk.start_worker("--queue", "jobs")
@@ -188,6 +192,7 @@ def test_a_deploy_that_removes_a_tool_or_an_agent_leaves_waiting_jobs_answerable
     assert (statuses(refund.result()), desk.did("t")) == (["error"], [])
 
 
+@pytest.mark.slow
 def test_processes_are_replaced_drain_together_and_end_with_their_parent(own_desk, tag):
     desk, db = own_desk, own_desk.redis.db
 

@@ -30,6 +30,7 @@ def own_postgres(own_risky):
         yield server
 
 
+@pytest.mark.slow
 def test_work_waits_for_it_and_a_hand_off_does_not(own_risky, own_postgres):
     desk, client = own_risky, own_risky.client
     add_graphs(desk.project)

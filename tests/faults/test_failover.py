@@ -30,6 +30,7 @@ def rejections(db, code):
     return db.info("errorstats").get(f"errorstat_{code}", {}).get("count", 0)
 
 
+@pytest.mark.slow
 def test_a_desk_behind_sentinel_loses_and_doubles_nothing_in_planned_failovers(server_binary, tmp_path):
     with closing(Stack(server_binary, tmp_path, redis=GUARDED)) as desk, ThreadPoolExecutor(8) as pool:
         dead_one_first = desk.redis.url.replace("@", f"@127.0.0.1:{free_port()},")
@@ -177,6 +178,7 @@ def test_a_fatal_error_ends_the_worker_with_a_failure(own_desk):
     assert "beyond repair" in own_desk.log()
 
 
+@pytest.mark.slow
 def test_a_worker_at_its_limit_of_slow_tools_takes_more_after_reconnecting(own_desk):
     desk, db = own_desk, own_desk.redis.db
     desk.start_worker(DESKHAND_SLOW_TOOLS="1")

@@ -4,6 +4,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from deskhand import layout
 from deskhand.engine import keys
 from deskhand.testing.scripted import call, plan, told
@@ -28,6 +30,7 @@ def command(desk, folder, *words, **environment):
     )  # fmt: skip
 
 
+@pytest.mark.slow
 def test_a_worker_of_another_project_or_database_is_refused_and_a_deploy_is_not(own_risky, tmp_path):
     desk, other, deployed = own_risky, tmp_path / "other", tmp_path / "release 2"
     first = desk.start_worker()
@@ -49,6 +52,7 @@ def test_a_worker_of_another_project_or_database_is_refused_and_a_deploy_is_not(
     desk.start_worker()
 
 
+@pytest.mark.slow
 def test_a_worker_with_no_settings_overrules_nobodys(own_risky):
     desk = own_risky
     hooks = {
@@ -71,6 +75,7 @@ def test_a_worker_with_no_settings_overrules_nobodys(own_risky):
     assert (desk.redis.db.zcard(outbox), desk.redis.db.hget(keys.COUNTS, "limit")) == (2, "500")
 
 
+@pytest.mark.slow
 def test_in_a_rolling_deploy_work_waits_for_a_worker_that_has_what_it_needs(own_risky, tmp_path):
     desk, old = own_risky, own_risky.project
     desk.start_worker()
@@ -98,6 +103,7 @@ def test_in_a_rolling_deploy_work_waits_for_a_worker_that_has_what_it_needs(own_
     assert [told(job.wait(timeout=60)) for job in chats] == [["new"]] * 10
 
 
+@pytest.mark.slow
 def test_work_does_not_wait_for_a_worker_that_serves_another_queue(own_risky, tmp_path):
     desk = own_risky
     desk.start_worker()
@@ -108,6 +114,7 @@ def test_work_does_not_wait_for_a_worker_that_serves_another_queue(own_risky, tm
     assert (result.status, "doer" in result.error) == ("failed", True)
 
 
+@pytest.mark.slow
 def test_health_warns_before_redis_is_full_and_forget_is_accepted_when_it_is(own_risky):
     desk, db = own_risky, own_risky.redis.db
     desk.start_worker()

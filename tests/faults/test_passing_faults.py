@@ -66,6 +66,7 @@ def test_a_check_that_breaks_after_the_grant_does_not_spend_it(risky, tag):
 
 
 @pytest.mark.parametrize(("fault", "tries", "ticket"), [("OSError", 1, None), ("TryLater", 2, "HELP-7")])
+@pytest.mark.slow
 def test_ones_own_open_ticket_is_run_again_only_if_it_says_that_nothing_happened(
     own_risky, fault, tries, ticket
 ):

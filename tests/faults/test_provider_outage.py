@@ -15,6 +15,7 @@ def go_down(desk):
     return lambda: setattr(desk.model, "next_turn", usual)
 
 
+@pytest.mark.slow
 def test_jobs_back_off_together_health_shows_it_and_all_are_answered(own_risky):
     desk, come_up = own_risky, go_down(own_risky)
     for _ in range(2):
@@ -113,6 +114,7 @@ def test_another_jobs_answer_does_not_cut_short_the_wait_that_a_provider_has_ask
     assert len(desk.model.requests_for(text)) == 3
 
 
+@pytest.mark.slow
 def test_a_retry_of_a_job_that_never_began_does_not_run_the_threads_last_input_again(own_risky):
     desk = own_risky
     add_graphs(desk.project)

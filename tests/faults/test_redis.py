@@ -31,6 +31,7 @@ def test_workers_and_clients_ride_out_three_restarts(own_desk):
     assert [sorted(desk.did(tag)) for tag in "abc"] == [["pay:1"] * 8 + ["ship"] * 8] * 3
 
 
+@pytest.mark.slow
 def test_an_outage_longer_than_a_lease_costs_no_live_worker_its_jobs(own_desk):
     desk = own_desk
     desk.start_worker(wait=False)
@@ -51,6 +52,7 @@ def test_an_outage_longer_than_a_lease_costs_no_live_worker_its_jobs(own_desk):
 
 
 @pytest.mark.parametrize("replies_only", [False, True], ids=["both ways", "replies lost"])
+@pytest.mark.slow
 def test_half_open_connections_lose_and_double_nothing(own_desk, replies_only):
     desk = own_desk
     with closing(Proxy(desk.redis.port)) as proxy, Client(f"redis://127.0.0.1:{proxy.port}") as client:

@@ -96,6 +96,7 @@ def test_a_url_that_would_not_verify_is_refused(url, words):
         Client(url.format(port=free_port()))
 
 
+@pytest.mark.slow
 def test_a_desk_runs_on_a_private_ca_behind_sentinel(tls_desk, certificate):
     desk, port = tls_desk, free_port()
     options = {"bind": "127.0.0.1", "port": 0, "tls-replication": "yes", **tls_options(certificate, port)}

@@ -19,6 +19,7 @@ FAULTS = (
 )
 
 
+@pytest.mark.slow
 def test_a_short_soak_loses_nothing_and_doubles_nothing(server_binary, tmp_path):
     if not postgres.programs():
         missing("PostgreSQL's initdb is not installed")
@@ -44,6 +45,7 @@ def test_a_short_soak_loses_nothing_and_doubles_nothing(server_binary, tmp_path)
 
 
 @pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.slow
 def test_messages_decisions_withdrawals_cancels_and_take_overs_in_random_order(tmp_path, seed):
     no_faults = dict.fromkeys(FAULTS, 0)
     scale = Scale(seed, jobs=120, workers=2, lively_percent=100, **no_faults)

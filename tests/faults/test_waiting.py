@@ -59,6 +59,7 @@ def test_an_approval_that_nobody_answers_becomes_a_hand_off(own_desk):
     assert (desk.client.approvals(), desk.did("a")) == ([], [])
 
 
+@pytest.mark.slow
 def test_a_finished_thread_expires_whole_and_one_that_waits_never_does(own_desk):
     desk, db = own_desk, own_desk.redis.db
     desk.start_worker(DESKHAND_RETENTION_DAYS=str(4 / 86400))

@@ -4,12 +4,15 @@ from collections import Counter
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
+import pytest
+
 from deskhand.importing.options import Options
 from deskhand.importing.tables import import_table
 from tests.support.commands import deskhand
 from tests.support.needs import shared_data
 
 
+@pytest.mark.slow
 def test_import_then_init_then_query_gives_the_files_own_days(database):
     # Eleven hours from UTC, these sales by daylight straddle its midnight.
     zone, path = "Australia/Sydney", shared_data("sheets/online-retail.csv")

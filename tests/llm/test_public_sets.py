@@ -4,6 +4,8 @@ import json
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from deskhand import ToolError
 from tests.support import bfcl
 from tests.support.needs import shared_data
@@ -15,6 +17,7 @@ BROKEN_BY_THE_DATA = {
 }
 
 
+@pytest.mark.slow
 def test_every_bfcl_schema_registers_and_its_accepted_answers_validate():
     broken, schemas, answers = {}, 0, 0
     for name in ("multiple", "live_simple", "irrelevance", "parallel"):

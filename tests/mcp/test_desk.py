@@ -43,6 +43,7 @@ def offered(desk):
     return {each["function"]["name"]: each["function"] for each in tools}
 
 
+@pytest.mark.slow
 def test_a_server_that_was_down_at_the_start_joins_and_its_tool_runs_with_approval(desk, tag):
     assert "top_up" not in offered(desk)
     assert "'late' is unreachable" in desk.log()

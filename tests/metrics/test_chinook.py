@@ -1,7 +1,10 @@
+import pytest
+
 from tests.metrics import chinook
 from tests.metrics.support import configure
 
 
+@pytest.mark.slow
 def test_spiders_questions_give_their_gold_rows(database_url, monkeypatch, tmp_path):
     if database_url.startswith("postgresql"):
         chinook.load_into_postgres(database_url)

@@ -1,4 +1,4 @@
-"""Fixtures that need a Redis. With --every-server, a test that uses one is made for Redis and for Valkey."""
+"""Fixtures that need a Redis. With --all, a test that uses one is made for Redis and for Valkey."""
 
 import shutil
 from uuid import uuid4

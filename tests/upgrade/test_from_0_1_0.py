@@ -49,6 +49,7 @@ def test_a_store_with_one_of_everything_opens_whole_and_each_waiting_job_finishe
         shutil.rmtree(desk.project)
         release.deskhand("init", str(desk.project))
         shutil.copytree(ROOT / "tests/support/lab", desk.project, dirs_exist_ok=True)
+        (desk.project / "agents/intake.md").unlink()  # It has an `output`, which that release does not know.
         old, db, client = {"cwd": desk.project, **desk.environment}, desk.redis.db, desk.client
         worker = desk.start_worker("--queue", "jobs", wait=False, **release.environment)
         key = release.deskhand("keys", "add", "sam", "--role", "staff", **old).strip()
@@ -151,6 +152,7 @@ def cut_off_after(count, convert):
     return convert_or_fail
 
 
+@pytest.mark.slow
 def test_an_embedded_desk_upgrades_itself(release, tmp_path, monkeypatch):
     project = tmp_path / "my desk"
     release.deskhand("init", str(project))
