@@ -70,7 +70,7 @@ class Versions:
         last = min(earlier, key=lambda each: each.unseen_for, default=None)
         return max(given) if given else last.description.settings[name] if last else None
 
-    def publish(self, default_max_queue: int) -> Flow[None]:
+    def publish(self, default_max_queue: int, default_retention_days: float) -> Flow[None]:
         graphs: dict[str, dict[str, Any]] = {}
         for name, graph in (pair for each in self.in_service() for pair in each.graphs.items()):
             agents = {**graphs.get(name, {}).get("agents", {}), **graph.get("agents", {})}
@@ -81,6 +81,7 @@ class Versions:
             hooks["hooks"].update(targets)
         fields = {name: " ".join(sorted(targets)) for name, targets in hooks.items()}
         fields["limit"] = str(int(self.setting("max_queue") or default_max_queue))
+        fields["retention_days"] = str(self.setting("retention_days") or default_retention_days)
         forgotten = [id for id, each in self.known.items() if each.unseen_for >= _REMEMBERED_SECONDS]
         described = (part for name, graph in graphs.items() for part in (name, dumps(graph)))
         yield [script("announce", self.joins, dumps(fields), dumps(forgotten), *described)]

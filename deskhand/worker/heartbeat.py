@@ -101,7 +101,7 @@ class Heartbeat:
         if self._version not in (known := run(versions.read())).known:  # Redis was restored, or emptied.
             self._join(retry_timeout)
             known = run(versions.read())
-        run(known.publish(settings().max_queue))
+        run(known.publish(settings().max_queue, settings().retention_days))
         self._versions = known
 
     def _loop_is_wedged(self) -> bool:

@@ -130,6 +130,8 @@ def test_an_earlier_redis_with_a_later_database_is_one_desk_and_so_is_an_empty_o
 
 
 def test_another_redis_on_the_same_database_deletes_nothing(desk, redis_server, tag):
+    desk.run("Hello", user=tag)
+    archive_now(desk)
     job = desk.submit(plan(call("pay_big", tag=tag, amount=100)), user=tag)
     job.wait(timeout=30)
     with as_worker_of(desk) as own, closing(Connection(redis_server.url)) as other:
@@ -137,7 +139,8 @@ def test_another_redis_on_the_same_database_deletes_nothing(desk, redis_server, 
             saving.save_all(own)
             redis_server.db.hset(keys.COUNTS, mapping={"open": 0} | known)
             reconcile(other)
-    assert [each.status for each in desk.client.threads(tag)] == ["needs_approval"]
+        list(removing.expire(other, 0))
+    assert [each.status for each in desk.client.threads(tag)] == ["needs_approval", "done"]
 
 
 def test_retention_reaches_the_archive_and_the_store_and_spares_the_audit_trail(desk, tag):

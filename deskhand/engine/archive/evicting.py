@@ -33,7 +33,7 @@ class Evicted:
 
 def evict_due(redis: Connection, stay_seconds: float, retention_seconds: float) -> Evicted:
     """Move a batch."""
-    take_idle = script("take_idle", int(1000 * stay_seconds), int(1000 * retention_seconds), AT_ONCE)
+    take_idle = script("take_idle", 1000 * stay_seconds, 1000 * retention_seconds, AT_ONCE)
     revision, is_more_due, *taken = take(redis, take_idle)
     kinds = {id.decode(): kind for id, _, kind in taken}
     for id in (id for id, kind in kinds.items() if kind == b"partial"):

@@ -6,6 +6,7 @@ The marks in Redis go first, within the transaction. So no thread comes back whi
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from secrets import token_hex
 from typing import Any
 
@@ -21,18 +22,26 @@ from deskhand.records.history import search
 from deskhand.records.history import tables as t
 from deskhand.records.history.writing import refuse_up_to, transaction
 
+LONGEST_DAYS = 365_000
+"""A longer retention would pass the years that a date can have."""
 _AT_ONCE = 500
 _KEYS_AT_ONCE = 5000
 
 
 def expire(redis: Connection, retention_seconds: float) -> Iterator[bool]:
     """Delete the threads that have been idle for this long, and yield after each batch. The audit trail stays."""
-    cutoff = from_ms(int(1000 * (time.time() - retention_seconds)))
+    now = from_ms(int(1000 * time.time()))
+    cutoff = now - timedelta(seconds=min(retention_seconds, 86400 * LONGEST_DAYS))
     threads, states = t.threads.c, t.states.c
-    archived = sa.select(states.id, states.idle_since).where(states.idle_since < cutoff)
+    (redis_id,) = redis.run(replies_to(("HGET", keys.COUNTS, "redis_id")))
+    # Another Redis may still be at work, with a longer retention.
+    may_go = (threads.redis_id == (redis_id or b"").decode()) | (threads.kept_until < now)
+    archived = (
+        sa.select(states.id, states.idle_since).join(t.threads).where(states.idle_since < cutoff, may_go)
+    )
     # Those that a Redis has lost before they were archived, if they are not live.
     others = sa.select(threads.id, threads.updated_at).where(
-        threads.updated_at < cutoff, ~sa.exists().where(states.id == threads.id)
+        threads.updated_at < cutoff, may_go, ~sa.exists().where(states.id == threads.id)
     )
     for query in (archived, others):
         for ids in id_pages(query):

@@ -62,6 +62,7 @@ class TakenThread:
 class Rows:
     revision: int
     redis_id: str | None
+    retention: timedelta
     tables: defaultdict[Table, list[Row]] = field(default_factory=lambda: defaultdict(list))
     said: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """What a search should find each thread by."""
@@ -82,6 +83,7 @@ class Rows:
             user_id=request.user,
             name=request.thread,
             redis_id=self.redis_id,
+            kept_until=from_ms(thread.updated_ms) + self.retention,
             roles=role_sets.stored(thread.roles, self.long_roles),
             title=clip(" ".join(thread.first_text.split()), _TITLE_LENGTH) or thread.graph,
             status=thread.status,

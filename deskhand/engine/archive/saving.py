@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterable, Sequence
+from datetime import timedelta
 from typing import Any, TypeVar
 
 from sqlalchemy import update
@@ -10,6 +11,7 @@ from sqlalchemy import update
 from deskhand.codec import digest
 from deskhand.engine import keys
 from deskhand.engine.archive.reconciling import reconcile
+from deskhand.engine.archive.removing import LONGEST_DAYS
 from deskhand.engine.archive.rows import Rows, TakenJob, TakenThread
 from deskhand.engine.connection import Connection, replies_to
 from deskhand.engine.scripts import Command, script
@@ -114,8 +116,8 @@ def _save(redis: Connection, revision: int, taken: list[Any]) -> bool:
 
 
 def _store(redis: Connection, revision: int, threads: Sequence[TakenThread]) -> None:
-    (redis_id,) = redis.run(replies_to(("HGET", keys.COUNTS, "redis_id")))
-    rows = Rows(revision, redis_id and redis_id.decode())
+    ((redis_id, days),) = redis.run(replies_to(("HMGET", keys.COUNTS, "redis_id", "retention_days")))
+    rows = Rows(revision, redis_id and redis_id.decode(), timedelta(days=min(float(days or 0), LONGEST_DAYS)))
     for thread in threads:
         rows.add_thread(thread)
     ended = [row for row in rows.tables[t.jobs] if row["record"]]

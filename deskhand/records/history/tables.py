@@ -40,8 +40,9 @@ threads = Table(
     Column("graph", FreeText, nullable=False),
     Column("roles", Text, nullable=False),
     Column("title", FreeText, nullable=False),
-    # The id of the Redis, and of its backups, that it was last saved from.
+    # The id of the Redis that it was last saved from, and until when that one would keep it.
     Column("redis_id", Text),
+    Column("kept_until", UtcTime),
     Column("status", Text, nullable=False),
     # Whether it was ever handed off or taken over, or had to wait for an approval by staff.
     Column("needed_person", Boolean, nullable=False, server_default=false()),

@@ -119,6 +119,7 @@ def _create_threads() -> None:
         | dict.fromkeys(["owner", "user_id", "name", "graph", "roles", "title", "status"], sa.Text)
         | {"created_at": TIME, "updated_at": TIME},
         sa.Column("redis_id", sa.Text),
+        sa.Column("kept_until", TIME),
         sa.Column("needed_person", sa.Boolean, nullable=False, server_default=sa.false()),
         indexes=[
             ["updated_at"],
