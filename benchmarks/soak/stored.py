@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from benchmarks.soak.workload import Order
-from deskhand.engine import jobs, keys
+from deskhand.engine import keys, lookup
 from deskhand.engine.archive.requests import read_thread, within_thread
 from deskhand.engine.checkpoints.history import History
 from deskhand.engine.connection import AsyncConnection
@@ -47,7 +47,7 @@ async def _read(connection, client, user, name, orders):
     id = keys.thread_id(user, name)
     reads = [("LRANGE", keys.thread(id, "jobs"), 0, -1), ("XRANGE", keys.thread(id, "events"), "-", "+")]
     ids, stream = await connection.run(read_thread(id, reads))
-    found = await connection.run(jobs.records(each.decode() for each in ids))
+    found = await connection.run(lookup.records(each.decode() for each in ids))
     # With no fence, what is stored may be garbled. The audit then finds an invalid history, or a lost job.
     saved, outputs = None, {}
     with suppress(Exception):

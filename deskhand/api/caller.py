@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Request
 
-from deskhand.engine import fleet, jobs, threads
+from deskhand.engine import fleet, jobs, lookup, threads
 from deskhand.engine.checks import name, role_names
 from deskhand.engine.connection import AsyncConnection, Flow
 from deskhand.engine.credentials import Holder
@@ -113,7 +113,7 @@ class Caller:
         """Someone else's job looks exactly like one that does not exist."""
         asked = await self.run(jobs.find_asked(job_id))
         if not (self.sees(asked.user, asked.roles) and await self.sees_graph(asked.graph)):
-            raise jobs.gone(job_id)
+            raise lookup.gone(job_id)
         return asked.job
 
     def whose(self, user: str | None) -> str:

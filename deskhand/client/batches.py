@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from deskhand.client.bulk import MOST_AT_ONCE, cancel_all, naming_item, results_of, submit_all
+from deskhand.client.bulk import MOST_AT_ONCE, cancel_all, naming_item, submit_all
 from deskhand.client.submit import draft_of
 from deskhand.codec import dumps
-from deskhand.engine import jobs
+from deskhand.engine import jobs, lookup
 from deskhand.engine.checks import name
 from deskhand.engine.jobs import Handle
 from deskhand.errors import DeskhandError, InvalidInput, WaitTimeout, suggest
@@ -127,7 +127,7 @@ def wait(
         open_ids = [each.id for each in handles if known.get(each.id) not in ENDED]
         found = yield from _statuses(open_ids)
         if missing := next((id for id in open_ids if id not in found), None):
-            raise jobs.gone(missing)
+            raise lookup.gone(missing)
         known |= found
         current = _progress(handles, known)
         if on_progress and current != told:
@@ -135,7 +135,7 @@ def wait(
         if AT_REST.issuperset(current.counts):
             results: list[Result] = []
             for chunk in _chunks(handles, _RESULTS_AT_ONCE):
-                results += yield from _run(results_of, chunk)
+                results += yield from _run(jobs.results, chunk)
             if all(each.status in AT_REST for each in results):  # One may have been woken since.
                 return results
         now = time.monotonic()
@@ -159,7 +159,7 @@ def cancel(handles: Sequence[Handle]) -> Steps[int]:
 def _statuses(ids: Sequence[str]) -> Steps[dict[str, Status]]:
     found: dict[str, Status] = {}
     for chunk in _chunks(ids, MOST_AT_ONCE):
-        found |= yield from _run(jobs.statuses, chunk)
+        found |= yield from _run(lookup.statuses, chunk)
     return found
 
 

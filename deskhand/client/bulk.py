@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from deskhand.client.submit import Draft, check_agent, draft_of, masked
-from deskhand.engine import jobs
+from deskhand.engine import jobs, lookup
 from deskhand.engine.connection import Flow, together
 from deskhand.engine.jobs import Handle
 from deskhand.engine.queue import enqueue
 from deskhand.engine.quotas import NO_QUOTA
 from deskhand.errors import DeskhandError, NotFound
-from deskhand.results import ENDED, Result
+from deskhand.results import ENDED
 
 T = TypeVar("T")
 
@@ -53,13 +53,9 @@ def send_all(
     return (yield from together(map(or_refusal, flows)))
 
 
-def results_of(handles: Sequence[Handle]) -> Flow[list[Result]]:
-    return (yield from jobs.results(handles))
-
-
 def cancel_all(handles: Sequence[Handle]) -> Flow[int]:
     """Return how many had not ended."""
-    found = yield from jobs.statuses(each.id for each in handles)
+    found = yield from lookup.statuses(each.id for each in handles)
     still_open = (each for each in handles if each.id in found and found[each.id] not in ENDED)
     outcomes = yield from together(or_refusal(jobs.cancel(each), NotFound) for each in still_open)
     return outcomes.count(True)

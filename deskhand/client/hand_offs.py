@@ -9,7 +9,7 @@ from deskhand.codec import dumps
 from deskhand.engine import keys, threads
 from deskhand.engine.checks import name
 from deskhand.engine.connection import Flow
-from deskhand.engine.jobs import on_job, records
+from deskhand.engine.lookup import on_job, records
 from deskhand.engine.queue import SYSTEM_USER, enqueue
 from deskhand.engine.record import JobRecord
 from deskhand.engine.scripts import script

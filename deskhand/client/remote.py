@@ -18,7 +18,7 @@ from deskhand.client.hand_offs import finish, settle
 from deskhand.client.retry import retry
 from deskhand.client.submit import forget, resume, submit
 from deskhand.codec import dumps
-from deskhand.engine import decisions, jobs, lists, threads
+from deskhand.engine import decisions, jobs, lists, lookup, threads
 from deskhand.engine.checks import (
     MAX_INPUT_BYTES,
     amount,
@@ -186,9 +186,9 @@ def _results_of(handles: Sequence[Handle]) -> Exchange[list[Result]]:
 _EXCHANGES: dict[Callable[..., Any], Callable[..., Exchange[Any]]] = {
     jobs.result: _result,
     jobs.wait: _wait,
-    jobs.statuses: lambda ids: _post("/jobs/statuses", ids=ids),
+    lookup.statuses: lambda ids: _post("/jobs/statuses", ids=ids),
     bulk.submit_all: _submit_all,
-    bulk.results_of: _results_of,
+    jobs.results: _results_of,
     bulk.cancel_all: lambda handles: _post("/jobs/cancel", ids=[each.id for each in handles]),
 }
 """The flows that are more than one request with the same arguments."""

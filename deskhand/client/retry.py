@@ -6,7 +6,8 @@ from deskhand.engine import keys
 from deskhand.engine.archive.requests import read_thread
 from deskhand.engine.checks import name
 from deskhand.engine.connection import Flow
-from deskhand.engine.jobs import Handle, record_of
+from deskhand.engine.jobs import Handle
+from deskhand.engine.lookup import record_of
 from deskhand.engine.queue import enqueue
 from deskhand.errors import Conflict
 from deskhand.toolcalls.ledger import DESK_GRAPH

@@ -7,7 +7,7 @@ from typing import Any
 from langchain_core.messages import AnyMessage, HumanMessage
 from langgraph.checkpoint.base import CheckpointTuple
 
-from deskhand.engine import jobs, keys
+from deskhand.engine import keys, lookup
 from deskhand.engine.address import redis_url
 from deskhand.engine.archive.requests import within_thread
 from deskhand.engine.checkpoints.history import History, Record
@@ -58,7 +58,7 @@ def read(job_id: str, *, with_state: bool) -> Recorded:
 
 
 def _read(job_id: str, with_state: bool) -> Flow[Recorded]:
-    job = yield from jobs.record_of(name("job id", job_id))
+    job = yield from lookup.record_of(name("job id", job_id))
     return (yield from within_thread(job.thread_id, _read_thread(job, with_state)))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from deskhand.codec import dumps
 from deskhand.engine.checks import MAX_INPUT_BYTES, json_object, json_value, name, sentence
 from deskhand.engine.connection import Flow
-from deskhand.engine.jobs import add_to_job, on_job, records
+from deskhand.engine.lookup import add_to_job, on_job, records
 from deskhand.engine.record import JobRecord
 from deskhand.engine.scripts import script
 from deskhand.engine.vaults import hidden, new_vault

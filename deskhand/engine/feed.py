@@ -9,7 +9,8 @@ from deskhand.engine import keys
 from deskhand.engine.archive import marks
 from deskhand.engine.archive.requests import ask
 from deskhand.engine.connection import Flow
-from deskhand.engine.jobs import Handle, deadline_in, fields_of, read_on
+from deskhand.engine.jobs import Handle, deadline_in, read_on
+from deskhand.engine.lookup import fields_of
 from deskhand.engine.vaults import vault_for
 from deskhand.errors import InvalidInput, WaitTimeout
 from deskhand.results import Event

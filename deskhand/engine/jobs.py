@@ -1,4 +1,4 @@
-"""Finding, following and cancelling jobs."""
+"""A job as a client sees it: its handle, its result and files, waiting for it, and cancelling it."""
 
 import json
 import math
@@ -6,17 +6,17 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import starmap
-from typing import Any
 
 from deskhand.engine import keys
-from deskhand.engine.archive.requests import archived_jobs, ask, on_thread, read_thread
+from deskhand.engine.archive.requests import ask, read_thread
 from deskhand.engine.checks import amount, name
 from deskhand.engine.connection import LONGEST_BLOCK, Flow, together
-from deskhand.engine.record import JobRecord, pairs, prefixed
+from deskhand.engine.lookup import as_records, fields_of, fields_of_all, gone, record_of, record_reads
+from deskhand.engine.record import JobRecord, prefixed
 from deskhand.engine.scripts import Command, script
 from deskhand.engine.vaults import vault_for
 from deskhand.errors import NotFound, WaitTimeout
-from deskhand.results import AT_REST, ENDED, ApprovalRequest, File, Interrupt, Result, Status
+from deskhand.results import AT_REST, ENDED, ApprovalRequest, File, Interrupt, Result
 from deskhand.toolcalls.ledger import DESK_GRAPH
 
 
@@ -44,61 +44,6 @@ def find(job_id: str) -> Flow[Handle]:
     return (yield from find_asked(job_id)).job
 
 
-_DROPPED: Command = ("HMGET", keys.DROPPED, "thread", "at")
-
-
-def _is_leftover(dropped: list[Any], thread_id: Any, created: Any) -> bool:
-    """Whether the job's thread is gone, and the job only waits to be deleted. See `lua/_dropping.lua`."""
-    return thread_id == dropped[0] and int(created or 0) < int(dropped[1])
-
-
-def records(job_ids: Iterable[str], *, live_only: bool = False) -> Flow[list[JobRecord]]:
-    """Those of the jobs that still exist, in Redis or in the archive."""
-    ids = list(job_ids)
-    return (yield from _as_records(ids, (yield _reads(ids)), live_only)) if ids else []
-
-
-def _reads(ids: list[str]) -> list[Command]:
-    return [_DROPPED, *(("HGETALL", keys.job(id)) for id in ids)]
-
-
-def _as_records(ids: list[str], replies: list[Any], live_only: bool = False) -> Flow[list[JobRecord]]:
-    dropped, *stored = replies
-    found = {id: fields for id, fields in zip(ids, stored, strict=True) if fields}
-    if dropped[0] is not None:
-        rows = {id: dict(zip(fields[::2], fields[1::2], strict=True)) for id, fields in found.items()}
-        found = {
-            id: found[id]
-            for id, row in rows.items()
-            if not _is_leftover(dropped, row.get(b"thread_id"), row.get(b"created"))
-        }
-    if not live_only:
-        found |= yield from archived_jobs([id for id in ids if id not in found])
-    return [JobRecord(id, found[id]) for id in ids if b"request" in found.get(id, ())[::2]]
-
-
-def record_of(job_id: str) -> Flow[JobRecord]:
-    for record in (yield from records([job_id])):
-        return record
-    raise gone(job_id)
-
-
-def on_job(job_id: str, command: Command) -> Flow[Any]:
-    """Run a script that returns nil for a job that is not in Redis, whose thread is then brought back first."""
-    (reply,) = yield [command]
-    if reply is None:
-        return (yield from on_thread((yield from record_of(job_id)).thread_id, command))
-    return reply
-
-
-def add_to_job(job_id: str, field: str, value: str) -> Flow[bool]:
-    """Set a field of a job that may have ended. Return False if the job is gone."""
-    try:
-        return bool((yield from on_job(job_id, script("add_to_job", job_id, field, value))))
-    except NotFound:
-        return False
-
-
 def result(job: Handle) -> Flow[Result]:
     """The job as it stands now."""
     return (yield from results([job]))[0]
@@ -114,11 +59,9 @@ def _read(
     """Return each job's record, and the names of its files in Redis. `first` shares their round trip."""
     # The names first: before a file leaves Redis, the job's fields list it.
     names = [("HKEYS", keys.files(job.id)) for job in handles]
-    replies = yield [*first, *names, *_reads([job.id for job in handles])]
+    replies = yield [*first, *names, *record_reads([job.id for job in handles])]
     files, rest = replies[len(first) :][: len(names)], replies[len(first) + len(names) :]
-    found = {
-        each.request.job_id: each for each in (yield from _as_records([job.id for job in handles], rest))
-    }
+    found = {each.request.job_id: each for each in (yield from as_records([job.id for job in handles], rest))}
     for job in handles:
         if job.id not in found:
             raise gone(job.id)
@@ -178,34 +121,6 @@ def file(job_id: str, name: str) -> Flow[bytes]:
     return bytes(content)
 
 
-def fields_of(job_id: str, *names: str) -> Flow[list[Any]]:
-    """Some of a job's fields, each as text or None, for a caller that needs no whole record."""
-    for fields in (yield from _fields_of_all([job_id], *names)).values():
-        return fields
-    raise gone(job_id)
-
-
-def _fields_of_all(ids: list[str], *names: str) -> Flow[dict[str, list[Any]]]:
-    dropped, *replies = yield [
-        _DROPPED,
-        *(("HMGET", keys.job(id), "status", "created", "thread_id", *names) for id in ids),
-    ]
-    found = {
-        id: [None if value is None else value.decode() for value in values]
-        for id, (status, created, thread_id, *values) in zip(ids, replies, strict=True)
-        if status and not _is_leftover(dropped, thread_id, created)
-    }
-    for id, fields in (yield from archived_jobs([id for id in ids if id not in found])).items():
-        if "status" in (row := pairs(fields)):
-            found[id] = [row.get(name) for name in names]
-    return {id: found[id] for id in ids if id in found}
-
-
-def statuses(ids: Iterable[str]) -> Flow[dict[str, Status]]:
-    """The status of each of the jobs that still exists."""
-    return {id: status for id, (status,) in (yield from _fields_of_all(list(ids), "status")).items()}
-
-
 def find_asked(job_id: str) -> Flow[Asked]:
     for asked in (yield from find_all_asked([job_id])):
         return asked
@@ -216,7 +131,7 @@ def find_all_asked(job_ids: Iterable[str]) -> Flow[list[Asked]]:
     """Those of the jobs that still exist."""
     ids, found = [name("job id", id) for id in job_ids], []
     for id, (request, *place) in (
-        yield from _fields_of_all(ids, "request", "thread_id", "thread", "cursor")
+        yield from fields_of_all(ids, "request", "thread_id", "thread", "cursor")
     ).items():
         asked = json.loads(request)
         found.append(Asked(Handle(id, *place), asked["user"], asked["roles"], asked.get("graph", DESK_GRAPH)))
@@ -287,7 +202,3 @@ def deadline_in(timeout: float | None) -> float:
 def not_yet(job_id: str, status: str, timeout: float | None) -> WaitTimeout:
     hint = "see that a worker is running" if status == "queued" else "wait again or cancel it"
     return WaitTimeout(f"Job {job_id} is still {status} after {timeout} s; {hint}.")
-
-
-def gone(job_id: str) -> NotFound:
-    return NotFound(f"There is no job {job_id!r}; check the id, or it has passed its retention time.")

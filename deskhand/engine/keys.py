@@ -7,7 +7,6 @@ from deskhand.codec import digest
 FORMAT_VERSION = 2
 PREFIX = "dh:v2:"
 
-FORMAT = "dh:format"
 SECRET = f"{PREFIX}secret"
 COUNTS = f"{PREFIX}counts"
 JOBS = f"{PREFIX}jobs"

@@ -11,7 +11,7 @@ from typing import Any
 from langgraph.store.base import BaseStore
 
 from deskhand.codec import dumps
-from deskhand.engine import jobs, keys, langgraph_internals
+from deskhand.engine import keys, langgraph_internals, lookup
 from deskhand.engine.checkpoints.history import History, RecentThreads
 from deskhand.engine.checkpoints.saver import RedisSaver
 from deskhand.engine.checkpoints.value_log import CHUNK_BYTES
@@ -70,7 +70,7 @@ class LeasedJob(LeasedRun):
         if not (pending or readers or declined):
             return {}
         ids = pending | readers | ({declined} if declined else set())
-        found = {each.request.job_id: each for each in await self.lease.connection.run(jobs.records(ids))}
+        found = {each.request.job_id: each for each in await self.lease.connection.run(lookup.records(ids))}
         for id, job in sorted(found.items(), key=lambda pair: int(pair[1].row["created"])):
             awaited = job.row.get("pending_calls", "").split() if id in pending else ()
             for entry in (each for each in job.entries.values() if each.is_models):
@@ -199,7 +199,7 @@ class LeasedJob(LeasedRun):
         (position,) = yield [("LPOS", key, first, "RANK", -1)]
         (ids,) = yield [("LRANGE", key, position or 0, -1)]
         names = [id.decode() for id in ids]
-        return (yield from jobs.records(names[: names.index(self.request.job_id)]))
+        return (yield from lookup.records(names[: names.index(self.request.job_id)]))
 
 
 def _store_result(lease: Lease, loop: asyncio.AbstractEventLoop, running: set[str], namespace: str) -> None:

@@ -10,7 +10,8 @@ from deskhand.engine import keys, threads
 from deskhand.engine.archive.requests import archived_up_to, ask, unpacked
 from deskhand.engine.checks import amount, name, names, role_names, sentence
 from deskhand.engine.connection import Flow, together
-from deskhand.engine.jobs import fields_of, for_approver, records, with_output
+from deskhand.engine.jobs import for_approver, with_output
+from deskhand.engine.lookup import fields_of, records
 from deskhand.engine.record import JobRecord
 from deskhand.engine.scripts import script
 from deskhand.engine.vaults import hidden

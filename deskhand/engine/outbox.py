@@ -7,7 +7,7 @@ from typing import Any
 from deskhand.codec import digest
 from deskhand.engine import keys
 from deskhand.engine.connection import Flow
-from deskhand.engine.jobs import records
+from deskhand.engine.lookup import records
 from deskhand.engine.queue import SYSTEM_USER
 from deskhand.engine.record import JobRecord
 from deskhand.engine.scripts import script

@@ -8,7 +8,8 @@ from deskhand.codec import dumps
 from deskhand.engine import keys
 from deskhand.engine.archive.requests import ask, restore_attempts
 from deskhand.engine.connection import Flow
-from deskhand.engine.jobs import Handle, on_job
+from deskhand.engine.jobs import Handle
+from deskhand.engine.lookup import on_job
 from deskhand.engine.quotas import NO_QUOTA, past_quota
 from deskhand.engine.scripts import TellsRepeats, as_repeated, script
 from deskhand.errors import Busy, Conflict, DeskhandError, Forbidden, InvalidInput, NotFound, suggest

@@ -10,7 +10,7 @@ from deskhand.engine.archive.requests import on_thread, read_thread
 from deskhand.engine.checks import name, sentence
 from deskhand.engine.connection import Flow, together
 from deskhand.engine.feed import position
-from deskhand.engine.jobs import records
+from deskhand.engine.lookup import records
 from deskhand.engine.record import pairs, prefixed
 from deskhand.engine.scripts import script
 from deskhand.engine.vaults import hidden, vault_for

@@ -5,7 +5,8 @@ from collections import defaultdict
 from typing import Any
 
 from deskhand.engine.connection import Flow
-from deskhand.engine.jobs import Handle, record_of
+from deskhand.engine.jobs import Handle
+from deskhand.engine.lookup import record_of
 from deskhand.engine.record import JobRecord
 from deskhand.privacy import mask_json
 from deskhand.results import Step

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from deskhand.engine import jobs, keys
+from deskhand.engine import keys, lookup
 from deskhand.engine.connection import replies_to
 from deskhand.engine.leased_run import LeasedRun
 from deskhand.engine.queue import SYSTEM_USER, enqueue
@@ -24,7 +24,7 @@ async def ask_for_ticket(job: LeasedRun) -> None:
 
 
 async def run_opening(run: LeasedRun, job_id: str) -> None:
-    found = await run.lease.connection.run(jobs.records([job_id]))
+    found = await run.lease.connection.run(lookup.records([job_id]))
     if found and not run.stop and await _is_still_owed(run, found[0]) and not run.stop:
         await back_off(run)
     else:
@@ -41,6 +41,6 @@ async def _is_still_owed(run: LeasedRun, job: JobRecord) -> bool:
         return True  # Another worker may have it.
     vault = await connection.run(vault_for(job.thread_id, job.row["hand_off"]))
     ticket = await open_ticket_once(run, job.request, vault, job.row["hand_off"], openers[job.row["opener"]])
-    if ticket and not await connection.run(jobs.add_to_job(job_id, "ticket", ticket)):
+    if ticket and not await connection.run(lookup.add_to_job(job_id, "ticket", ticket)):
         await asyncio.to_thread(forget, job.request.user)  # Its user was forgotten meanwhile.
     return run.fields.get("ticket_state") == TICKET_OWED

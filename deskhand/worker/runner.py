@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import uvloop
 
 from deskhand import layout, logs
-from deskhand.engine import fleet, jobs, keys, versions
+from deskhand.engine import fleet, keys, lookup, versions
 from deskhand.engine.address import redis_url
 from deskhand.engine.connection import SharedConnection
 from deskhand.engine.graphs.fenced_store import FencedStore
@@ -161,7 +161,7 @@ class Runner:
         elif not isinstance(run, LeasedJob):
             await run_forgetting(run, str(request.forget), self._archiver.redis)
         elif await run_job(self._project, self._graph(request.graph), run, self._store) and self._spans:
-            for ended in await self._connection.run(jobs.records([request.job_id])):
+            for ended in await self._connection.run(lookup.records([request.job_id])):
                 self._spans.export(ended, self._tools)
 
     def _graph(self, name: str) -> Graph:

@@ -10,7 +10,7 @@ import pytest
 from sqlalchemy import func, select
 
 from deskhand import Client, Conflict, Forbidden, NotFound, Unavailable
-from deskhand.engine import jobs, keys
+from deskhand.engine import keys, lookup
 from deskhand.engine.archive import evicting, restoring, saving
 from deskhand.engine.connection import replies_to
 from deskhand.records import database
@@ -142,7 +142,7 @@ def test_a_stored_state_still_opens_when_one_of_its_jobs_has_changed_since(desk,
     done = desk.run(plan(call("dump", size=20_000)), **place)
     archive_now(desk)
     with as_worker_of(desk) as redis:
-        assert redis.run(jobs.add_to_job(done.job_id, "late:x", "1"))
+        assert redis.run(lookup.add_to_job(done.job_id, "late:x", "1"))
         saving.save_all(redis)
         with database.reading() as sql:
             found, (fields,) = states.read(sql, keys.thread_id(**place))

@@ -8,7 +8,7 @@ from deskhand.api.replies import Failure, as_json
 from deskhand.api.v1.jobs import permitted, quota_for
 from deskhand.api.v1.shapes import Accepted, JobIds, Submissions
 from deskhand.client.bulk import cancel_all, naming_item, send_all
-from deskhand.engine import jobs
+from deskhand.engine import jobs, lookup
 from deskhand.engine.checks import name
 from deskhand.results import Status
 
@@ -42,7 +42,7 @@ async def submit_jobs(body: Submissions, caller: Calling) -> Response:
 @router.post("/jobs/statuses", response_model=dict[str, Status])
 async def job_statuses(body: JobIds, caller: Calling) -> Response:
     """The status of each of these jobs that the key may see."""
-    return as_json(await caller.run(jobs.statuses([each.id for each in await _in_reach(caller, body.ids)])))
+    return as_json(await caller.run(lookup.statuses([each.id for each in await _in_reach(caller, body.ids)])))
 
 
 @router.post("/jobs/cancel", response_model=int)
