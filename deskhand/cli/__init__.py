@@ -68,9 +68,8 @@ app.add_typer(metrics.app, name="metrics", rich_help_panel="Analytics")
 
 
 def main() -> None:
-    gc.set_threshold(
-        100_000
-    )  # Imports make many objects and little garbage, and searching them slows every start.
+    # Imports make many objects and little garbage, and searching them slows every start.
+    gc.set_threshold(100_000)
     _exit_on_signals()
     try:
         app(prog_name="deskhand")

@@ -18,7 +18,7 @@ from deskhand.llm.transport import Transport
 from deskhand.llm.wire_messages import CHAT
 
 _OLLAMAS_PORT = 11434
-_OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "stop")
+_ENDS_THE_REPLY = ("max_tokens", "max_completion_tokens", "max_output_tokens", "stop")
 
 
 class OpenAIAdapter(Adapter):
@@ -60,7 +60,7 @@ class OpenAIAdapter(Adapter):
         if Quirk.NO_TEMPERATURE in quirks:
             options.pop("temperature", None)
         if request.probe:
-            options = {name: value for name, value in options.items() if name not in _OUTPUT_LIMITS}
+            options = {name: value for name, value in options.items() if name not in _ENDS_THE_REPLY}
         if request.probe is Probe.COUNT:
             options["max_tokens"] = COUNT_PROBE_TOKENS
         elif request.probe is Probe.HABIT:

@@ -26,9 +26,8 @@ def with_names(plain: Any, value: Any) -> Any:
                 plain[key] = with_names(plain[key], members[key])
         return plain
     value = getattr(value, "root", value)
-    if not isinstance(value, list | tuple | set | frozenset | deque | KeysView | ValuesView) or len(
-        value
-    ) != len(plain):
+    is_collection = isinstance(value, list | tuple | set | frozenset | deque | KeysView | ValuesView)
+    if not is_collection or len(value) != len(plain):
         return plain
     items = list(map(with_names, plain, value))
     return NamedRow(items, value._fields) if hasattr(value, "_fields") else items

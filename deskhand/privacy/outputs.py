@@ -56,8 +56,9 @@ def leaves_of(value: Any, *, keys: bool = False) -> Iterator[Any]:
 def _learn_spellings(vault: Vault, text: str) -> None:
     """A validator may rewrite a known number, with or without its gaps and its country code."""
     for found in _NUMBER.findall(text):
+        digits = _digits(found)
         for name, known in vault.known_values().items():
-            shorter, longer = sorted([_digits(found), _digits(known)], key=len)
+            shorter, longer = sorted([digits, _digits(known)], key=len)
             if "@" not in known and len(shorter) >= _MIN_DIGITS and longer.endswith(shorter):
                 vault.placeholder(name[1:].partition("_")[0], found)
                 break

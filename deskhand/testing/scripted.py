@@ -133,9 +133,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.requests.append(request)
         protocol = _PROTOCOLS.get(self.path.partition("?")[0].rpartition("/")[2], wire)
         key = self.server.key
-        if self.headers["Authorization"] != f"Bearer {key}" and key not in map(
-            self.headers.get, _KEY_HEADERS
-        ):
+        other_keys = map(self.headers.get, _KEY_HEADERS)
+        if self.headers["Authorization"] != f"Bearer {key}" and key not in other_keys:
             return self._send(401, protocol.error_body(401, {"message": "Incorrect API key."}))
         if fault := protocol.refusal(request):
             return self._send(400, protocol.error_body(400, {"message": fault}))
