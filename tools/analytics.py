@@ -40,7 +40,7 @@ def query_metrics(
     where: Scope = None,
 ) -> dict[str, Any]:
     """Get business figures, in total or broken down. Use for any question on numbers, rankings or lists.
-    Rows come in time order, then largest first.
+    Rows come in time order, then largest first. `totals` covers all records, also those in rows not shown.
 
     Args:
         metrics: What to measure. With none, the values of `by` are listed.

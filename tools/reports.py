@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -9,6 +10,7 @@ from pydantic import Field
 from deskhand import ToolError, context, reports, tool
 from deskhand.metrics import OPTIONS, Answer, Condition
 from deskhand.metrics.model import TIME_UNITS
+from deskhand.metrics.options import shown
 from deskhand.metrics.request import Request, understand
 from tools._phrases import NOT_FOR, PHRASES
 from tools.analytics import MAX_ROWS, METRICS, ROLES, Dimension, Metric, Scope, query_metrics
@@ -19,6 +21,11 @@ _PERIODS: dict[str, Any] = {
     "period": OPTIONS["period"] | {"description": "The user's own words, such as 'Q3 2025'."},
     "baseline": OPTIONS["period"]
     | {"description": "The other period. Leave it out for the one just before."},
+    "top": OPTIONS["top"] | {"description": "How many groups to keep: those that changed most."},
+    "sort": OPTIONS["sort"]
+    | {
+        "description": "change or change_percent, then desc for the largest rises or asc for the largest falls."
+    },
 }
 _FORMAT: dict[str, Any] = {
     "enum": ["xlsx", "csv"],
@@ -56,7 +63,10 @@ def compare_periods(
     """
     filters, today = dict(where or {}), context().now.date()
     periods = reports.two_periods(str(filters.pop("period", "")), str(filters.pop("baseline", "")), today)
-    request = _understand(metrics, by, filters)
+    ranking = {key: filters.pop(key, None) for key in ("top", "sort")}
+    if show := shown(METRICS.model, filters):
+        del filters["show"]
+    request = replace(_understand(metrics, by, filters), show=show)
 
     def scan(metrics: Sequence[str], by: Sequence[str], dates: str) -> Iterator[dict[str, Any]]:
         with _query(metrics, by, filters | {"period": dates}) as answer:
@@ -70,6 +80,7 @@ def compare_periods(
         scan=scan,
         cap=MAX_ROWS,
         today=today,
+        movers=reports.movers_asked(METRICS.model, request.metrics, ranking),
     )
 
 
@@ -99,7 +110,7 @@ def draw_chart(
         plot = reports.Plot(METRICS.model, answer, list(answer.rows), call.now.date())
     name = reports.file_name(answer, "svg", where)
     call.attach(name, reports.to_svg(plot, answer.about))
-    about = answer.about | {"notes": [*reports.caveats(answer.about), *plot.notes]}
+    about = answer.about | {"notes": list(dict.fromkeys([*reports.caveats(answer.about), *plot.notes]))}
     return {"file": name, "rows": plot.rows, **{key: value for key, value in about.items() if value != []}}
 
 

@@ -90,43 +90,56 @@ def query(
     ] = None,
     sort: Annotated[Names, typer.Option(metavar="'NAME [asc|desc]'", help="The order of the rows.")] = None,
     top: Annotated[int | None, typer.Option(metavar="N", help="Keep the first N rows.")] = None,
+    show: Annotated[
+        Names,
+        typer.Option(metavar="share|change", help="Add the share of the total, or the change over time."),
+    ] = None,
+    role: Annotated[
+        Names, typer.Option(metavar="R", help="Ask with only this role. Repeat for more.")
+    ] = None,
     limit: Annotated[
         int, typer.Option(min=1, max=10**9, metavar="N", help="The most rows to print.")
     ] = 10_000,
     as_json: Json = False,
 ) -> None:
-    """Get figures straight from the metrics file, with every role."""
+    """Get figures straight from the metrics file, with every role unless --role names some."""
     from deskhand.cli.output import note, print_json, print_table
     from deskhand.metrics import Metrics, in_force
     from deskhand.toolcalls.ledger import EVERY_ROLE
 
-    filters = _filters(where or []) | {
-        "period": period,
-        "sort": sort,
-        "top": None if top is None else str(top),
-    }
+    filters = _filters(where or [])
+    if show and "show" in filters:
+        raise InvalidInput("--show cannot go with a filter called show; use a synonym of that dimension.")
+    filters = (
+        {"show": show}
+        | filters
+        | {
+            "period": period,
+            "sort": sort,
+            "top": None if top is None else str(top),
+        }
+    )
     with Metrics(in_force()).query(
         metrics or [],
         by or [],
         None,
         filters,
         now=datetime.now(UTC),
-        roles=[EVERY_ROLE],
+        roles=role or [EVERY_ROLE],
         limit=limit,
         timeout=600,
     ) as answer:
         rows = list(answer.rows)
     about = answer.about
     if as_json:
-        print_json(
-            {"rows": [{name: _in_json(value) for name, value in row.items()} for row in rows], **about}
-        )
+        totals = {"totals": _row_in_json(about["totals"])} if "totals" in about else {}
+        print_json({"rows": [*map(_row_in_json, rows)], **about, **totals})
         return
-    print_table(
-        answer.columns, ([f"{v:f}" if isinstance(v, Decimal) else v for v in row.values()] for row in rows)
-    )
+    print_table(answer.columns, ([*map(_as_shown, row.values())] for row in rows))
     if not rows:
         note("No rows.")
+    if overall := about.get("totals"):
+        note(f"Overall: {', '.join(f'{name} {_as_shown(value)}' for name, value in overall.items())}")
     if about["start"]:
         note(f"{about['start']} to {about['end']} ({about['timezone']})")
     for name, values in about.get("where", {}).items():
@@ -146,10 +159,18 @@ def _filters(terms: list[str]) -> dict[str, Any]:
         if not (match := _TEST.fullmatch(term)):
             raise InvalidInput(f"Cannot read --where {term[:100]!r}; write it as in --where region=North.")
         name, operator, value = match.groups()
-        if name in OPTIONS:
+        if name in OPTIONS and name != "show":
             raise InvalidInput(f"{name} is not a filter; give it as --{name}.")
         filters.setdefault(name, {}).setdefault(operator.replace("~", "contains"), []).append(value)
     return filters
+
+
+def _as_shown(value: Any) -> Any:
+    return f"{value:f}" if isinstance(value, Decimal) else value
+
+
+def _row_in_json(row: dict[str, Any]) -> dict[str, Any]:
+    return {name: _in_json(value) for name, value in row.items()}
 
 
 def _in_json(value: Any) -> Any:

@@ -3,6 +3,6 @@
 from deskhand.metrics.answer import Answer
 from deskhand.metrics.engine import Metrics
 from deskhand.metrics.location import in_force
-from deskhand.metrics.request import OPTIONS, Condition
+from deskhand.metrics.options import OPTIONS, Condition
 
 __all__ = ["OPTIONS", "Answer", "Condition", "Metrics", "in_force"]

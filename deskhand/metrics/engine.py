@@ -11,13 +11,15 @@ from pydantic import Field
 from sqlalchemy import URL, Connection
 
 from deskhand.errors import ConfigError, ToolError
+from deskhand.metrics import changes
 from deskhand.metrics.answer import Answer, answer
 from deskhand.metrics.connection import address, reading, schema_version
 from deskhand.metrics.model import TIME_UNITS
+from deskhand.metrics.options import Filters, change_columns, share_column
 from deskhand.metrics.plan import Plan
 from deskhand.metrics.profile_cache import ProfileCache
 from deskhand.metrics.reader import read
-from deskhand.metrics.request import Filters, caller_roles, understand
+from deskhand.metrics.request import Request, caller_roles, understand
 from deskhand.metrics.schema import Schema, SchemaMismatch
 from deskhand.settings import settings
 
@@ -47,8 +49,13 @@ class Metrics:
         return _choices(self.model.dimension_words)
 
     def figure_names(self) -> list[str]:
-        """Return the metrics that are always numbers, and so need no masking. A `max` may be an e-mail address."""
-        return [name for name, metric in self.model.metrics.items() if not (metric.min or metric.max)]
+        """Return the columns that are always numbers, and so need no masking. A `max` may be an e-mail address."""
+        metrics = self.model.metrics
+        added = [column for name in metrics for column in (share_column(name), *change_columns(name))]
+        return [
+            *(name for name, metric in metrics.items() if not (metric.min or metric.max)),
+            *(column for column in added if column not in metrics and column not in self.model.dimensions),
+        ]
 
     def describe(self, roles: Collection[str] | None = None) -> dict[str, list[dict[str, str]]]:
         """List the metrics and dimensions that the caller may use."""
@@ -84,8 +91,7 @@ class Metrics:
         """
         today = now.astimezone(settings().timezone).date()
         request = understand(self.model, metrics, by, period, where or {}, today, roles)
-        # One more than the top shows whether the last of them is tied.
-        max_rows = min(filter(None, (limit, request.top + 1 if request.top else None)), default=None)
+        max_rows = _rows_to_read(request, limit)
         url = address()
         try:
             with reading(url, timeout) as connection:
@@ -116,6 +122,13 @@ class Metrics:
             schema.add(self.model.joins)
             cached = self._schemas[url] = version, schema, ProfileCache(url, schema.tables.values())
         return cached[1:]
+
+
+def _rows_to_read(request: Request, limit: int | None) -> int | None:
+    if "change" in request.show:
+        return changes.MAX_ROWS + 1
+    # One more than the top shows whether the last of them is tied.
+    return request.top + 1 if request.top else limit
 
 
 def _choices(names: dict[str, list[str]]) -> Any:

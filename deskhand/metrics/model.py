@@ -1,16 +1,17 @@
 """The pydantic models of a metrics file."""
 
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
 
 from deskhand.metrics.expression import ColumnName, Expression, parse, parse_column
+from deskhand.metrics.formula import Formula, Operation, names_in, parse_formula
 from deskhand.toolcalls.ledger import EVERY_ROLE
 
-AGGREGATES = ("sum", "count", "count_distinct", "avg", "min", "max")
+AGGREGATES = ("sum", "count", "count_distinct", "avg", "median", "min", "max")
 TIME_UNITS = {
     "day": ["daily", "date", "按天", "按日", "每天", "每日", "日期"],
     "week": ["weekly", "按周", "每周", "各周"],
@@ -36,7 +37,8 @@ def _as_list(value: Any) -> Any:
 
 
 Words = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
-Formula = Annotated[Expression, PlainValidator(lambda value: parse(_text(value)))]
+OverColumns = Annotated[Expression, PlainValidator(lambda value: parse(_text(value)))]
+OverMetrics = Annotated[Formula, PlainValidator(lambda value: parse_formula(_text(value)))]
 Counted = Annotated[Expression, PlainValidator(lambda value: parse("1" if value == "*" else _text(value)))]
 Column = Annotated[ColumnName, PlainValidator(lambda value: parse_column(_text(value)))]
 
@@ -54,14 +56,16 @@ class Named(Entry):
 
 class Metric(Named):
     table: str = ""
-    sum: Formula | None = None
+    sum: OverColumns | None = None
     count: Counted | None = None
-    count_distinct: Formula | None = None
-    avg: Formula | None = None
-    min: Formula | None = None
-    max: Formula | None = None
+    count_distinct: OverColumns | None = None
+    avg: OverColumns | None = None
+    median: OverColumns | None = None
+    min: OverColumns | None = None
+    max: OverColumns | None = None
     ratio: tuple[str, str] | None = None
-    where: Formula | None = None
+    formula: OverMetrics | None = None
+    where: OverColumns | None = None
     time: Column | None = None
     scale: Decimal | None = Field(None, gt=0)
     round: int | None = Field(None, ge=0, le=12)
@@ -72,17 +76,23 @@ class Metric(Named):
     def aggregate(self) -> str:
         return next(name for name in AGGREGATES if getattr(self, name))
 
+    @property
+    def calculation(self) -> Formula | None:
+        """How it follows from other metrics, or None if it reads a table."""
+        return Operation("/", *self.ratio) if self.ratio else self.formula
+
     @model_validator(mode="after")
     def _check_keys(self) -> Self:
-        kinds = (*AGGREGATES, "ratio")
+        kinds = (*AGGREGATES, "ratio", "formula")
         if len([kind for kind in kinds if getattr(self, kind)]) != 1:
             raise ValueError(f"give it exactly one of {', '.join(kinds)}")
-        if not self.ratio and not self.table:
+        if not self.calculation and not self.table:
             raise ValueError("say which table it reads, as in `table: orders`")
-        if self.ratio and (
+        if self.calculation and (
             unused := self.model_fields_set & {"table", "where", "time", "never_mix", "through"}
         ):
-            raise ValueError(f"a ratio takes no `{min(unused)}`. Put that on the two metrics that it divides")
+            kind = "ratio" if self.ratio else "formula"
+            raise ValueError(f"a {kind} takes no `{min(unused)}`. Put that on the metrics that it uses")
         return self
 
 
@@ -133,13 +143,20 @@ class Model(Entry):
         return {name: list(dimension.synonyms) for name, dimension in self.dimensions.items()} | TIME_UNITS
 
     def allows(self, name: str, roles: Collection[str]) -> bool:
-        """Whether these roles may use the name. A ratio would reveal its parts, so it needs their roles too."""
+        """Whether these roles may use the name. A formula would reveal its parts, so it needs their roles too."""
         if name in self.metrics:
-            entries: list[Named] = [self.metrics[each] for each in (name, *self.parts(name))]
+            entries: list[Named] = [self.metrics[each] for each in self.uses(name)]
         else:
             entries = [self.dimensions[name]] if name in self.dimensions else []
         return EVERY_ROLE in roles or all(not each.roles or {*each.roles} & {*roles} for each in entries)
 
+    def uses(self, name: str) -> Iterator[str]:
+        """Yield this metric and, at any depth, each that its formula or ratio names, as often as it does."""
+        yield name
+        if calculation := self.metrics[name].calculation:
+            for other in names_in(calculation):
+                yield from self.uses(other)
+
     def parts(self, name: str) -> tuple[str, ...]:
-        """Return the metrics to aggregate for this one: itself, or the two sides of its ratio."""
-        return self.metrics[name].ratio or (name,)
+        """Return the metrics to aggregate for this one: itself, or those that it is worked out from."""
+        return tuple(dict.fromkeys(each for each in self.uses(name) if self.metrics[each].table))

@@ -71,13 +71,17 @@ class Plan:
                 if name == self.step:
                     branch.outputs |= {(parts[0], "step_min"): key, (parts[0], "step_max"): key}
             for part in parts:
-                if (never_mix := self._model.metrics[part].never_mix) and never_mix not in self._request.by:
+                if never_mix := self._model.metrics[part].never_mix:
                     value = as_text(source.dimension(never_mix))
                     branch.outputs |= {(part, "mix_min"): func.min(value), (part, "mix_max"): func.max(value)}
         for part in parts:
             metric, asked = self._model.metrics[part], self._requested_by[part]
             with _prefix_errors(f"metrics.{part}"):
-                branch.outputs[part, "value"] = source.aggregate(metric, asked)
+                value = source.aggregate(metric, asked)
+            if metric.median:
+                branch.medians[part] = value
+            else:
+                branch.outputs[part, "value"] = value
             split = [name for name in source.overlapping if name in self._request.by]
             if split and metric.aggregate.startswith("count"):
                 self.notes.append(

@@ -1,6 +1,7 @@
 """Reads and validates a metrics file, without touching the database."""
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import yaml
 from pydantic import ValidationError
 
 from deskhand.errors import ConfigError, suggest
+from deskhand.metrics.formula import MAX_TERMS, names_in
 from deskhand.metrics.model import TIME_UNITS, Dimension, Entry, Join, Metric, Model, spelling
 
 _SECTIONS: dict[object, type[Entry]] = {"metrics": Metric, "dimensions": Dimension, "joins": Join}
@@ -86,14 +88,28 @@ def _explain(error: ValidationError) -> str:
     return f"{entry}: {problem['msg'].removeprefix('Value error, ')}."
 
 
+def _formula_problems(model: Model) -> Iterator[str]:
+    entries = {}
+    for name, metric in model.metrics.items():
+        if metric.calculation:
+            entries[name] = f"metrics.{name}.{'ratio' if metric.ratio else 'formula'}"
+            for part in names_in(metric.calculation):
+                if part not in model.metrics:
+                    yield f"{entries[name]}: {part!r} is not a metric. {suggest(part, model.metrics)}"
+    used = {name: list(islice(model.uses(name), 1, MAX_TERMS + 2)) for name in entries}
+    for name, parts in used.items():
+        if name in parts:
+            yield f"{entries[name]}: it depends on itself. Work it out from other metrics."
+    for name, parts in used.items():
+        if len(parts) > MAX_TERMS:
+            yield f"{entries[name]}: written out, it names over {MAX_TERMS} metrics. Make it shorter."
+
+
 def _contradictions(model: Model) -> Iterator[str]:
-    plain = [name for name, metric in model.metrics.items() if not metric.ratio]
+    yield from _formula_problems(model)
     for name, metric in model.metrics.items():
         if name in model.dimension_words:
             yield f"metrics.{name}: a dimension has this name too. Rename the metric."
-        for part in metric.ratio or ():
-            if part not in plain:
-                yield f"metrics.{name}.ratio: {part!r} is not a metric with a table. {suggest(part, plain)}"
         if (dimension := metric.never_mix) and dimension not in model.dimensions:
             yield f"metrics.{name}.never_mix: {dimension!r} is no dimension. {suggest(dimension, model.dimensions)}"
     for name in model.dimensions.keys() & TIME_UNITS.keys():

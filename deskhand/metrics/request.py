@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
@@ -12,27 +12,24 @@ from deskhand import periods
 from deskhand.errors import InvalidInput, ToolError
 from deskhand.metrics.model import TIME_UNITS, Model, spelling
 from deskhand.metrics.names import meanings, name_of
+from deskhand.metrics.options import (
+    Condition,
+    Filters,
+    change_columns,
+    is_option,
+    option,
+    parse_top,
+    share_column,
+    shown,
+)
 from deskhand.toolcalls.context import current
 
-Condition = str | list[str] | dict[str, str | list[str]] | None
-Filters = Mapping[str, Condition]
-OPTIONS: dict[str, Any] = {
-    "period": {
-        "type": "string",
-        "format": "period",
-        "description": "The user's own words, such as 'Q3 2025' or '上个月'. Leave it out for all time.",
-    },
-    "sort": {"type": "string", "description": "A metric or dimension, then asc or desc."},
-    "top": {"type": "integer", "description": "How many rows to keep."},
-}
-"""The keys of a filter that name no dimension or metric, as JSON Schema."""
 COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
     ">=": operator.ge,
 }
-MAX_TOP = 10_000
 MAX_VALUES = 1000
 
 _OPERATORS = ("=", "!=", *COMPARISONS, "contains")
@@ -58,6 +55,14 @@ class Filter(NamedTuple):
                 )
         return [Decimal(word) for word in self.values]
 
+    def holds_for(self, figure: Any) -> bool:
+        numbers = self.numbers()
+        if not isinstance(figure, int | Decimal):
+            return False
+        if self.operator in COMPARISONS:
+            return bool(COMPARISONS[self.operator](figure, numbers[0]))
+        return (figure in numbers) == (self.operator == "=")
+
 
 class Sort(NamedTuple):
     name: str
@@ -75,6 +80,13 @@ class Request:
     having: list[Filter] = field(default_factory=list)
     sort: list[Sort] = field(default_factory=list)
     top: int | None = None
+    show: list[str] = field(default_factory=list)
+
+    @property
+    def ranking(self) -> list[Sort]:
+        # With `top`, months are ranked by the metric and not by date.
+        by_time = [] if self.top else [Sort(name, False) for name in self.by if name in TIME_UNITS]
+        return self.sort or [*by_time, *(Sort(name, True) for name in self.metrics[:1])]
 
 
 def caller_roles() -> Collection[str]:
@@ -111,28 +123,39 @@ def understand(
             )
         return name
 
-    text, sort, top = (_option(where, key) for key in OPTIONS)
+    options = {key: value for key, value in where.items() if is_option(model, key, value)}
+    text, sort, top = (option(options, key) for key in ("period", "sort", "top"))
+    show = shown(model, where)
     if text and period and text != period:
         raise ToolError("The period is given twice. Keep one.")
     tests = [
         t
         for word, value in where.items()
-        if word not in OPTIONS
+        if word not in options
         for t in _tests(dimension_or_metric(word), value)
     ]
     if metrics and sort.strip().lower() in ("asc", "desc"):
         sort = f"{metrics[0]} {sort}"
-    order = [_sort(model, term, dimension_or_metric) for term in sort.split(",") if term.strip()]
+    asked = [resolve_name("metric", word) for word in metrics]
+    # The columns that `show` adds can be sorted by. Shares come in the order of their metric.
+    added = {spelling(share_column(name)): name for name in asked if "share" in show}
+    added |= {spelling(each): each for name in asked for each in change_columns(name) if "change" in show}
+
+    def column(word: str) -> str:
+        return added.get(spelling(word)) or dimension_or_metric(word)
+
+    order = [_sort(model, term, column) for term in sort.split(",") if term.strip()]
     implied = (name for name in [*(s.name for s in order), *(t.name for t in tests)] if name in model.metrics)
     request = Request(
-        metrics=list(dict.fromkeys([*(resolve_name("metric", word) for word in metrics), *implied])),
+        metrics=list(dict.fromkeys([*asked, *implied])),
         by=list(dict.fromkeys(resolve_name("dimension", word) for word in by)),
         period=None if is_all_time(text or period or "") else days(text or period or "", today),
         today=today,
         where=[test for test in tests if test.name not in model.metrics],
         having=[test for test in tests if test.name in model.metrics],
         sort=order,
-        top=_top(top),
+        top=parse_top(top),
+        show=show,
     )
     if problem := next(_problems(request), None):
         raise ToolError(problem)
@@ -148,15 +171,6 @@ def days(text: str, today: date) -> periods.Period:
         return periods.resolve(text, today)
     except InvalidInput as error:
         raise ToolError(str(error)) from None
-
-
-def _option(where: Filters, key: str) -> str:
-    value = where.get(key)
-    if isinstance(value, list) and (key == "sort" or len(value) < 2):
-        return ",".join(value)
-    if isinstance(value, list | dict):
-        raise ToolError(f"Give `{key}` as one plain value, with no list or object around it.")
-    return "" if value is None else str(value)
 
 
 def _tests(name: str, condition: Condition) -> Iterator[Filter]:
@@ -181,19 +195,13 @@ def _tests(name: str, condition: Condition) -> Iterator[Filter]:
         yield test
 
 
-def _sort(model: Model, term: str, dimension_or_metric: Callable[[str], str]) -> Sort:
+def _sort(model: Model, term: str, column: Callable[[str], str]) -> Sort:
     parts = _SORT.fullmatch(" ".join(term[:200].split()))
     assert parts
-    name = dimension_or_metric(parts["name"])
+    name = column(parts["name"])
     if parts["way"]:
         return Sort(name, parts["way"].lower() == "desc")
-    return Sort(name, bool(parts["minus"]) or name in model.metrics)
-
-
-def _top(text: str) -> int | None:
-    if text and not (re.fullmatch(r"[0-9]{1,5}", text) and 1 <= int(text) <= MAX_TOP):
-        raise ToolError(f"`top` must be a whole number from 1 to {MAX_TOP:,}.")
-    return int(text) if text else None
+    return Sort(name, bool(parts["minus"]) or name not in model.dimension_words)
 
 
 def _problems(request: Request) -> Iterator[str]:
@@ -201,8 +209,18 @@ def _problems(request: Request) -> Iterator[str]:
         yield "Name at least one metric, or a dimension to list."
     if not request.metrics and (request.period or TIME_UNITS.keys() & request.by):
         yield "Only metrics have dates. Name the metric whose dates you mean."
+    if request.show and not request.metrics:
+        yield f"Only metrics have a {request.show[0]}. Name one."
+    if "share" in request.show and not request.by:
+        yield "A share is a row's part of the total. Say what to break it down by."
+    units = [unit for unit in TIME_UNITS if unit in request.by]
+    if "change" in request.show and not units:
+        yield "A change is from the previous day, month or year. Break it down by time, or compare two periods."
+    if "change" in request.show and len(units) > 1 and units[0] == "week":
+        yield f"A week can lie in two {units[1]}s. Ask for the change by one of them."
+    changes = [column for name in request.metrics for column in change_columns(name)]
     for name, _ in request.sort:
-        if name not in (*request.metrics, *request.by):
+        if name not in (*request.metrics, *request.by, *(changes if "change" in request.show else ())):
             yield f"To sort by {name}, break the figures down by it too."
     for test in request.having:
         if not request.by:

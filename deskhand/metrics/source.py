@@ -144,7 +144,7 @@ class Source:
             name = self.overlapping[0]
             reason = f"one of its records can have more than one {name}, and would be counted for each"
             raise _cannot_split_error(asked, name, reason)
-        adds = kind in ("sum", "avg")
+        adds = kind in ("sum", "avg", "median")
         value: Sql = getattr(metric, kind)(self._counted if kind.startswith("count") else self.value, adds)
         if adds and isinstance(value.type, String | Date | DateTime) and value not in self.stored:
             raise SchemaMismatch(f"its `{kind}` does not hold numbers. Choose a numeric column.")
@@ -154,6 +154,8 @@ class Source:
             and self._profiler.holds_numerals(self.stored[value])
         ):
             value = self.number(value)
+        if kind == "median":
+            return value  # The statement ranks the rows by it.
         if kind == "count" and self.overlapping:
             (key,) = self.table.primary_key
             kind, value = "count_distinct", case((value.is_not(None), key))
@@ -172,7 +174,7 @@ class Source:
         return self.value(name, as_number) if as_number else self.column(name)
 
     def _survives_repeats(self, kind: str) -> bool:
-        return len(self.table.primary_key) == 1 if kind == "count" else kind not in ("sum", "avg")
+        return len(self.table.primary_key) == 1 if kind == "count" else kind not in ("sum", "avg", "median")
 
     def _joined_column(self, route: Route, name: str) -> Sql:
         stored = column_of(route[-1].table if route else self.table, name)

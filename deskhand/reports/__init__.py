@@ -5,6 +5,7 @@ from deskhand.reports.chart import to_svg
 from deskhand.reports.comparison import compare
 from deskhand.reports.files import file_name, to_csv
 from deskhand.reports.labels import caveats
+from deskhand.reports.movers import movers_asked
 from deskhand.reports.plot import MAX_READ, Plot, fitting_unit
 from deskhand.reports.workbook import to_xlsx
 
@@ -15,6 +16,7 @@ __all__ = [
     "compare",
     "file_name",
     "fitting_unit",
+    "movers_asked",
     "to_csv",
     "to_svg",
     "to_xlsx",

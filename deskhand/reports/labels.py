@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from datetime import date
+from decimal import Decimal
 from typing import Any
 from unicodedata import east_asian_width
 
@@ -32,6 +32,13 @@ def filters(about: Mapping[str, Any]) -> list[str]:
     return [*lines, f"Top {about['top']}"] if "top" in about else lines
 
 
+def totals(about: Mapping[str, Any]) -> list[str]:
+    return [
+        f"{heading(name)}: {f'{value:,f}' if isinstance(value, Decimal) else label(value)}"
+        for name, value in about.get("totals", {}).items()
+    ]
+
+
 def caveats(about: Mapping[str, Any]) -> list[str]:
     """Return an answer's notes, except the one on its row cap: charts and comparisons add their own."""
     return [note for note in about.get("notes", ()) if not note.startswith("Only the first")]
@@ -41,12 +48,6 @@ def _listed(kept: Any) -> str:
     if isinstance(kept, Mapping):
         return ", ".join(f"{test} {_listed(value)}" for test, value in kept.items())
     return ", ".join(map(_listed, kept)) if isinstance(kept, list) else label(kept)
-
-
-def time_label(day: date, unit: str) -> str:
-    if unit == "quarter":
-        return f"{day.year:04}-Q{(day.month + 2) // 3}"
-    return day.isoformat()[: {"year": 4, "month": 7}.get(unit)]
 
 
 def width(text: str) -> float:

@@ -3,15 +3,18 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import date
+from itertools import islice
 from typing import Any
 
 from deskhand.errors import ToolError
 from deskhand.metrics import Answer
+from deskhand.metrics.figures import is_number
 from deskhand.metrics.model import TIME_UNITS, Model
+from deskhand.metrics.steps import partial_step_notes, steps_between, time_label
 from deskhand.metrics.times import period_of_label
-from deskhand.periods.period import DAY, Period, containing
-from deskhand.reports.labels import label, time_label, title
-from deskhand.reports.rows import Key, Row, empty_row, is_number, key_of
+from deskhand.periods.period import Period
+from deskhand.reports.labels import label, title
+from deskhand.reports.rows import Key, Row, empty_row, key_of
 
 MAX_READ = 20_000
 COLOURS = ["#2f6fb7", "#e8862a", "#2a9d78", "#c8475b", "#8565b8", "#6d7885"]
@@ -32,9 +35,8 @@ class Plot:
     """The categories, series and values of a chart. `rows` are the answer's first MAX_READ, in order."""
 
     def __init__(self, model: Model, answer: Answer, rows: Sequence[Row], today: date) -> None:
-        columns, total = answer.columns, answer.total
-        self.metrics = [name for name in columns if name in model.metrics]
-        by = [name for name in columns if name not in model.metrics]
+        self.metrics, by = answer.metrics_and_dimensions(model)
+        total = answer.total
         self.title = title(self.metrics, by)
         # If rows were selected by value (top N, or a metric filter), a missing row is not a zero,
         # and the months do not form a line.
@@ -116,18 +118,10 @@ class Plot:
         if any(name is None for (name,), _ in self._cells):
             self.notes.append("Records with no date are not drawn.")
         start, end = date.fromisoformat(about["start"]), min(date.fromisoformat(about["end"]), today)
-        steps, last = [containing(start, unit)], max(*days, end)
-        while steps[-1].end < last:
-            steps.append(containing(steps[-1].end + DAY, unit))
-            if len(steps) > _MAX_POINTS:
-                raise ToolError(
-                    f"Over {_MAX_POINTS} {unit}s are too many to draw. Ask for a longer time step."
-                )
-        # A month that is half counted looks like a fall.
-        if partial := [step.start for step in steps if step.start < start or step.start <= end < step.end]:
-            self.notes.append(
-                f"Not a whole {unit}: {' and '.join(time_label(day, unit) for day in partial)}."
-            )
+        steps = list(islice(steps_between(start, max(*days, end), unit), _MAX_POINTS + 1))
+        if len(steps) > _MAX_POINTS:
+            raise ToolError(f"Over {_MAX_POINTS} {unit}s are too many to draw. Ask for a longer time step.")
+        self.notes += partial_step_notes(steps, unit, start, end)
         return [(time_label(step.start, unit),) for step in steps]
 
 

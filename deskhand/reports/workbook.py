@@ -13,9 +13,10 @@ from typing import Any
 from deskhand.errors import ToolError
 from deskhand.metrics import Answer
 from deskhand.metrics.model import TIME_UNITS, Model
+from deskhand.metrics.options import share_column
 from deskhand.metrics.times import period_of_label
 from deskhand.reports.files import Progress, with_progress
-from deskhand.reports.labels import dates, filters, heading, label, shortened, title, width
+from deskhand.reports.labels import dates, filters, heading, label, shortened, title, totals, width
 from deskhand.reports.plot import COLOURS, MAX_READ, Plot
 from deskhand.reports.rows import Row
 from deskhand.settings import settings
@@ -65,11 +66,11 @@ def to_xlsx(model: Model, answer: Answer, progress: Progress, today: date) -> by
 def _write_summary(book: Any, sheet: Any, model: Model, answer: Answer, remarks: Sequence[str]) -> int:
     """Write the summary sheet, and return its first free row."""
     about = answer.about
-    metrics = [name for name in answer.columns if name in model.metrics]
     facts = [
         ("Period", dates(about)),
         *(("Filter", text) for text in filters(about)),
         ("Rows", f"{answer.total:,}, on the sheet Data"),
+        *(("Overall", text) for text in totals(about)),
         *((heading(name), text) for name, text in about.get("definitions", {}).items()),
         *(("Note", text) for text in about.get("notes", ())),
         *(("Chart", text) for text in remarks),
@@ -79,7 +80,7 @@ def _write_summary(book: Any, sheet: Any, model: Model, answer: Answer, remarks:
     sheet.set_column_pixels(0, 0, 150)
     sheet.set_column_pixels(1, 1, 650)
     sheet.set_row(0, 32)
-    named = title(metrics, [name for name in answer.columns if name not in metrics])
+    named = title(*answer.metrics_and_dimensions(model))
     sheet.write_string(0, 0, named, book.add_format({"bold": True, "font_size": 16, "valign": "top"}))
     name_style, text_style = (
         book.add_format({"valign": "top", "text_wrap": True} | more)
@@ -95,13 +96,17 @@ def _write_summary(book: Any, sheet: Any, model: Model, answer: Answer, remarks:
 def _write_data(book: Any, model: Model, answer: Answer, head: list[Row], progress: Progress) -> None:
     sheet = book.add_worksheet("Data")
     cells, writers = _Cells(book, sheet), []
+    metrics, by = answer.metrics_and_dimensions(model)
+    shares = {*map(share_column, metrics)} & {*answer.added}
     for at, name in enumerate(answer.columns):
-        values, is_metric = [row[name] for row in head], name in model.metrics
+        values, is_metric = [row[name] for row in head], name not in by
         ems = max(width(label(value)) for value in (name, *values[:_MEASURED_ROWS]))
         sheet.set_column(at, at, min(ems * 2 + 5, 60))
         side = "right" if is_metric or name in TIME_UNITS else "left"
         sheet.write_string(0, at, name, book.add_format(_HEADER | {"align": side}))
         code = _number_format(values) if is_metric else None
+        if name in shares:
+            code = "0.00%"
         writers.append(cells.times(at, name) if name in TIME_UNITS else cells.column(at, code))
     sheet.freeze_panes(1, 0)
     sheet.repeat_rows(0)

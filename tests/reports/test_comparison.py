@@ -79,7 +79,8 @@ def test_a_group_below_the_cap_in_one_period_keeps_its_true_figure(sqlite):
         ([], MARCH | {"baseline": "last month"}, "Both periods are"),
         ([], MARCH | {"baseline": "the good old days"}, "good old days"),
         (["month"], MARCH, "no month in common"),
-        (["region"], MARCH | {"top": "1"}, "takes no top"),
+        ([], MARCH | {"top": "1"}, "break it down"),
+        (["region"], MARCH | {"sort": "revenue"}, "sorted by `change`"),
         (["region"], MARCH | {"revenue": {">": "5"}}, "filter on a metric"),
         ([], MARCH, "mix EUR and USD"),
     ],
@@ -88,3 +89,29 @@ def test_a_comparison_that_cannot_be_right_is_refused(sqlite, by, where, reason)
     sell(sqlite, sale("2025-02-05", 100), sale("2025-03-05", 900, currency="EUR"))
     with pytest.raises(ToolError, match=reason):
         compare_periods(["revenue"], by, where)
+
+
+def test_top_movers_are_found_among_all_groups(sqlite):
+    steady = [sale(day, 5000, f"P{n}") for n in range(MAX_ROWS + 1) for day in ("2025-02-05", "2025-03-05")]
+    moving = [sale("2025-02-05", 100), sale("2025-03-05", 400), sale("2025-02-05", 900, "Pen")]
+    sell(sqlite, *steady, *moving, sale("2025-03-05", 500, "Ink"))
+
+    def movers(**where):
+        found = compare_periods(["revenue"], ["product"], MARCH | where)
+        assert found["totals"] == {
+            "revenue": {"before": 5060, "after": 5059, "change": -1, "change_percent": Decimal("-0.02")}
+        }
+        return [(row["product"], row["change"]) for row in found["rows"]]
+
+    assert movers(top="3") == [("Pen", -9), ("Ink", 5), ("Lamp", 3)]
+    assert movers(top="1", sort="change desc") == [("Ink", 5)]
+    assert movers(top="1", sort="asc") == [("Pen", -9)]
+    assert movers(top="1", sort="sales_change_percent desc") == [("Lamp", 3)]
+
+
+def test_shares_in_each_period_and_no_total_of_two_currencies(sqlite):
+    sales = [sale("2025-02-05", 100), sale("2025-02-05", 300, "Pen"), sale("2025-03-05", 900)]
+    sell(sqlite, *sales, sale("2025-04-05", 900, currency="EUR"))
+    rows = compare_periods(["revenue"], ["product"], MARCH | {"show": ["share", "change"]})["rows"]
+    assert [(row["before_share"], row["after_share"]) for row in rows] == [(0.25, 1), (0.75, 0)]
+    assert "totals" not in compare_periods(["revenue"], ["currency"], {"period": "April"})

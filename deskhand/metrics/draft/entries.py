@@ -14,8 +14,8 @@ from deskhand.metrics.draft.columns import Field, classify, is_person, words
 from deskhand.metrics.draft.links import guess_joins, singular
 from deskhand.metrics.expression import Untyped, quoted
 from deskhand.metrics.model import TIME_UNITS, spelling
+from deskhand.metrics.options import OPTIONS
 from deskhand.metrics.profiling import Profiler, is_text
-from deskhand.metrics.request import OPTIONS
 from deskhand.metrics.schema import Key, Schema
 from deskhand.metrics.source import has_no_repeats
 
