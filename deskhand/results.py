@@ -157,6 +157,27 @@ class ThreadSummary:
 
 
 @dataclass(frozen=True)
+class Schedule:
+    """A job that is submitted at set times. Its `text` is masked, and its times are in its `timezone`."""
+
+    id: str
+    cron: str
+    timezone: str
+    user: str
+    roles: list[str]
+    graph: str
+    text: str
+    input: Any
+    thread: str | None
+    next_run: datetime | None
+    last_run: datetime | None
+    last_job: str | None
+    """The last job that it started."""
+    error: str | None
+    """Why the firing at `last_run` started no job."""
+
+
+@dataclass(frozen=True)
 class AuditRecord:
     """A write, or a call that waited for a decision. Once its user is forgotten, it has no thread and no details."""
 

@@ -61,6 +61,7 @@ class Settings(BaseSettings):
     user_open_jobs: int = Field(default=1000, ge=0)
     user_bytes: int = Field(default=32_000_000, ge=0)
     user_tokens: int = Field(default=20_000_000, ge=0)
+    user_schedules: int = Field(default=100, ge=0)
     public_url: str | None = Field(default=None, pattern=r"^https?://[^\s?#]+$")
     webhook_urls: str = Field(default="", repr=False)
     webhook_events: str = ""

@@ -21,6 +21,7 @@ from deskhand.cli import (
     metrics,
     operate,
     review,
+    schedules,
     tools,
     workflows,
 )
@@ -59,6 +60,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
 for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+app.add_typer(schedules.app, name="schedules", rich_help_panel="Run any graph")
 app.add_typer(keys.app, name="keys", rich_help_panel="Run it")
 app.add_typer(tools.app, name="tools", rich_help_panel="Build and debug")
 for name, command in debug.COMMANDS.items():

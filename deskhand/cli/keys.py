@@ -53,7 +53,7 @@ def list_keys() -> None:
 def revoke(
     which: Annotated[str, typer.Argument(metavar="ID|NAME", help="One key, or all of a name.")],
 ) -> None:
-    """Revoke a key at once, and the console sessions that it opened."""
+    """Revoke a key at once, with its console sessions and its schedules."""
     from deskhand.cli.output import plain
     from deskhand.cli.session import run
     from deskhand.engine import credentials

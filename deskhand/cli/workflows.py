@@ -24,7 +24,7 @@ def run(
     """Run any graph, and print its output or what it asks."""
     from deskhand.cli.session import working
 
-    given = {"input": _json("The input", input), "context": _json("--context", context)}
+    given = {"input": parse_json("The input", input), "context": parse_json("--context", context)}
     with working() as desk:
         result = submit_and_follow(
             desk, *caller(user, role), as_json=as_json, graph=graph, thread=thread, **given
@@ -46,7 +46,7 @@ def resume(
     act_and_follow(job_id, lambda client: client.job(job_id).resume(answer, interrupt), as_json)
 
 
-def _json(what: str, text: str | None) -> Any:
+def parse_json(what: str, text: str | None) -> Any:
     try:
         return None if text is None else json.loads(text)
     except (ValueError, RecursionError) as error:

@@ -10,9 +10,11 @@ from deskhand.client.connect import connect
 from deskhand.client.hand_offs import finish, settle
 from deskhand.client.methods import described_by
 from deskhand.client.retry import retry
+from deskhand.client.schedules import schedule, schedules
 from deskhand.client.submit import forget, resume, submit
 from deskhand.engine import decisions, jobs, lists, threads
 from deskhand.engine.connection import Flow
+from deskhand.engine.schedules.stored import unschedule
 from deskhand.engine.trace import trace
 from deskhand.errors import DeskhandError
 from deskhand.results import Event, Priority, Result, Step
@@ -109,6 +111,9 @@ class AsyncClient:
     release = _method(threads.release)
     finish = _method(finish)
     forget = _method(forget)
+    schedule = _method(schedule)
+    schedules = _method(schedules)
+    unschedule = _method(unschedule)
     audit = _method(lists.audit)
     threads = _method(lists.conversations)
 

@@ -16,6 +16,7 @@ from pydantic import TypeAdapter
 from deskhand.client import bulk
 from deskhand.client.hand_offs import finish, settle
 from deskhand.client.retry import retry
+from deskhand.client.schedules import schedule, schedules
 from deskhand.client.submit import forget, resume, submit
 from deskhand.codec import dumps
 from deskhand.engine import decisions, jobs, lists, lookup, threads
@@ -31,6 +32,7 @@ from deskhand.engine.checks import (
 )
 from deskhand.engine.feed import event_id, timed_out
 from deskhand.engine.jobs import Handle
+from deskhand.engine.schedules.stored import unschedule
 from deskhand.engine.trace import trace
 from deskhand.errors import DeskhandError
 from deskhand.results import AT_REST, Event, Result
@@ -75,6 +77,9 @@ _ROUTES: dict[Callable[..., Any], str] = {
     threads.release: "POST /thread/release",
     finish: "POST /thread/finish",
     forget: "POST /forget",
+    schedule: "POST /schedules",
+    schedules: "GET /schedules",
+    unschedule: "DELETE /schedules/{schedule_id}",
 }
 _signature = cache(inspect.signature)
 

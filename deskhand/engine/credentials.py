@@ -13,6 +13,7 @@ from deskhand.engine.archive.requests import archived_up_to, ask
 from deskhand.engine.checks import name, role_names
 from deskhand.engine.connection import Flow
 from deskhand.engine.record import pairs
+from deskhand.engine.schedules import stored as schedules
 from deskhand.engine.scripts import script
 from deskhand.errors import Conflict, NotFound, RateLimited
 from deskhand.toolcalls.ledger import EVERY_ROLE
@@ -57,7 +58,7 @@ def list_keys() -> Flow[list[Holder]]:
 
 
 def revoke(which: str) -> Flow[list[Holder]]:
-    """Revoke a key, given as itself or by its id, or every key of a name. Their sessions end with them."""
+    """Revoke a key, given as itself or by its id, or every key of a name. Its sessions and schedules end too."""
     every = yield from list_keys()
     exact = [each for each in every if which == each.id or _digest(which) == each.key]
     named = [each for each in every if which == each.user]
@@ -72,17 +73,21 @@ def revoke(which: str) -> Flow[list[Holder]]:
         for each in found
         for command in (("HDEL", keys.API_KEYS, each.key), ("SREM", keys.api_keys_of(each.user), each.key))
     ]
+    for each in found:
+        yield from schedules.remove_for_key(each.key)
     return found
 
 
 def roles_of(user: str) -> Flow[set[str]]:
-    """Every role that a person's threads have used, or that their keys give."""
+    """Every role that a person's threads and schedules have used, or that their keys give."""
     threads, digests = yield [("SMEMBERS", keys.threads_of(user)), ("SMEMBERS", keys.api_keys_of(user))]
     stored, *fields = yield [
         ("HMGET", keys.API_KEYS, "", *digests),
         *(("HKEYS", keys.thread(id.decode())) for id in threads),
     ]
     used = {name[5:].decode() for names in fields for name in names if name.startswith(b"role:")}
+    for schedule in (yield from schedules.matching(user)):
+        used.update(schedule.definition.request["roles"])
     if (yield from archived_up_to()) is not None:
         used.update((yield from ask("roles_of", owner=keys.user_id(user))))
     return used.union(*(each.roles for each in map(_holder, filter(None, stored)) if not each.service))

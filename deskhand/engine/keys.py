@@ -21,6 +21,7 @@ ROOM = f"{PREFIX}room"
 STATS = f"{PREFIX}stats"
 API_KEYS = f"{PREFIX}keys"
 CELERY_PREFIX = f"{PREFIX}celery:"
+SCHEDULES = f"{PREFIX}schedules"
 GRAPHS = f"{PREFIX}graphs"
 IDENTITY = f"{PREFIX}identity"
 VERSIONS = f"{PREFIX}versions"
@@ -77,6 +78,18 @@ def threads_of(user: str) -> str:
 
 def api_keys_of(user: str) -> str:
     return f"{API_KEYS}:{user_id(user)}"
+
+
+def schedule(schedule_id: str) -> str:
+    return f"{PREFIX}schedule:{schedule_id}"
+
+
+def schedules_of(user: str) -> str:
+    return f"{SCHEDULES}:user:{user_id(user)}"
+
+
+def schedules_of_key(digest: str) -> str:
+    return f"{SCHEDULES}:key:{digest}"
 
 
 def closed(user: str) -> str:

@@ -64,6 +64,8 @@ def postpone(target: str, delivery: WebhookDelivery, seconds: float) -> Flow[Non
 def _data(type: str, job: JobRecord, call_id: str) -> dict[str, Any]:
     request, row = job.request, job.row
     data = {"job_id": request.job_id, "user": request.user, "thread": request.thread, "text": request.text}
+    if request.schedule:
+        data["schedule"] = request.schedule
     if type == "approval.needed":
         entry = job.entries[call_id]
         return data | {

@@ -30,22 +30,25 @@ def enqueue(
     sealed: Sequence[str] = (),
     priority: str = "normal",
     quota: str = NO_QUOTA,
+    firing: Sequence[str | int] = (),
 ) -> Flow[Handle]:
     """Accept a job. If its text answers what the thread's running job has asked, return that job.
 
     `confirmation` is the decision that the text would be, and `sealed` is for the thread's vault.
+    A schedule's job has `firing`: the last arguments of `fire.lua`.
     """
     job_id, user, graph = token_hex(10), request["user"], request["graph"]
     thread = thread or job_id[:12]
     thread_id, once = keys.thread_id(user, thread), "" if key is None else keys.submit_key(user, key)
     submit = script(
-        "submit",
+        "fire" if firing else "submit",
         *(TellsRepeats(job_id), thread_id, thread, graph, text),
         "" if input is None else dumps(input),
         dumps(request),
         once,
         "" if confirmation is None else dumps(confirmation),
         *(dumps(text), keys.user_id(user), dumps(request["roles"]), priority, quota, *sealed),
+        *firing,
     )
     for _ in restore_attempts():
         (reply,) = yield [submit]
@@ -58,7 +61,7 @@ def enqueue(
             submit = as_repeated(submit)
     outcome, *details = (part.decode() for part in reply)
     if outcome != "ok":
-        raise _refusal(outcome, details, graph)
+        raise refusal(outcome, details, graph)
     return Handle(*details)
 
 
@@ -93,7 +96,7 @@ def answer_interrupt(
             raise Conflict(f"Job {job_id} is {status}, and waits for no input.")
 
 
-def _refusal(reason: str, details: list[str], graph: str) -> DeskhandError:
+def refusal(reason: str, details: list[str], graph: str) -> DeskhandError:
     match reason:
         case "conflict":
             return Conflict(
@@ -114,6 +117,12 @@ def _refusal(reason: str, details: list[str], graph: str) -> DeskhandError:
             )
         case "held":
             return Conflict("A person holds this thread; send text, or wait until it is released.")
+        case "thread_waits":
+            return Conflict(
+                "The thread waits for an answer, which a schedule does not give; resume or cancel its job."
+            )
+        case "not_due":
+            return Conflict("The schedule has been fired, changed or removed meanwhile.")
         case "quota":
             return past_quota(*details)
         case "queue_full":

@@ -11,6 +11,7 @@ _REFUSALS = {
     "open_jobs": "This user has {:,} open jobs, the most allowed; wait for some to end, cancel some",
     "bytes": f"This would take the user past {{:,}} stored bytes today; send less, {_TOMORROW}",
     "tokens": f"This user has used today's {{:,}} tokens; {_TOMORROW}",
+    "schedules": "This user has {:,} schedules, the most allowed; remove some",
 }
 
 
@@ -20,7 +21,7 @@ def quota_of(user: str) -> str:
 
     config = settings()
     limits = {"open_jobs": config.user_open_jobs, "bytes": config.user_bytes, "tokens": config.user_tokens}
-    return dumps({"user": keys.user_id(user), **limits})
+    return dumps({"user": keys.user_id(user), "schedules": config.user_schedules, **limits})
 
 
 def past_quota(limit: str, amount: str) -> Busy:

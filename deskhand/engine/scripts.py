@@ -25,7 +25,10 @@ def _sources() -> dict[str, bytes]:
 
 
 def _with_parts(text: bytes) -> bytes:
-    return re.sub(rb"(?m)^-- include (\S+)$", lambda line: (_FOLDER / line[1].decode()).read_bytes(), text)
+    def part(line: re.Match[bytes]) -> bytes:
+        return _with_parts((_FOLDER / line[1].decode()).read_bytes())
+
+    return re.sub(rb"(?m)^-- include (\S+)$", part, text)
 
 
 @cache

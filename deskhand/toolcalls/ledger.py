@@ -39,6 +39,8 @@ class JobRequest:
     """For a retry: the jobs whose writes it must not repeat."""
     resolve: dict[str, Any] | None = None
     """The hand-off whose ticket is to be resolved, if that is the job."""
+    schedule: str | None = None
+    """The schedule that started it, if one did."""
 
 
 @dataclass

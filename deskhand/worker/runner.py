@@ -39,6 +39,7 @@ from deskhand.worker.heartbeat import Heartbeat
 from deskhand.worker.late_tickets import run_opening
 from deskhand.worker.own_jobs import run_forgetting, run_resolving
 from deskhand.worker.puller import Puller
+from deskhand.worker.scheduler import keep_firing
 from deskhand.worker.slots import Slots
 from deskhand.worker.spans import Spans
 from deskhand.worker.webhooks import Webhooks
@@ -88,6 +89,9 @@ class Runner:
     def start(self) -> None:
         """Begin to take work."""
         self._loop.call_soon_threadsafe(self._puller.start)
+        # Or firings would pile up while only slow tools have a worker.
+        if keys.JOB_QUEUE in self._slots.queues:
+            asyncio.run_coroutine_threadsafe(keep_firing(self._connection), self._loop)
 
     def wake(self, queue: str, passes: int) -> None:
         """Look for work now. Celery's consumer calls this."""

@@ -45,6 +45,9 @@ ROUTES = {
     "POST /v1/thread/reply": ({"json": PLACE | {"text": "hi"}}, 404, 404),
     "POST /v1/thread/release": ({"json": PLACE}, 404, 404),
     "POST /v1/thread/finish": ({"json": PLACE}, 404, 404),
+    "POST /v1/schedules": ({"json": {"cron": "@yearly", "text": "hi"} | PLACE}, 403, 403),
+    "GET /v1/schedules": ({}, EMPTY, EMPTY),
+    "DELETE /v1/schedules/{schedule_id}": ({}, 404, 404),
     # Tickets and people are the business of all staff.
     "POST /v1/forget": ({"json": {"user": "nobody"}}, 403, 204),
     "GET /v1/tickets": ({}, EMPTY, 200),
@@ -73,6 +76,7 @@ def scene(api, tag):
         name=waiting.files[0].name,
         approval_id=waiting.approvals[0].id,
         call_id=unknown.id,
+        schedule_id=desk.client.schedule("@yearly", "hi", **asked).id,
         ticket_id=desk.client.thread("t", user=tag).ticket,
     )
 
@@ -120,7 +124,9 @@ def test_each_answers_alike_when_the_thread_is_archived(desk, shared_desks, tag)
         api.key("kim", "staff", "analyst"),
     )
     routes = [
-        each for each in ROUTES if re.search(r"^GET .*(job|thread|audit)|_id}", each) and "ticket" not in each
+        each
+        for each in ROUTES
+        if re.search(r"^GET .*(job|thread|audit)|_id}", each) and not re.search("ticket|schedule", each)
     ]
 
     def answer(key, route):

@@ -85,6 +85,21 @@ def test_both_have_the_same_methods(twins):
     assert blocking == awaiting
 
 
+def test_a_schedule_is_made_listed_and_removed(client, tag):
+    first = client.schedule("0 8 * * MON", text="hi", user=tag, roles=["analyst"], thread="t")
+    second = client.schedule("@daily", graph="backlog_review", input={"days": 7}, user=tag, timezone="UTC")
+    assert (first.timezone, f"{first.next_run:%a %H:%M%z}") == ("Asia/Shanghai", "Mon 08:00+0800")
+    assert client.schedules(user=tag) == [first, second]
+    assert client.schedules(user=tag, limit=1, offset=1) == [second]
+    for each in (first, second):
+        client.unschedule(each.id)
+    with pytest.raises(NotFound):
+        client.unschedule(first.id)
+    with pytest.raises(InvalidInput, match="bad hour"):
+        client.schedule("0 25 * * *", "hi", user=tag)
+    assert client.schedules(user=tag) == []
+
+
 def test_a_batch_reports_progress_gives_its_results_in_order_and_can_be_repeated(client, tag):
     texts = ["Call +1 415 555 2671", "second", "third"]
     items = [*texts, {"text": plan(call("pay_big", tag=tag, amount=20)), "thread": "own"}]

@@ -44,6 +44,11 @@ class Submission(Body):
     priority: SkipValidation[Priority] = "normal"
 
 
+class Scheduling(Submission):
+    cron: Text
+    timezone: SkipValidation[str | None] = None
+
+
 class Submissions(Body):
     jobs: list[Submission] = Field(max_length=MOST_AT_ONCE)
     offset: int = Field(default=0, ge=0, description="The number by which an error names the first job.")

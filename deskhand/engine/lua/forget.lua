@@ -3,6 +3,7 @@
 -- Returns nil if the lease is lost, else the next cursor, whether the step is through, whether jobs are open,
 -- and how many threads it met.
 -- include _dropping.lua
+-- include _schedules.lua
 local AT_ONCE = 200
 local unit, token, _, user, step, cursor = unpack(ARGV)
 if not holds(unit, token) then return nil end
@@ -28,6 +29,11 @@ local function revoke(key)
     call('SREM', 'dh:v2:keys:' .. user, key)
   end
 end
+
+-- At every step, and first, or a schedule could start a job that brings the user back.
+local schedules = call('ZRANGE', 'dh:v2:schedules:user:' .. user, 0, AT_ONCE)
+for _, id in ipairs(schedules) do drop_schedule(id) end
+if #schedules > AT_ONCE then return {cursor, 0, 0, 0} end
 
 if step == 'delete' then drop_leftovers() end
 if step == 'revoke' then forget_quota(user) end
