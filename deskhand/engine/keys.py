@@ -21,6 +21,7 @@ ROOM = f"{PREFIX}room"
 STATS = f"{PREFIX}stats"
 API_KEYS = f"{PREFIX}keys"
 CELERY_PREFIX = f"{PREFIX}celery:"
+ASSISTANTS = f"{PREFIX}assistants"
 SCHEDULES = f"{PREFIX}schedules"
 GRAPHS = f"{PREFIX}graphs"
 IDENTITY = f"{PREFIX}identity"
@@ -78,6 +79,10 @@ def threads_of(user: str) -> str:
 
 def api_keys_of(user: str) -> str:
     return f"{API_KEYS}:{user_id(user)}"
+
+
+def assistant_versions(assistant_id: str) -> str:
+    return f"{ASSISTANTS}:{assistant_id}"
 
 
 def schedule(schedule_id: str) -> str:

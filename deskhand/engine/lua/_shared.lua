@@ -24,6 +24,7 @@
 -- room                   hash    worker -> the queues from which it could take more
 -- outbox:TARGET          sorted set of webhooks (type, job, call or interrupt, time), by when each is due
 -- keys                   hash    an API key's digest -> its holder; keys:DIGEST is the set of a user's
+-- assistants             hash    id -> its current version, as JSON; assistants:ID is the list of its versions
 -- schedule:ID, schedules:*   see _schedules.lua
 -- session:DIGEST, link:DIGEST   strings that expire: a browser's session, a sign-in link
 -- rate:MINUTE            hash    a key or a session -> when its bucket is full again; it expires, and is not persisted
