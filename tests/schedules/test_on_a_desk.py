@@ -132,8 +132,8 @@ def test_the_manuals_example_delivers_its_file_and_announces_it(own_desk):
     result = desk.client.job(event["data"]["job_id"]).result()
     (file,) = result.files
     rows = (
-        CalamineWorkbook.from_filelike(BytesIO(file.content), load_merged_cells=False)
-        .get_sheet_by_name("Data")
+        CalamineWorkbook.from_filelike(BytesIO(file.content))
+        .get_sheet_by_name("Data", load_merged_cells=False)
         .to_python()
     )
     assert (result.calls[0].arguments["where"]["period"], len(rows)) == ("last week", 1 + 7)
