@@ -8,7 +8,7 @@ from hypothesis import settings as hypothesis_settings
 
 from deskhand.settings import settings
 
-pytest_plugins = ["tests.support.postgres", "tests.support.fixtures"]
+pytest_plugins = ["tests.support.postgres", "tests.support.mariadb", "tests.support.fixtures"]
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")

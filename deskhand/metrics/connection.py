@@ -14,7 +14,8 @@ from deskhand.errors import ConfigError, ToolError, Unavailable
 from deskhand.records import database, drivers
 from deskhand.settings import settings
 
-_TIMED_OUT = {"SQLITE_INTERRUPT", "57014"}
+# SQLite's, PostgreSQL's, MariaDB's and MySQL's.
+_TIMED_OUT = {"SQLITE_INTERRUPT", "57014", 1969, 3024}
 
 
 def address() -> URL:
@@ -22,7 +23,7 @@ def address() -> URL:
     if not configured:
         return database.engine().url
     try:
-        return drivers.parse(configured)
+        return drivers.parse(configured, or_mysql=True)
     except ConfigError as error:
         raise ConfigError(str(error).replace("DESKHAND_DATABASE_URL", "DESKHAND_ANALYTICS_URL")) from None
 
@@ -30,30 +31,37 @@ def address() -> URL:
 @contextmanager
 def reading(url: URL, timeout: float) -> Iterator[Connection]:
     try:
-        connection = _engine(url).connect()
+        connection = _engine(url, timeout).connect()
     except DBAPIError as error:
-        setting = "DESKHAND_ANALYTICS_URL" if settings().analytics_url else "DESKHAND_DATABASE_URL"
-        raise Unavailable(
-            f"Cannot reach {drivers.label(url)} ({drivers.reason(error.orig)}); check it and {setting}."
-        ) from None
+        raise _unreachable_error(url, error) from None
     try:
         with connection:
             _set_timeout(connection, timeout)
             yield connection
     except DBAPIError as error:
+        if error.connection_invalidated:
+            raise _unreachable_error(url, error) from None
         if _TIMED_OUT & error_codes(error):
             raise ToolError(
                 f"That took over {timeout:g} seconds. Ask for a shorter period or fewer breakdowns."
             ) from None
         # Only the first line: the rest quotes the statement.
-        reason = str(error.orig).partition("\n")[0]
+        reason = drivers.first_line(error.orig)
         raise ConfigError(
             f"{drivers.label(url)} refused a query ({reason}); check the metrics file against its tables."
         ) from None
 
 
-def error_codes(error: DBAPIError) -> set[str | None]:
-    return {getattr(error.orig, code, None) for code in ("sqlite_errorname", "sqlstate")}
+def _unreachable_error(url: URL, error: DBAPIError) -> Unavailable:
+    setting = "DESKHAND_ANALYTICS_URL" if settings().analytics_url else "DESKHAND_DATABASE_URL"
+    return Unavailable(
+        f"Cannot reach {drivers.label(url)} ({drivers.reason(error.orig)}); check it and {setting}."
+    )
+
+
+def error_codes(error: DBAPIError) -> set[str | int | None]:
+    named = {getattr(error.orig, code, None) for code in ("sqlite_errorname", "sqlstate")}
+    return named | {number for number in getattr(error.orig, "args", ()) if isinstance(number, int)}
 
 
 def schema_version(connection: Connection) -> int | None:
@@ -64,11 +72,15 @@ def schema_version(connection: Connection) -> int | None:
 
 
 @lru_cache(maxsize=8)
-def _engine(url: URL) -> Engine:
+def _engine(url: URL, timeout: float) -> Engine:
     # No pool: a SQLite connection carries its own deadline, and none idles on a team's database.
     if url.drivername == "sqlite":
         uri = f"{Path(str(url.database)).as_uri()}?mode=ro"
         return create_engine("sqlite://", creator=lambda: sqlite3.connect(uri, uri=True), poolclass=NullPool)
+    if url.drivername == drivers.MYSQL:
+        from deskhand.metrics import mysql
+
+        return mysql.create(url, timeout)
     return drivers.create_postgres(url, poolclass=NullPool, execution_options={"postgresql_readonly": True})
 
 
@@ -77,5 +89,9 @@ def _set_timeout(connection: Connection, timeout: float) -> None:
     if isinstance(driver, sqlite3.Connection):
         deadline = time.monotonic() + timeout
         driver.set_progress_handler(lambda: time.monotonic() > deadline, 20_000)
+    elif connection.dialect.name == "mysql":
+        from deskhand.metrics import mysql
+
+        mysql.prepare(connection, timeout)
     else:
         connection.execute(select(func.set_config("statement_timeout", f"{timeout * 1000 + 1:.0f}", True)))

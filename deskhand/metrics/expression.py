@@ -30,6 +30,8 @@ from sqlalchemy.sql import operators
 from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.types import UserDefinedType
 
+from deskhand.metrics.mysql_times import iso_time
+
 Sql = ColumnElement[Any]
 
 
@@ -86,6 +88,12 @@ class _Seconds(FunctionElement[Any]):
 def _seconds_on_sqlite(element: _Seconds, compiler: Any, **options: Any) -> Any:
     start, end = map(func.julianday, element.clauses)
     return compiler.process(func.round((end - start) * 86400, 3), **options)
+
+
+@compiles(_Seconds, "mysql")
+def _seconds_on_mysql(element: _Seconds, compiler: Any, **options: Any) -> Any:
+    start, end = (compiler.process(iso_time(each), **options) for each in element.clauses)
+    return f"(TIMESTAMPDIFF(MICROSECOND, {start}, {end}) / 1000000)"
 
 
 @compiles(_Seconds)

@@ -12,7 +12,8 @@ from deskhand.metrics.connection import error_codes
 from deskhand.records.history import tables as history
 from deskhand.records.history.search import FTS
 
-_UNREADABLE = {"SQLITE_ERROR", "42501", "55000"}
+# SQLite's, PostgreSQL's, then MySQL's.
+_UNREADABLE = {"SQLITE_ERROR", "42501", "55000", 1142, 1143, 1356, 1449}
 # Analytics may count the desk's history. It may not read what was said or sent, which only some roles may see.
 _COUNTABLE = {
     table.name for table in (history.threads, history.jobs, history.calls, history.usage, history.audit)
@@ -25,8 +26,8 @@ _PRIVATE_COLUMNS = set(
 def reflect(connection: Connection) -> Mapping[str, Table]:
     """Return the tables and views on the search path. A view has `info["view"]` set."""
     metadata, inspector = MetaData(), inspect(connection)
-    # SQLite finds a view's columns by compiling it, so one broken view would hide every table.
-    is_catalogued = connection.dialect.name != "sqlite"
+    # The others find a view's columns by compiling it, so one broken view would hide every table.
+    is_catalogued = connection.dialect.name == "postgresql"
     with ignore_reflection_warnings():
         metadata.reflect(
             connection,
@@ -40,6 +41,10 @@ def reflect(connection: Connection) -> Mapping[str, Table]:
         for column in table.columns:
             # A PostgreSQL domain holds what its base type does.
             column.type = getattr(column.type, "data_type", column.type)
+    if connection.dialect.name == "mysql":
+        from deskhand.metrics import mysql
+
+        mysql.describe_columns(connection, list(metadata.tables.values()))
     return metadata.tables
 
 
@@ -68,7 +73,9 @@ def is_readable(connection: Connection, name: str) -> bool:
 
 def internal_table_names(connection: Connection) -> set[str]:
     """Return the names of partitions, and of the shadow tables of full-text indexes."""
-    if connection.dialect.name != "sqlite":
+    if connection.dialect.name == "mysql":
+        return set()
+    if connection.dialect.name == "postgresql":
         query = "SELECT relname FROM pg_class WHERE relispartition AND pg_table_is_visible(oid)"
         return set(connection.exec_driver_sql(query).scalars())
     listed = connection.exec_driver_sql("PRAGMA table_list")

@@ -30,6 +30,7 @@ from deskhand.metrics.expression import ColumnName, Sql, Untyped
 from deskhand.metrics.model import Metric, Model
 from deskhand.metrics.profiling import Profiler, is_deskhand_table, is_money, is_numeric, is_text
 from deskhand.metrics.schema import Route, Schema, SchemaMismatch, Step, column_of, is_unique
+from deskhand.metrics.stored import AsStored, refers_to
 from deskhand.metrics.times import Times
 
 
@@ -187,11 +188,14 @@ class Source:
             step, left = route[-1], self._join(route[:-1])
             self._require_one_match(step)
             right = self._joined[route] = step.table.alias()
-            pairs = zip(step.source, step.target, strict=True)
-            # An outer join, so that rows with an empty or dangling key stay in the total.
-            self.rows = self.rows.outerjoin(
-                right, and_(*(left.c[a.name] == right.c[b.name] for a, b in pairs))
+            matches = (
+                refers_to(right.c[b.name], left.c[a.name], b, a)
+                if step.to_many
+                else refers_to(left.c[a.name], right.c[b.name], a, b)
+                for a, b in zip(step.source, step.target, strict=True)
             )
+            # An outer join, so that rows with an empty or dangling key stay in the total.
+            self.rows = self.rows.outerjoin(right, and_(*matches))
         return self._joined[route]
 
     def _require_one_match(self, step: Step) -> None:
@@ -205,7 +209,7 @@ class Source:
 def has_no_repeats(profiler: Profiler, key: tuple[Column[Any], ...]) -> bool:
     """Whether the key is unique. With no constraint, as in a view or an imported sheet, check the data."""
     not_null = (column.is_not(None) for column in key)
-    duplicates = select(func.count()).where(*not_null).group_by(*key).having(func.count() > 1)
+    duplicates = select(func.count()).where(*not_null).group_by(*map(AsStored, key)).having(func.count() > 1)
     return is_unique(key) or not profiler.connection.scalar(duplicates.limit(1))
 
 

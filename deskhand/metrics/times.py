@@ -25,8 +25,10 @@ from sqlalchemy import (
 from sqlalchemy.exc import DataError
 
 from deskhand.errors import ConfigError
+from deskhand.metrics import mysql_times
 from deskhand.metrics.expression import Sql
 from deskhand.metrics.profiling import Clock, is_text
+from deskhand.metrics.stored import AsStored
 from deskhand.periods import Period
 from deskhand.periods.period import DAY, containing
 
@@ -70,6 +72,8 @@ class Calendar(Protocol):
 def calendar(connection: Connection, zone: ZoneInfo, today: date) -> Calendar:
     if connection.dialect.name == "sqlite":
         return _SqliteCalendar(connection, zone, today)
+    if connection.dialect.name == "mysql":
+        return _MysqlCalendar(zone)
     return _PostgresCalendar(connection, zone)
 
 
@@ -221,3 +225,39 @@ class _PostgresCalendar:
 
     def _is_bare_utc(self, times: Times) -> bool:
         return times.bare_is_utc and "bare" in times.clocks and not is_text(times.column)
+
+
+class _MysqlCalendar:
+    def __init__(self, zone: ZoneInfo) -> None:
+        self._zone = zone
+
+    def bucket(self, times: Times, unit: str) -> Sql:
+        day = func.date(self._local(times))
+        if unit == "week":
+            day = func.subdate(day, func.weekday(day))
+        if unit == "quarter":
+            return func.concat(func.date_format(day, "%Y-Q"), func.quarter(day), type_=Text)
+        return func.date_format(day, {"month": "%Y-%m", "year": "%Y"}.get(unit, "%Y-%m-%d"), type_=Text)
+
+    def label(self, bucket: Sql, unit: str) -> Sql:
+        return bucket
+
+    def within(self, times: Times, period: Period) -> Sql:
+        start, end = (datetime.combine(day, time()) for day in (period.start, period.end + DAY))
+        if is_text(times.column):
+            return and_(self._local(times) >= start, self._local(times) < end)
+        if not times.as_written:
+            start, end = (
+                at.replace(tzinfo=self._zone).astimezone(UTC).replace(tzinfo=None) for at in (start, end)
+            )
+        return and_(AsStored(times.column) >= start, AsStored(times.column) < end)
+
+    def _local(self, times: Times) -> Sql:
+        moment = mysql_times.iso_time(times.column)
+        if times.as_written:
+            return moment
+        converted = mysql_times.in_zone(moment, self._zone)
+        if not is_text(times.column):
+            return converted
+        has_zone = times.column.contains(":") if times.bare_is_utc else mysql_times.has_offset(times.column)
+        return case((has_zone, converted), else_=moment)

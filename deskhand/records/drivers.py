@@ -18,6 +18,7 @@ from deskhand.errors import ConfigError, Unavailable
 
 BUSY_SECONDS = 30
 CONNECT_SECONDS = 5
+MYSQL = "mysql+pymysql"
 _ROWS_AT_ONCE = 1000
 # Spaces part the options, and a backslash escapes the next character.
 _SEARCH_PATH = re.compile(r"(?<!\S)(?:-c\s*|--)search[_-]path=((?:\\.|\S)*)")
@@ -27,22 +28,24 @@ class NoConnection(Unavailable):
     """No connection could be made, so no statement was sent."""
 
 
-def parse(text: str) -> URL:
-    """Parse DESKHAND_DATABASE_URL. No error quotes it, since it holds a password."""
+def parse(text: str, or_mysql: bool = False) -> URL:
+    """Parse DESKHAND_DATABASE_URL. No error quotes it, since it holds a password. Only analytics reads MySQL."""
     try:
         url = make_url(text)
     except (ArgumentError, ValueError):
         url = URL.create("unknown")
-    if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
+    is_mysql = or_mysql and url.get_backend_name() in ("mysql", "mariadb") and bool(url.database)
+    if is_mysql or url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
         # The rest of such a password would be taken for the host, and shown in errors.
         if url.password and text.split(":", 2)[2].count("@") > 1:
             raise ConfigError("The password in DESKHAND_DATABASE_URL holds an @, so write that as %40.")
-        return url.set(drivername="postgresql+psycopg")
+        return url.set(drivername=MYSQL if is_mysql else "postgresql+psycopg")
     if url.drivername in ("sqlite", "sqlite+pysqlite") and url.database and url.database != ":memory:":
         return sqlite_url(Path(url.database))
-    raise ConfigError(
-        "DESKHAND_DATABASE_URL must look like postgresql://user:password@host/name or sqlite:///path/to/file."
+    servers = "postgresql://user:password@host/name" + (
+        ", mysql://user:password@host/name" if or_mysql else ""
     )
+    raise ConfigError(f"DESKHAND_DATABASE_URL must look like {servers} or sqlite:///path/to/file.")
 
 
 def sqlite_url(path: Path) -> URL:
@@ -54,7 +57,8 @@ def label(url: URL) -> str:
     if url.drivername == "sqlite":
         return f"SQLite at {url.database}"
     port = f":{url.port}" if url.port else ""
-    return f"PostgreSQL at {url.host or url.query.get('host', 'localhost')}{port}/{url.database or ''}"
+    kind = "MySQL" if url.drivername == MYSQL else "PostgreSQL"
+    return f"{kind} at {url.host or url.query.get('host', 'localhost')}{port}/{url.database or ''}"
 
 
 def create(url: URL) -> Engine:
@@ -203,9 +207,15 @@ def is_outage(error: BaseException) -> bool:
     return isinstance(error, Unavailable | OperationalError | InternalError | PoolTimeout)
 
 
+def first_line(error: BaseException | None) -> str:
+    # MySQL's driver gives a number, then the text.
+    text = error.args[-1] if error and error.args and isinstance(error.args[0], int) else error
+    return str(text).partition("\n")[0]
+
+
 def reason(error: BaseException | None) -> str:
     """Shorten a driver's error, which may run to many lines, to its cause."""
-    line = str(error).partition("\n")[0]
+    line = first_line(error).partition(" (using password")[0]
     if refused := re.search(r"unsupported startup parameter.*", line):
         return f"its pooler says {refused[0]}; take that out of the URL, and use ALTER ROLE … SET"
     return line.rpartition(": ")[2].strip(" .")

@@ -10,9 +10,10 @@ from contextlib import closing
 from decimal import Decimal
 
 import psycopg
+from sqlalchemy import MetaData, String
 
 from deskhand.metrics.draft import draft
-from tests.metrics.support import asking, switch_on_personal
+from tests.metrics.support import asking, switch_on_personal, writing
 from tests.support.needs import shared_data
 
 ADDED = """
@@ -88,6 +89,26 @@ def questions():
 
 def sqlite_url():
     return f"sqlite:///{shared_data('chinook/chinook.sqlite')}"
+
+
+def load(url):
+    """Return the URL of Chinook on this kind of database, after loading it into an empty server's."""
+    if url.startswith("sqlite"):
+        return sqlite_url()
+    (load_into_mysql if url.startswith("mysql") else load_into_postgres)(url)
+    return url
+
+
+def load_into_mysql(url):
+    """Copy the SQLite file, so the names are its own. Text gets the server's collation, which ignores case."""
+    tables = MetaData()
+    with writing(sqlite_url()) as source, writing(url) as target:
+        tables.reflect(source)
+        for column in (column for table in tables.tables.values() for column in table.columns):
+            column.type = String(column.type.length) if isinstance(column.type, String) else column.type
+        tables.create_all(target)
+        for table in tables.sorted_tables:
+            target.execute(table.insert(), source.execute(table.select()).mappings().all())
 
 
 def load_into_postgres(url):

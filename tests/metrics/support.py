@@ -18,8 +18,17 @@ def configure(monkeypatch, **values):
     settings.cache_clear()
 
 
+def writing(url):
+    """A transaction. MariaDB is told to read double quotes as the others do."""
+    options = {"sql_mode": "ANSI_QUOTES"} if url.startswith("mysql") else {}
+    return create_engine(drivers.parse(url, or_mysql=True), poolclass=NullPool, connect_args=options).begin()
+
+
 def run(url, script):
-    with create_engine(drivers.parse(url), poolclass=NullPool).begin() as connection:
+    if url.startswith("mysql"):
+        # There, a timestamp has a zone. Write TIMESTAMP for one.
+        script = script.replace(" timestamp", " datetime")
+    with writing(url) as connection:
         for statement in script.split(";"):
             connection.exec_driver_sql(statement)
 

@@ -12,7 +12,8 @@ from tests.metrics.support import configure, run
 
 TABLES = """
 CREATE TABLE "City" (id integer PRIMARY KEY, name varchar(20));
-CREATE TABLE "Trip" (id integer PRIMARY KEY, origin integer REFERENCES "City", goal integer REFERENCES "City",
+CREATE TABLE "Trip" (id integer PRIMARY KEY, origin integer REFERENCES "City" (id),
+    goal integer REFERENCES "City" (id),
     "Unit Price" numeric(10, 2), seats integer, tip real, driver text, at timestamp, day date, typed text);
 CREATE TABLE drivers (name text, team text);
 INSERT INTO "City" VALUES (1, 'Oslo'), (2, 'Rome');
@@ -25,9 +26,9 @@ CITY = "dimensions: {city: {table: City, column: name}, seats: {table: Trip, col
 
 
 @pytest.fixture
-def trips(database_url, monkeypatch):
-    run(database_url, TABLES)
-    configure(monkeypatch, analytics_url=database_url, database_url="")
+def trips(analytics_url, monkeypatch):
+    run(analytics_url, TABLES)
+    configure(monkeypatch, analytics_url=analytics_url)
 
 
 @pytest.fixture
@@ -124,12 +125,13 @@ def test_a_metric_with_no_time_takes_no_period(trips, ask):
 
 
 def test_the_connection_cannot_write(trips):
-    with pytest.raises(ConfigError, match=r"read-?only"), reading(address(), 5) as connection:
+    with pytest.raises(ConfigError, match=r"(?i)read.?only"), reading(address(), 5) as connection:
         connection.exec_driver_sql("DELETE FROM drivers")
 
 
 def test_an_endless_statement_is_stopped(trips):
-    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"
+    endless = "SELECT sum(t0.id + t24.id) FROM " + ", ".join(f'"Trip" t{n}' for n in range(25))
+    endless = endless.replace('"', "`") if address().drivername.startswith("mysql") else endless
     with pytest.raises(ToolError, match="took over"), reading(address(), 0.1) as connection:
         connection.exec_driver_sql(endless)
 

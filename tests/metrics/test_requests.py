@@ -10,12 +10,12 @@ from tests.metrics.support import asking, configure, run
 
 TABLES = """
 CREATE TABLE shops (id integer PRIMARY KEY, name text, city text);
-CREATE TABLE sales (id integer PRIMARY KEY, shop integer REFERENCES shops, freight numeric(8, 2), at timestamp);
-CREATE TABLE lines (sale integer REFERENCES sales, item text, price real, PRIMARY KEY (sale, item));
+CREATE TABLE sales (id integer PRIMARY KEY, shop integer REFERENCES shops (id), freight numeric(8, 2), at timestamp);
+CREATE TABLE "lines" (sale integer REFERENCES sales (id), item varchar(9), price real, PRIMARY KEY (sale, item));
 INSERT INTO shops VALUES (1, 'Émile', 'Oslo'), (2, 'A_B', 'Oslo'), (3, 'Idle', 'Rome'), (4, 'AxB', NULL);
 INSERT INTO sales VALUES (1, 1, 0.1, '2025-01-31 23:30:00'), (2, 1, 0.2, '2025-02-01 00:00:00'),
     (3, 2, 9, '2025-03-05 08:00:00'), (4, 4, 10, '2025-03-06 08:00:00'), (5, NULL, 1, NULL);
-INSERT INTO lines VALUES (1, 'pen', 0.1), (1, 'ink', 2), (3, 'pen', 0.7)
+INSERT INTO "lines" VALUES (1, 'pen', 0.1), (1, 'ink', 2), (3, 'pen', 0.7)
 """
 FILE = """
 metrics:
@@ -34,9 +34,9 @@ dimensions:
 
 
 @pytest.fixture
-def ask(database_url, monkeypatch, tmp_path):
-    run(database_url, TABLES)
-    configure(monkeypatch, analytics_url=database_url, database_url="")
+def ask(analytics_url, monkeypatch, tmp_path):
+    run(analytics_url, TABLES)
+    configure(monkeypatch, analytics_url=analytics_url)
     (tmp_path / "m.yaml").write_text(FILE)
     with acting_as("sam", ["finance"]):
         yield asking(tmp_path / "m.yaml")

@@ -9,10 +9,16 @@ import pytest
 from hypothesis import HealthCheck, given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
+from sqlalchemy import DateTime, MetaData, NullPool, String, create_engine
+from sqlalchemy.dialects.mysql import DATETIME
 
 from deskhand import ToolError, acting_as
+from deskhand.metrics.connection import address
+from deskhand.records import database as records
 from deskhand.records import tables as t
 from deskhand.settings import settings
+from tests.metrics.support import configure
+from tests.support.postgres import use_database
 from tools.analytics import MAX_ROWS, list_metrics, query_metrics
 
 NOW = datetime(2025, 4, 10, 12, tzinfo=UTC)
@@ -24,6 +30,26 @@ REGIONS = {"ada": "North", "bo": "华东", "cy": None}
 def call():
     with acting_as("sam", ["analyst"], now=NOW) as context:
         yield context
+
+
+@pytest.fixture
+def shop(analytics_url, monkeypatch):
+    """The shop's empty tables, on each database that analytics reads."""
+    if not analytics_url.startswith("mysql"):
+        use_database(monkeypatch, analytics_url)
+        records.migrate()
+        return records.engine()
+    configure(monkeypatch, analytics_url=analytics_url)
+    engine, copies = create_engine(address(), poolclass=NullPool), MetaData()
+    for table in t.metadata.sorted_tables:
+        copy = table.to_metadata(copies)
+        copy.indexes.clear()
+        for column in copy.columns:
+            kind = getattr(column.type, "impl_instance", column.type)
+            if isinstance(kind, String | DateTime):
+                column.type = String(100) if isinstance(kind, String) else DATETIME(fsp=6)
+    copies.create_all(engine)
+    return engine
 
 
 def use_zone(monkeypatch, zone):
@@ -145,10 +171,10 @@ random_orders = st.builds(
     where=st.sampled_from([{}, {}, {"region": ["华东"]}, {"region": ["North", "华东"]}]),
     zone=st.sampled_from(ZONES),
 )
-def test_figures_agree_with_plain_python(database, monkeypatch, orders, metrics, by, days, where, zone):
+def test_figures_agree_with_plain_python(shop, monkeypatch, orders, metrics, by, days, where, zone):
     by = [name for name in by if name != "product" or "refunds" not in metrics]
     use_zone(monkeypatch, zone)
-    load(database, orders)
+    load(shop, orders)
     groups = defaultdict(lambda: defaultdict(dict), {} if by else {(): defaultdict(dict)})
     seen = []
     for metric, identity, at, dimensions, amount in facts(orders):
@@ -171,7 +197,7 @@ def test_figures_agree_with_plain_python(database, monkeypatch, orders, metrics,
 
 
 @pytest.mark.parametrize("zone", ["America/New_York", "CET", "America/Santiago", "Asia/Kathmandu"])
-def test_every_day_starts_at_local_midnight(database, monkeypatch, zone):
+def test_every_day_starts_at_local_midnight(shop, monkeypatch, zone):
     use_zone(monkeypatch, zone)
     midnights = [datetime(*day.timetuple()[:3], tzinfo=ZoneInfo(zone)).astimezone(UTC) for day in EDGES]
     times = [
@@ -180,7 +206,7 @@ def test_every_day_starts_at_local_midnight(database, monkeypatch, zone):
         for h in (0, 23, 24, 25)
         for early in (0, 1)
     ]
-    load(database, [order(at=at) for at in times])
+    load(shop, [order(at=at) for at in times])
     for day in EDGES:
         count = sum(at.astimezone(ZoneInfo(zone)).date() == day for at in times)
         assert query_metrics(["orders"], ["day"], {"period": str(day)})["rows"] == [

@@ -31,7 +31,7 @@ FORMS = {
     zone=st.sampled_from(ZONES),
 )
 def test_times_in_text_agree_with_plain_python(
-    database_url, monkeypatch, tmp_path, data, forms, stored, unit, days, zone
+    analytics_url, monkeypatch, tmp_path, data, forms, stored, unit, days, zone
 ):
     rows = [
         (data.draw(st.sampled_from(forms)), at)
@@ -39,8 +39,8 @@ def test_times_in_text_agree_with_plain_python(
     ]
     rows.append(("date" if forms[0] == "blank" else forms[0], rows[0][1]))
     values = ", ".join(f"('{FORMS[form](at)}')" for form, at in rows)
-    run(database_url, f"DROP TABLE IF EXISTS t; CREATE TABLE t (at text); INSERT INTO t VALUES {values}")
-    configure(monkeypatch, analytics_url=database_url, timezone=zone)
+    run(analytics_url, f"DROP TABLE IF EXISTS t; CREATE TABLE t (at text); INSERT INTO t VALUES {values}")
+    configure(monkeypatch, analytics_url=analytics_url, timezone=zone)
     (tmp_path / "m.yaml").write_text(f"metrics: {{n: {{table: t, count: '*', time: at}}}}\n{stored}")
 
     expected = Counter()
