@@ -123,10 +123,21 @@ class Event:
 
 
 @dataclass(frozen=True)
+class SentFile:
+    """A file that came with a message. `client.file` gives its content."""
+
+    id: str
+    name: str
+    media_type: str
+    size: int
+
+
+@dataclass(frozen=True)
 class Message:
     role: Literal["user", "assistant", "staff"]
     text: str
     job_id: str
+    files: list[SentFile] = field(default_factory=list, hash=False)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from deskhand.api.console import pages
 from deskhand.api.gate import Gate
 from deskhand.api.replies import handle
 from deskhand.api.streams import Streams
-from deskhand.api.v1 import batches, decisions, jobs, schedules, threads, tickets
+from deskhand.api.v1 import batches, decisions, jobs, schedules, threads, tickets, uploads
 from deskhand.engine.address import redis_url
 from deskhand.engine.archive.server import ArchiveServer
 from deskhand.engine.connection import AsyncConnection, SharedConnection
@@ -55,7 +55,7 @@ def create_app() -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.connection, app.state.streams = connection, streams
-    for part in (jobs, batches, decisions, threads, tickets, callbacks, monitoring, sessions, pages):
+    for part in (jobs, batches, decisions, threads, uploads, tickets, callbacks, monitoring, sessions, pages):
         app.include_router(part.router)
     app.include_router(schedules.router)
     app.include_router(sessions.browser)

@@ -16,9 +16,11 @@ from deskhand.engine.connection import AsyncConnection, Flow
 from deskhand.engine.credentials import Holder
 from deskhand.errors import DeskhandError, Forbidden, TooLarge, Unauthorized
 from deskhand.settings import settings
+from deskhand.uploads.checks import MAX_MESSAGE_BYTES, too_large
 
 OPEN = frozenset({"/healthz", "/signin"})
 MAX_BODY_BYTES = 4 * 2**20
+_TAKES_FILES = "/v1/jobs/with-files"
 _HEADERS = {
     b"cache-control": b"no-store",
     b"x-content-type-options": b"nosniff",
@@ -29,7 +31,7 @@ _HEADERS = {
 
 class Gate:
     def __init__(self, app: ASGIApp, connection: AsyncConnection) -> None:
-        self._app = RequestBodyLimitMiddleware(app, MAX_BODY_BYTES)  # For a body of no stated length.
+        self._app = app
         self._connection = connection
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -49,7 +51,8 @@ class Gate:
             needs_sign_in = isinstance(error, Unauthorized) and scope["path"] == "/"
             response = sign_in_page() if needs_sign_in else failure(error)
             return await response(scope, receive, send_with_headers)
-        await self._app(scope, receive, send_with_headers)
+        limited = RequestBodyLimitMiddleware(self._app, _limit_for(scope))  # For a body of no stated length.
+        await limited(scope, receive, send_with_headers)
 
     async def _authenticate(self, request: HTTPConnection) -> Caller:
         verify = _verifier(request)
@@ -58,9 +61,16 @@ class Gate:
         return Caller(holder, self._connection, verify)
 
 
+def _limit_for(scope: Scope) -> int:
+    return MAX_BODY_BYTES + (MAX_MESSAGE_BYTES if scope["path"] == _TAKES_FILES else 0)
+
+
 def _check_size(request: HTTPConnection) -> None:
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        raise TooLarge(f"The body is over {MAX_BODY_BYTES >> 20} MB; send less.")
+    if int(request.headers.get("content-length", 0)) <= _limit_for(request.scope):
+        return
+    if request.scope["path"] == _TAKES_FILES:
+        raise too_large()
+    raise TooLarge(f"The body is over {MAX_BODY_BYTES >> 20} MB; send less.")
 
 
 def _verifier(request: HTTPConnection) -> Callable[..., Flow[Holder | None]]:

@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import quote
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -29,6 +30,14 @@ class Failure:
 
 def as_json(value: Any, status: int = 200, headers: Any = None) -> Response:
     return Response(to_wire(value), status, headers, "application/json")
+
+
+def as_download(name: str, content: bytes, image_type: str | None) -> Response:
+    """Only ever a download or an image, so that no file can run as a page of ours."""
+    disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
+    return Response(
+        content, 200, {"Content-Disposition": disposition}, image_type or "application/octet-stream"
+    )
 
 
 def failure(error: DeskhandError) -> Response:

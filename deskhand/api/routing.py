@@ -16,11 +16,12 @@ class StrictRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Any]:
         handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
         known = {each.alias for each in self.dependant.query_params}
+        takes_body = self.body_field or "requestBody" in (self.openapi_extra or {})
 
         async def strict_handler(request: Request) -> Response:
             if unknown := request.query_params.keys() - known:
                 raise unknown_option(min(unknown))
-            if request.method == "POST" and not self.body_field and await request.body() not in (b"", b"{}"):
+            if request.method == "POST" and not takes_body and await request.body() not in (b"", b"{}"):
                 raise InvalidInput("This route takes no options; send no body.")
             return await handle(request)
 

@@ -1,6 +1,7 @@
 """`ask` and `chat`."""
 
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 from uuid import uuid4
 
@@ -18,11 +19,15 @@ OWNER = "owner"
 Thread = Annotated[str | None, typer.Option(help="Go on with this conversation, or start it.")]
 User = Annotated[str | None, typer.Option(help="Ask as this customer, not as the owner who has every role.")]
 Roles = Annotated[list[str] | None, typer.Option("--role", help="Ask with only this role. May be repeated.")]
+Files = Annotated[
+    list[Path] | None, typer.Option(metavar="PATH", help="Send this file too. May be repeated.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for a program to read.")]
 
 
 def ask(
     text: Annotated[str, typer.Argument(help="What you need, in English or Chinese.")],
+    file: Files = None,
     thread: Thread = None,
     user: User = None,
     role: Roles = None,
@@ -31,9 +36,13 @@ def ask(
     """Send one message, and print the answer."""
     from deskhand.cli.output import note
     from deskhand.cli.session import working
+    from deskhand.uploads import read_files
 
+    files = [(each.name, each.content) for each in read_files(file)]  # Before any service is started.
     with working() as desk:
-        result = submit_and_follow(desk, *caller(user, role), as_json=as_json, text=text, thread=thread)
+        result = submit_and_follow(
+            desk, *caller(user, role), as_json=as_json, text=text, thread=thread, files=files
+        )
     if thread is None and not as_json and result.status != "failed":
         note(f"Go on with: --thread {result.thread}")
     if result.status in ("failed", "cancelled"):

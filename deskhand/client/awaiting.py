@@ -104,6 +104,7 @@ class AsyncClient:
     settle = _method(settle)
     complete = _method(decisions.complete)
     messages = _method(threads.messages)
+    file = _method(threads.file)
     thread = _method(threads.find)
     hand_offs = _method(lists.hand_offs)
     take_over = _method(threads.take_over)

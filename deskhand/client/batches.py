@@ -89,7 +89,9 @@ def _checked(
             options: dict[str, Any] = (
                 shared | ({} if key is None else {"key": f"{key}#{number}"}) | _options(item)
             )
-            own_size = len(dumps(vars(draft_of(**options))).encode())
+            draft = draft_of(**options)
+        # One with files goes alone, in a request of another kind.
+        own_size = _CHUNK_BYTES if draft.files else len(dumps(vars(draft)).encode())
         if not chunks or len(chunks[-1]) == MOST_AT_ONCE or size + own_size > _CHUNK_BYTES:
             chunks.append([])
             size = 0
@@ -106,9 +108,9 @@ def _options(item: object) -> dict[str, Any]:
     for option in item:
         if option not in _OPTIONS:
             raise InvalidInput(f"There is no option {option!r}. {suggest(str(option), _OPTIONS)}")
-    # The roles are read more than once.
+    # These are read more than once.
     return {
-        option: list(value) if option == "roles" and isinstance(value, Iterator) else value
+        option: list(value) if option in ("roles", "files") and isinstance(value, Iterator) else value
         for option, value in item.items()
     }
 

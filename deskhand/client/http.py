@@ -1,5 +1,6 @@
 """Sync and async HTTP connections to the API. Every request is idempotent, so outages and rate limits are retried."""
 
+import io
 import json
 import time
 from functools import cached_property
@@ -15,6 +16,7 @@ T = TypeVar("T")
 _RETRY_TIMEOUT = 30
 _TIMEOUT = 30
 _RETRY_DELAY = 0.25
+_LARGE_BYTES = 2**20
 
 
 class _BaseConnection:
@@ -29,8 +31,11 @@ class _BaseConnection:
         if not (key.isascii() and key.isprintable() and key):
             raise ConfigError("Pass `api_key=`; `deskhand keys add NAME` makes one.")
         self._url = url.rstrip("/")
-        self._headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+        self._headers = {"Authorization": f"Bearer {key}"}
         self._reached = False
+
+    def _headers_for(self, request: HttpRequest) -> dict[str, str]:
+        return self._headers | {"Content-Type": request.content_type}
 
     def _steps(self, flow: Exchange[T], retry_timeout: float | None) -> Steps[T]:
         body: Any = None
@@ -80,7 +85,7 @@ class HttpConnection(_BaseConnection):
         import urllib3
 
         super().__init__(url, api_key)
-        self._pool = urllib3.PoolManager(maxsize=1000, retries=False, headers=self._headers)
+        self._pool = urllib3.PoolManager(maxsize=1000, retries=False)
         self._network_errors = (urllib3.exceptions.HTTPError,)
 
     def run(self, flow: Exchange[T], retry_timeout: float | None = None) -> T:
@@ -92,7 +97,9 @@ class HttpConnection(_BaseConnection):
 
     def _exchange(self, request: HttpRequest) -> tuple[int, bytes]:
         url, timeout = f"{self._url}/v1{request.target}", request.wait + _TIMEOUT
-        response = self._pool.urlopen(request.method, url, False, body=request.body, timeout=timeout)
+        response = self._pool.urlopen(
+            request.method, url, False, body=request.body, headers=self._headers_for(request), timeout=timeout
+        )
         return response.status, response.data
 
 
@@ -101,7 +108,7 @@ class AsyncHttpConnection(_BaseConnection):
     def _session(self) -> Any:
         import aiohttp
 
-        return aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), headers=self._headers)
+        return aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
 
     async def run(self, flow: Exchange[T], retry_timeout: float | None = None) -> T:
         import aiohttp
@@ -119,7 +126,14 @@ class AsyncHttpConnection(_BaseConnection):
 
         url = f"{self._url}/v1{request.target}"
         timeout = aiohttp.ClientTimeout(sock_read=request.wait + _TIMEOUT, connect=_TIMEOUT)
+        # From a stream, aiohttp sends a large body in pieces, and lets the loop run between them.
+        body = io.BytesIO(request.body) if request.body and len(request.body) > _LARGE_BYTES else request.body
         async with self._session.request(
-            request.method, url, data=request.body, timeout=timeout, allow_redirects=False
+            request.method,
+            url,
+            data=body,
+            headers=self._headers_for(request),
+            timeout=timeout,
+            allow_redirects=False,
         ) as response:
             return response.status, await response.read()

@@ -36,6 +36,7 @@ from deskhand.engine.schedules.stored import unschedule
 from deskhand.engine.trace import trace
 from deskhand.errors import DeskhandError
 from deskhand.results import AT_REST, Event, Result
+from deskhand.uploads import Upload, read_files
 
 T = TypeVar("T")
 LONGEST_WAIT = 20.0
@@ -49,6 +50,7 @@ class HttpRequest:
     body: bytes | None = None
     wait: float = 0
     """How long the server may take before it answers."""
+    content_type: str = "application/json"
 
 
 Exchange = Generator[HttpRequest, bytes, T]
@@ -72,6 +74,7 @@ _ROUTES: dict[Callable[..., Any], str] = {
     lists.audit: "GET /audit",
     threads.find: "GET /thread",
     threads.messages: "GET /thread/messages",
+    threads.file: "GET /thread/files/{file_id}",
     threads.take_over: "POST /thread/take-over",
     threads.reply: "POST /thread/reply",
     threads.release: "POST /thread/release",
@@ -88,6 +91,8 @@ def call(flow: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Exchange[Any
     """Only the arguments that were given are sent, so that the key supplies the others."""
     if flow in _EXCHANGES:
         return (yield from _EXCHANGES[flow](*args, **kwargs))
+    if flow is submit and (files := read_files(kwargs.pop("files", None))):
+        return (yield from _submit_with_files(_given(submit, *args, **kwargs), files))
     given, (method, path) = _given(flow, *args, **kwargs), _ROUTES[flow].split()
     path = path.format_map({key: quote(given.pop(key), safe="") for key in [*given] if f"{{{key}}}" in path})
     if method == "GET":
@@ -97,6 +102,8 @@ def call(flow: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Exchange[Any
         body = yield HttpRequest(
             method, path, dumps(given).encode() if given else None, 60 * (flow is forget)
         )
+    if flow is threads.file:
+        return body
     if flow in (submit, retry, jobs.find):
         return _handle(json.loads(body))
     return _reader(flow).validate_python(json.loads(body)) if body else None
@@ -176,8 +183,19 @@ def _post(path: str, **body: Any) -> Exchange[Any]:
     return json.loads((yield HttpRequest("POST", path, dumps(body).encode())))
 
 
+def _submit_with_files(job: dict[str, Any], files: Sequence[Upload]) -> Exchange[Handle]:
+    from urllib3 import encode_multipart_formdata
+
+    parts = [("files", (each.name, each.content, each.media_type)) for each in files]
+    body, content_type = encode_multipart_formdata([("job", dumps(job)), *parts])
+    return _handle(json.loads((yield HttpRequest("POST", "/jobs/with-files", body, 60, content_type))))
+
+
 def _submit_all(items: Sequence[Mapping[str, Any]], offset: int) -> Exchange[list[Handle | DeskhandError]]:
-    replies = yield from _post("/jobs/batch", jobs=[_given(submit, **each) for each in items], offset=offset)
+    if items[0].get("files"):  # It is alone.
+        return [(yield from call(submit, **items[0]))]
+    given = [_given(submit, **{**each, "files": None}) for each in items]
+    replies = yield from _post("/jobs/batch", jobs=given, offset=offset)
     return [_handle(each) if "job_id" in each else error_in(each) for each in replies]
 
 

@@ -1,6 +1,6 @@
 """The flows that start a job or answer one. Whatever goes to the desk is masked here, before it reaches Redis."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
@@ -15,6 +15,7 @@ from deskhand.errors import Forbidden, InvalidInput, Unavailable, suggest
 from deskhand.language import opens_with_yes, plain_answer
 from deskhand.results import Priority
 from deskhand.toolcalls.ledger import ANONYMOUS, DESK_GRAPH, EVERY_ROLE
+from deskhand.uploads import FileSource, Upload, read_files
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Draft:
     thread: str | None
     key: str | None
     priority: Priority
+    files: Sequence[Upload] = ()
 
 
 def submit(
@@ -43,11 +45,12 @@ def submit(
     key: str | None = None,
     data: Mapping[str, Any] | None = None,
     priority: Priority = "normal",
+    files: Iterable[FileSource] | None = None,
 ) -> Flow[Handle]:
     """Send a message to the desk or to a graph that has `messages`, or `input` to any graph.
 
     It starts a new thread unless one is named. The same `key` gives the same job. A message that answers a
-    confirmation or an interrupt gives the job that asked.
+    confirmation or an interrupt gives the job that asked. Each of `files` is a path, or a name and its bytes.
     """
     draft = draft_of(
         text,
@@ -61,6 +64,7 @@ def submit(
         key=key,
         data=data,
         priority=priority,
+        files=files,
     )
     return (yield from send(draft))
 
@@ -78,7 +82,13 @@ def draft_of(
     key: str | None = None,
     data: Mapping[str, Any] | None = None,
     priority: Priority = "normal",
+    files: Iterable[FileSource] | None = None,
 ) -> Draft:
+    uploads = read_files(files)
+    if uploads and input is not None:
+        raise InvalidInput("Files go with a text; leave `input` out.")
+    if uploads and (text is None or not sentence("text", text).strip()):
+        text = _names_of(uploads)
     if text is not None and input is not None:
         raise InvalidInput("Give a text or `input`, not both.")
     if text is not None and not sentence("text", text).strip():
@@ -97,7 +107,7 @@ def draft_of(
         raise InvalidInput(f"There is no priority {priority!r}. {suggest(priority, get_args(Priority))}")
     if agent is not None:
         request["agent"] = name("agent", agent)
-    return Draft(request, text, input, context, thread, key, priority)
+    return Draft(request, text, input, context, thread, key, priority, uploads)
 
 
 def send(draft: Draft, quota: str = NO_QUOTA) -> Flow[Handle]:
@@ -108,7 +118,7 @@ def send(draft: Draft, quota: str = NO_QUOTA) -> Flow[Handle]:
 def masked(draft: Draft) -> Flow[dict[str, Any]]:
     """Return the arguments for `enqueue`."""
     text, input, context, user = draft.text, draft.input, draft.context, draft.request["user"]
-    verdict = _verdict_in(text) if text else None
+    verdict = _verdict_in(text) if text and text != _names_of(draft.files) else None
     # Another graph's text is masked only in the job's record: its worker gives the graph the real values.
     if draft.request["graph"] == DESK_GRAPH:
         sent: Any = [text, input, context]
@@ -127,6 +137,7 @@ def masked(draft: Draft) -> Flow[dict[str, Any]]:
         "confirmation": confirmation,
         "sealed": sealed,
         "priority": draft.priority,
+        "files": draft.files,
     }
 
 
@@ -158,6 +169,11 @@ def forget(user: str, *, timeout: float | None = 60) -> Flow[None]:
     result = yield from wait((yield from enqueue(request, text="Forget a user.")), timeout)
     if result.status != "done":
         raise Unavailable(result.error or "Forgetting was cancelled; call it again.")
+
+
+def _names_of(files: Sequence[Upload]) -> str:
+    """Return the text of a message that has only files."""
+    return ", ".join(each.name for each in files)
 
 
 def _verdict_in(text: str) -> str | None:

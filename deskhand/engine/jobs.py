@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import starmap
 
-from deskhand.engine import keys
+from deskhand.engine import keys, uploads
 from deskhand.engine.archive.requests import ask, read_thread
 from deskhand.engine.checks import amount, name
 from deskhand.engine.connection import LONGEST_BLOCK, Flow, together
@@ -98,7 +98,7 @@ def _file_sizes(record: JobRecord, in_redis: list[str]) -> Flow[dict[str, int]]:
     sizes = {name: int(size) for name, size in prefixed(record.row, "file:").items()}
     lengths = yield [("HSTRLEN", keys.files(record.request.job_id), name) for name in in_redis]
     sizes |= {name: length or sizes.get(name, 0) for name, length in zip(in_redis, lengths, strict=True)}
-    return dict(sorted(sizes.items()))
+    return {name: sizes[name] for name in sorted(sizes) if not name.startswith(uploads.PREFIX)}
 
 
 def with_output(record: JobRecord) -> Flow[Result]:

@@ -9,12 +9,13 @@ from functools import partial
 from typing import Any
 
 from deskhand.codec import dumps, encode
-from deskhand.engine import keys, stats
+from deskhand.engine import keys, stats, uploads
 from deskhand.engine.connection import replies_to
 from deskhand.engine.decisions import keep_late
 from deskhand.engine.lease import Claim, Lease
 from deskhand.engine.record import encode_entry, encode_step, pairs, prefixed
 from deskhand.engine.vaults import FIELD
+from deskhand.errors import TryLater, Unavailable
 from deskhand.privacy.vault import Vault
 from deskhand.toolcalls.ledger import USER, Decision, Entry
 from deskhand.toolcalls.run import CRASHED, Run
@@ -45,6 +46,9 @@ class LeasedRun(Run):
         self.lease, self.thread_id, self.muted = claim.lease, job.thread_id, "muted" in job.row
         self._job, self._thread = keys.job(job.request.job_id), keys.thread(job.thread_id)
         self._created, self._queued_tools, self._tally = int(job.row["created"]), queued_tools, stats.Tally()
+        # A job that has waited also gets what was sent meanwhile, such as a photo for those who approve.
+        up_to = None if claim.resumed else (job.request.job_id, self._created)
+        self.sent_files = uploads.by_message(claim.thread, up_to)
         self.lease.on_news = self._hear
         if stop := job.row.get("stop"):
             self.halt(stop)
@@ -83,6 +87,12 @@ class LeasedRun(Run):
         for name, content in files.items():
             self.lease.stage("HSET", keys.files(self.request.job_id), name, content)
         self.release_state()
+
+    async def read_file(self, file_id: str) -> bytes:
+        try:
+            return await self.lease.connection.run(uploads.content_of(file_id))
+        except Unavailable as error:
+            raise TryLater(str(error)) from None
 
     def release_state(self) -> None:
         if self._has_reserved_state:

@@ -5,7 +5,7 @@ from secrets import token_hex
 from typing import Any
 
 from deskhand.codec import dumps
-from deskhand.engine import keys
+from deskhand.engine import keys, uploads
 from deskhand.engine.archive.requests import ask, restore_attempts
 from deskhand.engine.connection import Flow
 from deskhand.engine.jobs import Handle
@@ -14,6 +14,7 @@ from deskhand.engine.quotas import NO_QUOTA, past_quota
 from deskhand.engine.scripts import TellsRepeats, as_repeated, script
 from deskhand.errors import Busy, Conflict, DeskhandError, Forbidden, InvalidInput, NotFound, suggest
 from deskhand.toolcalls.ledger import EVERY_ROLE
+from deskhand.uploads import Upload
 
 SYSTEM_USER = "(deskhand)"
 """Whose the engine's own jobs are, such as forgetting a person."""
@@ -29,6 +30,7 @@ def enqueue(
     confirmation: dict[str, str] | None = None,
     sealed: Sequence[str] = (),
     priority: str = "normal",
+    files: Sequence[Upload] = (),
     quota: str = NO_QUOTA,
     firing: Sequence[str | int] = (),
 ) -> Flow[Handle]:
@@ -47,7 +49,9 @@ def enqueue(
         dumps(request),
         once,
         "" if confirmation is None else dumps(confirmation),
-        *(dumps(text), keys.user_id(user), dumps(request["roles"]), priority, quota, *sealed),
+        *(dumps(text), keys.user_id(user), dumps(request["roles"]), priority, quota),
+        *uploads.as_arguments(files),
+        *sealed,
         *firing,
     )
     for _ in restore_attempts():
@@ -100,7 +104,7 @@ def refusal(reason: str, details: list[str], graph: str) -> DeskhandError:
     match reason:
         case "conflict":
             return Conflict(
-                "This key was already used for another text or input; give each job a key of its own."
+                "This key was already used for another text, input or file; give each job a key of its own."
             )
         case "thread_role":
             role = "every role" if details[0] == EVERY_ROLE else f"the role {details[0]!r}"

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from secrets import token_hex
 
-from deskhand.engine import keys
+from deskhand.engine import keys, uploads
 from deskhand.engine.archive.requests import on_thread, read_thread
 from deskhand.engine.checks import name, sentence
 from deskhand.engine.connection import Flow, together
@@ -15,10 +15,10 @@ from deskhand.engine.record import pairs, prefixed
 from deskhand.engine.scripts import script
 from deskhand.engine.vaults import hidden, vault_for
 from deskhand.errors import Conflict, InvalidInput, NotFound
-from deskhand.results import Message, Thread
-from deskhand.toolcalls.ledger import ANONYMOUS
+from deskhand.results import Message, SentFile, Thread
+from deskhand.toolcalls.ledger import ANONYMOUS, job_of
 
-_FIELDS = ("text", "answer", "follows", "question", "by", "cursor", "shown", "last_event")
+_FIELDS = ("text", "answer", "follows", "question", "by", "cursor", "shown", "last_event", uploads.FIELD)
 _LAST = [2**63]
 
 
@@ -80,24 +80,39 @@ def messages(thread: str, *, user: str = ANONYMOUS) -> Flow[list[Message]]:
     placed: list[tuple[list[int], int, Message]] = []
     before = _LAST
     for id, row in reversed(list(zip(ids, rows, strict=True))):
-        text, answer, follows, question, by, cursor, shown, ended = (
+        text, answer, follows, question, by, cursor, shown, ended, listed = (
             field and field.decode() for field in row
         )
         rested = position(ended or shown) if ended or shown else _LAST
         own = [(rested, Message("assistant", answer, id))] if answer else []
+        files = uploads.listed_in(id, listed) if listed else []
         if follows:
             before = min(before, [*position(cursor), 0])
             own = [
-                (before, Message("user", text, follows)),
+                (before, Message("user", text, follows, files)),
                 (before, Message("assistant", question, follows)),
             ]
         elif text:
             before = min(before, rested)
-            own.append((before, Message("staff" if by else "user", text, id)))
+            own.append((before, Message("staff" if by else "user", text, id, files)))
         placed += [(place, -len(placed) - number, message) for number, (place, message) in enumerate(own)]
     said = [message for *_, message in sorted(placed, key=lambda each: each[:2])]
     vault = yield from vault_for(thread_id, [message.text for message in said])
     return [replace(message, text=vault.reveal(message.text)) for message in said]
+
+
+def file(thread: str, file_id: str, *, user: str = ANONYMOUS) -> Flow[bytes]:
+    """The content of a file that was sent on a thread. Its message has its id."""
+    if (yield from find_file(thread, file_id, user)) is None:
+        raise uploads.missing(file_id)
+    return (yield from uploads.content_of(file_id))
+
+
+def find_file(thread: str, file_id: str, user: str) -> Flow[SentFile | None]:
+    thread_id, field = id_of(thread, user), f"{uploads.FIELD}:{job_of(name('file id', file_id))}"
+    (stored,) = yield from read_thread(thread_id, [("HGET", keys.thread(thread_id), field)])
+    sent = uploads.by_message({field: stored.decode()}) if stored else []
+    return next((each for _, each in sent if each.id == file_id), None)
 
 
 def take_over(thread: str, *, user: str = ANONYMOUS, by: str = "") -> Flow[None]:

@@ -1,6 +1,6 @@
 """What a running tool or node knows about its caller. The model sees none of it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -10,6 +10,7 @@ from uuid import uuid4
 
 from deskhand.errors import ConfigError, DeskhandError, ToolError
 from deskhand.settings import settings
+from deskhand.uploads import Upload, read_files
 
 if TYPE_CHECKING:
     from deskhand.toolcalls.node_calls import NodeAttempt
@@ -34,7 +35,9 @@ class Context:
     """True under Studio, where nothing should touch live records."""
     approved_by: str | None = None
     """Who approved this call, or the composite around it."""
-    files: dict[str, bytes] = field(default_factory=dict, repr=False)
+    files: Sequence[Upload] = ()
+    """What the user has sent on this thread, oldest first."""
+    attached: dict[str, bytes] = field(default_factory=dict, repr=False)
     on_progress: Callable[[float, str], None] | None = field(default=None, repr=False)
     on_hand_off_resolved: Callable[[str, str, str], None] | None = field(default=None, repr=False)
     """Told the user, the thread and the ticket."""
@@ -65,7 +68,7 @@ class Context:
             raise ValueError(f"{name!r} is not a plain file name. Use one such as 'report.csv'.")
         if len(body) > MAX_FILE_BYTES:
             raise ToolError(f"{name} is over the limit of {MAX_FILE_BYTES >> 20} MB a file. Ask for less.")
-        self.files[name] = body
+        self.attached[name] = body
 
 
 current: ContextVar[Context] = ContextVar("deskhand_context")
@@ -118,6 +121,7 @@ def acting_as(user: str, roles: Iterable[str] = ("customer",), **fields: Any) ->
     """Give `context()` a caller outside a job, to test a tool as the plain function that it is."""
     key = uuid4().hex
     fields = {"thread": key, "job_id": key, "idempotency_key": key} | fields
+    fields["files"] = read_files(fields.get("files"))
     token = current.set(Context(user=user, roles=frozenset(roles), **fields))
     try:
         yield current.get()

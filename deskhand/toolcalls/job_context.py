@@ -9,11 +9,14 @@ from functools import partial
 from typing import Any
 
 from deskhand.codec import dumps
+from deskhand.results import SentFile
 from deskhand.settings import settings
 from deskhand.toolcalls.context import Context
+from deskhand.toolcalls.loops import wait_on_loop
 from deskhand.toolcalls.rendering import plain_text
 from deskhand.toolcalls.run import Run
 from deskhand.toolcalls.serializing import as_json
+from deskhand.uploads import Upload
 
 _PROGRESS_SECONDS = 0.1
 
@@ -44,7 +47,8 @@ class JobContext:
             now=outer.now if outer else datetime.fromtimestamp(started or time.time(), settings().timezone),
             data=request.data,
             state=outer.state if outer else json.loads(self._state_before),
-            files=outer.files if outer else {},
+            files=outer.files if outer else [_as_upload(run, loop, each) for _, each in run.sent_files],
+            attached=outer.attached if outer else {},
             scratch=run.scratch,
             approved_by=outer.approved_by if outer else approved_by,
             on_progress=self._on_progress,
@@ -56,7 +60,7 @@ class JobContext:
         """Store the state's changed keys, and the files."""
         before, after = json.loads(self._state_before), self._state_after
         changed = {key: value for key, value in after.items() if key not in before or before[key] != value}
-        self._run.keep(changed, before.keys() - after.keys(), self.context.files)
+        self._run.keep(changed, before.keys() - after.keys(), self.context.attached)
 
     def changed_keys(self) -> set[str]:
         return _differing(json.loads(self._state_before), self._state_after)
@@ -83,6 +87,13 @@ class JobContext:
         if self.context.on_progress:
             note = self._run.vault.redact(note)[:500]
             self._run.emit("progress", id=self._id, name=self._name, fraction=fraction, note=note)
+
+
+def _as_upload(run: Run, loop: asyncio.AbstractEventLoop, sent: SentFile) -> Upload:
+    def read() -> bytes:
+        return wait_on_loop(loop, run.read_file(sent.id))
+
+    return Upload(sent.id, sent.name, sent.media_type, sent.size, read)
 
 
 def _differing(one: dict[str, Any], other: dict[str, Any]) -> set[str]:

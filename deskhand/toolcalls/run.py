@@ -4,10 +4,11 @@ import asyncio
 import math
 import time
 from collections import defaultdict
-from collections.abc import Coroutine, Iterable, Mapping
+from collections.abc import Coroutine, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from deskhand.privacy.vault import Vault
+from deskhand.results import SentFile
 from deskhand.toolcalls.ledger import Decision, Entry, JobRequest
 from deskhand.toolcalls.tool import AnyTool
 
@@ -32,6 +33,8 @@ class Run:
     """Whether it can pause, and be woken by a timer or by another system's answer."""
     now: float | None = None
     """The time that the model is told, if not the clock's."""
+    sent_files: Sequence[tuple[str, SentFile]] = ()
+    """The thread's uploads, oldest first, each with the job in whose turn it was sent."""
 
     def __init__(self, request: JobRequest, vault: Vault) -> None:
         self.request, self.vault = request, vault
@@ -151,6 +154,10 @@ class Run:
     def keep(self, changed: Mapping[str, Any], removed: set[str], files: Mapping[str, bytes]) -> None:
         """Store what a call or a node did to the thread's state, and the files that it attached."""
         self.state = {key: value for key, value in (self.state | dict(changed)).items() if key not in removed}
+
+    async def read_file(self, file_id: str) -> bytes:
+        """Return the content of one of `sent_files`. Raise TryLater while the archive is away."""
+        raise LookupError(file_id)
 
     async def reserve_state(self) -> None:
         """Bring `state` up to date, and let no other worker change it before the next `keep`."""

@@ -13,11 +13,17 @@ from tests.support.archive import archive_now, is_archived
 
 PLACE = {"thread": "t", "user": "{user}"}
 ROLES = ["customer", "analyst"]
+SENT = [("a.txt", b"x")]
 EMPTY = "200, with nothing of the user's"
 
 # Each route's request, then its status for another customer and for staff who lack the job's roles.
 ROUTES = {
     "POST /v1/jobs": ({"json": {"text": "hi"} | PLACE}, 403, 403),
+    "POST /v1/jobs/with-files": (
+        {"data": {"job": '{"user": "another"}'}, "files": {"files": b"x"}},
+        403,
+        403,
+    ),
     "POST /v1/jobs/batch": ({"json": {"jobs": [{"text": "hi", "user": "another"}]}}, 403, 403),
     "POST /v1/jobs/statuses": ({"json": {"ids": []}}, EMPTY, EMPTY),
     "POST /v1/jobs/cancel": ({"json": {"ids": []}}, EMPTY, EMPTY),
@@ -40,6 +46,7 @@ ROUTES = {
     "GET /v1/threads": ({}, EMPTY, EMPTY),
     "GET /v1/thread": ({"params": PLACE}, 404, 404),
     "GET /v1/thread/messages": ({"params": PLACE}, 404, 404),
+    "GET /v1/thread/files/{file_id}": ({"params": PLACE}, 404, 404),
     "GET /v1/thread/events": ({"params": PLACE | {"wait": 0}}, 404, 404),
     "POST /v1/thread/take-over": ({"json": PLACE}, 404, 404),
     "POST /v1/thread/reply": ({"json": PLACE | {"text": "hi"}}, 404, 404),
@@ -69,10 +76,13 @@ def scene(api, tag):
     """A user with a file, an unknown outcome, a hand-off, a ticket and an approval, all on one thread."""
     desk, asked = api.desk, {"user": tag, "thread": "t", "roles": ROLES}
     unknown = desk.run(plan(call("break_down", tag=tag)), **asked).calls[0]
-    waiting = desk.run(plan(call("crunch", tag=tag), call("pay_big", tag=tag, amount=100)), **asked)
+    waiting = desk.run(
+        plan(call("crunch", tag=tag), call("pay_big", tag=tag, amount=100)), files=SENT, **asked
+    )
     return SimpleNamespace(
         user=tag,
         job_id=waiting.job_id,
+        file_id=f"{waiting.job_id}-0",
         name=waiting.files[0].name,
         approval_id=waiting.approvals[0].id,
         call_id=unknown.id,
@@ -109,10 +119,13 @@ def test_no_route_opens_to_the_wrong_caller(api, scene):
 
 def test_each_answers_alike_when_the_thread_is_archived(desk, shared_desks, tag):
     api = api_of(desk, shared_desks)
-    done = desk.run(plan(call("crunch", tag=tag), call("pay", tag=tag)), user=tag, thread="t", roles=ROLES)
+    done = desk.run(
+        plan(call("crunch", tag=tag), call("pay", tag=tag)), user=tag, thread="t", roles=ROLES, files=SENT
+    )
     scene = SimpleNamespace(
         user=tag,
         job_id=done.job_id,
+        file_id=f"{done.job_id}-0",
         name=done.files[0].name,
         approval_id=done.calls[1].id,
         call_id=done.calls[1].id,

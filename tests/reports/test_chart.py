@@ -8,7 +8,7 @@ from tools.reports import METRICS, draw_chart
 
 
 def texts(call, found):
-    picture = ElementTree.fromstring(call.files[found["file"]])
+    picture = ElementTree.fromstring(call.attached[found["file"]])
     assert not [node for node in picture.iter() if node.tag.endswith(("script", "image", "}a"))]
     return list(picture.itertext())
 
@@ -77,7 +77,7 @@ def test_a_chart_that_would_show_nothing_is_refused(sqlite, call, period, reason
     sell(sqlite, sale("2025-03-05", 100))
     with pytest.raises(ToolError, match=reason):
         draw_chart(["revenue"], ["day"], {"period": period})
-    assert not call.files
+    assert not call.attached
 
 
 def test_half_a_week_is_never_drawn_as_the_whole(sqlite, call):

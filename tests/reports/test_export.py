@@ -42,7 +42,7 @@ def as_xlsx(answer, progress):
 def test_a_workbook_has_typed_cells_its_dates_and_a_chart(database, call):
     sell(database, sale("2025-01-05", 1050, "台灯"), sale("2025-03-05", 7, "007"))
     found = export_report(["revenue", "orders"], ["month", "product"], {"period": "Q1"})
-    content = call.files[found["file"]]
+    content = call.attached[found["file"]]
     assert (found["file"], found["row_count"]) == (
         "month_product_revenue_orders_2025-01-01_2025-03-31.xlsx",
         2,
@@ -60,7 +60,7 @@ def test_a_workbook_has_typed_cells_its_dates_and_a_chart(database, call):
 def test_a_csv_opens_in_excel_with_chinese_and_exact_figures(database, call):
     sell(database, sale("2025-03-05", 1050, '台灯, "大"'))
     found = export_report(["revenue"], ["product"], {"period": "March", "format": "CSV"})
-    assert call.files[found["file"]].decode() == '\ufeffproduct,revenue\r\n"台灯, ""大""",10.50\r\n'
+    assert call.attached[found["file"]].decode() == '\ufeffproduct,revenue\r\n"台灯, ""大""",10.50\r\n'
 
 
 def test_no_text_becomes_a_formula_or_a_link(call):
@@ -82,7 +82,7 @@ def test_text_that_looks_like_the_workbooks_own_markup_stays_text(call):
 
 
 def test_an_empty_result_is_a_workbook_that_says_why_it_has_no_chart(sqlite, call):
-    content = call.files[export_report(["revenue"], ["region"], {"period": "2020"})["file"]]
+    content = call.attached[export_report(["revenue"], ["region"], {"period": "2020"})["file"]]
     assert sheet(content, "Data") == [["region", "revenue"]]
     assert "no figures to draw" in dict(sheet(content, "Summary"))["Chart"]
 

@@ -5,13 +5,12 @@ from datetime import datetime
 from functools import partial
 from mimetypes import guess_type
 from typing import Annotated, Any
-from urllib.parse import quote
 
 from fastapi import Query, Response
 
 from deskhand.api import routing
 from deskhand.api.caller import SEE_CALLS, Caller, Calling
-from deskhand.api.replies import as_json
+from deskhand.api.replies import as_download, as_json
 from deskhand.api.streams import EVENTS, After, LastEventId, Streaming
 from deskhand.api.v1.shapes import (
     Accepted,
@@ -140,13 +139,8 @@ async def job_events(
 async def get_file(job_id: str, name: str, caller: Calling, streams: Streaming) -> Response:
     """A file that one of the job's tools attached."""
     content = await streams.connection.run(jobs.file((await caller.job(job_id)).id, name))
-    # Only ever a download or an image, so that a tool's file cannot run as a page of ours.
     kind = guess_type(name)[0] or ""
-    return Response(
-        content,
-        headers={"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"},
-        media_type=kind if kind.startswith("image/") else "application/octet-stream",
-    )
+    return as_download(name, content, kind if kind.startswith("image/") else None)
 
 
 @router.get("/jobs/{job_id}/trace", response_model=list[Step])

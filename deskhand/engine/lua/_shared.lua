@@ -9,7 +9,7 @@
 --                                at which it last paused); parked; unread, read_by:JOB; declined (a job);
 --                                rules:ID; file:NAME, the size of a file, which only SQL may have.
 --                                A reply by staff has only text and by, and a notice only answer
--- files:JOB              hash    name -> content
+-- files:JOB              hash    name -> content; what the user sent is here too, see _uploads.lua
 -- key:DIGEST             string  the job that a user's `key` gave
 -- thread:T               hash    user; graph; role:NAME for each role used; state:KEY; vault:PLACEHOLDER; memory:NAME;
 --                                unsettled; pending (jobs); question (the job that last asked the user); holder;

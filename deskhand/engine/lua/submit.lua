@@ -1,12 +1,14 @@
 -- Accept a job. ARGV: job, thread id, thread name, graph, text, input, request, key, confirmation, the text as JSON,
--- the user's digest, roles as JSON, its priority, the user's quota, then fields and values for the thread's vault.
+-- the user's digest, roles as JSON, its priority, the user's quota, then fields and values: the uploads, and for the thread's vault.
 -- `confirmation` is the decision that the text is, if it can answer one. A job with no graph is the engine's own.
 -- The job has a + after it when this is sent again.
 -- Returns {'ok', job, thread id, thread name, event cursor}, {'archived', 'thread' or 'key'} if only the archive can
 -- tell whether it is new, or {refusal, details...}.
+-- include _uploads.lua
 local job, thread, name, graph, text, input, request, key, confirmation, text_json, user = unpack(ARGV, 1, 11)
 local job, repeated = string.match(job, '^(%x+)(.*)')
 local roles, priority, quota = set_of(cjson.decode(ARGV[12])), ARGV[13], ARGV[14]
+local uploads = uploads_in(15)
 
 local function accepted(id)
   local row = call('HMGET', job_key(id), 'follows', 'thread_id', 'thread', 'cursor')
@@ -35,6 +37,7 @@ own_graph, missed = own_graph or stored.graph, missed or stored.missed
 if earlier then
   local first_text, first_input = unpack(call('HMGET', job_key(earlier), 'text', 'input'))
   if first_text ~= text or (first_input or '') ~= input or own_graph ~= graph then return {'conflict'} end
+  if call('HGET', job_key(earlier), 'uploads') ~= uploads then return {'conflict'} end
   return accepted(earlier)
 end
 
@@ -81,8 +84,9 @@ end
 local answers = interrupt or confirmations
 
 local bytes = request_bytes(15, text, input, request)
-local refusal = not confirmations and past_quota(quota, bytes, thread, interrupt and asker)
+local refusal = (uploads or not confirmations) and past_quota(quota, bytes, thread, answers and asker)
 if refusal then return refusal end
+if uploads and memory_used(bytes) > 0.9 then return {'memory_full'} end
 
 -- The engine's own jobs are few, and forgetting a user makes room.
 if answers or graph == '' then
@@ -105,7 +109,7 @@ if key ~= '' then
 end
 
 use_quota(quota, bytes, not answers and job)
-set_all(thread_key(thread), 15)
+store_with_message(thread, job, answers and asker or job, 15)
 if answers then
   raise_thread(thread, asker, priority)
   call('HSET', job_key(job), 'follows', asker, 'question', call('HGET', job_key(asker), 'answer') or '')

@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from decimal import Decimal
+from hashlib import sha256
 from pathlib import Path
 
 from deskhand import Approval, HandOff, ToolError, context, tool
@@ -346,3 +347,24 @@ def odd_results(tag: str, gated: bool = False):
     context().state["owed"] = Decimal("1.50")
     context().attach("a.txt", "a")
     return (pass_gate(tag, gated) or each for each in "ab")
+
+
+def _files():
+    """A digest's digits would be masked now and then, so they are letters."""
+    letters = str.maketrans("0123456789", "ghijklmnop")
+    return [
+        [each.name, each.media_type, sha256(each.content).hexdigest().translate(letters)]
+        for each in context().files
+    ]
+
+
+@tool(read_only=True)
+def read_files() -> list:
+    """Read what the user has sent."""
+    return _files()
+
+
+@tool(read_only=True)
+async def read_files_async() -> list:
+    """Read what the user has sent, asynchronously."""
+    return _files()

@@ -1,12 +1,13 @@
 // The chat view: one's own conversations.
 
-import { get, may, me, post, randomName } from "../core/api.js";
+import { get, may, me, randomName } from "../core/api.js";
 import { h, redrawOne } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 import { bar, detailBar, pagedList, place, row, split } from "../core/panes.js";
 import { badge, empty, time } from "../core/parts.js";
 import { t } from "../core/words.js";
 import { composer } from "./composer.js";
+import { submitJob } from "./files.js";
 import { Thread } from "./thread.js";
 import { transcript } from "./transcript.js";
 
@@ -38,14 +39,16 @@ async function conversations(before) {
 function conversation(name, signal, changed) {
   const thread = new Thread({ thread: name ?? randomName(), user: me.user }, signal);
   const [title, opening, held] = [h("span", name ? "" : t("New conversation")), h("div"), h("div", { role: "status" })];
-  const box = composer(t("Write a message"), async (message) => {
-    await post("v1/jobs", { ...thread.address, ...message });
+  const box = composer(t("Write a message"), send, { files: true });
+  async function send(message) {
+    await submitJob({ ...thread.address, ...message });
     if (signal.aborted) return;
     history.replaceState(null, "", place("chat", { thread: thread.address.thread }));
     scroll.scrollTop = 0;
     thread.refresh();
-  });
+  }
   const scroll = h("div.scroll.latest", h("div.sheet", thread.fault, opening, transcript(thread, { owner: true })));
+  box.takesDropsOn(scroll);
 
   thread.addEventListener("change", () => {
     const { about, messages } = thread;

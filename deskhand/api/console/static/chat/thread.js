@@ -10,6 +10,8 @@ export class Thread extends EventTarget {
   /** Who holds it and why; null if it has not begun, and undefined until that is known. */
   about;
   messages = [];
+  /** All that the user has sent, also with messages that are left out. */
+  files = [];
   /** How many earlier messages are left out. */
   earlier = 0;
   jobs = new Map();
@@ -54,7 +56,7 @@ export class Thread extends EventTarget {
     const ids = [...new Set([...asked, ...open])];
     const jobs = await Promise.all(ids.map((id) => this.#job(id)));
     this.jobs = new Map(jobs.filter(Boolean).map((job) => [job.job_id, job]));
-    Object.assign(this, { about, messages, earlier: this.#from });
+    Object.assign(this, { about, messages, files: all.flatMap(({ files }) => files), earlier: this.#from });
     this.dispatchEvent(new Event("change"));
     this.#listen();
   }

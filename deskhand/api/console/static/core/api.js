@@ -28,6 +28,7 @@ export function withQuery(address, query = {}) {
 export const get = (address, query) => send(withQuery(address, query));
 
 export function post(address, body = {}) {
+  if (body instanceof FormData) return send(address, { method: "POST", headers: { "X-Deskhand": "1" }, body }, 600);
   const headers = { "Content-Type": "application/json", "X-Deskhand": "1" };
   return send(address, { method: "POST", headers, body: JSON.stringify(body) });
 }
@@ -50,10 +51,10 @@ export function parse(json) {
 /** `crypto.randomUUID` is missing on plain HTTP. */
 export const randomName = () => [...crypto.getRandomValues(new Uint32Array(3))].map((n) => n.toString(36)).join("");
 
-async function send(address, options) {
+async function send(address, options, seconds = 30) {
   let response, body;
   try {
-    response = await fetch(address, { ...options, signal: AbortSignal.timeout(30_000) });
+    response = await fetch(address, { ...options, signal: AbortSignal.timeout(1000 * seconds) });
     body = await response.text();
   } catch {
     throw new ApiError(0, t("The desk cannot be reached."));

@@ -2,6 +2,7 @@
 
 export const CHINESE = {
   "A member of our staff is with you.": "工作人员正在为您服务。",
+  "A message takes {count} files at most.": "一条消息最多可带 {count} 个文件。",
   "Agent": "智能体",
   "All clear": "全部处理完毕",
   "All tickets": "全部工单",
@@ -19,6 +20,7 @@ export const CHINESE = {
   "Approved by": "批准人",
   "Ask in your own words.": "直接说出您的问题即可。",
   "Assistant": "助手",
+  "Attach files": "添加文件",
   "Back to the list": "返回列表",
   "Began after": "开始于",
   "Cancel job": "取消任务",
@@ -46,6 +48,7 @@ export const CHINESE = {
   "Every queue has a worker that is taking work.": "每个队列都有工作进程在正常处理。",
   "Expired": "已过期",
   "Failed": "失败",
+  "Files": "文件",
   "Finish and resolve the ticket": "结束并解决工单",
   "Finished": "已结束",
   "From": "开始日期",
@@ -113,6 +116,7 @@ export const CHINESE = {
   "Release": "交还助手",
   "Released to the assistant": "已交还助手",
   "Replied": "已回复",
+  "Remove {name}": "移除 {name}",
   "Reply to {user}": "回复 {user}",
   "Request": "请求",
   "Resolved": "已解决",
@@ -153,6 +157,7 @@ export const CHINESE = {
   "The desk cannot be reached. Trying again…": "无法连接服务，正在重试…",
   "The desk cannot do that just now; try again.": "服务暂时无法处理，请重试。",
   "The model {model} is failing, so jobs wait.": "模型 {model} 出现故障，任务正在等待。",
+  "The files of a message may have {size} MB in all.": "一条消息的文件总共不能超过 {size} MB。",
   "The summary does not show your changes.": "摘要不包含您的修改。",
   "The workers on the {queue} queue have stopped taking work. Restart them.":
     "{queue} 队列的工作进程已停止取任务，请重启。",
@@ -198,4 +203,5 @@ export const CHINESE = {
   "yes or no": "是或否",
   "{holder} holds this conversation.": "{holder} 已接手此对话。",
   "{input} in, {output} out": "输入 {input}，输出 {output}",
+  "{name} is empty.": "{name} 是空文件。",
 };

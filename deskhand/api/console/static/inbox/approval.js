@@ -1,5 +1,6 @@
 // Deciding an approval, with the conversation that led to it.
 
+import { sentFiles } from "../chat/files.js";
 import { Thread } from "../chat/thread.js";
 import { transcript } from "../chat/transcript.js";
 import { get, jobOf, may, path, post } from "../core/api.js";
@@ -12,7 +13,7 @@ import { argumentsEditor } from "./arguments.js";
 import { waiting } from "./waiting.js";
 
 export function approval(id, signal) {
-  const [card, notes, context] = [h("div"), h("div"), h("div")];
+  const [card, notes, files, context] = [h("div"), h("div"), h("div"), h("div")];
   const open = h("a.button", { hidden: true }, t("Open conversation"));
   let thread;
 
@@ -33,6 +34,10 @@ export function approval(id, signal) {
     if (thread) return;
     thread = new Thread({ user: job.user, thread: job.thread }, signal);
     thread.addEventListener("change", refresh);
+    thread.addEventListener("change", () => {
+      const sent = thread.files;
+      redrawOne(files, sent.length > 0 && sent, () => section(t("Files"), sentFiles(thread, sent)));
+    });
     Object.assign(open, { hidden: false, href: place("inbox", thread.address) });
     fill(context, section(t("Conversation"), thread.fault, transcript(thread, { owner: false })));
   });
@@ -44,7 +49,7 @@ export function approval(id, signal) {
     bar.querySelector("h2").focus();
     await Promise.all([refresh(), waiting.refresh()]);
   }
-  return [bar, sheet(fault, card, context)];
+  return [bar, sheet(fault, card, files, context)];
 }
 
 const mayDecide = ({ approver }) => approver !== "user" && may(approver);
