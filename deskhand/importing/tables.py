@@ -13,7 +13,6 @@ from deskhand.importing.names import MAX_BYTES, column_names
 from deskhand.importing.options import Options, Summary, counted, import_failed, quoted
 from deskhand.importing.sheet import Sheet
 from deskhand.records import drivers
-from deskhand.settings import settings
 
 _RESERVED = ("deskhand_", "sqlite_", "pg_")
 _TYPES: dict[str, sa.types.TypeEngine[Any]] = {
@@ -49,10 +48,6 @@ def import_table(path: Path, name: str, options: Options) -> Summary:
     notes = sheet.notes
     if replaced is not None:
         notes.append(f"This replaced the {counted(replaced, 'row')} of an earlier import.")
-    if settings().analytics_url:
-        notes.append(
-            "Analytics reads DESKHAND_ANALYTICS_URL, and sees this table only if that is the same database."
-        )
     return Summary(
         rows,
         f"Imported {counted(rows, 'row')} into the table {name}, in {where}.",

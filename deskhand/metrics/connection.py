@@ -28,6 +28,15 @@ def address() -> URL:
         raise ConfigError(str(error).replace("DESKHAND_DATABASE_URL", "DESKHAND_ANALYTICS_URL")) from None
 
 
+def sheets_address() -> URL | None:
+    """Return the database that sheets are imported into, if there is one and `address` is another."""
+    if not settings().analytics_url:
+        return None
+    url = database.address()
+    is_missing = url.drivername == "sqlite" and not Path(str(url.database)).exists()
+    return None if is_missing or url == address() else url
+
+
 @contextmanager
 def reading(url: URL, timeout: float) -> Iterator[Connection]:
     try:
@@ -53,7 +62,9 @@ def reading(url: URL, timeout: float) -> Iterator[Connection]:
 
 
 def _unreachable_error(url: URL, error: DBAPIError) -> Unavailable:
-    setting = "DESKHAND_ANALYTICS_URL" if settings().analytics_url else "DESKHAND_DATABASE_URL"
+    setting = (
+        "DESKHAND_ANALYTICS_URL" if settings().analytics_url and url == address() else "DESKHAND_DATABASE_URL"
+    )
     return Unavailable(
         f"Cannot reach {drivers.label(url)} ({drivers.reason(error.orig)}); check it and {setting}."
     )

@@ -1,23 +1,21 @@
 """Runs queries against a metrics file."""
 
-import time
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
-from sqlalchemy import URL, Connection
+from sqlalchemy import Connection
 
 from deskhand.errors import ConfigError, ToolError
 from deskhand.metrics import changes
 from deskhand.metrics.answer import Answer, answer
-from deskhand.metrics.connection import address, reading, schema_version
-from deskhand.metrics.model import TIME_UNITS
+from deskhand.metrics.databases import Databases
+from deskhand.metrics.model import TIME_UNITS, Model
 from deskhand.metrics.options import Filters, change_columns, share_column
 from deskhand.metrics.plan import Plan
-from deskhand.metrics.profile_cache import ProfileCache
 from deskhand.metrics.reader import read
 from deskhand.metrics.request import Request, caller_roles, understand
 from deskhand.metrics.schema import Schema, SchemaMismatch
@@ -25,8 +23,6 @@ from deskhand.settings import settings
 
 # Beyond this many names a tool's schema would crowd out the conversation, and the model lists them instead.
 _MAX_LISTED = 500
-# How long the reflected tables and their column profiles are cached.
-_SCHEMA_SECONDS = 600
 
 
 class _MismatchToolError(ConfigError, ToolError):
@@ -36,10 +32,10 @@ class _MismatchToolError(ConfigError, ToolError):
 class Metrics:
     """A metrics file. An invalid request raises ToolError, and an invalid file ConfigError."""
 
-    def __init__(self, path: Path | str) -> None:
+    def __init__(self, path: Path | str, model: Model | None = None) -> None:
         self.path = Path(path)
-        self.model = read(self.path)
-        self._schemas: dict[URL, tuple[object, Schema, ProfileCache]] = {}
+        self.model = model or read(self.path)
+        self._databases = Databases(self.model)
 
     def metric_field(self) -> Any:
         """Return `Annotated[str, …]` metadata that lists the metrics in a tool's schema but accepts any word."""
@@ -92,36 +88,19 @@ class Metrics:
         today = now.astimezone(settings().timezone).date()
         request = understand(self.model, metrics, by, period, where or {}, today, roles)
         max_rows = _rows_to_read(request, limit)
-        url = address()
         try:
-            with reading(url, timeout) as connection:
-                schema, cache = self._schema(url, connection)
+            with self._open(request, timeout) as (connection, schema):
                 plan = Plan(connection, schema, self.model, request)
-                cache.save()
                 # Only an unlimited result is streamed, since PostgreSQL runs no cursor in parallel.
                 statement = plan.statement.limit(max_rows).execution_options(stream_results=max_rows is None)
                 with connection.execute(statement) as result:
                     yield answer(self.model, request, plan, iter(result), limit)
         except (SchemaMismatch, ConfigError) as error:
-            # The tables may have changed since they were read.
-            self._schemas.pop(url, None)
             kind = _MismatchToolError if isinstance(error, SchemaMismatch) else ConfigError
             raise kind(f"{Path(*self.path.parts[-2:])}, {error}") from None
 
-    def _schema(self, url: URL, connection: Connection) -> tuple[Schema, ProfileCache]:
-        version = schema_version(connection), time.monotonic() // _SCHEMA_SECONDS
-        cached = self._schemas.get(url)
-        if not cached or cached[0] != version:
-            schema = Schema(connection)
-            named = (metric.table for metric in self.model.metrics.values() if metric.table)
-            if not any(map(schema.has, named)):
-                raise SchemaMismatch(
-                    "metrics: none of its tables is in the database. "
-                    "Run `deskhand metrics init` to draft metrics for it."
-                )
-            schema.add(self.model.joins)
-            cached = self._schemas[url] = version, schema, ProfileCache(url, schema.tables.values())
-        return cached[1:]
+    def _open(self, request: Request, timeout: float) -> AbstractContextManager[tuple[Connection, Schema]]:
+        return self._databases.open(request, timeout)
 
 
 def _rows_to_read(request: Request, limit: int | None) -> int | None:

@@ -188,8 +188,10 @@ class _Parser:
                 return left
 
     def column(self) -> ColumnName:
-        first = self._name()
-        return ColumnName(first, self._name()) if self._take(".") else ColumnName(None, first)
+        names = [self._name()]
+        while len(names) < 3 and self._take("."):
+            names.append(self._name())
+        return ColumnName(".".join(names[:-1]) or None, names[-1])
 
     def expect(self, token: str) -> None:
         if not self._take(token):

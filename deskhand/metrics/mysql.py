@@ -26,8 +26,8 @@ from sqlalchemy.sql.elements import Null
 from deskhand.errors import ConfigError
 from deskhand.records import drivers
 
-_COLLATIONS = """SELECT table_schema, table_name, column_name, collation_name FROM information_schema.columns
-WHERE table_schema IN %s AND collation_name IS NOT NULL"""
+_COLLATIONS = """SELECT table_name, column_name, collation_name FROM information_schema.columns
+WHERE table_schema = coalesce(%s, database()) AND collation_name IS NOT NULL"""
 
 
 def create(url: URL, timeout: float) -> Engine:
@@ -68,14 +68,12 @@ def prepare(connection: Connection, timeout: float) -> None:
     connection.exec_driver_sql(f"SET SESSION {limit}, time_zone = '+00:00', div_precision_increment = 20")
 
 
-def describe_columns(connection: Connection, tables: list[Table]) -> None:
+def describe_columns(connection: Connection, schema: str | None, tables: list[Table]) -> None:
     """Give MySQL's own types their standard meaning, and note each text column's collation in its `info`."""
-    default = connection.dialect.default_schema_name
-    schemas = [default, *{table.schema for table in tables if table.schema}]
-    collations = {tuple(row[:3]): row[3] for row in connection.exec_driver_sql(_COLLATIONS, (schemas,))}
+    collations = {(row[0], row[1]): row[2] for row in connection.exec_driver_sql(_COLLATIONS, (schema,))}
     for column in (column for table in tables for column in table.columns):
-        kind, table = column.type, column.table
-        column.info["collation"] = collations.get((table.schema or default, table.name, column.name))
+        kind = column.type
+        column.info["collation"] = collations.get((column.table.name, column.name))
         if isinstance(kind, mysql.TIMESTAMP):
             column.type = DateTime(timezone=True)
         elif isinstance(kind, mysql.BIT):

@@ -25,6 +25,7 @@ from sqlalchemy import (
 )
 
 from deskhand.metrics.expression import Untyped
+from deskhand.metrics.reflection import is_imported
 from deskhand.records import tables
 from deskhand.records.history import tables as history
 
@@ -47,9 +48,8 @@ class Contents:
 
 
 def is_deskhand_table(table: Table) -> bool:
-    """Whether Deskhand wrote it, so its types are reliable and its times UTC. Imports add a marker constraint."""
-    is_imported = any(str(each.name).startswith("deskhand_import_") for each in table.constraints)
-    return is_imported or table.name in tables.metadata.tables or table.name in history.metadata.tables
+    """Whether Deskhand wrote it, so its types are reliable and its times UTC."""
+    return is_imported(table) or table.name in tables.metadata.tables or table.name in history.metadata.tables
 
 
 def is_text(column: Any) -> bool:

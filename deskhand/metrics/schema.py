@@ -1,9 +1,9 @@
 """A database's tables, and the join paths between them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import (
     Column,
@@ -21,7 +21,6 @@ from deskhand.metrics.model import Join
 from deskhand.metrics.reflection import ignore_reflection_warnings, reflect, visible_columns
 from deskhand.records.history import tables as history
 
-T = TypeVar("T")
 Key = tuple[Column[Any], ...]
 
 
@@ -35,6 +34,8 @@ class Step:
     target: Key
     to_many: bool
     declared: bool
+    conflict: str = ""
+    """Why no query may take this step, if none may."""
 
     @property
     def table(self) -> Table:
@@ -65,13 +66,17 @@ def is_unique(key: Key) -> bool:
 
 
 def column_of(table: Table, name: str) -> Column[Any]:
-    return _look_up(visible_columns(table), name, f"{table.name} has no column")
+    columns = visible_columns(table)
+    if len(matches := _matches(columns, name)) != 1:
+        raise SchemaMismatch(f"{table.fullname} has no column {name!r}. {suggest(name, columns)}")
+    return columns[matches[0]]
 
 
 class Schema:
-    def __init__(self, connection: Connection) -> None:
-        self.tables = reflect(connection)
-        self._steps: defaultdict[Table, dict[tuple[str, ...], Step]] = defaultdict(dict)
+    def __init__(self, connection: Connection, named: Iterable[str] = (), only_sheets: bool = False) -> None:
+        self._names = reflect(connection, named, only_sheets)
+        self.tables = {table.fullname: table for table in self._names.values()}
+        self._steps: defaultdict[Table, dict[tuple[int, ...], Step]] = defaultdict(dict)
         self.keys = list(self._foreign_keys(connection))
         """Each foreign key's columns, and those that they point at."""
         for source, target in self.keys:
@@ -86,10 +91,13 @@ class Schema:
                     one, other = (column_of(self.table(end.table or ""), end.column) for end in ends)
                 except SchemaMismatch as error:
                     raise SchemaMismatch(f"joins: {error}") from None
-                self._link((one,), (other,), declared=True)
+                self._link((one,), (other,), declared=True, conflict=self._conflict(join, one, other))
 
     def has(self, name: str) -> bool:
-        return bool(_matches(self.tables, name))
+        return bool(_matches(self._names, name))
+
+    def names_of(self, table: Table) -> list[str]:
+        return [name for name, each in self._names.items() if each is table]
 
     def table(self, name: str) -> Table:
         if name in history.metadata.tables and not self.has(history.threads.name):
@@ -97,7 +105,9 @@ class Schema:
                 "this database does not hold the desk's history. To ask about the desk itself, unset "
                 "DESKHAND_ANALYTICS_URL, or point it at a replica of DESKHAND_DATABASE_URL."
             )
-        return _look_up(self.tables, name, "the database has no table")
+        if len(matches := {self._names[match] for match in _matches(self._names, name)}) == 1:
+            return matches.pop()
+        raise SchemaMismatch(f"the database has no table {name!r}. {suggest(name, self.tables)}")
 
     def step(self, key: ColumnName, goal: Table) -> Step:
         """Return the single join from this column to the goal table."""
@@ -158,27 +168,42 @@ class Schema:
         return [route for goal in goals for route in level.get(goal, ())]
 
     def _foreign_keys(self, connection: Connection) -> Iterator[tuple[Key, Key]]:
-        with ignore_reflection_warnings():
-            found = inspect(connection).get_multi_foreign_keys(filter_names=list(self.tables))
-        for (_, name), keys in found.items():
-            for key in keys:
+        for schema in dict.fromkeys(table.schema for table in self.tables.values()):
+            children = {table.name: table for table in self.tables.values() if table.schema == schema}
+            with ignore_reflection_warnings():
+                found = inspect(connection).get_multi_foreign_keys(schema, filter_names=list(children))
+            for (_, name), key in ((table, key) for table, keys in found.items() for key in keys):
                 try:
-                    child, parent = self.table(name), self.table(key["referred_table"])
-                    source = tuple(column_of(child, column) for column in key["constrained_columns"])
+                    parent = self.table(
+                        ".".join(filter(None, (key["referred_schema"], key["referred_table"])))
+                    )
+                    source = tuple(column_of(children[name], column) for column in key["constrained_columns"])
                     target = tuple(column_of(parent, column) for column in key["referred_columns"])
                 except SchemaMismatch:
                     # SQLite keeps keys that point at tables long dropped.
                     continue
-                if len(target) == len(source) and not key["referred_schema"]:
+                if len(target) == len(source):
                     yield source, target
 
-    def _link(self, child: Key, parent: Key, declared: bool) -> None:
+    def _conflict(self, join: Join, child: Column[Any], parent: Column[Any]) -> str:
+        """Explain why a join looks like a mistake for a foreign key into another schema, if it does."""
+        if parent.table.info["view"] or parent.foreign_keys or "." in (join.to.table or ""):
+            return ""
+        referred = [to[0].table for key, to in self.keys if len(key) == 1 and key[0] is child]
+        if not referred or not all(table.schema for table in referred):
+            return ""
+        return (
+            f"the join from {child} to {parent} goes against the foreign key to {referred[0].fullname}. Delete it "
+            "from `joins` and run `deskhand metrics init`, or if you mean it, put the schema before its `to`."
+        )
+
+    def _link(self, child: Key, parent: Key, declared: bool, conflict: str = "") -> None:
         if is_unique(child) and not is_unique(parent):
             child, parent = parent, child
         child[0].table.info.setdefault("keys", set()).add(frozenset(child))
         for source, target, to_many in ((child, parent, False), (parent, child, not is_unique(child))):
-            identity = tuple(map(str, source + target))
-            self._steps[source[0].table][identity] = Step(source, target, to_many, declared)
+            identity = tuple(map(id, source + target))
+            self._steps[source[0].table][identity] = Step(source, target, to_many, declared, conflict)
 
 
 def _declared_count(route: Route) -> int:
@@ -192,9 +217,3 @@ def _describe(route: Route) -> str:
 def _matches(known: Mapping[str, Any], name: str) -> list[str]:
     """Return the exact match, or else the case-insensitive ones, as SQL would."""
     return [name] if name in known else [real for real in known if real.strip().casefold() == name.casefold()]
-
-
-def _look_up(known: Mapping[str, T], name: str, error_prefix: str) -> T:
-    if len(matches := _matches(known, name)) != 1:
-        raise SchemaMismatch(f"{error_prefix} {name!r}. {suggest(name, known)}")
-    return known[matches[0]]

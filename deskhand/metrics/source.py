@@ -114,7 +114,7 @@ class Source:
         route = self._schema.route(self.table, [table])
         if route is None or repeats(route):
             raise SchemaMismatch(
-                f"a row of {self.table.name} does not lead to exactly one of {table.name}. "
+                f"a row of {self.table.name} does not lead to exactly one of {table.fullname}. "
                 "Change the metric's `table`, or add the link under `joins`."
             )
         return self._joined_column(route, name.column)
@@ -199,6 +199,8 @@ class Source:
         return self._joined[route]
 
     def _require_one_match(self, step: Step) -> None:
+        if step.conflict:
+            raise SchemaMismatch(step.conflict)
         if not step.to_many and not has_no_repeats(self._profiler, step.target):
             raise SchemaMismatch(
                 f"{step.target[0]} repeats, so joining to it would count rows twice. "

@@ -28,6 +28,11 @@ def engine() -> Engine:
     return _engine(may_migrate=False)
 
 
+def address() -> URL:
+    """The records' URL, without opening or creating the database."""
+    return _target()[0]
+
+
 def migrate() -> str:
     """Create or upgrade the tables, and return the revision reached."""
     _engine(may_migrate=True)

@@ -132,7 +132,6 @@ def test_the_command(tmp_path):
     arguments = ["import", "file.csv", "--table", "销售", "--encoding", "gbk"]
     done = deskhand(*arguments, DESKHAND_ANALYTICS_URL=f"sqlite:///{theirs}")
     assert "Imported 1 row into the table 销售" in done.stdout
-    assert "Analytics reads DESKHAND_ANALYTICS_URL" in done.stdout
     assert "deskhand metrics init" in done.stderr
     assert not theirs.exists()
     assert query("SELECT * FROM 销售") == [("华东", 1)]

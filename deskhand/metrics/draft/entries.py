@@ -10,8 +10,9 @@ from typing import Any
 
 from sqlalchemy import Column, Table, func, select, type_coerce
 
-from deskhand.metrics.draft.columns import Field, classify, is_person, words
+from deskhand.metrics.draft.columns import Field, classify, words
 from deskhand.metrics.draft.links import guess_joins, singular
+from deskhand.metrics.draft.naming import expand_synonym, name_in_file, path_of, prefixed, synonym_for, title
 from deskhand.metrics.expression import Untyped, quoted
 from deskhand.metrics.model import TIME_UNITS, spelling
 from deskhand.metrics.options import OPTIONS
@@ -25,11 +26,6 @@ _DISCOUNT = re.compile("discount(?: rate)?")
 _ID_COLUMN = re.compile("(.+?)(?: (?:id|no|number)|编号|号|id(?<=[^a-z]id))")
 _SALES_TABLE = re.compile(r"^(?:order|invoice|sale)|订单|销售")
 _REVENUE = re.compile("sales|revenue|total|amount|额")
-_COMMON_SYNONYMS = {
-    "sales": ["sales", "revenue", "销售额"],
-    "revenue": ["revenue", "sales", "销售额"],
-    "orders": ["orders", "订单数"],
-}
 _CURRENCY = re.compile(r"currency(?: code)?|币种|货币")
 _START_TIME = re.compile(r"\b(?:created?|placed|opened|ordered|order|date)\b|创建|下单|日期")
 _LATER_TIME = re.compile(r"delet|expir|\b(?:last|due|required|end|ship\w*|deliver\w*|closed)\b")
@@ -80,42 +76,48 @@ class Drafter:
             )
             if own := [synonym for synonym in free if uses[entry.section, spelling(synonym)] == 1]:
                 entry.body["synonyms"] = own
+        self.taken |= {spelling(synonym) for entry in entries for synonym in entry.body.get("synonyms", ())}
         for table in tables:
             classified = {each.column for each in self._fields_of(table)}
             self.left_out += (str(column) for column in table.columns if column not in classified)
-        return entries + [Entry("joins", "", "", {"from": _path(a), "to": _path(b)}) for a, b in joins]
+        return entries + [Entry("joins", "", "", {"from": path_of(a), "to": path_of(b)}) for a, b in joins]
 
     def _table_entries(self, table: Table) -> Iterator[Entry]:
         fields = self._fields_of(table)
         dimensions = {
-            each: self._dimension(table, _prefixed(table, each.words), each, _synonym(table, each))
+            each: self._dimension(table, prefixed(table, each.words), each, synonym_for(table, each))
             for each in fields
             if not self._is_foreign_key(each.column)
         }
         currency = next((e.name for each, e in dimensions.items() if _CURRENCY.fullmatch(each.words)), None)
         time = self._time(table)
         dated = (
-            {"time": _path(time) if time.table is not table else quoted(time.name)}
+            {"time": path_of(time) if time.table is not table else quoted(time.name)}
             if time is not None
             else {}
         )
 
         def metric(name: str, kind: str, value: str, text: str, synonym: str = "", *used: Field) -> Entry:
-            body = {"table": str(table.name), kind: value, **dated}
+            body = {"table": name_in_file(table), kind: value, **dated}
             if currency and used and not all(_QUANTITY.fullmatch(each.words) for each in used):
                 body["never_mix"] = currency
             body["description"] = f"{text}, by {time.name}." if time is not None else f"{text}."
             is_personal = any(each.is_personal for each in used)
             return Entry(
-                "metrics", table.name, self._unique_name(name), body, is_personal, _expand_synonym(synonym)
+                "metrics",
+                name_in_file(table),
+                self._unique_name(name),
+                body,
+                is_personal,
+                expand_synonym(synonym),
             )
 
         yield metric(
-            f"{words(table.name)} count", "count", "*", f"Number of rows of {table.name}", words(table.name)
+            f"{title(table)} count", "count", "*", f"Number of rows of {table.fullname}", title(table)
         )
         measures = [each for each in fields if each.use == "measure"]
         for each in measures:
-            name, value = _prefixed(table, each.words), quoted(each.column.name)
+            name, value = prefixed(table, each.words), quoted(each.column.name)
             if each.adds_up:
                 yield metric(f"{name} sum", "sum", value, f"Sum of {each.column}", each.words, each)
             yield metric(f"{name} avg", "avg", value, f"Mean of {each.column}", f"average {each.words}", each)
@@ -127,15 +129,15 @@ class Drafter:
             pair = prices + quantities
             product = " * ".join(quoted(each.column.name) for each in pair)
             text = f"Sum of {pair[0].column.name} times {pair[1].column.name}, with nothing taken off"
-            revenues = [metric(f"{words(table.name)} gross", "sum", product, text, "", *pair)]
+            revenues = [metric(f"{title(table)} gross", "sum", product, text, "", *pair)]
             if len(discounts) == 1 and self._is_fraction(discount := discounts[0].column):
                 net = f"{product} * (1 - coalesce({quoted(discount.name)}, 0))"
                 text = f"Sum of {pair[0].column.name} times {pair[1].column.name}, less {discount.name} as a fraction"
-                revenues.append(metric(f"{words(table.name)} net", "sum", net, text, "", *pair, *discounts))
+                revenues.append(metric(f"{title(table)} net", "sum", net, text, "", *pair, *discounts))
             if _SALES_TABLE.search(words(table.name)) and not any(
                 _REVENUE.search(each.words) for each in measures
             ):
-                revenues[-1].synonyms = _expand_synonym("sales")
+                revenues[-1].synonyms = expand_synonym("sales")
             yield from revenues
         for each in dimensions:
             if (match := _ID_COLUMN.fullmatch(each.words)) and not has_no_repeats(
@@ -143,7 +145,7 @@ class Drafter:
             ):
                 noun = match[1].strip()
                 entry = metric(
-                    f"{words(table.name)} distinct {noun} count",
+                    f"{title(table)} distinct {noun} count",
                     "count_distinct",
                     f"nullif({quoted(each.column.name)}, '')"
                     if is_text(each.column)
@@ -171,19 +173,19 @@ class Drafter:
                 role = words(own[-1].name).removesuffix(" id")
                 for each in self._fields_of(parent):
                     if each.use == "label" and not self._is_foreign_key(each.column):
-                        entry = self._dimension(table, _prefixed(table, f"{role} {each.words}"), each, "")
-                        entry.body["via"] = _path(own[-1])
+                        entry = self._dimension(table, prefixed(table, f"{role} {each.words}"), each, "")
+                        entry.body["via"] = path_of(own[-1])
                         yield entry
 
     def _dimension(self, table: Table, name: str, each: Field, synonym: str) -> Entry:
-        body = {"table": str(each.column.table.name), "column": quoted(each.column.name)}
+        body = {"table": name_in_file(each.column.table), "column": quoted(each.column.name)}
         return Entry(
             "dimensions",
-            table.name,
+            name_in_file(table),
             self._unique_name(name),
             body,
             each.is_personal,
-            _expand_synonym(synonym),
+            expand_synonym(synonym),
         )
 
     def _time(self, table: Table) -> Column[Any] | None:
@@ -216,24 +218,3 @@ class Drafter:
         name = next(name for name in names if spelling(name) not in self.taken and name not in OPTIONS)
         self.taken.add(spelling(name))
         return name
-
-
-def _synonym(table: Table, each: Field) -> str:
-    """Choose a dimension's synonym. People ask for sales by product, and mean the product's name."""
-    names = ("name", "company name", f"{singular(table)} name")
-    if each.words in names or (each.words == "title" and not is_person(table)):
-        return singular(table)
-    return "" if each.use == "measure" else each.words
-
-
-def _expand_synonym(synonym: str) -> Sequence[str]:
-    return _COMMON_SYNONYMS.get(synonym, [synonym] if synonym else [])
-
-
-def _prefixed(table: Table, column: str) -> str:
-    """Prefix a column's name with its table's: `customer_country`, but not `customer_customer_id`."""
-    return column if column.startswith(f"{singular(table)} ") else f"{words(table.name)} {column}"
-
-
-def _path(column: Column[Any]) -> str:
-    return f"{quoted(column.table.name)}.{quoted(column.name)}"

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
@@ -13,8 +13,9 @@ from sqlalchemy import Connection, Table
 from deskhand import layout
 from deskhand.errors import ConfigError
 from deskhand.metrics import location
-from deskhand.metrics.connection import address, reading
+from deskhand.metrics.connection import address, reading, sheets_address
 from deskhand.metrics.draft.entries import Drafter, Entry
+from deskhand.metrics.draft.naming import name_in_file
 from deskhand.metrics.model import TIME_UNITS, Model, spelling
 from deskhand.metrics.profiling import Profiler
 from deskhand.metrics.reader import parse, text_of
@@ -47,15 +48,24 @@ class Drafted:
 
 def draft(path: Path) -> Drafted:
     """Add the tables that the file does not know yet, or start the file."""
-    url = address()
+    url, sheets_url = address(), sheets_address()
     with reading(url, _TIMEOUT_SECONDS) as connection:
         schema = Schema(connection)
         text = _starting_text(path, schema)
         model = None if text == _NEW_FILE else parse(text, path)
-        readable = list(_draftable_tables(connection, schema))
-        new = [table for table in readable if not _is_covered(text, model, table)]
         drafter = Drafter(Profiler(connection), schema, _taken_names(text, model))
-        entries = drafter.entries(new, readable)
+        entries = _new_entries(drafter, text, model)
+    database = drivers.label(url)
+    if sheets_url:
+        with reading(sheets_url, _TIMEOUT_SECONDS) as connection:
+            sheets = Schema(connection, only_sheets=True)
+            for table in sheets.tables.values():
+                table.info["shares_name"] = schema.has(table.name)
+            drafter = replace(drafter, profiler=Profiler(connection), schema=sheets)
+            # Unless the team's database is a replica, and has them too.
+            if not any(schema.has(name_in_file(table)) for table in sheets.tables.values()):
+                entries += _new_entries(drafter, text, model)
+        database += " and the imported sheets" if sheets.tables else ""
     if model is None and not entries:
         raise ConfigError(
             f"{drivers.label(url)} has no table that can be read. Check DESKHAND_ANALYTICS_URL, "
@@ -69,7 +79,7 @@ def draft(path: Path) -> Drafted:
         _write(path, new_text)
     elif not path.exists():
         _write(path, text)
-    return Drafted(path, drivers.label(url), entries, drafter.left_out, drafter.synonym_conflicts)
+    return Drafted(path, database, entries, drafter.left_out, drafter.synonym_conflicts)
 
 
 def _starting_text(path: Path, schema: Schema) -> str:
@@ -84,26 +94,41 @@ def _starting_text(path: Path, schema: Schema) -> str:
     return _NEW_FILE if not text or (is_untouched and not fits) else text
 
 
+def _new_entries(drafter: Drafter, text: str, model: Model | None) -> list[Entry]:
+    readable = list(_draftable_tables(drafter.profiler.connection, drafter.schema))
+    return drafter.entries(
+        [table for table in readable if not _is_covered(text, model, drafter.schema, table)], readable
+    )
+
+
 def _draftable_tables(connection: Connection, schema: Schema) -> Iterator[Table]:
+    """Yield the tables on the search path, and those that their foreign keys lead to."""
     internal = internal_table_names(connection)
-    for name, table in sorted(schema.tables.items()):
+    reached = {table for table in schema.tables.values() if not table.schema}
+    while further := {to[0].table for key, to in schema.keys if key[0].table in reached} - reached:
+        reached |= further
+    for table in sorted(reached, key=lambda table: (bool(table.schema), table.fullname)):
         if (
             table.columns
-            and name not in internal
-            and not _BOOKKEEPING.match(name)
-            and is_readable(connection, name)
+            and table.fullname not in internal
+            and not _BOOKKEEPING.match(table.name)
+            and is_readable(connection, table.name, table.schema)
         ):
             yield table
 
 
-def _is_covered(text: str, model: Model | None, table: Table) -> bool:
+def _is_covered(text: str, model: Model | None, schema: Schema, table: Table) -> bool:
     """Whether the file covers the table. Its heading counts too, so that deleted entries do not come back."""
     if model is None:
         return False
     named = [metric.table for metric in model.metrics.values()]
     named += (name for dimension in model.dimensions.values() for name in dimension.table)
-    headed = re.search(rf"{re.escape(_heading(table.name))}\r?$", text, re.MULTILINE)
-    return bool(headed) or table.name.strip().casefold() in map(str.casefold, named)
+    names = [name_in_file(table)] if table.info.get("shares_name") else schema.names_of(table)
+    return any(
+        name.strip().casefold() in map(str.casefold, named)
+        or re.search(rf"{re.escape(_heading(name))}\r?$", text, re.MULTILINE)
+        for name in names
+    )
 
 
 def _taken_names(text: str, model: Model | None) -> set[str]:

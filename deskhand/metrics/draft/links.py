@@ -24,14 +24,14 @@ def guess_joins(
     profiler: Profiler, schema: Schema, tables: Sequence[Table], parents: Sequence[Table]
 ) -> Iterator[tuple[Column[Any], Column[Any]]]:
     """Yield likely joins: `customer_id` to the id of `customers`, if that is unique and their values overlap."""
-    keyed = {column for child, _ in schema.keys for column in child}
     linked = {(child[0].table, parent[0].table) for child, parent in schema.keys}
-    named = {f"{singular(parent)} id".replace(" ", ""): parent for parent in parents}
+    named = {(parent.schema, f"{singular(parent)} id".replace(" ", "")): parent for parent in parents}
     for table in parents:
         for column in table.columns:
             name = words(column.name).replace(" ", "")
-            parent = named.get(name)
-            if parent is None or parent is table or column in keyed or (table, parent) in linked:
+            parent = named.get((table.schema, name))
+            # A declared key counts even if its table cannot be read.
+            if parent is None or parent is table or column.foreign_keys or (table, parent) in linked:
                 continue
             ids = (each for each in parent.columns if words(each.name).replace(" ", "") in (name, "id"))
             target = min(ids, key=lambda each: words(each.name) == "id", default=None)
