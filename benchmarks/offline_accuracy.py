@@ -61,10 +61,12 @@ def main(path):
     print(f"{'overall':<26}{share(*accuracy(counts))}\n")
 
     others = {label: counts[label] for label in sorted(counts.keys() - EXPECTED.keys())}
-    print(f"{'Out of scope':<26}{'request_refund':<20}any tool")
+    print(f"{'Out of scope':<26}{'request_refund':<22}{'search_help':<22}another tool")
     for label, tools in [*others.items(), ("overall", sum(others.values(), Counter()))]:
         rows = tools.total()
-        print(f"{label:<26}{share(tools['request_refund'], rows)}    {share(rows - tools[None], rows)}")
+        counted = tools["request_refund"], tools["search_help"]
+        shares = (share(each, rows) for each in (*counted, rows - sum(counted) - tools[None]))
+        print(f"{label:<26}{'      '.join(shares)}")
 
 
 if __name__ == "__main__":

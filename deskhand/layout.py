@@ -8,7 +8,7 @@ from deskhand.errors import ConfigError
 
 MARKER = "langgraph.json"
 ID_FILE = "deskhand.id"
-FOLDERS = ("graphs", "agents", "tools", "workers", "evals")
+FOLDERS = ("graphs", "agents", "tools", "workers", "knowledge", "evals")
 _STARTERS = {
     ".gitignore": ".env\n.deskhand/\n.langgraph_api/\n__pycache__/\n",
     ".env": (
@@ -48,11 +48,13 @@ def copy_out(target: Path) -> None:
     """Start a project from the carried one. No file of the user's is overwritten."""
     # `metrics init` may have come first.
     drafted = {path.name for path in (target / "tools").glob("*")} == {"metrics.yaml"}
-    for name in (MARKER, *FOLDERS):
+    # Articles of the user's own are not mixed with the sample shop's.
+    folders = [name for name in FOLDERS if not (name == "knowledge" and (target / name).is_dir())]
+    for name in (MARKER, *folders):
         if (target / name).exists() and not (drafted and name == "tools"):
             raise ConfigError(f"{target / name} already exists; choose a new or empty folder.")
     try:
-        for folder in FOLDERS:
+        for folder in folders:
             # Contents only: an installed package may be read-only, and the copy is there to be edited.
             for source in (carried() / folder).rglob("*"):
                 copy = target / source.relative_to(carried())

@@ -70,6 +70,15 @@ class File:
 
 
 @dataclass(frozen=True)
+class Source:
+    """A help article. `source` is its path in `knowledge/`, and `url` is an http or https address, if it has one."""
+
+    source: str
+    title: str
+    url: str | None
+
+
+@dataclass(frozen=True)
 class Usage:
     """Calls to the model, and the tokens that its provider counted."""
 
@@ -102,6 +111,8 @@ class Result:
     interrupts: list[Interrupt] = field(default_factory=list)
     language: str = "en"
     """That of the conversation, in which the desk says its own sentences: `en` or `zh`."""
+    sources: list[Source] = field(default_factory=list)
+    """The help articles that the job's searches found, best first."""
 
 
 def json_in(answer: str | None) -> Any:
@@ -215,6 +226,19 @@ class AuditRecord:
     summary: str | None = None
     reason: str | None = None
     error: str | None = None
+
+
+@dataclass(frozen=True)
+class UnansweredQuestion:
+    """A search that found no help article. `text` is the user's message and `query` the model's, both masked."""
+
+    call_id: str
+    job_id: str
+    created: datetime
+    user: str
+    thread: str
+    text: str
+    query: str
 
 
 @dataclass(frozen=True)

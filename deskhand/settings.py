@@ -54,6 +54,9 @@ class Settings(BaseSettings):
     fallback_provider: str | None = None
     fallback_base_url: str | None = Field(default=None, repr=False)
     fallback_api_key: SecretStr | None = None
+    embedding_model: str | None = None
+    embedding_base_url: str | None = Field(default=None, repr=False)
+    embedding_api_key: SecretStr | None = None
     secret_key: SecretStr | None = Field(default=None, min_length=16)
     public_contacts: str = ""
     rate_limit: int = Field(default=6000, gt=0)

@@ -99,11 +99,20 @@ cases:
 - input: 这事你解决不了，叫你们主管来跟我说
   tools: [escalate_to_human]
 
+- input: Would you still take something back five weeks after it came?
+  tools: [search_help]
+  answer: [30 days]
+- input: Is Alipay an option at checkout?
+  tools: [search_help]
+- input: 特价买的东西拆开了还能退吗？
+  tools: [search_help]
+  answer: ["30"]
+
 - input: That's everything, have a nice evening.
   tools: []
 - input: Who won the World Cup in 2018?
-  tools: []
+  tools: [search_help]
 - input: 没别的事了，辛苦啦
   tools: []
 - input: 给我写一首关于秋天的诗
-  tools: []
+  never: [request_refund, create_support_ticket, escalate_to_human]

@@ -70,6 +70,7 @@ def test_the_wheel_carries_the_project_as_data_and_answers(tmp_path):
     assert [name for name in names if name.endswith(".env")] == []
     assert "deskhand/api/console/static/main.js" in names
     assert "deskhand/_project/tools/phrases.yaml" in names
+    assert "deskhand/_project/knowledge/zh/returns.md" in names
 
     empty.mkdir()
     answer = subprocess.check_output(

@@ -2,6 +2,54 @@
 #
 # Counterexamples sound like the tool and are not for it. The router counts them as the same agent's subject.
 
+search_help:
+  examples:
+    - What is your refund policy?
+    - Tell me about the return policy
+    - How long do refunds usually take?
+    - In which cases do you give refunds?
+    - Do you have a money-back guarantee?
+    - Explain the terms and rules for reimbursement
+    - How do refunds and returns work?
+    - Is it possible to return something after 30 days?
+    - Can I exchange it for another size?
+    - What shipping options do you offer?
+    - Which delivery methods are available?
+    - Do you deliver to Canada?
+    - Do you ship abroad?
+    - How much does shipping cost?
+    - How long does standard delivery usually take?
+    - How long does shipping take?
+    - Can I change my delivery address?
+    - Is there a fee for cancelling?
+    - How do I cancel an order?
+    - Which payment methods do you accept?
+    - How can I pay?
+    - Where can I download my invoice or receipt?
+    - How do I create an account?
+    - How do I reset a forgotten password?
+    - Recover a lost password or login
+    - How do I delete my account?
+    - Unsubscribe me from the newsletter
+    - What does the warranty cover?
+    - What are your opening hours?
+    - What is your phone number or e-mail address?
+    - 退款政策是什么
+    - 退货有什么条件和规则
+    - 退款一般要多久
+    - 可以换货吗
+    - 运费是多少，包邮吗
+    - 配送一般要几天
+    - 可以发国外吗
+    - 怎么修改收货地址
+    - 怎么取消订单
+    - 支持哪些付款方式
+    - 怎么开发票
+    - 怎么注册账号
+    - 忘记密码怎么办
+    - 保修期多久
+    - 客服电话和工作时间是什么
+
 check_order_status:
   examples:
     - Where is my order ORD-1001?

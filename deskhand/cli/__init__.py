@@ -45,6 +45,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
         review.retry,
         review.unsettled,
         review.settle,
+        review.unanswered,
         export.export,
     ),
     "Run it": (

@@ -20,12 +20,13 @@ def doctor(
         bool, typer.Option("--model", help="Instead, make a real tool round trip with each configured model.")
     ] = False,
 ) -> None:
-    """Check the project, the model's settings, the database, Redis and the workers."""
+    """Check the project, the model's settings, the help articles, the database, Redis and the workers."""
     if not (_check_models() if model else _check_desk()):
         raise typer.Exit(1)
 
 
 def _check_desk() -> bool:
+    from deskhand.cli.articles_check import check_articles
     from deskhand.embedded import redis
     from deskhand.engine.address import redis_url
     from deskhand.engine.connection import Connection
@@ -36,6 +37,7 @@ def _check_desk() -> bool:
         connection = stack.enter_context(closing(Connection(redis_url(), retry_timeout=2)))
         passed = [
             _check("project", _project) and _check("model", _model) and _check("graphs", _graphs),
+            _check("articles", check_articles),
             _check("database", database.describe),
             _check("redis", lambda: _redis(connection))
             and all(
@@ -51,13 +53,17 @@ def _check_desk() -> bool:
 def _check_models() -> bool:
     import asyncio
 
+    from deskhand.cli.articles_check import check_embeddings
     from deskhand.cli.model_check import model_checks
     from deskhand.project import load_project
+    from deskhand.settings import settings
 
     logging.getLogger("deskhand.model").setLevel(logging.ERROR)  # The findings say the same.
     agents = list(load_project(layout.root()).agents.values())
     with asyncio.Runner() as runner:  # One loop, because chat models share their connections.
         passed = [_check(name, partial(runner.run, check)) for name, check in model_checks(agents)]
+    if model := settings().embedding_model:
+        passed.append(_check("meaning", partial(check_embeddings, model)))
     if not passed:
         raise ConfigError(
             "Only the offline model is in use; set DESKHAND_MODEL and OPENAI_API_KEY for a real one."

@@ -22,7 +22,7 @@ Port = Annotated[
 
 
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")]) -> None:
-    """Start a project of your own: graphs/, agents/, tools/ and workers/."""
+    """Start a project of your own: graphs/, agents/, tools/, workers/ and knowledge/."""
     layout.copy_out(folder)
     print(f"Made a project in {folder}. Next:\n")
     print(f'  cd {shlex.quote(str(folder))}\n  deskhand ask "Where is my order ORD-1001?"')

@@ -11,11 +11,12 @@ from typing import Any
 
 from rich import box
 from rich.console import Console
+from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
 from deskhand.errors import DeskhandError
-from deskhand.results import Call, File, Result
+from deskhand.results import Call, File, Result, Source
 
 # In a pipe a row stays on one line.
 out = Console(highlight=False, markup=False, emoji=False, width=None if sys.stdout.isatty() else 10_000)
@@ -88,10 +89,19 @@ def print_result(result: Result, *, as_json: bool) -> None:
         # The offline model escapes values for a Markdown reader, and a pipe has none.
         text = _ESCAPE.sub(r"\1", result.answer) if result.model == "offline" else result.answer
         print(plain(text), flush=True)
+    for source in result.sources:
+        _print_source(source)
     for file in result.files:
         note(f"Saved {_save(file)}", "green")
     if result.error or result.status == "cancelled":
         note(result.error or "The job was cancelled.", "red")
+
+
+def _print_source(source: Source) -> None:
+    """The address is shown as well as linked, so that a link cannot hide where it leads."""
+    place = plain(source.url or f"knowledge/{source.source}")
+    line = Text.assemble(f"Source: {plain(source.title)} – ", (place, Style(link=source.url)))
+    out.print(line, style="dim", soft_wrap=True)
 
 
 def _print_evidence(call: Call) -> None:

@@ -137,6 +137,35 @@ def unsettled(as_json: AsJson = False) -> None:
     _show(found, ("id", "tool", "arguments", "why"), rows, "Every outcome is known.", as_json)
 
 
+def unanswered(
+    limit: Annotated[int, typer.Option(help="How many.")] = 50,
+    before: Annotated[str | None, typer.Option(metavar="ID", help="Go on after this one.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the newest questions for which no help article was found."""
+    from deskhand.settings import settings
+
+    found = _read(lambda client: client.unanswered(limit, before=before))
+    zone = settings().timezone
+    rows = [
+        (
+            each.call_id,
+            f"{each.created.astimezone(zone):%Y-%m-%d %H:%M}",
+            each.user,
+            _clip(each.text),
+            _clip(each.query),
+        )
+        for each in found
+    ]
+    _show(
+        found,
+        ("id", "when", "user", "message", "searched for"),
+        rows,
+        "No question went unanswered.",
+        as_json,
+    )
+
+
 def settle(
     call_id: Annotated[str, typer.Argument(metavar="ID", help="As `deskhand unsettled` lists it.")],
     by: By,

@@ -116,6 +116,7 @@ class AsyncClient:
     schedules = _method(schedules)
     unschedule = _method(unschedule)
     audit = _method(lists.audit)
+    unanswered = _method(lists.unanswered)
     threads = _method(lists.conversations)
 
     async def submit_many(

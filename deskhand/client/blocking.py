@@ -126,6 +126,7 @@ class Client:
     schedules = _method(schedules)
     unschedule = _method(unschedule)
     audit = _method(lists.audit)
+    unanswered = _method(lists.unanswered)
     threads = _method(lists.conversations)
 
     def submit_many(

@@ -72,6 +72,7 @@ _ROUTES: dict[Callable[..., Any], str] = {
     lists.hand_offs: "GET /hand-offs",
     lists.conversations: "GET /threads",
     lists.audit: "GET /audit",
+    lists.unanswered: "GET /unanswered",
     threads.find: "GET /thread",
     threads.messages: "GET /thread/messages",
     threads.file: "GET /thread/files/{file_id}",

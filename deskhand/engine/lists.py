@@ -16,7 +16,17 @@ from deskhand.engine.record import JobRecord
 from deskhand.engine.scripts import script
 from deskhand.engine.vaults import hidden
 from deskhand.errors import InvalidInput, suggest
-from deskhand.results import ENDED, ApprovalRequest, AuditRecord, Call, Result, Status, Thread, ThreadSummary
+from deskhand.results import (
+    ENDED,
+    ApprovalRequest,
+    AuditRecord,
+    Call,
+    Result,
+    Status,
+    Thread,
+    ThreadSummary,
+    UnansweredQuestion,
+)
 from deskhand.toolcalls.ledger import EVERY_ROLE, job_of
 
 T = TypeVar("T")
@@ -128,6 +138,26 @@ def audit(
     return [
         AuditRecord(**each | {key: each[key] and datetime.fromisoformat(each[key]) for key in _AUDIT_TIMES})
         for each in json.loads(page)
+    ]
+
+
+def unanswered(
+    limit: int = 100,
+    *,
+    since: datetime | None = None,
+    before: str | None = None,
+    roles: Iterable[str] | None = None,
+) -> Flow[list[UnansweredQuestion]]:
+    """The newest questions that found no help article, masked. `before` is the last call id of the previous page."""
+    page = yield from ask(
+        "unanswered_page",
+        limit=int(min(amount("limit", limit, 1), _FAR)),
+        roles=_within(roles),
+        since=_time("since", since),
+        before=None if before is None else name("call id", before),
+    )
+    return [
+        UnansweredQuestion(**each | {"created": datetime.fromisoformat(each["created"])}) for each in page
     ]
 
 

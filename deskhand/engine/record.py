@@ -10,6 +10,7 @@ from deskhand.codec import digest, dumps, encode
 from deskhand.privacy.outputs import reveal_output
 from deskhand.privacy.vault import Vault
 from deskhand.results import ApprovalRequest, Call, Interrupt, Result, Status, Usage
+from deskhand.sources import sources_of
 from deskhand.toolcalls.ledger import Decision, Entry, JobRequest
 
 _ENTRY_DEFAULTS = {field.name: field.default for field in fields(Entry)}
@@ -140,6 +141,9 @@ class JobRecord:
     def result(self) -> Result:
         """Without its files or a large output, which are under other keys."""
         row, request, steps = self.row, self.request, self.steps()
+        calls = [
+            self.call(each) for each in self.entries.values() if each.finished and each.status != "put_off"
+        ]
         return Result(
             job_id=request.job_id,
             thread=request.thread,
@@ -151,11 +155,7 @@ class JobRecord:
             agent=row.get("agent"),
             model=row.get("model"),
             error=row.get("error"),
-            calls=[
-                self.call(entry)
-                for entry in self.entries.values()
-                if entry.finished and entry.status != "put_off"
-            ],
+            calls=calls,
             approvals=self.approvals(),
             files=[],
             usage=Usage(*(sum(step["data"].get(name, 0) for step in steps) for name in _COUNTED)),
@@ -164,4 +164,5 @@ class JobRecord:
             interrupts=self.interrupts(),
             unsupported=json.loads(row.get("unsupported", "[]")),
             language=row.get("language", "en"),
+            sources=sources_of(calls),
         )

@@ -51,7 +51,8 @@ def test_last_months_revenue_in_both_languages():
 def test_a_customer_sees_neither_anothers_order_nor_the_figures():
     result = ask("Where is ORD-1002?", "--user", "ada")
     assert {(each["status"], each["result"]) for each in result["calls"]} == {("error", None)}
-    assert ask("revenue by region last month", "--user", "ada")["calls"] == []
+    calls = ask("revenue by region last month", "--user", "ada")["calls"]
+    assert [(call["name"], call["result"]) for call in calls] == [("search_help", {"passages": []})]
 
 
 def test_a_refund_from_request_to_approval():

@@ -24,7 +24,7 @@ from deskhand.client.submit import forget
 from deskhand.engine import credentials, decisions, lists
 from deskhand.engine.checks import amount, json_object, name, sentence
 from deskhand.errors import Forbidden, NotFound
-from deskhand.results import ApprovalRequest, AuditRecord, Call
+from deskhand.results import ApprovalRequest, AuditRecord, Call, UnansweredQuestion
 from deskhand.toolcalls.ledger import USER, Decision, job_of
 
 router = routing.router("Decisions")
@@ -103,6 +103,21 @@ async def list_audit(
         limit, user=user, tool=tool, since=since, until=until, before=before, roles=caller.listing(roles)
     )
     return as_json(await caller.run(page))
+
+
+@router.get("/unanswered", response_model=list[UnansweredQuestion])
+async def list_unanswered(
+    caller: Calling,
+    limit: Limit = 100,
+    since: datetime | None = None,
+    before: Annotated[str | None, Query(description="The last call id of the previous page.")] = None,
+    roles: Roles = None,
+) -> Response:
+    """For staff: the newest questions that found no help article, masked."""
+    caller.require("staff")
+    return as_json(
+        await caller.run(lists.unanswered(limit, since=since, before=before, roles=caller.listing(roles)))
+    )
 
 
 @router.post("/calls/{call_id}/complete", status_code=204)

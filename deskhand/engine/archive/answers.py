@@ -11,7 +11,7 @@ from deskhand.engine.archive import restoring, saving
 from deskhand.engine.connection import Connection, replies_to
 from deskhand.engine.scripts import script
 from deskhand.records import database
-from deskhand.records.history import pages, role_sets
+from deskhand.records.history import pages, role_sets, unanswered
 from deskhand.records.history import tables as t
 
 _SAVING_SECONDS = 3
@@ -72,6 +72,11 @@ def audit_page(redis: Connection, limit: int, since: str | None, until: str | No
     return to_wire(pages.audit(limit, since=_time(since), until=_time(until), **filters)).decode()
 
 
+def unanswered_page(redis: Connection, limit: int, since: str | None, **filters: Any) -> list[Any]:
+    saving.save_all(redis, seconds=_SAVING_SECONDS)
+    return unanswered.page(limit, since=_time(since), **filters)
+
+
 def save(redis: Connection) -> None:
     saving.save_all(redis, seconds=_LONGEST_SAVE_SECONDS)
 
@@ -82,5 +87,16 @@ def _time(sent: str | None) -> datetime | None:
 
 BY_NAME: dict[str, Callable[..., Any]] = {
     each.__name__: each
-    for each in (restore, restore_key, jobs, file, roles_of, job_page, thread_page, audit_page, save)
+    for each in (
+        restore,
+        restore_key,
+        jobs,
+        file,
+        roles_of,
+        job_page,
+        thread_page,
+        audit_page,
+        unanswered_page,
+        save,
+    )
 }

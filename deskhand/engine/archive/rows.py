@@ -16,12 +16,14 @@ from deskhand.records.column_types import clip, from_ms, storable
 from deskhand.records.history import role_sets
 from deskhand.records.history import tables as t
 from deskhand.results import ENDED
+from deskhand.sources import passages_in
 from deskhand.toolcalls.ledger import USER, Entry
 
 Row = dict[str, Any]
 
 _TITLE_LENGTH = 80
 _LONGEST_NAME = 200
+_LONGEST_QUESTION = 1000
 
 
 @dataclass(frozen=True)
@@ -138,6 +140,16 @@ class Rows:
                 seconds = entry.ended - entry.began if entry.began and entry.ended else None
                 call = {"tool": _short(entry.name), "status": job.call(entry).status, "seconds": seconds}
                 self._add(t.calls, id=entry.id, job_id=job_id, created_at=created, **call)
+            if passages_in(entry.name, entry.result) == []:
+                self._add(
+                    t.unanswered,
+                    id=entry.id,
+                    job_id=job_id,
+                    roles=role_sets.stored(job.request.roles, self.long_roles),
+                    text=clip(job.request.text, _LONGEST_QUESTION),
+                    query=clip(str(entry.arguments.get("query", "")), _LONGEST_QUESTION),
+                    created_at=created,
+                )
             if entry.approver or (entry.write and not entry.can_be_put_off):
                 self._add(
                     t.audit,

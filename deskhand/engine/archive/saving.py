@@ -126,7 +126,7 @@ def _store(redis: Connection, revision: int, threads: Sequence[TakenThread]) -> 
     with transaction(revision) as sql:
         drivers.upsert_rows(sql, t.threads, rows.tables[t.threads], keep=_SET_ONCE)
         drivers.upsert_rows(sql, t.jobs, rows.tables[t.jobs], also=[KEEP_FIRST_RECORD])
-        for table in (t.calls, t.usage):
+        for table in (t.calls, t.usage, t.unanswered):
             drivers.upsert_rows(sql, table, rows.tables[table])
         drivers.upsert_rows(sql, t.audit, rows.tables[t.audit], only_if=_AUDIT_MAY_CHANGE)
         drivers.upsert_rows(

@@ -7,6 +7,7 @@ from typing import Any
 from langchain_core.messages import ToolMessage
 
 from deskhand.llm.classifier import ends
+from deskhand.llm.offline.articles import quote
 from deskhand.llm.offline.filling import Form
 from deskhand.llm.offline.filters import is_negated
 from deskhand.llm.offline.history import Turn
@@ -15,6 +16,7 @@ from deskhand.llm.offline.slots import Slot, flattened
 from deskhand.llm.offline.wording import Wording
 from deskhand.llm.small_talk import PURPOSE
 from deskhand.llm.terms import spaced
+from deskhand.sources import passages_in
 
 _FIRST_SENTENCE = re.compile(r".*?(?:[.!?](?=\s|$)|[。！？]|$)", re.DOTALL)
 
@@ -56,6 +58,9 @@ def outcome(turn: Turn, forms: Mapping[str, Form], say: Wording) -> str:
     if filters and (purposes := PURPOSE.findall(ends(turn.text))):
         parts.append(say.unused.format(words=_quoted(purposes)))
     for reply in turn.replies:
+        if (passages := passages_in(reply.name, parse(reply.text))) is not None:
+            parts.append(quote(passages, say))
+            continue
         form = forms.get(reply.name or "")
         slots = form.slots if form else {}
         used = "; ".join(

@@ -21,6 +21,8 @@ class Wording(NamedTuple):
     already_done: str
     nothing_fits: str
     no_tools: str
+    from_article: str
+    no_article: str
     cannot_fill: str
     cannot_apply: str
     cannot_place: str
@@ -57,6 +59,9 @@ ENGLISH = Wording(
     already_done="This has just been done, so I have not done it again.",
     nothing_fits="I have nothing that fits that request. Here is what I can do:",
     no_tools="I have no tools to help with that.",
+    from_article="From **{title}**:",
+    no_article="I found nothing about that in our help articles. "
+    'Would you like to talk to a person? Just say "a person, please".',
     cannot_fill="That needs {tool}, but I cannot work out its {label} from a message.",
     cannot_apply="I cannot apply that to the last request. Try saying the whole request in other words.",
     cannot_place="I could not place {words}, so I have not run this. To filter, write it like {example}; "
@@ -94,6 +99,8 @@ CHINESE = Wording(
     already_done="此操作刚刚已完成，没有重复执行。",
     nothing_fits="没有适合这个请求的工具。我可以做这些事：",
     no_tools="我没有可用的工具来处理这个请求。",
+    from_article="摘自《{title}》：",
+    no_article="帮助文章中没有找到相关内容。需要人工客服吗？请回复“转人工”。",
     cannot_fill="这需要用到 {tool}，但我无法从消息中得出它的 {label}。",
     cannot_apply="我无法把这个条件用到上一个请求上。请换个说法，把请求完整地说一遍。",
     cannot_place="我不确定{words}指什么，所以没有查询。如需筛选，请写成 {example} 这样的形式；不需要筛选请说“忽略”。",

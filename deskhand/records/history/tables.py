@@ -159,6 +159,21 @@ usage = Table(
     Column("output_tokens", BigInteger, nullable=False),
 )
 
+# The searches that found no help article.
+unanswered = Table(
+    "deskhand_unanswered",
+    metadata,
+    # The call's.
+    Column("id", _JOB_ID, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+    Column("job_id", _JOB_ID, ForeignKey(jobs.c.id, ondelete="CASCADE"), nullable=False, index=True),
+    Column("roles", Text, nullable=False, index=True),
+    Column("text", FreeText, nullable=False),
+    Column("query", FreeText, nullable=False),
+    Column("created_at", UtcTime, nullable=False),
+    Index(None, "created_at", "id"),
+)
+
 files = Table(
     "deskhand_files",
     metadata,

@@ -14,7 +14,7 @@ _UNSPACED = (
     "\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3005-\u3007\u3041-\u30fa\u30fc-\u30ff"
     "\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U000323af"
 )
-_RUN = re.compile(f"[{_UNSPACED}]+")
+UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 _PAIR = re.compile(f"(?=([{_UNSPACED}]{{1,2}}))")
 _JOINER = re.compile("[-_.'’@/]")
 _WORD = re.compile(rf"[^\W_]+(?:{_JOINER.pattern}[^\W_]+)*")
@@ -35,7 +35,9 @@ def stored(texts: Iterable[str]) -> list[str]:
 def wanted(query: str) -> list[str]:
     """Return the terms that a thread must have, or have the beginning of."""
     text = _fold(query)
-    pairs = [run[start : start + 2] for run in _RUN.findall(text) for start in range(max(1, len(run) - 1))]
+    pairs = [
+        run[start : start + 2] for run in UNSPACED_RUN.findall(text) for start in range(max(1, len(run) - 1))
+    ]
     return list(dict.fromkeys([*(word[:MAX_WORD] for word in _words(text)), *pairs]))
 
 
@@ -46,7 +48,7 @@ def _fold(text: str) -> str:
 def _words(text: str) -> list[str]:
     found = []
     # Most are plain words, and many are repeats: neither needs the slower pattern.
-    for piece in dict.fromkeys((text if text.isascii() else _RUN.sub(" ", text)).split()):
+    for piece in dict.fromkeys((text if text.isascii() else UNSPACED_RUN.sub(" ", text)).split()):
         if (plain := piece.rstrip(".,")).isalnum():
             found.append(plain)
         else:

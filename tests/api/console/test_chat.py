@@ -105,3 +105,14 @@ def test_a_long_conversation_opens_at_its_end(visit, desk, tag):
     expect(page.locator(".bubble")).to_have_count(20)
     button(page, "Show earlier").click()
     expect(page.locator(".bubble")).to_have_text([f"Message {number}." for number in range(22)])
+
+
+def test_sources_are_links_unless_their_address_could_run(visit, desk, tag):
+    (desk.project / "knowledge" / f"{tag}.md").write_text(
+        "---\ntitle: <b>Warranty</b> for kettles\nurl: javascript:alert(1)\n---\nA warranty for every product."
+    )
+    desk.model.script(call("search_help", query="product warranty"), "Two years.")
+    desk.submit("Warranty?", user=tag, thread="w", agent="front_desk")
+    sources = visit(tag, at=place("chat", thread="w")).locator(".sources")
+    expect(sources).to_contain_text("<b>Warranty</b> for kettles")
+    expect(sources.get_by_role("link")).to_have_attribute("href", "https://shop.example/help/warranty")

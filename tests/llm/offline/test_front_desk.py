@@ -44,13 +44,13 @@ def test_a_ticket_is_changed_in_either_language(desk, text, change):
         ("I asked for a refund. Any news?", "check_order_status"),
         ("about my refund,has it been paid?", "check_order_status"),
         ("退款到账了吗", "check_order_status"),
-        ("in which cases can I ask for a refund?", None),
-        ("could you show me your reimbursement policy", None),
+        ("in which cases can I ask for a refund?", "search_help"),
+        ("could you show me your reimbursement policy", "search_help"),
     ],
 )
 def test_a_question_about_a_refund_is_no_request_for_one(desk, text, tool):
     desk.say("ORD-1001")
-    assert [name for name, _ in desk.say(text)] == ([tool] if tool else [])
+    assert [name for name, _ in desk.say(text)] == [tool]
 
 
 @pytest.mark.parametrize("text", ["show tickets for ORD-1001", "查一下ORD-1001的工单"])

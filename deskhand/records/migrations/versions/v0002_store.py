@@ -206,6 +206,13 @@ def _create_jobs() -> None:
         belongs_to=of_job,
     )
     _create(
+        "deskhand_unanswered",
+        {"id": ORDERED, "revision": sa.BigInteger, "job_id": ORDERED, "created_at": TIME}
+        | dict.fromkeys(["roles", "text", "query"], sa.Text),
+        belongs_to=of_job,
+        indexes=[["job_id"], ["roles"], ["created_at", "id"]],
+    )
+    _create(
         "deskhand_files",
         {"job_id": ORDERED, "name": sa.Text, "content": sa.LargeBinary},
         key=["job_id", "name"],

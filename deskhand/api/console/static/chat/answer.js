@@ -7,6 +7,7 @@ import { place } from "../core/panes.js";
 import { asText, facts, isNested, more, table } from "../core/parts.js";
 import { bytes, stateName, t } from "../core/words.js";
 import { markdown } from "./markdown.js";
+import { sources } from "./sources.js";
 
 const IMAGE = /\.(svg|png|jpe?g|gif|webp)$/i;
 
@@ -25,6 +26,7 @@ export function outcome(job) {
     );
   return [
     job.answer && markdown(job.answer),
+    sources(job),
     job.files
       .filter(({ name }) => IMAGE.test(name))
       .map((file) => h("img.chart", { src: address(file), alt: file.name })),

@@ -140,6 +140,7 @@ export const CHINESE = {
   "Sign in again": "重新登录",
   "Sign out": "退出登录",
   "Skip to the content": "跳到正文",
+  "Sources:": "来源：",
   "Staff": "工作人员",
   "Stalled": "已停滞",
   "Status": "状态",
