@@ -115,6 +115,19 @@ class Result:
     """The help articles that the job's searches found, best first."""
 
 
+class VisitorToken(str):
+    """A short-lived customer key. As a string it is the key itself."""
+
+    user: str
+    expires: datetime
+
+    @classmethod
+    def of(cls, token: str, user: str, expires: datetime) -> "VisitorToken":
+        made = cls(token)
+        made.user, made.expires = user, expires
+        return made
+
+
 def json_in(answer: str | None) -> Any:
     """Return the value of an answer that is JSON, or else None."""
     try:

@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Literal
 from zoneinfo import ZoneInfo
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, HttpUrl, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from tzlocal import get_localzone
 
@@ -25,6 +26,17 @@ def _default_home() -> Path:
     """Each project has its own, so that a waiting job can never go on with another project's tools."""
     project = layout.own()
     return project / ".deskhand" if project else user_data_path("deskhand")
+
+
+def _origin(entry: str) -> str:
+    with suppress(ValueError):
+        url = HttpUrl(entry)
+        port = "" if (url.scheme, url.port) in (("http", 80), ("https", 443)) else f":{url.port}"
+        if str(url) == f"{url.scheme}://{url.host}{port}/" and re.fullmatch(r"[\w.:\[\]-]+", str(url.host)):
+            return str(url).removesuffix("/")
+    raise ValueError(
+        f"{entry!r} is not one site's origin; name each with no path, as in https://shop.example.com"
+    )
 
 
 class Settings(BaseSettings):
@@ -65,6 +77,12 @@ class Settings(BaseSettings):
     user_bytes: int = Field(default=32_000_000, ge=0)
     user_tokens: int = Field(default=20_000_000, ge=0)
     user_schedules: int = Field(default=100, ge=0)
+    guests: bool = False
+    guests_per_hour: int = Field(default=200, gt=0)
+    guest_open_jobs: int = Field(default=5, gt=0)
+    guest_bytes: int = Field(default=10_000_000, gt=0)
+    guest_tokens: int = Field(default=200_000, gt=0)
+    allowed_origins: str = ""
     public_url: str | None = Field(default=None, pattern=r"^https?://[^\s?#]+$")
     webhook_urls: str = Field(default="", repr=False)
     webhook_events: str = ""
@@ -97,6 +115,12 @@ class Settings(BaseSettings):
                     "list them with commas, as in help@shop.com, +1 415 555 0100"
                 )
         return ",".join(entries)
+
+    @field_validator("allowed_origins")
+    @classmethod
+    def _origins(cls, listed: str) -> str:
+        """Return the entries as browsers send them, with spaces between."""
+        return " ".join(map(_origin, re.findall(r"[^\s,;，]+", listed)))
 
     def make_home(self) -> Path:
         """The folder for embedded data, which only this user may enter if it has to be made."""

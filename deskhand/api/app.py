@@ -12,9 +12,10 @@ from starlette.exceptions import HTTPException
 from deskhand.api import callbacks, monitoring, sessions
 from deskhand.api.console import pages
 from deskhand.api.gate import Gate
+from deskhand.api.origins import Origins
 from deskhand.api.replies import handle
 from deskhand.api.streams import Streams
-from deskhand.api.v1 import batches, decisions, jobs, schedules, threads, tickets, uploads
+from deskhand.api.v1 import batches, decisions, jobs, schedules, threads, tickets, uploads, visitors
 from deskhand.engine.address import redis_url
 from deskhand.engine.archive.server import ArchiveServer
 from deskhand.engine.connection import AsyncConnection, SharedConnection
@@ -58,6 +59,8 @@ def create_app() -> FastAPI:
     for part in (jobs, batches, decisions, threads, uploads, tickets, callbacks, monitoring, sessions, pages):
         app.include_router(part.router)
     app.include_router(schedules.router)
+    app.include_router(visitors.router)
     app.include_router(sessions.browser)
     app.add_middleware(Gate, connection)
+    app.add_middleware(Origins)
     return app

@@ -18,7 +18,7 @@ from deskhand.errors import DeskhandError, Forbidden, TooLarge, Unauthorized
 from deskhand.settings import settings
 from deskhand.uploads.checks import MAX_MESSAGE_BYTES, too_large
 
-OPEN = frozenset({"/healthz", "/signin"})
+OPEN = frozenset({"/healthz", "/signin", "/v1/guests"})
 MAX_BODY_BYTES = 4 * 2**20
 _TAKES_FILES = "/v1/jobs/with-files"
 _HEADERS = {
@@ -79,7 +79,7 @@ def _verifier(request: HTTPConnection) -> Callable[..., Flow[Holder | None]]:
         return partial(credentials.holder_of_key, key.strip())
     if not (token := request.cookies.get(sessions.cookie_name(request))):
         raise Unauthorized("Send `Authorization: Bearer KEY`; `deskhand keys add NAME` makes a key.")
-    # CSRF protection: another origin cannot add a header without CORS permission, and we grant none.
+    # CSRF protection: another origin cannot add a header without CORS permission, and none covers cookies.
     if request.scope["method"] not in ("GET", "HEAD") and "x-deskhand" not in request.headers:
         raise Forbidden("A browser's request must come from the console, with its X-Deskhand header.")
     return partial(credentials.holder_of_session, token)

@@ -9,6 +9,7 @@ from starlette.requests import HTTPConnection
 from deskhand.api import routing
 from deskhand.api.caller import Calling
 from deskhand.api.console.pages import sign_in_page
+from deskhand.api.origins import is_same_origin
 from deskhand.api.replies import as_json
 from deskhand.api.v1.shapes import Me
 from deskhand.codec import digest
@@ -43,15 +44,15 @@ async def follow_link(request: Request, token: str = "") -> Response:
 @browser.post("/signin")
 async def enter_key(request: Request) -> Response:
     # Login CSRF: otherwise another site could sign a visitor in as its own user, and read what they write.
-    if not _is_same_origin(request):
+    if not is_same_origin(request):
         raise Forbidden("Sign in on the console's own page.")
     key = parse_qs((await request.body())[:1000].decode(errors="replace")).get("key", [""])[0]
     holder = await request.app.state.connection.run(
         credentials.holder_of_key(key.strip(), settings().rate_limit)
     )
-    return (
-        await _start_session(request, holder) if holder else sign_in_page("That key is unknown or revoked.")
-    )
+    if not holder or holder.expires:  # A session would outlast a visitor token.
+        return sign_in_page("That key is unknown or revoked.")
+    return await _start_session(request, holder)
 
 
 @browser.post("/signout")
@@ -60,12 +61,6 @@ async def sign_out(request: Request, caller: Calling) -> Response:
     response = Response(status_code=204)
     response.delete_cookie(cookie_name(request))
     return response
-
-
-def _is_same_origin(request: Request) -> bool:
-    if site := request.headers.get("sec-fetch-site"):
-        return site == "same-origin"
-    return request.headers.get("origin", "").partition("://")[2] == request.headers.get("host")
 
 
 async def _start_session(request: Request, holder: Holder) -> Response:

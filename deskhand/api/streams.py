@@ -13,6 +13,7 @@ from deskhand.api.caller import SEE_CALLS, Caller
 from deskhand.codec import to_wire
 from deskhand.engine.connection import AsyncConnection
 from deskhand.engine.feed import Feed
+from deskhand.engine.guests import is_guest
 from deskhand.errors import DeskhandError, RateLimited
 from deskhand.results import Event
 
@@ -22,6 +23,8 @@ MAX_OPEN_FOR_CUSTOMERS = 3000
 """All of them together. The rest is kept for staff and services."""
 MAX_OPEN_PER_CUSTOMER = 50
 MAX_OPEN_PER_STAFF = 1500
+MAX_OPEN_FOR_GUESTS = 1000
+MAX_OPEN_PER_GUEST = 10
 _HEARTBEAT_SECONDS = 15
 
 After = Annotated[str | None, Query(description="The id of the last event that you saw.")]
@@ -49,7 +52,10 @@ def _shares(caller: Caller) -> list[_Share]:
         return [everyone]
     if caller.has(*SEE_CALLS):
         return [_Share(MAX_OPEN_PER_STAFF, own, user), everyone]
-    return [_Share(MAX_OPEN_PER_CUSTOMER, own, user), _Share(MAX_OPEN_FOR_CUSTOMERS, busy), everyone]
+    customers = [_Share(MAX_OPEN_FOR_CUSTOMERS, busy), everyone]
+    if is_guest(user):
+        return [_Share(MAX_OPEN_PER_GUEST, own, user), _Share(MAX_OPEN_FOR_GUESTS, busy), *customers]
+    return [_Share(MAX_OPEN_PER_CUSTOMER, own, user), *customers]
 
 
 class Streams:

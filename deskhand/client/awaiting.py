@@ -8,6 +8,7 @@ from deskhand.client import batches
 from deskhand.client.batches import Item, Progress
 from deskhand.client.connect import connect
 from deskhand.client.hand_offs import finish, settle
+from deskhand.client.merge import merge_user
 from deskhand.client.methods import described_by
 from deskhand.client.retry import retry
 from deskhand.client.schedules import schedule, schedules
@@ -16,6 +17,7 @@ from deskhand.engine import decisions, jobs, lists, threads
 from deskhand.engine.connection import Flow
 from deskhand.engine.schedules.stored import unschedule
 from deskhand.engine.trace import trace
+from deskhand.engine.visitors import visitor_token
 from deskhand.errors import DeskhandError
 from deskhand.results import Event, Priority, Result, Step
 from deskhand.steps import Steps, drive_async
@@ -115,6 +117,8 @@ class AsyncClient:
     schedule = _method(schedule)
     schedules = _method(schedules)
     unschedule = _method(unschedule)
+    visitor_token = _method(visitor_token)
+    merge_user = _method(merge_user)
     audit = _method(lists.audit)
     unanswered = _method(lists.unanswered)
     threads = _method(lists.conversations)

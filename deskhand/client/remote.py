@@ -15,6 +15,7 @@ from pydantic import TypeAdapter
 
 from deskhand.client import bulk
 from deskhand.client.hand_offs import finish, settle
+from deskhand.client.merge import merge_user
 from deskhand.client.retry import retry
 from deskhand.client.schedules import schedule, schedules
 from deskhand.client.submit import forget, resume, submit
@@ -34,8 +35,9 @@ from deskhand.engine.feed import event_id, timed_out
 from deskhand.engine.jobs import Handle
 from deskhand.engine.schedules.stored import unschedule
 from deskhand.engine.trace import trace
+from deskhand.engine.visitors import visitor_token
 from deskhand.errors import DeskhandError
-from deskhand.results import AT_REST, Event, Result
+from deskhand.results import AT_REST, Event, Result, VisitorToken
 from deskhand.uploads import Upload, read_files
 
 T = TypeVar("T")
@@ -84,6 +86,7 @@ _ROUTES: dict[Callable[..., Any], str] = {
     schedule: "POST /schedules",
     schedules: "GET /schedules",
     unschedule: "DELETE /schedules/{schedule_id}",
+    merge_user: "POST /merge-user",
 }
 _signature = cache(inspect.signature)
 
@@ -101,7 +104,7 @@ def call(flow: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Exchange[Any
         body = yield HttpRequest(method, f"{path}?{urlencode(query, doseq=True)}")
     else:
         body = yield HttpRequest(
-            method, path, dumps(given).encode() if given else None, 60 * (flow is forget)
+            method, path, dumps(given).encode() if given else None, 60 if flow in (forget, merge_user) else 0
         )
     if flow is threads.file:
         return body
@@ -142,7 +145,7 @@ def _sendable(key: str, value: Any) -> Any:
             return role_names(value)
         case "timeout" if value is None:
             return 60
-        case "limit" | "offset" | "timeout":
+        case "limit" | "offset" | "timeout" | "minutes":
             return amount(key, value, 0)
         case "since" | "until" | "before" if isinstance(value, datetime):
             return value.isoformat()
@@ -207,9 +210,15 @@ def _results_of(handles: Sequence[Handle]) -> Exchange[list[Result]]:
     return results
 
 
+def _visitor_token(*args: Any, **kwargs: Any) -> Exchange[VisitorToken]:
+    made = yield from _post("/visitor-tokens", **_given(visitor_token, *args, **kwargs))
+    return VisitorToken.of(made["token"], made["user"], datetime.fromisoformat(made["expires"]))
+
+
 _EXCHANGES: dict[Callable[..., Any], Callable[..., Exchange[Any]]] = {
     jobs.result: _result,
     jobs.wait: _wait,
+    visitor_token: _visitor_token,
     lookup.statuses: lambda ids: _post("/jobs/statuses", ids=ids),
     bulk.submit_all: _submit_all,
     jobs.results: _results_of,

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from deskhand.engine import fleet
+from deskhand.engine import fleet, keys
 from deskhand.engine.checks import MAX_INPUT_BYTES, json_object, json_value, name, role_names, sentence
 from deskhand.engine.connection import Flow
 from deskhand.engine.jobs import Handle, find_asked, wait
-from deskhand.engine.queue import SYSTEM_USER, answer_interrupt, enqueue
+from deskhand.engine.queue import SYSTEM_USER, already_merged, answer_interrupt, enqueue
 from deskhand.engine.quotas import NO_QUOTA
 from deskhand.engine.vaults import hidden
 from deskhand.errors import Forbidden, InvalidInput, Unavailable, suggest
@@ -165,6 +165,8 @@ def forget(user: str, *, timeout: float | None = 60) -> Flow[None]:
     """Cancel a person's open jobs, then remove them from Redis and the records. A worker does it."""
     if name("user", user) == SYSTEM_USER:
         raise InvalidInput(f"{SYSTEM_USER!r} is the desk's own name; give a person's.")
+    if (yield [("EXISTS", keys.merged(user))]) == [1]:
+        raise already_merged()
     request = {"user": SYSTEM_USER, "roles": [], "graph": "", "forget": user}
     result = yield from wait((yield from enqueue(request, text="Forget a user.")), timeout)
     if result.status != "done":

@@ -21,6 +21,8 @@ from deskhand.toolcalls.ledger import EVERY_ROLE
 SESSION_SECONDS = 12 * 3600
 SERVICE_FACTOR = 100
 """A service acts for many users, so its rate limit is this many times a person's."""
+GUEST_RATE_LIMIT = 600
+VISITOR_PREFIX = "dhv_"
 _ID_LENGTH = 10
 
 
@@ -34,6 +36,10 @@ class Holder:
     created: float = 0
     key: str = ""
     """The digest of the API key behind it, if there is one."""
+    expires: float = 0
+    """When a visitor token ends. No other credential has this."""
+    issuer: str = ""
+    """The digest of the service key that asked for a visitor token."""
 
     @property
     def id(self) -> str:
@@ -94,30 +100,36 @@ def roles_of(user: str) -> Flow[set[str]]:
 
 
 def holder_of_key(key: str, rate_limit: int = 0) -> Flow[Holder | None]:
-    """With a `rate_limit`, in requests a minute, this counts as one and may raise RateLimited."""
+    """With a `rate_limit`, in requests a minute, this counts as one and may raise RateLimited.
+
+    The key may be a visitor token. All of one user's share a limit.
+    """
+    if key.startswith(VISITOR_PREFIX):
+        return (yield from _admit("", place_of("visitor", key), rate_limit))
     return (yield from _admit(_digest(key), "", rate_limit))
 
 
 def issue(kind: str, holder: Holder) -> Flow[str]:
     """The token of a new `link` or `session`."""
     token = token_urlsafe(32)
-    yield [("SET", _place(kind, token), dumps(vars(replace(holder, created=0))), "EX", SESSION_SECONDS)]
+    yield [("SET", place_of(kind, token), dumps(vars(replace(holder, created=0))), "EX", SESSION_SECONDS)]
     return token
 
 
 def holder_of_session(token: str, rate_limit: int = 0) -> Flow[Holder | None]:
     """A session that was opened with a key shares that key's rate limit, and ends with it."""
-    return (yield from _admit("", _place("session", token), rate_limit))
+    return (yield from _admit("", place_of("session", token), rate_limit))
 
 
 def spend(kind: str, token: str) -> Flow[Holder | None]:
     """Use a link up, or end a session."""
-    (stored,) = yield [("GETDEL", _place(kind, token))]
+    (stored,) = yield [("GETDEL", place_of(kind, token))]
     return _holder(stored) if stored else None
 
 
 def _admit(digest: str, session: str, rate_limit: int) -> Flow[Holder | None]:
-    (reply,) = yield [script("admit", digest, session, rate_limit, rate_limit * SERVICE_FACTOR)]
+    limits = rate_limit, rate_limit * SERVICE_FACTOR, min(rate_limit, GUEST_RATE_LIMIT)
+    (reply,) = yield [script("admit", digest, session, *limits)]
     if not reply:
         return None
     stored, exceeded = reply
@@ -127,10 +139,11 @@ def _admit(digest: str, session: str, rate_limit: int) -> Flow[Holder | None]:
 
 
 def _holder(stored: str | bytes) -> Holder:
-    return Holder(**json.loads(stored))
+    fields = json.loads(stored)
+    return Holder(**{name: value for name, value in fields.items() if name not in ("owner", "guest")})
 
 
-def _place(kind: str, token: str) -> str:
+def place_of(kind: str, token: str) -> str:
     return f"{keys.PREFIX}{kind}:{_digest(token)}"
 
 

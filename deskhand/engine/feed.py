@@ -26,10 +26,13 @@ class Feed:
     """A thread's events, a batch at a time. With no cursor it starts from now."""
 
     def __init__(self, thread_id: str, after: str | None, timeout: float | None) -> None:
-        self._thread_id = thread_id
-        self._stream, self._deadline = keys.thread(thread_id, "events"), deadline_in(timeout)
+        self._thread_id, self._deadline = thread_id, deadline_in(timeout)
         self.cursor = None if after is None else event_id(after)
         self.ended = self._has_read = False
+
+    @property
+    def _stream(self) -> str:
+        return keys.thread(self._thread_id, "events")
 
     def check(self) -> Flow[None]:
         """Find where to start, and whether anything is left to come."""
@@ -83,7 +86,8 @@ class JobFeed(Feed):
 
     def check(self) -> Flow[None]:
         if self._quiet:
-            (last,) = yield from fields_of(self._job.id, "last_event")
+            # A thread gets another id when its guest is merged.
+            last, self._thread_id = yield from fields_of(self._job.id, "last_event", "thread_id")
             self.ended = last is not None and position(last) <= position(str(self.cursor))
 
     def _own(self, events: list[Event]) -> list[Event]:

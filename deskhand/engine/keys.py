@@ -97,6 +97,14 @@ def schedules_of_key(digest: str) -> str:
     return f"{SCHEDULES}:key:{digest}"
 
 
+def merged(guest: str) -> str:
+    return f"{PREFIX}merged:{user_id(guest)}"
+
+
+def guests_of(user: str) -> str:
+    return f"{PREFIX}guests:{user_id(user)}"
+
+
 def closed(user: str) -> str:
     return f"{PREFIX}closed:{user_id(user)}"
 

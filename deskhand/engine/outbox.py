@@ -1,6 +1,7 @@
 """Webhooks that wait to be sent. The outbox holds only ids, so a forgotten job leaves nothing in it."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -12,44 +13,63 @@ from deskhand.engine.queue import SYSTEM_USER
 from deskhand.engine.record import JobRecord
 from deskhand.engine.scripts import script
 from deskhand.errors import Unavailable
+from deskhand.toolcalls.ledger import Decision
 
-TYPES = ("approval.needed", "input.needed", "thread.handed_off", "job.ended")
+DEFAULT_TYPES = ("approval.needed", "input.needed", "thread.handed_off", "job.ended")
+TICKET_TYPES = ("ticket.created", "ticket.changed")
+TYPES = (
+    *DEFAULT_TYPES,
+    *TICKET_TYPES,
+    "approval.decided",
+    "message.user",
+    "message.assistant",
+    "message.staff",
+    "thread.taken_over",
+    "thread.released",
+    "thread.moved",
+)
 
 
 @dataclass(frozen=True)
 class WebhookDelivery:
-    name: str
+    type: str
+    subject: str
+    """The id of its job, or its ticket."""
+    detail: str
+    """The id of a call, an interrupt, a field of the job, or a change of the ticket."""
+    written_ms: int
     age: float
-    body: dict[str, Any] | None
-    """None if its job is gone, or is the desk's own."""
+    data: dict[str, Any] | None = None
+    """None if its subject is gone, or is the desk's own job. A ticket's is left for the sender to read."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.type} {self.subject} {self.detail} {self.written_ms}"
 
     @property
     def id(self) -> str:
         return f"msg_{digest(self.name)}"
 
+    @property
+    def body(self) -> dict[str, Any]:
+        time = datetime.fromtimestamp(self.written_ms / 1000, UTC).isoformat(timespec="milliseconds")
+        return {"type": self.type, "timestamp": time, "data": self.data}
+
 
 def take(target: str, most: int, seconds: float) -> Flow[list[WebhookDelivery]]:
     """The deliveries that are due. Nobody else gets them for `seconds`."""
-    ((now, *due),) = yield [script("post", target, most, int(1000 * seconds))]
-    names = [name.decode() for name in due]
-    job_ids = {name.split()[1] for name in names}
+    ((now, *names),) = yield [script("post", target, most, int(1000 * seconds))]
+    due = [
+        WebhookDelivery(type, subject, detail, int(written), (now - int(written)) / 1000)
+        for type, subject, detail, written in (name.decode().split() for name in names)
+    ]
+    job_ids = {each.subject for each in due if each.type not in TICKET_TYPES}
     try:
         found = {job.request.job_id: job for job in (yield from records(job_ids))}
     except Unavailable:  # Those of archived jobs are taken again later.
         found = {job.request.job_id: job for job in (yield from records(job_ids, live_only=True))}
-        names = [name for name in names if name.split()[1] in found]
-    deliveries = []
-    for name in names:
-        type, job_id, call_id, written = name.split()
-        time = datetime.fromtimestamp(int(written) / 1000, UTC).isoformat(timespec="milliseconds")
-        job = found.get(job_id)
-        body = (
-            {"type": type, "timestamp": time, "data": _data(type, job, call_id)}
-            if job and job.request.user != SYSTEM_USER
-            else None
-        )
-        deliveries.append(WebhookDelivery(name, (now - int(written)) / 1000, body))
-    return deliveries
+        due = [each for each in due if each.subject in found]
+    return [replace(each, data=_data(each.type, found.get(each.subject), each.detail)) for each in due]
 
 
 def done(target: str, delivery: WebhookDelivery) -> Flow[None]:
@@ -57,25 +77,35 @@ def done(target: str, delivery: WebhookDelivery) -> Flow[None]:
 
 
 def postpone(target: str, delivery: WebhookDelivery, seconds: float) -> Flow[None]:
-    due = int(delivery.name.split()[3]) + int(1000 * (delivery.age + seconds))
+    due = delivery.written_ms + int(1000 * (delivery.age + seconds))
     yield [("ZADD", keys.outbox(target), "XX", due, delivery.name)]
 
 
-def _data(type: str, job: JobRecord, call_id: str) -> dict[str, Any]:
+def _data(type: str, job: JobRecord | None, detail: str) -> dict[str, Any] | None:
+    if job is None or job.request.user == SYSTEM_USER:
+        return None
     request, row = job.request, job.row
     data = {"job_id": request.job_id, "user": request.user, "thread": request.thread, "text": request.text}
     if request.schedule:
         data["schedule"] = request.schedule
     if type == "approval.needed":
-        entry = job.entries[call_id]
+        entry = job.entries[detail]
         return data | {
-            "approval_id": call_id,
+            "approval_id": detail,
             "tool": entry.name,
             "approver": entry.approver,
             "summary": entry.summary,
         }
     if type == "input.needed":
-        return data | {"graph": request.graph, "interrupt_id": call_id}
+        return data | {"graph": request.graph, "interrupt_id": detail}
     if type == "thread.handed_off":
         return data | {"summary": row["hand_off"], "ticket": row.get("ticket")}
-    return data | {field: row.get(field) for field in ("status", "answer", "error")}
+    if type == "job.ended":
+        return data | {field: row.get(field) for field in ("status", "answer", "error")}
+    if detail not in row:  # The job is as an older backup had it.
+        return None
+    kept: dict[str, Any] = json.loads(row[detail])
+    if type == "approval.decided":
+        decision = Decision(**json.loads(kept.pop("decision")))
+        kept |= vars(decision) | {"tool": job.entries[kept["approval_id"]].name}
+    return data | kept

@@ -80,8 +80,8 @@ def answer_interrupt(
     resume = script("resume", job_id, interrupt or "", dumps(value), key or token_hex(8), quota, *sealed)
     reply = yield from on_job(job_id, resume)
     match [part.decode() for part in reply]:
-        case ["quota", limit, amount]:
-            raise past_quota(limit, amount)
+        case ["quota", *details]:
+            raise past_quota(*details)
         case ["several", *ids]:
             raise InvalidInput(
                 f"Job {job_id} has several interrupts; name the one to answer: {', '.join(ids)}."
@@ -98,6 +98,10 @@ def answer_interrupt(
             )
         case ["not_waiting", status]:
             raise Conflict(f"Job {job_id} is {status}, and waits for no input.")
+
+
+def already_merged() -> Conflict:
+    return Conflict("This guest was merged into a customer, who has all that it had; name that customer.")
 
 
 def refusal(reason: str, details: list[str], graph: str) -> DeskhandError:
@@ -119,6 +123,8 @@ def refusal(reason: str, details: list[str], graph: str) -> DeskhandError:
             return Conflict(
                 f"This thread belongs to the graph {details[0]!r}; name that one, or start a new thread."
             )
+        case "merged":
+            return already_merged()
         case "held":
             return Conflict("A person holds this thread; send text, or wait until it is released.")
         case "thread_waits":

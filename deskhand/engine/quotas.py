@@ -2,6 +2,7 @@
 
 from deskhand.codec import dumps
 from deskhand.engine import keys
+from deskhand.engine.guests import is_guest
 from deskhand.errors import Busy
 
 NO_QUOTA = ""
@@ -20,9 +21,10 @@ def quota_of(user: str) -> str:
     from deskhand.settings import settings  # Slow to import, and a client needs none.
 
     config = settings()
-    limits = {"open_jobs": config.user_open_jobs, "bytes": config.user_bytes, "tokens": config.user_tokens}
-    return dumps({"user": keys.user_id(user), "schedules": config.user_schedules, **limits})
+    kind = "guest" if is_guest(user) else "user"
+    limits = {limit: getattr(config, f"{kind}_{limit}") for limit in ("open_jobs", "bytes", "tokens")}
+    return dumps({"user": keys.user_id(user), "kind": kind, "schedules": config.user_schedules, **limits})
 
 
-def past_quota(limit: str, amount: str) -> Busy:
-    return Busy(f"{_REFUSALS[limit].format(int(amount))}, or raise DESKHAND_USER_{limit.upper()}.")
+def past_quota(limit: str, amount: str, kind: str = "user") -> Busy:
+    return Busy(f"{_REFUSALS[limit].format(int(amount))}, or raise DESKHAND_{kind.upper()}_{limit.upper()}.")

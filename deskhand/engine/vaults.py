@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 from deskhand.engine import keys
 from deskhand.engine.archive.requests import read_thread
 from deskhand.engine.connection import Flow
+from deskhand.engine.record import pairs, prefixed
 from deskhand.privacy import mask_json
 from deskhand.privacy.vault import Vault, new_key, placeholders_in
 
@@ -40,3 +41,11 @@ def vault_for(thread_id: str, value: Any) -> Flow[Vault]:
         shared_key or b"",
         {name: sealed.decode() for name, sealed in zip(names, found, strict=True) if sealed},
     )
+
+
+def whole_vault(thread_id: str) -> Flow[Vault]:
+    """A vault that knows every value of the thread's."""
+    shared_key, fields = yield from read_thread(
+        thread_id, [("GET", keys.SECRET), ("HGETALL", keys.thread(thread_id))]
+    )
+    return Vault("", shared_key or b"", prefixed(pairs(fields), FIELD))

@@ -149,8 +149,17 @@ ticket_terms = Table(
     Column("terms", Text().with_variant(TsVector(), "postgresql"), nullable=False),
 )
 
+# The changes that wait to become webhooks. See `ticket_outbox`.
+ticket_outbox = Table(
+    "deskhand_ticket_outbox",
+    metadata,
+    Column("history_id", BigInteger, ForeignKey(ticket_history.c.id, ondelete="CASCADE"), primary_key=True),
+)
+
 # One row, by which a desk knows its database.
-identity = Table("deskhand_identity", metadata, Column("id", Text, primary_key=True))
+identity = Table(
+    "deskhand_identity", metadata, Column("id", Text, primary_key=True), Column("ticket_hooks_until", UtcTime)
+)
 
 # LangGraph's long-term store. `store` says how its text columns are encoded.
 store_items = Table(

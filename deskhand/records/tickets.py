@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from deskhand.errors import ToolError
-from deskhand.records import orders, ticket_index
+from deskhand.records import orders, ticket_index, ticket_outbox
 from deskhand.records import tables as t
 from deskhand.records.access import is_staff
 from deskhand.records.column_types import clip
@@ -170,6 +170,7 @@ def _add_history(
         "idempotency_key": context().idempotency_key,
         "created_at": datetime.now(UTC),
     }
-    connection.execute(t.ticket_history.insert(), row | changes)
+    added = connection.execute(t.ticket_history.insert().returning(t.ticket_history.c.id), row | changes)
+    ticket_outbox.add(connection, added.scalar_one())
     if comment:
         ticket_index.add(connection, ticket, comment)

@@ -41,6 +41,8 @@ class JobRequest:
     """The hand-off whose ticket is to be resolved, if that is the job."""
     schedule: str | None = None
     """The schedule that started it, if one did."""
+    merge: dict[str, str] | None = None
+    """The guest, and the user to give it to, if that is the job."""
 
 
 @dataclass

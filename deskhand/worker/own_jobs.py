@@ -1,16 +1,18 @@
-"""The engine's own jobs, which run no graph: forgetting a user, and resolving a hand-off's ticket."""
+"""The engine's own jobs, which run no graph: forgetting a user, merging a guest, and resolving a hand-off's ticket."""
 
 import asyncio
 import logging
 import time
+from collections.abc import Awaitable
 from dataclasses import dataclass
 from typing import Any
 
 from deskhand.engine import keys
-from deskhand.engine.archive import removing, saving
+from deskhand.engine.archive import merging, removing, saving
 from deskhand.engine.connection import Connection, replies_to
 from deskhand.engine.lease import Lease, LeaseLost
 from deskhand.engine.leased_run import LeasedRun
+from deskhand.engine.record import pairs
 from deskhand.errors import Busy, DeskhandError
 from deskhand.records.drivers import is_outage, reason
 from deskhand.records.forgetting import forget
@@ -29,10 +31,20 @@ class _Met:
 
 async def run_forgetting(run: LeasedRun, user: str, redis: Connection) -> None:
     """Their jobs must end first: a write that is under way could leave a new record behind."""
+    await _change_records(run, _forget_with_guests(run.lease, user, redis))
+
+
+async def run_merging(run: LeasedRun, names: dict[str, str], redis: Connection) -> None:
+    await _change_records(run, asyncio.to_thread(merging.merge, redis, **names))
+
+
+async def _change_records(run: LeasedRun, change: Awaitable[bool]) -> None:
+    """`change` returns False if it must wait for other jobs, and be tried again."""
     status, error = "done", ""
     try:
-        if not await _forget(run.lease, user, redis):
-            await run.lease.change("pause", 100, "", 0)
+        if not await change:
+            tenth_of_its_age_ms = int(100 * _age(run))
+            await run.lease.change("pause", min(max(tenth_of_its_age_ms, 100), 2000), "", 0)
             return
     except LeaseLost:
         raise
@@ -46,6 +58,17 @@ async def run_forgetting(run: LeasedRun, user: str, redis: Connection) -> None:
             log.exception("Job %s could not change the records", run.lease.job_id)
             error = "The records could not be changed; see the worker's log, and try again."
     await run.let_go("finish", status, "", error, "")
+
+
+async def _forget_with_guests(lease: Lease, user: str, redis: Connection) -> bool:
+    """The guests go first, so that a merge which is under way has nothing left to bring."""
+    (guests,) = await lease.connection.run(replies_to(("HGETALL", keys.guests_of(user))))
+    for guest, stage in pairs(guests).items():
+        if stage == "moved":
+            await _go_through(lease, keys.user_id(guest), "revoke")
+        elif not await _forget(lease, guest, redis):
+            return False
+    return await _forget(lease, user, redis)
 
 
 async def _forget(lease: Lease, user: str, redis: Connection) -> bool:

@@ -37,7 +37,7 @@ from deskhand.worker.archiver import Archiver
 from deskhand.worker.collector import Collector
 from deskhand.worker.heartbeat import Heartbeat
 from deskhand.worker.late_tickets import run_opening
-from deskhand.worker.own_jobs import run_forgetting, run_resolving
+from deskhand.worker.own_jobs import run_forgetting, run_merging, run_resolving
 from deskhand.worker.puller import Puller
 from deskhand.worker.scheduler import keep_firing
 from deskhand.worker.slots import Slots
@@ -77,6 +77,7 @@ class Runner:
             name, description, identity, self._in_hand, self._loop.call_soon_threadsafe, self._hear
         )
         self._heartbeat.join()
+        self._webhooks.listen()
         self._archiver, self._rules = Archiver(self._heartbeat.setting), rules_of(self._project)
         self._archiver.start()
         self._heartbeat.start()
@@ -162,6 +163,8 @@ class Runner:
             await run_opening(run, request.open_ticket)
         elif request.resolve:
             await run_resolving(run, request.resolve)
+        elif request.merge:
+            await run_merging(run, request.merge, self._archiver.redis)
         elif not isinstance(run, LeasedJob):
             await run_forgetting(run, str(request.forget), self._archiver.redis)
         elif await run_job(self._project, self._graph(request.graph), run, self._store) and self._spans:

@@ -1,11 +1,13 @@
 """Sends webhooks, signed as standardwebhooks.com describes, and retries until they are accepted."""
 
 import asyncio
+import fnmatch
 import hmac
 import logging
 import re
 import time
 from base64 import b64decode, b64encode
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,7 +15,9 @@ from deskhand.codec import digest, to_wire
 from deskhand.engine import outbox
 from deskhand.engine.connection import AsyncConnection
 from deskhand.errors import ConfigError, DeskhandError, suggest
+from deskhand.records import drivers, ticket_outbox
 from deskhand.settings import settings
+from deskhand.worker import ticket_hooks
 
 log = logging.getLogger("deskhand.webhooks")
 
@@ -29,12 +33,16 @@ class Webhooks:
     def __init__(self, connection: AsyncConnection) -> None:
         config, self._connection = settings(), connection
         self._urls = {digest(url)[:12]: _valid_url(url) for url in _split_list(config.webhook_urls)}
-        types = _split_list(config.webhook_events) or outbox.TYPES
-        if unknown := set(types).difference(outbox.TYPES):
-            name = min(unknown)
-            raise ConfigError(f"DESKHAND_WEBHOOK_EVENTS has no event {name!r}. {suggest(name, outbox.TYPES)}")
+        patterns = _split_list(config.webhook_events) or outbox.DEFAULT_TYPES
+        types = {type for pattern in patterns for type in _types_matching(pattern)}
         self.targets = {type: list(self._urls) if type in types else [] for type in outbox.TYPES}
         self._key = _key() if self._urls else b""
+        self._tells_of_tickets = any(self.targets[type] for type in outbox.TICKET_TYPES)
+
+    def listen(self) -> None:
+        """Call it before the worker takes any job, so that no ticket is missed."""
+        if self._tells_of_tickets:
+            ticket_outbox.listen()
 
     async def keep_sending(self) -> None:
         if self._urls:
@@ -45,7 +53,8 @@ class Webhooks:
                 timeout=aiohttp.ClientTimeout(_TIMEOUT),
                 trust_env=True,
             ) as session:
-                await asyncio.gather(*(self._serve(session, target) for target in self._urls))
+                tickets = [ticket_hooks.keep_queueing(self._connection)] if self._tells_of_tickets else []
+                await asyncio.gather(*tickets, *(self._serve(session, target) for target in self._urls))
 
     async def _serve(self, session: Any, target: str) -> None:
         while True:
@@ -62,7 +71,13 @@ class Webhooks:
                 await asyncio.sleep(0.25)
 
     async def _send(self, session: Any, target: str, delivery: outbox.WebhookDelivery) -> None:
-        error = await self._post(session, self._urls[target], delivery) if delivery.body else None
+        if delivery.type in outbox.TICKET_TYPES:
+            try:
+                data = await ticket_hooks.data_of(self._connection, delivery.subject, delivery.detail)
+            except Exception as fault:  # It is taken again later, and holds up no other.
+                return log.error("Could not read %s: %s", delivery.name, drivers.reason(fault))
+            delivery = replace(delivery, data=data)
+        error = await self._post(session, self._urls[target], delivery) if delivery.data else None
         if error:
             # Only the host: the path of a chat service's address is its secret.
             host, expired = urlsplit(self._urls[target]).hostname, delivery.age > _GIVE_UP_AFTER
@@ -99,6 +114,12 @@ class Webhooks:
 
 def _split_list(text: str) -> list[str]:
     return re.findall(r"[^\s,]+", text)
+
+
+def _types_matching(pattern: str) -> list[str]:
+    if types := fnmatch.filter(outbox.TYPES, pattern):
+        return types
+    raise ConfigError(f"DESKHAND_WEBHOOK_EVENTS has no event {pattern!r}. {suggest(pattern, outbox.TYPES)}")
 
 
 def _valid_url(url: str) -> str:

@@ -60,6 +60,9 @@ ROUTES = {
     "GET /v1/tickets": ({}, EMPTY, 200),
     "GET /v1/tickets/{ticket_id}": ({}, 404, 200),
     "POST /v1/tickets/{ticket_id}": ({"json": {"comment": "Seen."}}, 404, 200),
+    "POST /v1/visitor-tokens": ({"json": {"user": "{user}"}}, 403, 403),
+    "POST /v1/merge-user": ({"json": {"guest": f"guest-{'0' * 24}", "into": "{user}"}}, 403, 403),
+    "POST /v1/guests/renew": ({}, 403, 403),
     "GET /v1/me": ({}, EMPTY, EMPTY),
     "GET /v1/status": ({}, 403, EMPTY),
     "GET /metrics": ({}, 403, EMPTY),
@@ -103,7 +106,7 @@ def send(api, key, route, scene):
 def test_the_table_has_every_route(api):
     spec = api.send(api.key("ada"), "GET", "/openapi.json").json()
     routes = {f"{method.upper()} {path}" for path, methods in spec["paths"].items() for method in methods}
-    assert routes == {*ROUTES, "GET /healthz", "POST /callbacks/{token}"}
+    assert routes == {*ROUTES, "GET /healthz", "POST /callbacks/{token}", "POST /v1/guests"}
 
 
 def test_no_route_opens_to_the_wrong_caller(api, scene):

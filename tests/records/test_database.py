@@ -117,7 +117,7 @@ def test_the_embedded_file_is_private_and_durable_wherever_it_is(tmp_path, monke
 def test_the_sample_runs_up_to_today_and_adds_up():
     records.engine()
     now = datetime.now(UTC)
-    sample = [table for table in t.metadata.sorted_tables if table is not t.store_items]
+    sample = [table for table in t.metadata.sorted_tables if table not in (t.store_items, t.identity)]
     times = [c for table in sample for c in table.c if isinstance(c.type, UtcTime)]
     assert all(scalar(select(func.max(column))) <= now for column in times)
     assert now - scalar(select(func.max(t.orders.c.placed_at))) < timedelta(hours=1)

@@ -29,6 +29,7 @@ from deskhand.engine import jobs, lists
 from deskhand.engine.checks import name
 from deskhand.engine.connection import LONGEST_BLOCK
 from deskhand.engine.feed import JobFeed
+from deskhand.engine.guests import is_guest
 from deskhand.engine.quotas import NO_QUOTA, quota_of
 from deskhand.engine.trace import trace
 from deskhand.errors import Forbidden
@@ -72,7 +73,8 @@ def quota_for(caller: Caller, user: str) -> str:
     """Return the quota for what this key sends to a job of the user's. A person's key uses its own."""
     scope = settings().quotas
     if not caller.holder.service:
-        return NO_QUOTA if scope == "off" else quota_of(caller.holder.user)
+        is_free = scope == "off" and not is_guest(caller.holder.user)
+        return NO_QUOTA if is_free else quota_of(caller.holder.user)
     return quota_of(user) if scope == "all" and user != ANONYMOUS else NO_QUOTA
 
 

@@ -14,6 +14,7 @@ from deskhand.client import schedules
 from deskhand.engine.checks import name
 from deskhand.engine.schedules import stored
 from deskhand.engine.schedules.stored import Owner, Stored
+from deskhand.errors import Forbidden
 from deskhand.results import Schedule
 
 router = routing.router("Schedules")
@@ -49,6 +50,8 @@ async def remove_schedule(schedule_id: str, caller: Calling) -> None:
 
 
 def owner_of(caller: Caller) -> Owner:
+    if caller.holder.expires:
+        raise Forbidden("A schedule would outlast this visitor token; make it with an API key.")
     return Owner(caller.holder.key, None if caller.reaches_every_graph else caller.holder.roles)
 
 

@@ -4,6 +4,7 @@ A value is checked by the flow that takes it, as it is over Redis; the types her
 """
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import Query
@@ -98,6 +99,24 @@ class Replying(Holding):
 class Forgetting(Body):
     user: Text
     timeout: SkipValidation[float] = 60
+
+
+class Vouching(Body):
+    user: SkipValidation[str | None] = None
+    minutes: SkipValidation[float] = 60
+
+
+class Merging(Body):
+    guest: Text
+    into: Text
+    timeout: SkipValidation[float] = 60
+
+
+@dataclass(frozen=True)
+class Token:
+    token: str
+    user: str
+    expires: datetime
 
 
 @dataclass(frozen=True)

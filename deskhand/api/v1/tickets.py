@@ -12,7 +12,8 @@ from deskhand.api.caller import Caller, Calling
 from deskhand.api.replies import as_json
 from deskhand.api.v1.shapes import Body
 from deskhand.engine import threads
-from deskhand.errors import InvalidInput, NotFound, ToolError
+from deskhand.engine.guests import is_guest
+from deskhand.errors import Forbidden, InvalidInput, NotFound, ToolError
 from deskhand.records import ticket_search, tickets
 from deskhand.records.tables import Priority, TicketState
 from deskhand.records.ticket_search import Ticket, TicketPage
@@ -50,6 +51,8 @@ async def get_ticket(ticket_id: TicketId, caller: Calling, page: Page = 1) -> Re
 @router.post("/tickets/{ticket_id}", response_model=Ticket)
 async def update_ticket(ticket_id: TicketId, body: Change, caller: Calling) -> Response:
     """Comment on a ticket, or change its priority or status."""
+    if is_guest(caller.holder.user):  # No quota counts what is written here.
+        raise Forbidden("A guest changes a ticket by asking the desk; send a message, or sign in.")
     await _as(caller, NotFound, ticket_search.find, ticket_id, None, None, 1)
     change = (ticket_id, body.comment, body.priority, body.status)
     return as_json(await _as(caller, InvalidInput, tickets.update, *change))

@@ -6,6 +6,7 @@
 --
 -- Only one thread has leftovers at a time. So call drop_leftovers first, and drop_thread only while budget is left.
 local budget = 1000 -- Jobs.
+local THREAD_PARTS = 'events old_events rest checkpoints values writes subgraphs'
 
 local function drop_job(job, thread, user, to_archive)
   local key, status, roles = unpack(call('HMGET', job_key(job), 'key', 'status', 'roles'))
@@ -53,6 +54,6 @@ local function drop_thread(thread, to_archive)
   call('SREM', 'dh:v2:user:' .. user, thread)
   for list in words('idle leaving hand_offs') do call('ZREM', 'dh:v2:' .. list, thread) end
   local own = {thread_key(thread)}
-  for part in words('events old_events rest checkpoints values writes subgraphs') do table.insert(own, thread_key(thread, part)) end
+  for part in words(THREAD_PARTS) do table.insert(own, thread_key(thread, part)) end
   call('UNLINK', unpack(own))
 end

@@ -4,7 +4,7 @@
 -- quota:DIGEST:today     hash    bytes and tokens; it expires at midnight, UTC
 --
 -- The hash of a job that counts has `quota`: how many of its tokens have been counted.
--- A script is given a quota as JSON, or '' for none: the user's digest, and each limit, with 0 for none.
+-- A script is given a quota as JSON, or '' for none: the user's digest, their kind, and each limit, with 0 for none.
 local DAY_MS = 86400000
 local BYTES_OF_ANY_REQUEST = 1000
 
@@ -64,7 +64,7 @@ local function past_quota(quota, bytes, thread, asker)
   }
   for limit in words('open_jobs bytes tokens') do
     if limits[limit] > 0 and wanted[limit] > limits[limit] then
-      return {'quota', limit, string.format('%.0f', limits[limit])}
+      return {'quota', limit, string.format('%.0f', limits[limit]), limits.kind}
     end
   end
 end
@@ -80,11 +80,20 @@ local function use_quota(quota, bytes, job)
   end
 end
 
+local function close_job(user)
+  if call('DECR', quota_key(user, 'open')) <= 0 then call('DEL', quota_key(user, 'open')) end
+end
+
+local function move_open_job(from, to)
+  close_job(from)
+  call('INCR', quota_key(to, 'open'))
+end
+
 local function end_quota(thread, job)
   local user = count_tokens(thread, job)
   if not user then return end
   call('HDEL', job_key(job), 'quota')
-  if call('DECR', quota_key(user, 'open')) <= 0 then call('DEL', quota_key(user, 'open')) end
+  close_job(user)
 end
 
 -- For forgetting a user, once their jobs have ended.

@@ -7,7 +7,7 @@
 --                                resume:ID; call:ID, step:N, tool:NAME; approvals and confirmations (their ids),
 --                                decision:ID, decided:ID, note:N; completed:ID, late:ID, settled:ID; shown (the event
 --                                at which it last paused); parked; unread, read_by:JOB; declined (a job);
---                                rules:ID; file:NAME, the size of a file, which only SQL may have.
+--                                rules:ID; hook:N; file:NAME, the size of a file, which only SQL may have.
 --                                A reply by staff has only text and by, and a notice only answer
 -- files:JOB              hash    name -> content; what the user sent is here too, see _uploads.lua
 -- key:DIGEST             string  the job that a user's `key` gave
@@ -22,11 +22,15 @@
 -- jobs:user:DIGEST, jobs:status:STATUS, jobs:tool:NAME   parts of jobs
 -- role_sets              set     each list of roles that jobs have, as JSON; jobs:roles:JSON is its part of jobs
 -- room                   hash    worker -> the queues from which it could take more
--- outbox:TARGET          sorted set of webhooks (type, job, call or interrupt, time), by when each is due
+-- outbox:TARGET          sorted set of webhooks (type, job or ticket, a detail's id, time), by when each is due
 -- keys                   hash    an API key's digest -> its holder; keys:DIGEST is the set of a user's
 -- assistants             hash    id -> its current version, as JSON; assistants:ID is the list of its versions
 -- schedule:ID, schedules:*   see _schedules.lua
 -- session:DIGEST, link:DIGEST   strings that expire: a browser's session, a sign-in link
+-- visitor:DIGEST         string that expires: a visitor token's holder; visitors:DIGEST is the sorted set of a user's
+-- new_guests:HOUR        hash    how many guests were made, in all and for each address; it expires
+-- merged:DIGEST          string that expires: the user who has this guest. guests:DIGEST is the hash of a user's, each
+--                                'moving' or 'moved', and moves:DIGEST that of a guest's threads that Redis has moved
 -- rate:MINUTE            hash    a key or a session -> when its bucket is full again; it expires, and is not persisted
 -- user:DIGEST            set     a user's threads
 -- closed:DIGEST          hash    a user's unsettled calls -> the tool that each closes
@@ -132,12 +136,7 @@ local function come_to_rest(thread, event)
   call('PEXPIRE', thread_key(thread, 'rest'), 2000)
 end
 
--- Put a webhook in the outbox of each address that wants it, in the same step as what it tells of.
-local function notify(type, job, call_id)
-  for target in words(call('HGET', 'dh:v2:counts', 'hooks:' .. type)) do
-    call('ZADD', 'dh:v2:outbox:' .. target, now, table.concat({type, job, call_id or '-', now}, ' '))
-  end
-end
+-- include _webhooks.lua
 
 -- What the worker that holds a job must know: why to stop it, that a person has taken its thread over, or that
 -- messages wait behind it which it has not read.
@@ -231,6 +230,9 @@ end
 local function record_decision(id, decision)
   call('ZREM', 'dh:v2:approvals', id)
   call('HSET', job_key(job_of(id)), 'decision:' .. id, decision, 'decided:' .. id, now)
+  -- A slow call that is withdrawn has a decision too, though nobody was asked.
+  local approver = call('HGET', job_key(job_of(id)), 'approver:' .. id)
+  if approver then notify_with('approval.decided', job_of(id), {approval_id = id, approver = approver, decision = decision}) end
   wake_job(job_of(id))
 end
 
@@ -263,6 +265,7 @@ local function end_job(thread, job, status, answer, error)
   if answer ~= '' then
     call('HSET', job_key(job), 'answer', answer)
     emit(thread, job, 'message', cjson.encode({text = answer}))
+    notify_with('message.assistant', job, {text = answer})
   end
   if error ~= '' then call('HSET', job_key(job), 'error', error) end
   local last = emit(thread, job, 'ended', cjson.encode({status = status}))
@@ -305,7 +308,9 @@ local function take_back(job, unit, read_only)
 end
 
 -- Give a thread back to its graph, and take it off the list of hand-offs.
-local function release_thread(thread)
+local function release_thread(thread, by)
+  local holder, hand_off = unpack(call('HMGET', thread_key(thread), 'holder', 'hand_off'))
+  if holder or hand_off then notify_of_thread('thread.released', thread, {by = by or cjson.null}) end
   if call('HDEL', thread_key(thread), 'holder') == 1 then emit(thread, '', 'held', '{"held":false}') end
   call('HDEL', thread_key(thread), 'hand_off', 'answered')
   call('ZREM', 'dh:v2:hand_offs', thread)

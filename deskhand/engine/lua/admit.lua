@@ -1,12 +1,17 @@
 -- Look a credential up, and count a request against its rate limit.
--- ARGV: a key's digest or '', a session's key in Redis or '', a person's requests a minute (0 counts nothing),
--- and a service's. Returns nil for an unknown credential, else its holder and the limit that it is over, or 0.
-local digest, session, limit, service_limit = unpack(ARGV)
-local stored
+-- ARGV: a key's digest or '', a session's or visitor token's key in Redis or '', a person's requests a minute
+-- (0 counts nothing), a service's and a guest's.
+-- Returns nil for an unknown credential, else its holder and the limit that it is over, or 0.
+local digest, session, limit, service_limit, guest_limit = unpack(ARGV)
+local stored, visitor
 if session ~= '' then
   stored = call('GET', session)
   if not stored then return nil end
-  digest = cjson.decode(stored).key
+  local holder = cjson.decode(stored)
+  digest, visitor = holder.key, holder.owner
+  if visitor and call('EXISTS', 'dh:v2:merged:' .. visitor) == 1 then return nil end
+  if visitor and holder.issuer ~= '' and call('HEXISTS', 'dh:v2:keys', holder.issuer) == 0 then return nil end
+  if holder.guest then limit = guest_limit end
 end
 if digest ~= '' then stored = call('HGET', 'dh:v2:keys', digest) end
 if not stored then return nil end
@@ -15,7 +20,7 @@ if limit == 0 then return {stored, 0} end
 
 -- A bucket of one minute's requests is stored as the time at which it is full again, which is a minute ahead at most.
 -- The buckets of a minute share a hash, because each key that expires costs a sync to disk.
-local bucket, minute = digest ~= '' and digest or session, math.floor(now / 60000)
+local bucket, minute = visitor or digest ~= '' and digest or session, math.floor(now / 60000)
 local this_minute, last_minute = 'dh:v2:rate:' .. minute, 'dh:v2:rate:' .. (minute - 1)
 local full_at = tonumber(call('HGET', this_minute, bucket) or call('HGET', last_minute, bucket) or 0)
 -- Rounded, so that the error of a float never costs a bucket its last request.

@@ -1,5 +1,6 @@
 -- A part of one step in forgetting a user. 'cancel' cancels their open jobs. 'delete' does so too, and drops the
--- threads that have none. 'revoke' deletes their API keys and what they have used of their quota. ARGV: unit, token, job, the user's digest, step, cursor.
+-- threads that have none. 'revoke' deletes their API keys and visitor tokens, and what they have used of their quota.
+-- ARGV: unit, token, job, the user's digest, step, cursor.
 -- Returns nil if the lease is lost, else the next cursor, whether the step is through, whether jobs are open,
 -- and how many threads it met.
 -- include _dropping.lua
@@ -36,7 +37,12 @@ for _, id in ipairs(schedules) do drop_schedule(id) end
 if #schedules > AT_ONCE then return {cursor, 0, 0, 0} end
 
 if step == 'delete' then drop_leftovers() end
-if step == 'revoke' then forget_quota(user) end
+if step == 'revoke' then
+  forget_quota(user)
+  local own = call('ZRANGE', 'dh:v2:visitors:' .. user, 0, -1)
+  for kind in words('visitors merged moves guests') do table.insert(own, 'dh:v2:' .. kind .. ':' .. user) end
+  call('DEL', unpack(own))
+end
 local set, open = (step == 'revoke' and 'dh:v2:keys:' or 'dh:v2:user:') .. user, 0
 local next_cursor, page = unpack(call('SSCAN', set, cursor, 'COUNT', AT_ONCE))
 for _, each in ipairs(page) do

@@ -9,7 +9,7 @@ local holder = call('HGET', thread_key(thread), 'holder')
 if action == 'release' then
   -- By anyone, or a holder who has gone home would leave the customer with no answer.
   even_if_full()
-  release_thread(thread)
+  release_thread(thread, by)
 elseif holder and holder ~= by then
   return {'held', holder}
 elseif action == 'take_over' then
@@ -20,7 +20,10 @@ elseif action == 'take_over' then
     -- A yes that is meant for the person must never confirm what the graph had asked.
     decline_confirmations(job)
   end
-  if not holder then emit(thread, '', 'held', '{"held":true}') end
+  if not holder then
+    emit(thread, '', 'held', '{"held":true}')
+    notify_of_thread('thread.taken_over', thread, {by = by})
+  end
 elseif not holder then
   return {'not_held'}
 elseif call('EXISTS', key) == 1 then
@@ -32,6 +35,7 @@ else
   call('HSET', job_key(id), 'text', text, 'by', by, 'key', key, 'last_event', last)
   call('RPUSH', thread_key(thread, 'jobs'), id)
   keep_missed(thread, 'staff', id, text)
+  notify_of_thread('message.staff', thread, {text = text, by = by})
   call('HSET', thread_key(thread), 'answered', 1)
 end
 mark_thread_unsaved(thread)

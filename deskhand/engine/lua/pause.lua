@@ -63,5 +63,6 @@ if call('HEXISTS', job_key(job), 'muted') == 1 then
   decline_confirmations(job)
 elseif answer ~= '' and call('HGET', job_key(job), 'status') ~= 'queued' then
   call('HSET', job_key(job), 'answer', answer)
+  notify_shown(job, answer)
 end
 return ''

@@ -18,6 +18,7 @@ if call('HEXISTS', job, 'settled:' .. named) == 0 then
     call('RPUSH', thread_key(thread, 'jobs'), notice)
     keep_missed(thread, 'assistant', notice, text)
     mark_unsaved(thread, notice)
+    notify_with('message.assistant', job_of(named), {text = text})
   end
   mark_unsaved(thread, job_of(named))
   mark_idle(thread)

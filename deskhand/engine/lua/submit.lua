@@ -16,6 +16,7 @@ local function accepted(id)
 end
 
 if call('EXISTS', job_key(job)) == 1 then return accepted(job) end
+if call('EXISTS', 'dh:v2:merged:' .. user) == 1 then return {'merged'} end
 if repeated ~= '' and mark_of(thread) then return {'archived', 'thread'} end
 
 local earlier = key ~= '' and call('GET', key)
@@ -110,6 +111,7 @@ end
 
 use_quota(quota, bytes, not answers and job)
 store_with_message(thread, job, answers and asker or job, 15)
+if text ~= '' and graph ~= '' then notify_with('message.user', answers and asker or job, {text = text}) end
 if answers then
   raise_thread(thread, asker, priority)
   call('HSET', job_key(job), 'follows', asker, 'question', call('HGET', job_key(asker), 'answer') or '')

@@ -83,6 +83,7 @@ def upgrade() -> None:
     identity = op.create_table(
         "deskhand_identity",
         sa.Column("id", sa.Text),
+        sa.Column("ticket_hooks_until", TIME),
         sa.PrimaryKeyConstraint("id", name="deskhand_identity_pk"),
     )
     op.bulk_insert(identity, [{"id": token_hex(16)}])
@@ -106,6 +107,12 @@ def upgrade() -> None:
     _create_jobs()
     _create_job_tools()
     _create_audit()
+    _create(
+        "deskhand_ticket_outbox",
+        {"history_id": sa.BigInteger},
+        key=["history_id"],
+        belongs_to=("history_id", "deskhand_ticket_history"),
+    )
     _create("deskhand_role_sets", {"id": sa.Text, "roles": sa.Text})
     op.bulk_insert(
         _create("deskhand_history_fence", {"revision": sa.BigInteger}, key=["revision"]), [{"revision": 0}]
