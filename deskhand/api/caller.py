@@ -14,6 +14,7 @@ from deskhand.errors import Forbidden
 from deskhand.language.sentences import say
 from deskhand.results import ApprovalRequest, Result, Thread, json_in
 from deskhand.toolcalls.ledger import ANONYMOUS, DESK_GRAPH, EVERY_ROLE, USER
+from deskhand.toolcalls.roles import LIMITED_BY, may_read
 
 T = TypeVar("T")
 
@@ -27,6 +28,8 @@ class Caller:
     connection: AsyncConnection
     verify: Callable[[], Flow[Holder | None]]
     """Looks the credential up again."""
+    limits: frozenset[str] = frozenset()
+    """Those of its roles that have a row filter."""
 
     async def run(self, flow: Flow[T]) -> T:
         return await self.connection.run(flow)
@@ -90,7 +93,14 @@ class Caller:
         return asked
 
     def listing(self, roles: list[str] | None) -> list[str]:
-        return self.reach if roles is None else self.within(filter(None, roles), self.reach)
+        """Return the roles to read with: those asked for, or else its whole reach, and the marks of its limits."""
+        reach = self.reach if roles is None else self.within(filter(None, roles), self.reach)
+        return [*reach, *(LIMITED_BY + role for role in self.limits)]
+
+    def narrowed(self, roles: object) -> list[str]:
+        """Return the roles for a job that asks for only some of the key's. Leaving out a row filter cannot lift it."""
+        asked = self.within(roles, self.holder.roles)
+        return asked if self.limits.intersection(asked) else sorted({*asked, *self.limits})
 
     def as_user(self, what: str, given: dict[str, Any]) -> str:
         """The `user` or `by` of a request: the key's own name, unless it is a service's that names another."""
@@ -105,9 +115,8 @@ class Caller:
         return user if self.acts_for_others else self.as_user("user", {} if user is None else {"user": user})
 
     def sees(self, user: str, roles: Iterable[str]) -> bool:
-        reach = self.reach
         mine = user == self.holder.user or self.acts_for_others
-        return mine and (EVERY_ROLE in reach or all(role in reach for role in roles))
+        return mine and may_read(self.listing(None), list(roles))
 
     async def job(self, job_id: str) -> jobs.Handle:
         """Someone else's job looks exactly like one that does not exist."""
@@ -153,6 +162,13 @@ class Caller:
             approvals=[each if each.approver == USER else _bare(each) for each in result.approvals],
             error=result.error and say(failure, result.language, job=result.job_id),
         )
+
+
+def limits_of(holder: Holder) -> Flow[frozenset[str]]:
+    """Return those of the key's roles that have a row filter. The busiest keys need no look-up."""
+    if EVERY_ROLE in holder.roles or holder.roles == ["customer"]:
+        return frozenset()
+    return frozenset(holder.roles) & (yield from fleet.limiting_roles())
 
 
 def _bare(approval: ApprovalRequest) -> ApprovalRequest:

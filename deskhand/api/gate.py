@@ -8,7 +8,7 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from deskhand.api import callbacks, sessions
-from deskhand.api.caller import Caller
+from deskhand.api.caller import Caller, limits_of
 from deskhand.api.console.pages import sign_in_page
 from deskhand.api.replies import failure
 from deskhand.engine import credentials
@@ -58,7 +58,7 @@ class Gate:
         verify = _verifier(request)
         if not (holder := await self._connection.run(verify(settings().rate_limit))):
             raise Unauthorized("The key or session is unknown, revoked or expired; get a new one.")
-        return Caller(holder, self._connection, verify)
+        return Caller(holder, self._connection, verify, await self._connection.run(limits_of(holder)))
 
 
 def _limit_for(scope: Scope) -> int:

@@ -119,7 +119,8 @@ def query(
             "top": None if top is None else str(top),
         }
     )
-    with Metrics(in_force()).query(
+    file = Metrics(in_force())
+    with file.query(
         metrics or [],
         by or [],
         None,
@@ -142,6 +143,8 @@ def query(
         note(f"Overall: {', '.join(f'{name} {_as_shown(value)}' for name, value in overall.items())}")
     if about["start"]:
         note(f"{about['start']} to {about['end']} ({about['timezone']})")
+    if role and file.model.row_filters and "limited_to" not in about:
+        note(f"No row filter applies to {', '.join(role)}, so this covers every row.")
     for name, values in about.get("where", {}).items():
         note(f"{name}: {', '.join(values)}")
     for name, text in about.get("definitions", {}).items():

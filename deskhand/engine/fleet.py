@@ -75,6 +75,12 @@ def graphs() -> Flow[dict[str, dict[str, Any]]]:
     return {name: json.loads(description) for name, description in pairs(reply).items()}
 
 
+def limiting_roles() -> Flow[set[str]]:
+    """Return the roles that have a row filter."""
+    described = yield from graphs()
+    return {role for each in described.values() for role in each.get("limiting_roles", ())}
+
+
 def leave(worker: str) -> Flow[None]:
     yield [
         ("ZREM", keys.WORKERS, worker),

@@ -113,6 +113,10 @@ def refusal(reason: str, details: list[str], graph: str) -> DeskhandError:
         case "thread_role":
             role = "every role" if details[0] == EVERY_ROLE else f"the role {details[0]!r}"
             return Forbidden(f"This thread has used {role}, which the caller lacks; start a new thread.")
+        case "thread_rows":
+            return Forbidden(
+                "This thread has been used with no row filter, and the caller has one; start a new thread."
+            )
         case "no_graph":
             return InvalidInput(f"The workers have no graph {graph!r}. {suggest(graph, details)}")
         case "no_text":

@@ -15,6 +15,7 @@ from deskhand.metrics.model import Model
 from deskhand.metrics.options import change_columns, share_column
 from deskhand.metrics.plan import Plan
 from deskhand.metrics.request import Request
+from deskhand.metrics.roles import describe_filters
 from deskhand.metrics.times import period_of_label
 from deskhand.settings import settings
 
@@ -98,12 +99,15 @@ def answer(model: Model, request: Request, plan: Plan, rows: Iterator[Row[Any]],
         notes.append("No period was given, so this covers all time.")
     if limit is not None and total > limit:
         notes.append(f"Only the first {limit} of {total} rows are shown. Export a report for them all.")
+    if limited_to := describe_filters(request.row_filters):
+        notes.insert(0, f"Your roles limit this to {limited_to}.")
     days = _days(request, plan, summary)
     about = {
         "totals": {name: figure(model, name, summary.totals) for name in totalled if first and request.by},
         "metrics": request.metrics,
         "by": request.by,
         "where": plan.where,
+        **({"limited_to": limited_to} if limited_to else {}),
         "show": request.show,
         "sort": [f"{name} {'desc' if descending else 'asc'}" for name, descending in request.sort],
         **ranked,

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import Field
 from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
 
 from deskhand.errors import ConfigError, ToolError
 from deskhand.metrics import changes
@@ -17,7 +18,8 @@ from deskhand.metrics.model import TIME_UNITS, Model
 from deskhand.metrics.options import Filters, change_columns, share_column
 from deskhand.metrics.plan import Plan
 from deskhand.metrics.reader import read
-from deskhand.metrics.request import Request, caller_roles, understand
+from deskhand.metrics.request import Request, understand
+from deskhand.metrics.roles import caller_roles
 from deskhand.metrics.schema import Schema, SchemaMismatch
 from deskhand.settings import settings
 
@@ -55,7 +57,7 @@ class Metrics:
 
     def describe(self, roles: Collection[str] | None = None) -> dict[str, list[dict[str, str]]]:
         """List the metrics and dimensions that the caller may use."""
-        roles = caller_roles() if roles is None else roles
+        roles = caller_roles(self.model) if roles is None else roles
         texts = {
             "metrics": {name: entry.description for name, entry in self.model.metrics.items()},
             "dimensions": {name: entry.description for name, entry in self.model.dimensions.items()}
@@ -96,6 +98,11 @@ class Metrics:
                 with connection.execute(statement) as result:
                     yield answer(self.model, request, plan, iter(result), limit)
         except (SchemaMismatch, ConfigError) as error:
+            if request.row_filters and isinstance(error.__context__, DBAPIError):
+                # The database may quote a value that it could not read, from anyone's row.
+                raise ConfigError(
+                    "The database refused a query. Run it with `deskhand metrics query` to see why."
+                ) from None
             kind = _MismatchToolError if isinstance(error, SchemaMismatch) else ConfigError
             raise kind(f"{Path(*self.path.parts[-2:])}, {error}") from None
 

@@ -3,30 +3,17 @@
 import re
 from collections.abc import Sequence
 from datetime import date
-from decimal import Decimal
-from typing import Any
+from functools import partial
 
-from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    Column,
-    Numeric,
-    Select,
-    Text,
-    and_,
-    cast,
-    false,
-    func,
-    literal,
-    or_,
-    select,
-)
+from sqlalchemy import false, func, or_
 
 from deskhand.errors import ToolError
+from deskhand.metrics.conditions import as_text, booleans_meant, compared, one_of
 from deskhand.metrics.expression import Sql
-from deskhand.metrics.model import Dimension, spelling
-from deskhand.metrics.names import did_you_mean, meanings
-from deskhand.metrics.profiling import Profiler, is_text
+from deskhand.metrics.known_values import KnownValues
+from deskhand.metrics.model import spelling
+from deskhand.metrics.names import meanings
+from deskhand.metrics.profiling import Profiler
 from deskhand.metrics.request import COMPARISONS, Filter, days
 from deskhand.metrics.source import Source
 from deskhand.metrics.times import Calendar
@@ -34,28 +21,7 @@ from deskhand.periods import Period
 from deskhand.periods.period import DAY
 from deskhand.records.column_types import storable
 
-_MAX_SUGGESTION_CANDIDATES = 5000
-_BOOLEAN_WORDS = dict.fromkeys(("true", "t", "yes", "1", "是"), True)
-_BOOLEAN_WORDS |= dict.fromkeys(("false", "f", "no", "0", "否"), False)
 _FIRST_DAY, _LAST_DAY = date(1, 1, 10), date(9999, 12, 20)
-
-
-def as_text(column: Sql) -> Sql:
-    return column if is_text(column) else cast(column, Text)
-
-
-def compared(value: Sql, test: Filter) -> Sql:
-    """Build the SQL condition for a numeric filter."""
-    numbers = [*map(_number_literal, test.numbers())]
-    if test.operator in COMPARISONS:
-        condition: Sql = COMPARISONS[test.operator](value, numbers[0])
-        return condition
-    return value.in_(numbers) if test.operator == "=" else value.not_in(numbers)
-
-
-def _number_literal(number: Decimal) -> Sql:
-    is_whole = number == int(number) and abs(number) < 2**63
-    return literal(int(number), BigInteger) if is_whole else literal(number, Numeric)
 
 
 class FilterBuilder:
@@ -69,7 +35,7 @@ class FilterBuilder:
         shown = (sign + (value or "(empty)") for value in values)
         self.applied[test.name] = list(dict.fromkeys([*self.applied.get(test.name, ()), *shown]))
 
-    def condition(self, source: Source, dimension: Dimension, test: Filter) -> Sql:
+    def condition(self, source: Source, known: KnownValues, test: Filter) -> Sql:
         column = source.dimension(test.name)
         if test.operator == "!=" and test.name in source.overlapping:
             raise ToolError(
@@ -79,9 +45,9 @@ class FilterBuilder:
         if test.operator in COMPARISONS:
             return self._comparison(source, column, test)
         if test.operator == "contains":
-            return self._containing(column, source.stored[column], dimension, test)
+            return self._containing(column, known, test)
         non_empty = test._replace(values=[storable(word) for word in test.values if word])
-        matches = self._equal(source, column, dimension, non_empty) if non_empty.values else false()
+        matches = self._equal(source, column, known, non_empty) if non_empty.values else false()
         if "" in test.values:
             self.record(test, [""])
             matches = or_(matches, column.is_(None), as_text(column) == "")
@@ -106,88 +72,39 @@ class FilterBuilder:
         }[test.operator]
         return self._calendar.within(source.times(column), period)
 
-    def _containing(self, column: Sql, stored: Column[Any], dimension: Dimension, test: Filter) -> Sql:
+    def _containing(self, column: Sql, known: KnownValues, test: Filter) -> Sql:
         words = [*map(storable, test.values)]
         for word in words:
-            if not self._exists(select(as_text(stored)).where(_contains(as_text(stored), word))):
-                raise ToolError(
-                    f"No {test.name} contains {word[:100]!r}. {self._suggestion(stored, dimension, word)}"
-                )
+            if not known.has(partial(_contains, word=word)):
+                raise known.none_contains(word)
         self.record(test, words)
-        return or_(*(_contains(as_text(column), word) for word in words))
+        return or_(*(_contains(column, word) for word in words))
 
-    def _equal(self, source: Source, column: Sql, dimension: Dimension, test: Filter) -> Sql:
-        stored = source.stored[column]
-        kind = self._profiler.contents(stored).kind
-        booleans = [_BOOLEAN_WORDS.get(spelling(word)) for word in test.values]
-        # SQLite keeps 1 and 0, unless the team wrote text.
-        if isinstance(stored.type, Boolean) and None not in booleans:
-            self.record(test, [str(boolean).lower() for boolean in booleans])
-            spellings = [word for word, boolean in _BOOLEAN_WORDS.items() if boolean in booleans]
-            return func.lower(as_text(column)).in_(spellings)
-        if kind == "number":
-            synonyms = meanings(dimension.values)
-            test = test._replace(values=[synonyms.get(spelling(word), word) for word in test.values])
-            for word in test.values:
-                alone = compared(source.exact(stored), Filter(test.name, "=", [word]))
-                if word not in dimension.values and not self._exists(select(as_text(stored)).where(alone)):
-                    raise self._unknown_value_error(stored, dimension, test.name, word)
-            self.record(test, test.values)
-            return compared(source.exact(column), test._replace(operator="="))
-        if kind == "time" and not any(":" in word for word in test.values):
-            periods = [days(word, self._today) for word in test.values]
+    def _equal(self, source: Source, column: Sql, known: KnownValues, test: Filter) -> Sql:
+        contents, values = self._profiler.contents(source.stored[column]), test.values
+        if booleans := booleans_meant(column, values):
+            values = [str(boolean).lower() for boolean in booleans]
+        elif contents.kind == "number":
+            synonyms = meanings(known.dimension.values)
+            values = [synonyms.get(spelling(word), word) for word in test.values]
+            for word, value in zip(test.values, values, strict=True):
+                is_equal = partial(compared, test=Filter(test.name, "=", [value]))
+                if not (known.is_listed(value) or known.has(is_equal)):
+                    raise known.unknown(word)
+        elif contents.kind == "time" and not any(":" in word for word in values):
+            periods = [days(word, self._today) for word in values]
             self.record(
                 test, [f"{p.start}" if p.start == p.end else f"{p.start} to {p.end}" for p in periods]
             )
             return or_(*(self._calendar.within(source.times(column), period) for period in periods))
-        values = [
-            value
-            for word in test.values
-            for value in self._matching_values(stored, dimension, test.name, word)
-        ]
+        else:
+            values = [value for word in values for value in known.matching(word)]
         self.record(test, values)
-        return as_text(column).in_([literal(value) for value in values])
-
-    def _matching_values(
-        self, stored: Column[Any], dimension: Dimension, name: str, word: str
-    ) -> Sequence[str]:
-        """Return the stored values that a word matches: exactly, else ignoring case, else by a synonym."""
-        text = as_text(stored)
-        if self._exists(select(text).where(text == word)):
-            return [word]
-        meant = meanings(dimension.values).get(spelling(word), word.strip())
-        same_ignoring_case = select(text).where(func.lower(text) == func.lower(meant)).distinct()
-        if matches := self._profiler.connection.scalars(same_ignoring_case).all():
-            return matches
-        # With several tables, a listed value may belong to another of them.
-        if meant in dimension.values and len(dimension.table) == 1:
-            return [meant]
-        raise self._unknown_value_error(stored, dimension, name, word)
-
-    def _unknown_value_error(
-        self, stored: Column[Any], dimension: Dimension, name: str, word: str
-    ) -> ToolError:
-        suggestion = self._suggestion(stored, dimension, word)
-        return ToolError(f"No record has the {name} {word[:100]!r}. {suggestion}")
-
-    def _suggestion(self, stored: Column[Any], dimension: Dimension, word: str) -> str:
-        if dimension.personal:
-            return "Check the spelling."
-        text = as_text(stored)
-        values = (
-            select(text)
-            .where(and_(text.is_not(None), text != ""))
-            .distinct()
-            .limit(_MAX_SUGGESTION_CANDIDATES)
-        )
-        some = self._profiler.connection.scalars(values)
-        return did_you_mean(word, meanings({value[:100]: dimension.values.get(value, ()) for value in some}))
-
-    def _exists(self, rows: Select[Any]) -> bool:
-        return self._profiler.connection.execute(rows.limit(1)).first() is not None
+        return one_of(source.exact(column), contents, test.name, values)
 
 
-def _contains(text: Sql, word: str) -> Sql:
+def _contains(column: Sql, word: str) -> Sql:
+    text = as_text(column)
     if all(letter.isascii() or letter.lower() == letter.upper() for letter in word):
         return text.icontains(word, autoescape=True)
     # SQLite, and PostgreSQL in the C locale, fold the case of ASCII only.

@@ -127,10 +127,18 @@ class Join(Entry):
         return self
 
 
+Kept = Annotated[
+    tuple[Annotated[str, Field(min_length=1)], ...], BeforeValidator(_as_list), Field(min_length=1)
+]
+RowFilters = dict[str, Annotated[dict[str, Kept], Field(min_length=1)]]
+"""By role and dimension, the values to keep."""
+
+
 class Model(Entry):
     metrics: dict[str, Metric] = Field(min_length=1)
     dimensions: dict[str, Dimension] = {}
     joins: list[Join] = []
+    row_filters: RowFilters = {}
     stored_times: Literal["UTC", "local"] | None = None
     """The zone of times stored without one. If unset, they are read as written, with a note."""
 

@@ -8,16 +8,19 @@ from typing import Any
 from sqlalchemy import Connection, Select, func, select
 
 from deskhand.errors import ToolError
+from deskhand.metrics.conditions import as_text
 from deskhand.metrics.expression import Sql
 from deskhand.metrics.figures import passes_with_no_records
-from deskhand.metrics.filters import FilterBuilder, as_text
+from deskhand.metrics.filters import FilterBuilder
 from deskhand.metrics.model import TIME_UNITS, Metric, Model
 from deskhand.metrics.profiling import Profiler
 from deskhand.metrics.request import Filter, Request
 from deskhand.metrics.schema import Schema, SchemaMismatch
-from deskhand.metrics.source import Source, repeats
+from deskhand.metrics.source import Source
+from deskhand.metrics.sources import Sources, reaches
 from deskhand.metrics.statement import Branch, StatementBuilder
 from deskhand.metrics.times import Times, calendar
+from deskhand.metrics.visible_rows import VisibleRows
 from deskhand.settings import settings
 
 
@@ -27,6 +30,7 @@ class Plan:
         self._profiler = Profiler(connection)
         self._calendar = calendar(connection, settings().timezone, request.today)
         self._filters = FilterBuilder(self._profiler, self._calendar, request.today)
+        self._sources = Sources(self._profiler, schema, model, request.row_filters)
         self.notes: list[str] = []
         self.where = self._filters.applied
         self.knows_span = True
@@ -55,7 +59,7 @@ class Plan:
         shared, asked = self._model.metrics[parts[0]], self._requested_by[parts[0]]
         with _prefix_errors(f"metrics.{parts[0]}"):
             table = self._schema.table(shared.table)
-            source = Source(self._profiler, self._schema, self._model, table, asked, shared.through)
+            source = self._sources.of_table(table, asked, shared.through)
             times = self._times(source, shared, asked)
             branch = self._grouped(source, self._request.where, times)
             if shared.where:
@@ -91,8 +95,9 @@ class Plan:
         self.notes += (f"{name} was reached through the table {link}." for name, link in source.links)
         return branch
 
-    def _grouped(self, source: Source, tests: Sequence[Filter], times: Times | None = None) -> Branch:
+    def _grouped(self, source: VisibleRows, tests: Sequence[Filter], times: Times | None = None) -> Branch:
         branch = Branch(source)
+        self.notes += source.unmatched_values()
         for name in self._request.by:
             if name in TIME_UNITS and times:
                 group = self._calendar.bucket(times, name)
@@ -103,7 +108,7 @@ class Plan:
             branch.groups.append(group)
             branch.keys.append(key)
         branch.conditions += (
-            self._filters.condition(source, self._model.dimensions[t.name], t) for t in tests
+            self._filters.condition(source, self._sources.known_values(source, t.name), t) for t in tests
         )
         return branch
 
@@ -139,7 +144,7 @@ class Plan:
                 self.notes.append(f"Any records behind {asked} that have no date are in no period.")
             return
         undated = func.coalesce(as_text(time), "") == ""
-        if self._exists(select(time).select_from(source.rows).where(undated, *branch.conditions)):
+        if self._exists(branch.select(time).where(undated)):
             self.notes.append(f"Some records behind {asked} have no date, so no period includes them.")
 
     def _exists(self, rows: Select[Any]) -> bool:
@@ -150,7 +155,10 @@ class Plan:
         if personal := next((name for name in by if self._model.dimensions[name].personal), None):
             raise ToolError(f"The values of {personal} are personal, and are not listed. Name a metric too.")
         names = [*by, *(test.name for test in self._request.where)]
-        source = self._base_source(names, may_repeat=False) or self._base_source(names, may_repeat=True)
+        linking = self._sources.linking
+        source = linking(names, may_repeat=False) or linking(names, may_repeat=True)
+        if not source and self._request.row_filters:
+            raise ToolError(f"No records that your roles may see have {', '.join(by)}. Name a metric too.")
         if not source:
             raise ToolError(f"No records link {', '.join(dict.fromkeys(names))}. List them one at a time.")
         if several := next((name for name in by if len(self._model.dimensions[name].table) > 1), None):
@@ -162,37 +170,17 @@ class Plan:
         by, dimensions = self._request.by, self._model.dimensions
         plain = {name for name, dimension in dimensions.items() if len(dimension.table) == 1}
         can_list = plain.issuperset(by) and not any(dimensions[name].personal for name in by)
-        source = self._base_source(by, may_repeat=False) if can_list else None
-        if not source or any(branch.source.table is source.table for branch in branches):
+        source = self._sources.linking(by, may_repeat=False) if can_list else None
+        if (
+            not source
+            or self._request.row_filters
+            or any(branch.source.table is source.table for branch in branches)
+        ):
             self.notes.append("A group that has no records at all may be missing from these rows.")
         if not source:
             return []
-        own = [t for t in self._request.where if t.name in plain and _reaches(source, t.name, False)]
+        own = [t for t in self._request.where if t.name in plain and reaches(source, t.name, False)]
         return [self._grouped(source, own)]
-
-    def _base_source(self, names: Sequence[str], *, may_repeat: bool) -> Source | None:
-        """Return the first of these dimensions' tables from which all of them can be reached."""
-        sources = []
-        for name in names:
-            dimension = self._model.dimensions[name]
-            via_table = dimension.via.table if dimension.via else None
-            table = self._schema.table(via_table or dimension.table[0])
-            sources.append(Source(self._profiler, self._schema, self._model, table, names[0]))
-        for source in sources:
-            if all(_reaches(source, name, may_repeat) for name in names):
-                return source
-        return None
-
-
-def _reaches(source: Source, name: str, may_repeat: bool) -> bool:
-    try:
-        route = source.route_to(name)
-    except SchemaMismatch:
-        # An ambiguous join path is an error only on the last attempt, when no other table will do.
-        if may_repeat:
-            raise
-        return False
-    return route is not None and (may_repeat or not repeats(route))
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from deskhand.errors import ConfigError, suggest
 from deskhand.metrics.formula import MAX_TERMS, names_in
 from deskhand.metrics.model import TIME_UNITS, Dimension, Entry, Join, Metric, Model, spelling
+from deskhand.toolcalls.ledger import EVERY_ROLE
 
 _SECTIONS: dict[object, type[Entry]] = {"metrics": Metric, "dimensions": Dimension, "joins": Join}
 _EXAMPLE = "as in `metrics: {orders: {table: orders, count: id}}`"
@@ -28,7 +29,11 @@ class _Loader(yaml.BaseLoader):
                     problem=f"{key.value!r} is there twice", problem_mark=key.start_mark
                 )
             seen.add(key.value)
-        return {key: value for key, value in mapping.items() if not (value == "" and key in _SECTIONS)}
+        return {
+            key: value
+            for key, value in mapping.items()
+            if not (value == "" and key in (*_SECTIONS, "row_filters"))
+        }
 
 
 def read(path: Path) -> Model:
@@ -79,6 +84,9 @@ def _explain(error: ValidationError) -> str:
         return f"{entry}: there is no such key. {advice}"
     if at in ((), ("metrics",)):
         return f"{entry}: define at least one metric, {_EXAMPLE}."
+    if at[0] == "row_filters":
+        entry = ".".join(map(str, at[:3]))
+        return f"{entry}: list the values that each role sees, as in `manager_canada: {{country: [Canada]}}`."
     if "ratio" in at[2:]:
         return f"{entry}: name two metrics, as in `ratio: [revenue, orders]`."
     if problem["type"] == "missing":
@@ -112,6 +120,12 @@ def _contradictions(model: Model) -> Iterator[str]:
             yield f"metrics.{name}: a dimension has this name too. Rename the metric."
         if (dimension := metric.never_mix) and dimension not in model.dimensions:
             yield f"metrics.{name}.never_mix: {dimension!r} is no dimension. {suggest(dimension, model.dimensions)}"
+    for role, kept in model.row_filters.items():
+        if role in ("", EVERY_ROLE) or "," in role:
+            yield f"row_filters: {role!r} is not one role. Give each role an entry of its own."
+        for name in kept:
+            if name not in model.dimensions:
+                yield f"row_filters.{role}: {name!r} is no dimension. {suggest(name, model.dimensions)}"
     for name in model.dimensions.keys() & TIME_UNITS.keys():
         yield f"dimensions.{name}: this one is built in, from each metric's `time`. Remove or rename it."
     for section, names in (("metrics", model.metric_words), ("dimensions", model.dimension_words)):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from deskhand import periods
 from deskhand.errors import InvalidInput, ToolError
-from deskhand.metrics.model import TIME_UNITS, Model, spelling
+from deskhand.metrics.model import TIME_UNITS, Model, RowFilters, spelling
 from deskhand.metrics.names import meanings, name_of
 from deskhand.metrics.options import (
     Condition,
@@ -22,7 +22,7 @@ from deskhand.metrics.options import (
     share_column,
     shown,
 )
-from deskhand.toolcalls.context import current
+from deskhand.metrics.roles import caller_roles, row_filters_for
 
 COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt,
@@ -76,6 +76,8 @@ class Request:
     by: list[str]
     period: periods.Period | None
     today: date
+    row_filters: RowFilters
+    """Those of the caller's roles."""
     where: list[Filter] = field(default_factory=list)
     having: list[Filter] = field(default_factory=list)
     sort: list[Sort] = field(default_factory=list)
@@ -89,12 +91,6 @@ class Request:
         return self.sort or [*by_time, *(Sort(name, True) for name in self.metrics[:1])]
 
 
-def caller_roles() -> Collection[str]:
-    """Return the current tool call's roles. Outside a call there are none, so a lost context grants nothing."""
-    call = current.get(None)
-    return call.roles if call else ()
-
-
 def understand(
     model: Model,
     metrics: Sequence[str],
@@ -105,7 +101,7 @@ def understand(
     roles: Collection[str] | None = None,
 ) -> Request:
     """Parse and validate a query. Raise ToolError if it is invalid or the roles do not allow it."""
-    roles = caller_roles() if roles is None else roles
+    roles = caller_roles(model) if roles is None else roles
     words = {"metric": model.metric_words, "dimension": model.dimension_words}
     words["dimension or metric"] = words["dimension"] | words["metric"]
 
@@ -151,6 +147,7 @@ def understand(
         by=list(dict.fromkeys(resolve_name("dimension", word) for word in by)),
         period=None if is_all_time(text or period or "") else days(text or period or "", today),
         today=today,
+        row_filters=row_filters_for(model, roles),
         where=[test for test in tests if test.name not in model.metrics],
         having=[test for test in tests if test.name in model.metrics],
         sort=order,

@@ -22,12 +22,12 @@ from sqlalchemy import (
 from sqlalchemy.types import NullType
 
 from deskhand.errors import ToolError
+from deskhand.metrics.conditions import compared
 from deskhand.metrics.expression import Sql, Untyped
 from deskhand.metrics.figures import figure_in_sql
-from deskhand.metrics.filters import compared
 from deskhand.metrics.model import Model
 from deskhand.metrics.request import Request, Sort
-from deskhand.metrics.source import Source
+from deskhand.metrics.visible_rows import VisibleRows
 
 Outputs = dict[tuple[str, str], Sql]
 """By metric and kind: its `value`, or the `_min` and `_max` of its `day`, time `step` and `mix`."""
@@ -37,7 +37,7 @@ _TOTAL_OF_GROUPS: dict[str, Any] = {"sum": func.sum, "count": func.sum, "min": f
 
 @dataclass
 class Branch:
-    source: Source
+    source: VisibleRows
     groups: list[Sql] = field(default_factory=list)
     keys: list[Sql] = field(default_factory=list)
     """The displayed value of each group."""
@@ -47,7 +47,7 @@ class Branch:
     """By metric, the value of a row whose median is wanted."""
 
     def select(self, *columns: Sql) -> Select[Any]:
-        return select(*columns).select_from(self.source.rows).where(*self.conditions).correlate(None)
+        return self.source.select(*columns).where(*self.conditions)
 
     def median(self, part: str, *, grouped: bool) -> Select[Any]:
         """Select each group's keys, and the mean of its middle one or two values.

@@ -55,7 +55,8 @@ class Project:
         named = [each.roles for each in self.agents.values()] + [
             each.roles for each in self.all_tools.values()
         ]
-        return roles.union(_STANDARD_ROLES, *named) - {EVERY_ROLE}
+        # The star stays, or a row filter on one of these roles would limit the owner.
+        return roles.union(_STANDARD_ROLES, *named)
 
     @property
     def all_tools(self) -> Mapping[str, AnyTool]:
@@ -64,10 +65,19 @@ class Project:
 
     @cached_property
     def _other_tools(self) -> dict[str, AnyTool]:
+        return {each.name: each for each in self._module_values() if isinstance(each, Tool)}
+
+    def limiting_roles(self) -> list[str]:
+        """Return the roles that have a row filter in a metrics file of the project's."""
+        # A project that has not imported the metrics layer has no such file, and need not pay for the import.
+        if not (layer := sys.modules.get("deskhand.metrics")):
+            return []
+        files = (each for each in self._module_values() if isinstance(each, layer.Metrics))
+        return sorted({role for each in files for role in each.model.row_filters})
+
+    def _module_values(self) -> list[object]:
         modules = (each for each in sys.modules.copy().values() if _is_own_module(each, self.root))
-        return {
-            each.name: each for module in modules for each in vars(module).values() if isinstance(each, Tool)
-        }
+        return [each for module in modules for each in vars(module).values()]
 
 
 @cache

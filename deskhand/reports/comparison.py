@@ -96,7 +96,11 @@ def compare(
         "before": {key: results[0][key] for key in ("start", "end")},
         "after": {key: results[1][key] for key in ("start", "end")},
         **(movers.about if movers else {}),
-        **{key: results[1][key] for key in ("timezone", "where", "definitions") if key in results[1]},
+        **{
+            key: results[1][key]
+            for key in ("timezone", "where", "limited_to", "definitions")
+            if key in results[1]
+        },
         **({"notes": list(dict.fromkeys(notes))} if notes else {}),
     }
 

@@ -29,6 +29,8 @@ def dates(about: Mapping[str, Any]) -> str:
 
 def filters(about: Mapping[str, Any]) -> list[str]:
     lines = [f"{heading(name)}: {_listed(kept)}" for name, kept in about.get("where", {}).items()]
+    if "limited_to" in about:
+        lines.insert(0, f"Only {label(about['limited_to'])}")
     return [*lines, f"Top {about['top']}"] if "top" in about else lines
 
 

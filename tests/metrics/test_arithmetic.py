@@ -41,9 +41,9 @@ dimensions:
 
 
 @pytest.fixture
-def ask(database_url, monkeypatch, tmp_path):
-    run(database_url, TABLES)
-    configure(monkeypatch, analytics_url=database_url, database_url="")
+def ask(analytics_url, monkeypatch, tmp_path):
+    run(analytics_url, TABLES)
+    configure(monkeypatch, analytics_url=analytics_url, database_url="")
     (tmp_path / "m.yaml").write_text(FILE)
     return asking(tmp_path / "m.yaml")
 

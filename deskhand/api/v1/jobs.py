@@ -62,9 +62,9 @@ def permitted(body: Submission, caller: Caller, **defaults: Any) -> Draft:
     if body.priority == "high" and not caller.acts_for_others:
         raise Forbidden("Only staff and service keys may ask for high priority; leave `priority` out.")
     if body.roles is not None:
-        roles = caller.within(body.roles, holder.roles)
+        roles = caller.narrowed(body.roles)
     else:
-        roles = caller.within(["customer"], holder.roles) if holder.service else holder.roles
+        roles = caller.narrowed(["customer"]) if holder.service else holder.roles
     options: dict[str, Any] = defaults | body.given | {"user": user, "roles": roles}
     return draft_of(**options)
 

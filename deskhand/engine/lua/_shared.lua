@@ -80,17 +80,23 @@ local function list_of(text)
   return list
 end
 
--- A role that the job was asked with, or that the thread has used, and that is not among these.
+-- Why a reader with these roles may not see what has used those: a role that they lack, or true if it was asked with
+-- no row filter and they have one. toolcalls/roles.py has the same rule.
+local function beyond(roles, used)
+  local only_customer, was_limited = true, false
+  for _, role in ipairs(used) do
+    if not roles[role] then return role end
+    only_customer, was_limited = only_customer and role == 'customer', was_limited or roles['limited by:' .. role]
+  end
+  if only_customer or was_limited then return end
+  for role in pairs(roles) do
+    if string.sub(role, 1, 11) == 'limited by:' then return true end
+  end
+end
 local function job_beyond(roles, job)
-  for _, role in ipairs(roles['*'] and {} or cjson.decode(call('HGET', job_key(job), 'roles'))) do
-    if not roles[role] then return role end
-  end
+  return not roles['*'] and beyond(roles, cjson.decode(call('HGET', job_key(job), 'roles')))
 end
-local function thread_beyond(roles, thread)
-  for _, role in ipairs(roles['*'] and {} or thread_roles(thread)) do
-    if not roles[role] then return role end
-  end
-end
+local function thread_beyond(roles, thread) return not roles['*'] and beyond(roles, thread_roles(thread)) end
 
 -- A full Redis lets a script go on once it has written. Jobs that were accepted must be able to finish.
 local function even_if_full() call('DEL', 'dh:v2:nothing') end

@@ -30,7 +30,11 @@ elseif key ~= '' and call('HEXISTS', key_place(key)) == 1 then
   return {'archived', 'key'}
 end
 local own_thread = earlier and call('HGET', job_key(earlier), 'thread_id') or thread
-local role = thread_beyond(roles, own_thread)
+local description, reader = call('HGET', 'dh:v2:graphs', graph), set_of(cjson.decode(ARGV[12]))
+description = description and cjson.decode(description)
+for _, each in ipairs(description and description.limiting_roles or {}) do reader['limited by:' .. each] = roles[each] end
+local role = thread_beyond(reader, own_thread)
+if role == true then return {'thread_rows'} end
 if role then return {'thread_role', role} end
 local own_graph, held, missed = unpack(call('HMGET', thread_key(own_thread), 'graph', 'holder', 'missed'))
 local stored = archived(own_thread)
@@ -44,9 +48,7 @@ end
 
 local guards_input
 if graph ~= '' and call('EXISTS', 'dh:v2:graphs') == 1 then
-  local description = call('HGET', 'dh:v2:graphs', graph)
   if not description then return {'no_graph', unpack(call('HKEYS', 'dh:v2:graphs'))} end
-  description = cjson.decode(description)
   if text ~= '' and not description.takes_text then return {'no_text'} end
   guards_input = description.guards_input
 end

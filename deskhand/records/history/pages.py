@@ -21,6 +21,7 @@ from deskhand.records.history.listing import END_OF_TIME, MAX_ROWS, Group, Listi
 from deskhand.records.history.matching import Search
 from deskhand.results import AuditRecord, ThreadSummary
 from deskhand.toolcalls.ledger import EVERY_ROLE
+from deskhand.toolcalls.roles import may_read
 
 MAX_QUERY_TERMS = 100
 _DETAILS = [field.name for field in fields(AuditRecord) if field.default is not MISSING]
@@ -174,7 +175,7 @@ def _visible(roles: Collection[str], graphs: Collection[str] | None) -> Callable
     def visible(group: Group) -> bool:
         if graphs is not None and group["graph"] not in names:
             return False
-        return EVERY_ROLE in held or held.issuperset(role_sets.read(group["roles"]))
+        return EVERY_ROLE in held or may_read(held, role_sets.read(group["roles"]))
 
     return visible
 
