@@ -8,12 +8,14 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
+    BindParameter,
     ColumnElement,
     DateTime,
     Float,
     Integer,
     Numeric,
     String,
+    Time,
     and_,
     cast,
     extract,
@@ -31,6 +33,7 @@ from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.types import UserDefinedType
 
 from deskhand.metrics.mysql_times import iso_time
+from deskhand.metrics.stored_times import FromEpoch
 
 Sql = ColumnElement[Any]
 
@@ -47,6 +50,7 @@ Expression = Callable[[Find, bool], Sql]
 
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")+"|\d+(?:\.\d+)?(?!\w)|\w+|<>|[<>!]=|--|\S""")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?", re.ASCII)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _CONSTANTS: dict[str, Callable[[], Sql]] = {"null": null, "true": true, "false": false}
 _KEYWORDS = {"and", "or", "not", "is", "in", "like", "between", "case", "select", "distinct", *_CONSTANTS}
 _COMPARISON_PRECEDENCE = 3
@@ -86,7 +90,10 @@ class _Seconds(FunctionElement[Any]):
 
 @compiles(_Seconds, "sqlite")
 def _seconds_on_sqlite(element: _Seconds, compiler: Any, **options: Any) -> Any:
-    start, end = map(func.julianday, element.clauses)
+    start, end = (
+        func.coalesce(func.julianday(each), func.julianday(func.deskhand_iso(each)))
+        for each in element.clauses
+    )
     return compiler.process(func.round((end - start) * 86400, 3), **options)
 
 
@@ -102,8 +109,21 @@ def _seconds_on_postgresql(element: _Seconds, compiler: Any, **options: Any) -> 
     return compiler.process((end - start).self_group(against=operators.mul), **options)
 
 
+def _is_number(value: Sql) -> bool:
+    return isinstance(value.type, Integer | Numeric | Float)
+
+
+def is_interval(value: Sql) -> bool:
+    # By name, so that PostgreSQL's dialect is not loaded for other databases.
+    return type(value.type).__name__ == "INTERVAL"
+
+
+def _as_time(value: Sql) -> Sql:
+    return FromEpoch(value) if _is_number(value) else value
+
+
 def _between(seconds: int, start: Sql, end: Sql) -> Sql:
-    return _Seconds(start, end) / literal(Decimal(seconds))
+    return _Seconds(_as_time(start), _as_time(end)) / literal(Decimal(seconds))
 
 
 _FUNCTIONS: dict[str, tuple[Callable[..., Any], range]] = {
@@ -155,10 +175,13 @@ def _compare(function: Callable[..., Any], *operands: Expression) -> Expression:
 
     def compared(find: Find, _: bool) -> Any:
         sides = [operand(find, False) for operand in operands]
-        if any(isinstance(side.type, Integer | Numeric | Float) for side in sides):
+        if any(isinstance(side, BindParameter) and _DATE.match(str(side.value)) for side in sides):
+            sides = [*map(_as_time, sides)]
+        if any(map(_is_number, sides)):
             pairs = zip(operands, sides, strict=True)
             sides = [
-                operand(find, True) if isinstance(side.type, String) else side for operand, side in pairs
+                operand(find, True) if isinstance(side.type, String | Time) or is_interval(side) else side
+                for operand, side in pairs
             ]
         return function(*sides)
 

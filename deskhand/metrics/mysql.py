@@ -80,6 +80,8 @@ def describe_columns(connection: Connection, schema: str | None, tables: list[Ta
             column.type, column.info["bits"] = Boolean() if kind.length == 1 else Integer(), True
         elif isinstance(kind, mysql.TINYINT) and kind.display_width == 1:
             column.type = Boolean()
+        elif isinstance(kind, mysql.TIME):
+            column.info["duration"] = True
         elif isinstance(kind, mysql.YEAR):
             column.type = Integer()
 

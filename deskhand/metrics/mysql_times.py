@@ -39,13 +39,13 @@ def iso_time(value: Sql) -> Sql:
     after_date = func.substr(value, len("2025-03-01T"))
     # +08, +0800 and +08:00 all become 80000, which as a time is eight hours.
     offset = cast(
-        func.rpad(func.replace(func.regexp_substr(after_date, "[+-][0-9:]+$"), ":", ""), 7, "0"), Integer
+        func.rpad(func.replace(func.regexp_substr(after_date, "[+-][0-9:]+"), ":", ""), 7, "0"), Integer
     )
     return shifted(written, -func.coalesce(func.time_to_sec(offset), 0))
 
 
 def has_offset(text: Sql) -> Sql:
-    return text.regexp_match(":.*[Z+-]")
+    return text.regexp_match(":.*[ZU+-]")
 
 
 @cache

@@ -92,7 +92,7 @@ class Plan:
                     f"A record with more than one {split[0]} is counted under each, "
                     f"so the rows of {asked} do not add up to its total."
                 )
-        self.notes += (f"{name} was reached through the table {link}." for name, link in source.links)
+        self.notes += source.notes
         return branch
 
     def _grouped(self, source: VisibleRows, tests: Sequence[Filter], times: Times | None = None) -> Branch:

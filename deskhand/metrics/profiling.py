@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from decimal import Decimal
 from typing import Any, Literal
 
 from sqlalchemy import (
@@ -24,25 +24,28 @@ from sqlalchemy import (
     type_coerce,
 )
 
-from deskhand.metrics.expression import Untyped
+from deskhand.metrics.expression import Untyped, is_interval
 from deskhand.metrics.reflection import is_imported
+from deskhand.metrics.stored_times import are_epochs, parse_time
 from deskhand.records import tables
 from deskhand.records.history import tables as history
 
 LARGE = 100_000
 _SAMPLED = 5000
-_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?", re.ASCII)
+_TIME_NAME = re.compile(
+    r"(?:(?:_|\b)(?i:at|on|ts)|[a-z](?:At|On|Ts)|(?i:time|date|stamp|created|updated)|时间|日期)(?i:_?ms)?$"
+)
 # No leading zeros, which mark a code.
 _NUMERAL = r"^ *(-?((0|[1-9][0-9]*)([.][0-9]+)?|[.][0-9]+))? *$"
 
-Clock = Literal["date", "bare", "utc", "zoned"]
+Clock = Literal["date", "bare", "utc", "zoned", "epoch"]
 
 
 @dataclass(frozen=True)
 class Contents:
     kind: Literal["number", "time", "other"]
     clocks: frozenset[Clock] = frozenset()
-    """How its times are written: with no time of day, with no zone, in UTC or with another offset."""
+    """How its times are written: with no time of day, with no zone, in UTC, with another offset or as a number."""
     has_blanks: bool = False
     """Whether '' stands for a missing value."""
 
@@ -63,6 +66,11 @@ def is_numeric(column: Any) -> bool:
 def is_money(column: Any) -> bool:
     """Whether it has PostgreSQL's MONEY type, which reads as text such as $1,200.50."""
     return type(column.type).__name__ == "MONEY"
+
+
+def is_duration(column: Any) -> bool:
+    """Whether it is PostgreSQL's `interval`, or MySQL's TIME, which serves as one."""
+    return is_interval(column) or bool(column.info.get("duration"))
 
 
 class Profiler:
@@ -90,20 +98,33 @@ class Profiler:
 
     def contents(self, column: Column[Any]) -> Contents:
         declared = _declared(column)
-        if is_deskhand_table(column.table):
+        expects_times = declared.kind == "time" or bool(_TIME_NAME.search(column.name))
+        may_be_epochs = expects_times and isinstance(column.type, Integer | Numeric | Float)
+        if is_deskhand_table(column.table) and not (may_be_epochs and is_imported(column.table)):
             return Contents("time", frozenset({"utc"})) if isinstance(column.type, DateTime) else declared
-        if isinstance(column.type, Boolean) or not (self.on_sqlite or is_text(column)):
+        if isinstance(column.type, Boolean) or not (self.on_sqlite or is_text(column) or may_be_epochs):
             return declared
         if found := column.info.get("contents") or self._seen.get(column):
             return found
         values = self.sample(column)
-        found = _observed(values) or declared
-        if len(values) == _SAMPLED and found.kind != "other":
+        found = _observed(values, expects_times) or declared
+        if len(values) == _SAMPLED and found.kind != "other" and (self.on_sqlite or is_text(column)):
             values += self._extremes(column, found)
-            found = _observed(values) or declared
+            found = _observed(values, expects_times) or declared
+        if may_be_epochs and not any(values):
+            found = declared
         found = self._seen[column] = replace(found, has_blanks="" in values)
         if values and self.is_large(column.table):
             column.info["contents"] = found
+        return found
+
+    def as_times(self, column: Column[Any]) -> Contents:
+        """Profile a column that the metrics file uses as a time. Its numbers may be times whatever its name."""
+        found = self.contents(column)
+        if found.kind == "number" and not is_duration(column) and not is_money(column):
+            values = self.sample(column)
+            found = _observed(values, expects_times=True) or Contents("time", frozenset({"epoch"}))
+            return replace(found, has_blanks="" in values)
         return found
 
     def holds_numerals(self, column: Column[Any]) -> bool:
@@ -137,25 +158,26 @@ def _declared(column: Column[Any]) -> Contents:
         return Contents("time", frozenset({"utc" if column.type.timezone else "bare"}))
     if isinstance(column.type, Date):
         return Contents("time", frozenset({"date"}))
-    return Contents("number" if is_numeric(column) else "other")
+    return Contents("number" if is_numeric(column) or is_duration(column) else "other")
 
 
-def _observed(values: Sequence[Any]) -> Contents | None:
+def _observed(values: Sequence[Any], expects_times: bool) -> Contents | None:
     filled = [value for value in values if value not in ("", None)]
     if not filled:
         return None
-    if all(isinstance(value, int | float) for value in filled):
-        return Contents("number")
+    numbers = [value for value in filled if isinstance(value, int | float | Decimal)]
+    if numbers and not (expects_times and are_epochs(numbers)):
+        return Contents("number" if len(numbers) == len(filled) else "other")
     try:
         return Contents("time", frozenset(map(_clock, filled)))
-    except ValueError:
+    except (ValueError, TypeError):
         return Contents("other")
 
 
 def _clock(value: Any) -> Clock:
-    if not (isinstance(value, str) and _ISO.fullmatch(value)):
-        raise ValueError("not an ISO time")
-    offset = datetime.fromisoformat(value).utcoffset()
+    if isinstance(value, int | float | Decimal):
+        return "epoch"
+    offset = parse_time(value).utcoffset()
     if offset is None:
         return "bare" if len(value) > len("2025-03-01") else "date"
     return "zoned" if offset else "utc"

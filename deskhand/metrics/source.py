@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import (
     REAL,
+    BigInteger,
     BindParameter,
     Boolean,
     Column,
@@ -19,18 +20,21 @@ from sqlalchemy import (
     and_,
     case,
     cast,
+    extract,
     func,
     literal,
     select,
+    type_coerce,
 )
 from sqlalchemy.types import NullType
 
 from deskhand.errors import ToolError
 from deskhand.metrics.expression import ColumnName, Sql, Untyped
 from deskhand.metrics.model import Metric, Model
-from deskhand.metrics.profiling import Profiler, is_deskhand_table, is_money, is_numeric, is_text
+from deskhand.metrics.profiling import Profiler, is_deskhand_table, is_duration, is_money, is_numeric, is_text
 from deskhand.metrics.schema import Route, Schema, SchemaMismatch, Step, column_of, is_unique
 from deskhand.metrics.stored import AsStored, refers_to
+from deskhand.metrics.stored_times import FromEpoch
 from deskhand.metrics.times import Times
 
 
@@ -50,8 +54,7 @@ class Source:
         self.rows: FromClause = table
         self.overlapping: list[str] = []
         """The dimensions that can have several values for one row of the table."""
-        self.links: list[tuple[str, str]] = []
-        """The dimensions that were reached through a link table, with its name."""
+        self.notes: list[str] = []
         self._joined: dict[Route, FromClause] = {(): table}
         self.stored: dict[Sql, Column[Any]] = {}
         """Maps each returned column, which may be aliased, to the original in its table."""
@@ -64,7 +67,13 @@ class Source:
             raise SchemaMismatch(
                 f"{stored} holds text among its numbers. Fix those rows, or leave them out in a view."
             )
-        return self.number(column) if as_number else self.exact(column)
+        if as_number:
+            return self.number(column)
+        if isinstance(stored.type, Date | DateTime | NullType) and self._holds_epochs(stored):
+            # As a number, so that a comparison with a date knows to convert it.
+            return type_coerce(self.exact(column), BigInteger)
+        # A length of time can be compared with text such as '2 hours'.
+        return column if is_duration(stored) else self.exact(column)
 
     def number(self, column: Sql) -> Sql:
         """Read the column as a number, or raise. SQLite would sum anything, and read a date as its year."""
@@ -74,7 +83,13 @@ class Source:
         if self._profiler.holds_numerals(stored):
             return cast(func.nullif(func.trim(column), ""), Numeric)
         is_untyped = self._profiler.on_sqlite and isinstance(stored.type, NullType)
-        if is_untyped or isinstance(stored.type, String | Date | DateTime):
+        if not (self._profiler.on_sqlite or isinstance(stored.type, String | NullType)) and (
+            self._profiler.contents(stored).kind == "other"
+        ):
+            raise SchemaMismatch(f"{stored} does not hold numbers. Choose a numeric column.")
+        if (is_untyped or isinstance(stored.type, String | Date | DateTime)) and not self._holds_epochs(
+            stored
+        ):
             kind = self._profiler.contents(stored).kind
             if kind == "time":
                 raise SchemaMismatch(
@@ -89,25 +104,34 @@ class Source:
 
     def exact(self, column: Sql) -> Sql:
         """Return the column in the form that sums and compares exactly."""
+        stored: Any = self.stored.get(column, column)
+        if is_duration(stored):
+            self.notes.append(f"{stored} is a length of time, and was read in seconds.")
+            on_mysql = self._profiler.connection.dialect.name == "mysql"
+            return cast(func.time_to_sec(column) if on_mysql else extract("epoch", column), Numeric)
         if not self._profiler.on_sqlite:
             if is_money(column):
                 return cast(column, Numeric)
             # PostgreSQL adds up `real` in single precision, which loses cents. Its text is what was stored.
             return cast(cast(column, Text), Numeric) if isinstance(column.type, REAL) else column
-        stored: Any = self.stored.get(column, column)
         if not is_text(stored) and self._profiler.contents(stored).has_blanks:
             return func.nullif(column, literal("", Untyped()), type_=column.type)
         return column
 
     def times(self, column: Sql) -> Times:
         stored = self.stored[column]
-        contents = self._profiler.contents(stored)
+        contents = self._profiler.as_times(stored)
         if contents.kind != "time":
             raise SchemaMismatch(
                 f"{stored} does not hold times. Choose a column of dates, such as 2025-03-01 09:30."
             )
         bare_is_utc = is_deskhand_table(stored.table) or self._model.stored_times == "UTC"
-        return Times(column, contents.clocks, bare_is_utc, contents.has_blanks)
+        if "epoch" not in contents.clocks:
+            return Times(column, contents.clocks, bare_is_utc, contents.has_blanks)
+        moment = FromEpoch(column)
+        self.stored[moment] = stored
+        epochs = column if contents.clocks == {"epoch"} else None
+        return Times(moment, contents.clocks - {"epoch"} | {"utc"}, bare_is_utc, contents.has_blanks, epochs)
 
     def column(self, name: ColumnName) -> Sql:
         table = self._schema.table(name.table) if name.table else self.table
@@ -135,7 +159,8 @@ class Source:
             raise _cannot_split_error(self._asked, name, f"the records behind it have no {name} of their own")
         if any(step.to_many and not self._links_once(step) for step in route):
             self.overlapping.append(name)
-        self.links += ((name, step.table.name) for step in route if step.to_many and step.to_link)
+        links = (step.table.name for step in route if step.to_many and step.to_link)
+        self.notes += (f"{name} was reached through the table {link}." for link in links)
         return self._joined_column(route, self._model.dimensions[name].column.column)
 
     def aggregate(self, metric: Metric, asked: str) -> Sql:
@@ -152,7 +177,7 @@ class Source:
         if (
             kind in ("min", "max")
             and value in self.stored
-            and self._profiler.holds_numerals(self.stored[value])
+            and (is_duration(self.stored[value]) or self._profiler.holds_numerals(self.stored[value]))
         ):
             value = self.number(value)
         if kind == "median":
@@ -166,6 +191,9 @@ class Source:
             func.count(value.distinct()) if kind == "count_distinct" else getattr(func, kind)(value)
         )
         return aggregate
+
+    def _holds_epochs(self, stored: Column[Any]) -> bool:
+        return "epoch" in self._profiler.contents(stored).clocks
 
     def _links_once(self, step: Step) -> bool:
         """Whether the link table has one row a record. It allows a film many categories, but often has just one."""

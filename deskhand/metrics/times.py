@@ -29,6 +29,7 @@ from deskhand.metrics import mysql_times
 from deskhand.metrics.expression import Sql
 from deskhand.metrics.profiling import Clock, is_text
 from deskhand.metrics.stored import AsStored
+from deskhand.metrics.stored_times import epoch_within, parse_time
 from deskhand.periods import Period
 from deskhand.periods.period import DAY, containing
 
@@ -50,6 +51,8 @@ class Times(NamedTuple):
     clocks: frozenset[Clock]
     bare_is_utc: bool
     has_blanks: bool
+    epochs: Sql | None = None
+    """The numbers that the times are stored as, if they all are."""
 
     @property
     def as_written(self) -> bool:
@@ -96,6 +99,7 @@ class _SqliteCalendar:
         driver = connection.connection.driver_connection
         assert isinstance(driver, sqlite3.Connection)
         driver.create_function("deskhand_day", 2, self._day, deterministic=True)
+        driver.create_function("deskhand_iso", 1, _iso, deterministic=True)
 
     def bucket(self, times: Times, unit: str) -> Sql:
         local = self._local(times)
@@ -119,6 +123,8 @@ class _SqliteCalendar:
         return bucket
 
     def within(self, times: Times, period: Period) -> Sql:
+        if times.epochs is not None:
+            return epoch_within(times.epochs, period, self._zone)
         text, start, end = type_coerce(times.column, Text), period.start, period.end
         if self._is_local(times):
             return and_(text >= str(start), text < str(end + DAY))
@@ -152,10 +158,18 @@ class _SqliteCalendar:
     def _day(self, text: Any, bare_is_utc: bool) -> str | None:
         if not text:
             return None
-        moment = datetime.fromisoformat(text)
+        moment = parse_time(text)
         if moment.tzinfo is None and bare_is_utc and len(text) > len("2025-03-01"):
             moment = moment.replace(tzinfo=UTC)
         return (moment.astimezone(self._zone) if moment.tzinfo else moment).date().isoformat()
+
+
+def _iso(text: Any) -> str | None:
+    """Rewrite a time whose zone SQLite cannot read, such as +0800."""
+    try:
+        return parse_time(text).isoformat()
+    except (ValueError, TypeError):
+        return None
 
 
 @cache
@@ -203,6 +217,8 @@ class _PostgresCalendar:
         return func.coalesce(func.to_char(bucket, _FORMATS[unit], type_=Text), cast(bucket, Text))
 
     def within(self, times: Times, period: Period) -> Sql:
+        if times.epochs is not None:
+            return epoch_within(times.epochs, period, self._zone)
         moment = self._typed(times)
 
         def start(day: date) -> date:
@@ -243,6 +259,8 @@ class _MysqlCalendar:
         return bucket
 
     def within(self, times: Times, period: Period) -> Sql:
+        if times.epochs is not None:
+            return epoch_within(times.epochs, period, self._zone)
         start, end = (datetime.combine(day, time()) for day in (period.start, period.end + DAY))
         if is_text(times.column):
             return and_(self._local(times) >= start, self._local(times) < end)

@@ -16,7 +16,7 @@ from deskhand.metrics.draft.naming import expand_synonym, name_in_file, path_of,
 from deskhand.metrics.expression import Untyped, quoted
 from deskhand.metrics.model import TIME_UNITS, spelling
 from deskhand.metrics.options import OPTIONS
-from deskhand.metrics.profiling import Profiler, is_text
+from deskhand.metrics.profiling import Profiler, is_duration, is_text
 from deskhand.metrics.schema import Key, Schema
 from deskhand.metrics.source import has_no_repeats
 
@@ -118,9 +118,10 @@ class Drafter:
         measures = [each for each in fields if each.use == "measure"]
         for each in measures:
             name, value = prefixed(table, each.words), quoted(each.column.name)
+            text = f"{each.column} in seconds" if is_duration(each.column) else str(each.column)
             if each.adds_up:
-                yield metric(f"{name} sum", "sum", value, f"Sum of {each.column}", each.words, each)
-            yield metric(f"{name} avg", "avg", value, f"Mean of {each.column}", f"average {each.words}", each)
+                yield metric(f"{name} sum", "sum", value, f"Sum of {text}", each.words, each)
+            yield metric(f"{name} avg", "avg", value, f"Mean of {text}", f"average {each.words}", each)
         prices, quantities, discounts = (
             [each for each in measures if pattern.fullmatch(each.words)]
             for pattern in (_PRICE, _QUANTITY, _DISCOUNT)
