@@ -22,12 +22,30 @@ MEANINGS = {
     "2026-05-08 2026-05-08": ["上周五"],
     "2026-05-01 2026-05-31": ["this month", "本月", "这个月", "May", "5月"],
     "2026-04-01 2026-04-30": ["last month", "previous  month", "上个月", "上月", "上個月", "Apr"],
-    "2026-03-01 2026-03-31": ["March", "三月份", "上上个月", "2 months ago", "今年3月", "March this year"],
+    "2026-03-01 2026-03-31": [
+        "March",
+        "三月份",
+        "上上个月",
+        "the month before last",
+        "2 months ago",
+        "今年3月",
+        "March this year",
+    ],
     "2025-06-01 2025-06-30": ["June", "六月"],
     "2025-11-01 2025-11-30": ["十一月", "去年11月份", "November of last year"],
     "2026-01-01 2026-03-31": ["last quarter", "上季度", "Q1", "first quarter", "一季度", "1-3月", "Jan-Mar"],
     "2026-01-01 2026-12-31": ["this year", "今年", "本年度", "January to December"],
-    "2025-01-01 2025-12-31": ["last year", "去年", "2025", "2025年", "二〇二五年", "２０２５年全年"],
+    "2025-01-01 2025-12-31": [
+        "last year",
+        "去年",
+        "上年",
+        "上一年",
+        "上年度",
+        "2025",
+        "2025年",
+        "二〇二五年",
+        "２０２５年全年",
+    ],
     "2026-04-14 2026-05-13": [
         "past 30 days",
         "last thirty days",
@@ -63,6 +81,14 @@ MEANINGS = {
     "2025-01-01 2025-03-31": ["2025年1-3月", "Jan - Mar 2025"],
     "2024-01-01 2025-12-31": ["2024-2025", "2024 to 2025"],
     "2026-03-01 2026-05-13": ["since March", "3月以来", "从3月至今", "March to today", "after February"],
+    "2026-03-02 2026-03-08": [
+        *("the week of March 2, 2026", "week of 2026-03-05", "the week ending March 8", "3月4日那周"),
+        "week starting 2 March",
+    ],
+    "2026-03-04 2026-03-10": ["the week beginning March 4"],
+    "2026-02-01 2026-02-28": ["上上上个月", "the month of February"],
+    "2026-04-27 2026-05-03": ["the week before last", "上上周"],
+    "2024-01-01 2024-12-31": ["the year before last", "上上年", "前年"],
     "2024-02-29 2024-02-29": ["February 29"],
 }
 SPELLINGS = [(text, dates) for dates, texts in MEANINGS.items() for text in texts]
@@ -72,6 +98,10 @@ REFUSED = [
     *("same period last year", "last few days", "last Friday", "2025-03-15 to 2025-03-01", "March '25"),
     *("去年同期", "上个月15号", "3月上旬", "25年3月", "今年前三个月", "最近几天", "2025年之前", "上周末"),
     *("2025-03-01T10:00:00Z", "past 24 hours", "past 9999 years", "last March"),
+    *("the month of March 2, 2026", "the week of March", "the month before March", "2025 - Q3"),
+    *("the last twenty four months", "yesterday morning", "March 2025 or later", "March 3 and 5", "Q1 25"),
+    *("last year to date", "every March", "recently", "the 15th", "March 15-1", "2025-03-01..", "to March"),
+    *("前一年", "上半月", "最近一个半月", "昨晚", "3月前", "每年3月", "上个月的上个月", "3、4月", "每周一"),
 ]
 
 

@@ -6,45 +6,21 @@ then reject it: an error is better than an answer for other dates.
 
 import re
 
-from deskhand.periods.grammar import DAY_OF_MONTH, HAN_NUMBER, RULES, TO
-from deskhand.periods.words import COUNTS, MONTHS, compiled, either, fold
+from deskhand.periods import hints
+from deskhand.periods.grammar import RULES, TO
+from deskhand.periods.words import compiled, fold
 
-_UNITS = "(?:hour|day|week|weekend|fortnight|month|quarter|year)s?"
-_MANY = rf"(?:\d{{1,9}}|{either(COUNTS)}|few|several|couple(?: of)?)"
-_MONTH = f"(?:{either(MONTHS)})"
-_OTHERS = (
-    # Shorthand ranges, whose ends are not periods on their own.
-    rf"{_MONTH} \d\d? {TO} \d\d?(?:,?\s\d{{4}})?(?!\s?{_MONTH})",
-    rf"\d\d? {TO} \d\d? {_MONTH}(?:,?\s\d{{4}})?",
-    f"{DAY_OF_MONTH} {TO} {DAY_OF_MONTH} 月份?",
-    f"{DAY_OF_MONTH} 月 {DAY_OF_MONTH} [日号]? {TO} {DAY_OF_MONTH} [日号]",
-    # Clearly periods, but ambiguous.
-    r"\d\d?[/.-]\d\d?[/.-]\d\d|\d\d?/\d\d?",
-    r"\d{4}-\d\d-\d\d(?:t\d\d:\d\d[\d:.z+-]{0,16})?",
-    rf"(?:this|last|past|previous|prior|next|recent|first) (?:{_MANY} )?(?:full |fiscal |business )?{_UNITS}",
-    r"(?:fy|fiscal(?: year)?) \d{2,4}|week \d\d?|\d{4}-?w\d\d",
-    "(?:(?:this|last|next) )?(?:mon|tues|wednes|thurs|fri|satur|sun)day",
-    f"(?:this|last|next) (?:spring|summer|autumn|fall|winter|morning|night|{_MONTH})",
-    rf"(?:最近|过去|近|前|这|未来|上)(?:\d{{1,4}}|{HAN_NUMBER}|[几半]) 个?(?:小时|天|周|星期|月|季度|年)",
-    rf"(?:\d{{1,4}}|{HAN_NUMBER}|半) 个?(?:周|星期|月|年)前",
-    r"\d\d年|\d{2,4}财年|(?:上个?|本|这个?)周末",
-)
-_SPELLINGS = [pattern for pattern, _ in RULES] + [compiled(other) for other in _OTHERS]
+_SPELLINGS = [pattern for pattern, _ in RULES] + [compiled(phrase) for phrase in hints.PHRASES]
 _START = re.compile(r"(?<![a-z\d#$¥€£@_/])(?<![a-z\d][-.])(?<!\d[,:])[a-z\d]|[\u3007\u3400-\u9fff]")
 _CONTINUES_TOKEN = re.compile(r"(?<=[a-z\d])(?:[a-z\d_@%]|[-./:]\d|,\d{3}(?!\d))")
-_LINK = compiled(rf" (?:{TO}|of|in|的)? (?:the\s)?")
+_LINK = compiled(rf" (?:{TO}|of|in|on|from|during|[的里中/])? (?:the\s)?")
 _AND = compiled(r" and (?:the\s)?")
 _BETWEEN = compiled(r"\bbetween (?:the\s)?$")
-_FROM = compiled(r"(?:\bfrom (?:the\s)?|从 )$")
-_BEFORE = compiled(
-    r"(?:\b(?:since|after|before|until|till|through|up to|prior to|as of|so far|except|excluding|early|mid-?"
-    r"|late|(?:start|beginning|middle|end|rest) of|(?:same|this) (?:time|period|day|week|month|quarter))"
-    r" (?:the\s)?|(?:自从|截至|截止到?|除了) )$"
-)
-_AFTER = compiled(
-    r" (?:(?:onwards?|to date|so far|(?:to|until|till) now)\b|'\d\d\b|(?:at )?\d\d?:\d\d|以来|至今|到现在"
-    rf"|到目前(?:为止)?|开始|起|[之以][前后]|同期|[上中下]旬|[年月]?[初末底]|第{DAY_OF_MONTH}周|{DAY_OF_MONTH}[日号])"
-)
+_FROM = compiled(r"\bfrom (?:the\s)?$")
+_HAN_FROM = compiled("(?:从|(?<![来各])自) $")
+_UP_TO = compiled(r"(?:\b(?:to|by)\s(?:the\s)?|(?<![收查看得找遇做拿卖达提换])到 )$")
+_NO_LIMIT = compiled(r"compar|relative|change|switch|growth")
+_NEXT_WORD = compiled(r"'s|\s(?!by\b)[a-z]")
 _NUMBERED = compiled(
     r"(?:\b(?:order|ticket|invoice|id|number|no|top|first|than|above|below|under|least)\.?|单号?|编号|[#¥$前])"
     r" (?:is|是|为)? :? $"
@@ -58,7 +34,8 @@ _LOOKBEHIND = 40
 _STEP = "(?:day|week|month|quarter|year)"
 BASELINE = re.compile(
     rf"(?<![a-z])(?:(?P<step>{_STEP})[ -](?:on|over)[ -](?P=step)|yoy|(?:the|a) {_STEP} (?:before|earlier)"
-    r"(?: that| it)?(?! ?[a-z\d]))(?![a-z])|(?<![合共相不])同比|环比|環比",
+    r"(?: that| it)?(?! ?[a-z\d])|(?:the )?(?:previous|prior|preceding) period|the (?:period|one) before(?! ?[a-z\d]))"
+    r"(?![a-z])|(?<![合共相不])同比|环比|環比",
     re.IGNORECASE,
 )
 """Phrases for a period that is relative to the one it is compared with."""
@@ -66,7 +43,7 @@ BASELINE = re.compile(
 
 def find(text: str) -> list[tuple[int, int]]:
     """Return the longest spans of `text` that name periods, in order."""
-    folded = fold(text)
+    folded = hints.NOT_TIME.sub(lambda match: "\0" * len(match[0]), fold(text))
     spans: list[tuple[int, int]] = []
     at = 0
     while opening := _START.search(folded, at):
@@ -75,8 +52,13 @@ def find(text: str) -> list[tuple[int, int]]:
         if end == start or _is_false_match(text, folded, start, end):
             at = start + 1
             continue
-        spans.append(_widen(folded, start, end, min_start=spans[-1][1] if spans else 0))
-        at = spans[-1][1]
+        start, at = _widen(folded, start, end)
+        if not spans:
+            start = _limit_start(folded, start, at)
+        # "Last week before Friday" is one phrase, though "before" was found with its second half.
+        if spans and (start < spans[-1][1] or _LINK.fullmatch(folded, spans[-1][1], start)):
+            start = min(start, spans.pop()[0])
+        spans.append((start, at))
     return spans
 
 
@@ -105,17 +87,25 @@ def _chain_end(text: str, start: int) -> int:
     return best
 
 
-def _widen(text: str, start: int, end: int, min_start: int) -> tuple[int, int]:
-    while match := _AFTER.match(text, end):
+def _widen(text: str, start: int, end: int) -> tuple[int, int]:
+    while match := hints.AFTER.match(text, end):
         end = match.end()
+    openers = [hints.BEFORE, hints.BEFORE, _BETWEEN, _HAN_FROM]
     # "From" belongs to a range; in "orders from March" it only means "in".
-    openers = [_BEFORE, _BETWEEN]
-    if re.search(r"\s(?:to|through|until)\s|到|至", text[start:end]):
+    if re.search(r"\s(?:to|through|until|on(?:wards?)?|forward)\b", text[start:end]):
         openers.append(_FROM)
-    for opener in (_BEFORE, *openers):
-        if (match := _preceded(opener, text, start)) and match.start() >= min_start:
+    for opener in openers:
+        if match := _preceded(opener, text, start):
             start = match.start()
     return start, end
+
+
+def _limit_start(text: str, start: int, end: int) -> int:
+    """Take in the first word of "sales to March", but not of "compared to March" or "by 2025 revenue"."""
+    word = _preceded(_UP_TO, text, start)
+    if not word or _preceded(_NO_LIMIT, text, start):
+        return start
+    return start if word[0].startswith("by") and _NEXT_WORD.match(text, end) else word.start()
 
 
 def _preceded(pattern: re.Pattern[str], text: str, at: int) -> re.Match[str] | None:

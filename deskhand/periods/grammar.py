@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import date
 
 from deskhand.periods.period import DAY, Period, containing, shift
-from deskhand.periods.words import COUNTS, MONTHS, OFFSETS, ORDINALS, UNITS, compiled, either, number
+from deskhand.periods.words import COUNTS, MONTHS, ORDINALS, UNITS, compiled, either, number, offset
 
 Yearly = Callable[[int], Period]
 """A period named without its year, such as March: it takes the year."""
@@ -23,9 +23,8 @@ _DIGIT_YEAR = r"(?P<year>(?:19|20)\d\d)"
 _YEAR = rf"(?:{_DIGIT_YEAR}|(?P<offset>this|last) year)"
 _MONTH = f"(?P<month>{either(MONTHS)})"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
-# The look-behinds keep out words that only end alike: 日本月销量, 线上月销量, 查一下周报, 目前年收入.
-_HAN_WHICH = "(?P<offset>上上|(?<![线网马])上|(?<![日成版基样])本|这|当|今|下(?=个)|(?<![一看查])下(?=周))"
-_HAN_WHICH_YEAR = "(?P<offset>今|去|(?<!说)明|(?<![日成版基样])本|(?<![目当之以提])前)"
+_HAN_WHICH = "(?P<offset>上{1,6}|下{1,6}|[本这当今])"
+_HAN_WHICH_YEAR = "(?P<offset>[今去明本前]|大前|上{1,6}(?:一个?|个)?)"
 _HAN_YEAR_NUMBER = r"(?P<year>(?:19|20)\d\d|(?:一九|二[〇零])[〇零一二三四五六七八九]{2})"
 _HAN_YEAR = f"(?:{_HAN_YEAR_NUMBER}|{_HAN_WHICH_YEAR}) 年度?"
 
@@ -51,7 +50,7 @@ def _unit(parts: Parts) -> str:
 
 
 def _relative(parts: Parts, today: date) -> Period:
-    steps = -number(parts["count"]) if "count" in parts else OFFSETS[" ".join(parts["offset"].split())]
+    steps = -number(parts["count"]) if "count" in parts else offset(parts["offset"])
     period = containing(shift(today, _unit(parts), steps), _unit(parts))
     if "weekday" in parts:
         return containing(period.start + DAY * min("一二三四五六日天".index(parts["weekday"]), 6), "day")
@@ -76,7 +75,7 @@ def _calendar(parts: Parts, today: date) -> Period | Yearly:
         return containing(first, "day" if "day" in parts else "month" if "month" in parts else "year")
 
     if "offset" in parts:
-        return within(today.year + OFFSETS[parts["offset"]])
+        return within(today.year + offset(parts["offset"]))
     return within(number(parts["year"])) if "year" in parts else within
 
 
@@ -95,9 +94,10 @@ _SPELLINGS: dict[Meaning, tuple[str, ...]] = {
     _relative: (
         r"(?P<offset>today|yesterday|day\sbefore\syesterday|tomorrow)",
         f"(?P<offset>this|current|last|previous|prior|next) (?:calendar )?{_UNIT}",
+        rf"(?:the\s)?{_UNIT}\s(?P<offset>before\slast|after\snext)",
         f"{_COUNT} {_UNIT}s? ago",
-        "(?P<offset>今|昨|(?<!说)明|大前|(?<![目当之以提])前)(?P<unit>天)",
-        "(?P<offset>今|昨|(?<![日成版基样])本)(?P<unit>日)",
+        "(?P<offset>[今昨明前]|大前)(?P<unit>天)",
+        "(?P<offset>[今昨本])(?P<unit>日)",
         f"{_HAN_WHICH}一?个?(?P<unit>周|星期|礼拜|月|季度?)份?",
         f"{_HAN_WHICH}个?(?P<unit>周|星期|礼拜)(?P<weekday>[一二三四五六日天])(?![共个般直些起均天大])",
         f"{_COUNT} 个?(?P<unit>天)前",
@@ -116,7 +116,7 @@ _SPELLINGS: dict[Meaning, tuple[str, ...]] = {
     ),
     _slashed: (rf"(?P<one>\d\d?)[-/.](?P<other>\d\d?)[-/.]{_DIGIT_YEAR}",),
     _calendar: (
-        f"(?:year )?{_DIGIT_YEAR}",
+        f"(?:year (?:of )?)?{_DIGIT_YEAR}",
         rf"{_DIGIT_YEAR}[-/](?P<month>\d\d?)",
         rf"{_DIGIT_YEAR}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
         rf"{_DIGIT_YEAR}\.(?P<month>0[1-9]|1[0-2])",

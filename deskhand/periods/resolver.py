@@ -7,18 +7,27 @@ from datetime import date
 from deskhand.errors import InvalidInput
 from deskhand.language import is_chinese
 from deskhand.periods.grammar import DAY_OF_MONTH, TO, Ambiguous, Yearly, single
-from deskhand.periods.period import DAY, Period
+from deskhand.periods.period import DAY, Period, containing
 from deskhand.periods.words import MONTHS, compiled, either, fold
 
 _MAX_LENGTH = 120
-_FILLER = compiled(r"^(?:(?:in|on|for|during|over|within)\s)?(?:the\s)?(?:month\sof\s)?在?|(?:期间|之间|的)$")
+_FULL_STOP = compiled(r"(?<!\.)[.?!。]$")
+_FILLER = compiled(
+    r"^(?:(?:in|on|for|during|over|within)\s)?(?:the\s)?(?:month\sof\s(?=\D+(?:\d{4})?$))?在?|(?:期间|之间|的)$"
+)
 _SINCE = [
     compiled(r"since\s(.+)"),
-    compiled(r"(?:from\s)?(.+?)\s(?:onwards?|to date|so far|(?:to|until|till) now)"),
-    compiled(r"so far\s(.+)"),
+    compiled(r"(?:from\s)?(.+?)\s(?:on(?:wards?)?|(?:to|until|till) now)"),
+    # "Last year to date" may well end a year ago.
+    compiled(r"(?:from\s|(?!last|previous|prior))(.+?)\s(?:to date|so far)"),
+    compiled(r"so far\s(?!last|previous|prior)(.+)"),
     compiled("(?:自从|自|从)?(.+?) (?:以来|至今|到现在|到目前为止|到目前|起|开始)"),
 ]
 _AFTER = compiled(r"after\s(.+)|(.+?) [之以]后")
+_WEEK = compiled(
+    r"(?:the\s)?week\s(?:of|containing|(?P<starts>starting|beginning|commencing)|(?P<ends>end(?:ing|ed)))\s(?P<day>.+)"
+)
+_HAN_WEEK = compiled("(?P<day>.+?)(?:所在的?那?|那|当)一?(?:周|个?星期)")
 _OPENING = compiled(r"(?:from\s|between\s|从|自)?")
 _MONTH = f"(?:{either(MONTHS)})"
 # Ranges that name the month, or the word 月, once for both ends.
@@ -46,9 +55,8 @@ _CHINESE_ADVICE = "可以这样写：上个月、最近30天、去年第四季�
 def resolve(text: str, today: date) -> Period:
     """Return the days that `text` names. Raise InvalidInput unless all of it is understood."""
     try:
-        period = (
-            _phrase(" ".join(fold(text).split()).strip(".?!。"), today) if len(text) <= _MAX_LENGTH else None
-        )
+        words = _FULL_STOP.sub("", " ".join(fold(text).split()))
+        period = _phrase(words, today) if len(text) <= _MAX_LENGTH else None
     except Ambiguous:
         problem = "ambiguous"
     except (ValueError, OverflowError):
@@ -74,7 +82,23 @@ def _phrase(text: str, today: date) -> Period | None:
 
 
 def _single(text: str, today: date) -> Period | Yearly | None:
-    return single(_FILLER.sub("", text.strip()), today)
+    text = _FILLER.sub("", text.strip())
+    return single(text, today) or _week(text, today)
+
+
+def _week(text: str, today: date) -> Period | None:
+    """Read a week that is named by one of its days."""
+    match = _WEEK.fullmatch(text) or _HAN_WEEK.fullmatch(text)
+    if not (match and (named := single(_FILLER.sub("", match["day"]), today))):
+        return None
+    day = _latest(named, today)
+    if day.start != day.end:
+        return None
+    if match.groupdict().get("starts"):
+        return Period(day.start, day.start + 6 * DAY)
+    if match.groupdict().get("ends"):
+        return Period(day.end - 6 * DAY, day.end)
+    return containing(day.start, "week")
 
 
 def _range(text: str, today: date) -> Period | None:
@@ -86,9 +110,20 @@ def _range(text: str, today: date) -> Period | None:
         first, last = _single(text[: cut.start()], today), _single(text[cut.end() :], today)
         if first and last:
             # An end with no year of its own takes the one that makes the range shortest.
-            start = _latest(first, last.end if isinstance(last, Period) else today).start
-            return Period(start, _earliest(last, start).end)
+            opening = _latest(first, last.end if isinstance(last, Period) else today)
+            closing = _earliest(last, opening.start)
+            if callable(first) != callable(last) and (_is_year(opening) or _is_year(closing)):
+                # "2025 - Q3" and "March - 2025" are no ranges.
+                return None
+            if callable(last) and closing.end.month == opening.start.month:
+                # "March 15-1" does not run into the next year.
+                closing = last(opening.start.year)
+            return Period(opening.start, closing.end)
     return None
+
+
+def _is_year(period: Period) -> bool:
+    return (period.end - period.start).days >= 364
 
 
 def _latest(named: Period | Yearly, day: date) -> Period:

@@ -16,10 +16,10 @@ ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4, "1st": 1, "2nd": 2
 UNITS = {"天": "day", "日": "day", "周": "week", "星期": "week", "礼拜": "week", "月": "month"}
 UNITS |= {"季度": "quarter", "季": "quarter", "半年": "half", "年": "year"}
 UNITS |= {"w": "week", "m": "month", "q": "quarter", "h": "half", "y": "year"}
-OFFSETS = {"this": 0, "current": 0, "last": -1, "previous": -1, "prior": -1, "next": 1}
-OFFSETS |= {"today": 0, "now": 0, "yesterday": -1, "day before yesterday": -2, "tomorrow": 1}
-OFFSETS |= {"本": 0, "这": 0, "当": 0, "今": 0, "上": -1, "昨": -1, "去": -1, "下": 1, "明": 1}
-OFFSETS |= {"上上": -2, "前": -2, "大前": -3}
+_OFFSETS = {"this": 0, "current": 0, "last": -1, "previous": -1, "prior": -1, "next": 1}
+_OFFSETS |= {"today": 0, "now": 0, "yesterday": -1, "day before yesterday": -2, "tomorrow": 1}
+_OFFSETS |= {"本": 0, "这": 0, "当": 0, "今": 0, "昨": -1, "去": -1, "明": 1}
+_OFFSETS |= {"before last": -2, "after next": 2, "前": -2, "大前": -3}
 
 
 def either(words: Iterable[str]) -> str:
@@ -53,3 +53,8 @@ def number(word: str) -> int:
     if ten:
         return 10 * _DIGITS.get(tens, 1) + _DIGITS.get(ones, 0)
     return int("".join(str(_DIGITS[digit]) for digit in word))
+
+
+def offset(words: str) -> int:
+    """Parse last, yesterday or 上上, as a number of steps from now."""
+    return words.count("下") - words.count("上") or _OFFSETS[" ".join(words.split())]

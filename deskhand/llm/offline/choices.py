@@ -51,6 +51,10 @@ class Choices:
             values.setdefault(name, []).append(value)
         return values
 
+    def spans(self, reading: Reading) -> list[Span]:
+        """Return where the message spells a choice, such as the dimension "fiscal year", without taking it."""
+        return [match.span() for pattern, _, _ in self._spellings for match in reading.free(pattern)]
+
     def _is_breakdown(self, reading: Reading, span: Span) -> bool:
         """Whether the word asks for grouping: products can be counted, but not after "by" or "top 5"."""
         before = reading.before(span)

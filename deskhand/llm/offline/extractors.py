@@ -4,12 +4,14 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
+from itertools import pairwise
 from typing import Any
 
 from deskhand import periods
 from deskhand.language import plain_answer
+from deskhand.llm.offline.choices import Choices
 from deskhand.llm.offline.ids import TOKEN
-from deskhand.llm.offline.reading import CURRENCY, DATE, EMAIL, NUMBER, Reading, Span, number
+from deskhand.llm.offline.reading import CURRENCY, DATE, EMAIL, JOINED, NUMBER, Reading, Span, number
 from deskhand.llm.offline.slots import Kind, Slot, Values
 from deskhand.llm.terms import content, is_content, stem, words
 
@@ -17,17 +19,12 @@ _PARTIAL_AMOUNT = re.compile(r"\bhalf\b|\bpartial|\d ?%|一半|部分", re.IGNOR
 _LONG_NUMBER = re.compile(r"\d{10,}")
 _LABELS = re.compile(r"\b(?:size|day|model|version|ext)\.? $", re.IGNORECASE)
 _WORD = re.compile(r"[A-Za-z]+")
+_COMPARE = re.compile(r"\bcompare\b", re.IGNORECASE)
 _MAX_PERIOD_TEXT = 4000
 _COUNTS = {"limit", "top", "count", "max", "n"}
 
 
 def find_formatted(kind: Kind, reading: Reading) -> list[str]:
-    if kind == "period":
-        return [
-            reading.take(span)
-            for span in periods.find(reading.text[:_MAX_PERIOD_TEXT])
-            if reading.is_free(span) and not reading.follows_negation(span)
-        ]
     if kind == "email":
         return [reading.take(match.span()) for match in reading.free(EMAIL)]
     days = []
@@ -38,12 +35,42 @@ def find_formatted(kind: Kind, reading: Reading) -> list[str]:
     return days
 
 
-def find_periods(slots: Sequence[Slot], reading: Reading) -> Values:
+def find_periods(slots: Sequence[Slot], reading: Reading, choices: Choices) -> Values:
     """Find the periods. Of two, the second may be relative to the first, as "year over year" is."""
-    named = find_formatted("period", reading) if slots else []
-    if len(slots) == 2 and len(named) < 2 and (relative := next(reading.free(periods.BASELINE), None)):
-        return assign_in_order(slots[:1], named) | {slots[1].name: [reading.take(relative.span())]}
-    return assign_in_order(slots, named)
+    if not slots:
+        return {}
+    relative = next(reading.free(periods.BASELINE), None) if len(slots) == 2 else None
+    names = [*choices.spans(reading), *([relative.span()] if relative else [])]
+    spans = [
+        span
+        for span in periods.find(reading.text[:_MAX_PERIOD_TEXT])
+        if reading.is_free(span)
+        and not reading.follows_negation(span)
+        and not any(start <= span[0] and span[1] <= end for start, end in names)
+    ]
+    named = [reading.take(span) for span in spans]
+    is_list = all(JOINED.fullmatch(reading.text, one[1], other[0]) for one, other in pairwise(spans))
+    if len(named) > len(slots) and not is_list:
+        named = periods.within_year(named)
+    named = periods.share_year(named)
+    if relative and reading.is_free(relative.span()):
+        baseline = reading.take(relative.span())
+        if not named:
+            return {slots[1].name: [baseline]}
+        named.append(baseline)
+    elif len(slots) == 2 and len(named) == 1 and (pair := _compared(named[0], reading)):
+        named = periods.share_year(pair)
+    # Too many are passed on as one phrase, which the tool refuses. With none it would answer for all time.
+    return assign_in_order(slots, named) or assign_in_order(slots[:1], [", ".join(named)] if named else [])
+
+
+def _compared(phrase: str, reading: Reading) -> list[str]:
+    """Split "March to April" in "compare March to April", where it is two periods and no range."""
+    sides = phrase.split(" to ")
+    is_pair = len(sides) == 2 and all(periods.find(side) == [(0, len(side))] for side in sides)
+    return (
+        sides if is_pair and _COMPARE.search(reading.text) and not phrase.lower().startswith("from") else []
+    )
 
 
 def assign_in_order(slots: Sequence[Slot], found: list[Any]) -> Values:

@@ -142,7 +142,7 @@ class Form:
                 bare = not self.reads and all(self.slots[name].required for name in values)
                 found = find_prose(slots, reading, dictated[1] if dictated else None, asked, bare=bare)
             elif kind == "period":
-                found = find_periods(slots, reading)
+                found = find_periods(slots, reading, self._choices)
             elif kind in ("email", "date"):
                 found = assign_in_order(slots, find_formatted(kind, reading) if slots else [])
             else:

@@ -42,6 +42,12 @@ _NO_TOTAL = re.compile(
     r"|(?<=\bby )(?:day|week|month|quarter|year)\b|(?<=[按每各])[天日周月季年]",
     re.IGNORECASE,
 )
+# What is left of a phrase about time that was not recognised, however common its words are.
+_TIME_WORDS = re.compile(
+    r"\b(?:last|past|previous|prior|next|recent|ago|before|after|since|until|till|during|earlier|later"
+    r"|days?|weeks?|months?|quarters?|years?)\b|[年月周季]|[之以][前后]",
+    re.IGNORECASE | re.ASCII,
+)
 
 
 def find_ranking(slot: Slot, reading: Reading) -> dict[str, Any]:
@@ -118,7 +124,9 @@ def leftovers(reading: Reading, known: Set[str]) -> list[Span]:
     ignorable = {
         at for each in (SMALL_TALK, PHRASES) for match in reading.free(each) for at in range(*match.span())
     }
-    significant = {at for match in reading.free(_NO_TOTAL) for at in range(*match.span())}
+    significant = {
+        at for each in (_NO_TOTAL, _TIME_WORDS) for match in reading.free(each) for at in range(*match.span())
+    }
     for piece in reading.free(_PIECE):
         start, end = piece.span()
         word = piece[0].lower().replace("'", "")
