@@ -20,6 +20,15 @@ _ADDRESS = r"[\w.%+'-]+@(?:[\w-]+\.)+[^\W\d_]{2,}"
 _PHONE = (
     r"\(? ?\+?(?:00)?(?:[ ()./·\u2010-\u2014\u2212-]*[0-9]){5,15}\)?(?: ?(?:x|ext\.?|转|分机) ?[0-9]{1,6})?"
 )
+_MONTHS = "january february march april may june july august september october november december"
+_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
+
+
+def _position(word: object, names: str) -> int:
+    for position, name in enumerate(names.split()):
+        if str(word).strip().lower() in (name, name[:3]):
+            return position
+    raise ValueError(f"choose from {', '.join(names.split())}")
 
 
 def _default_home() -> Path:
@@ -49,6 +58,8 @@ class Settings(BaseSettings):
     database_url: str | None = Field(default=None, repr=False)
     analytics_url: str | None = Field(default=None, repr=False)
     timezone: ZoneInfo = Field(default_factory=get_localzone)
+    fiscal_year_start: int | None = Field(default=None, ge=1, le=12)
+    week_start: int = 0
     retention_days: float = Field(default=30, gt=0)
     archive_seconds: float = Field(default=600, ge=0)
     approval_hours: float = Field(default=72, gt=0)
@@ -96,6 +107,18 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().resolve()
+
+    @field_validator("fiscal_year_start", mode="before")
+    @classmethod
+    def _month_number(cls, month: object) -> object:
+        is_name = isinstance(month, str) and not month.strip().isdecimal()
+        return _position(month, _MONTHS) + 1 if is_name else month
+
+    @field_validator("week_start", mode="before")
+    @classmethod
+    def _weekday_number(cls, day: object) -> object:
+        """Only a name is taken, since people number the days in two ways. Monday is 0, as in `date.weekday`."""
+        return _position(day, _WEEKDAYS) if isinstance(day, str) else day
 
     @field_validator("model_provider", "fallback_provider")
     @classmethod

@@ -94,7 +94,7 @@ MEANINGS = {
 SPELLINGS = [(text, dates) for dates, texts in MEANINGS.items() for text in texts]
 REFUSED = [
     *("01/02/2025", "1/2/25", "3/4", "2025-02-30", "2025-13", "H3 2025", "February 30", "past 0 days"),
-    *("before March 2025", "end of last month", "first week of March", "last week of March", "FY2025"),
+    *("before March 2025", "end of last month", "first week of March", "last week of March"),
     *("same period last year", "last few days", "last Friday", "2025-03-15 to 2025-03-01", "March '25"),
     *("去年同期", "上个月15号", "3月上旬", "25年3月", "今年前三个月", "最近几天", "2025年之前", "上周末"),
     *("2025-03-01T10:00:00Z", "past 24 hours", "past 9999 years", "last March"),

@@ -16,7 +16,7 @@ from deskhand.metrics.options import change_columns, share_column
 from deskhand.metrics.plan import Plan
 from deskhand.metrics.request import Request
 from deskhand.metrics.roles import describe_filters
-from deskhand.metrics.times import period_of_label
+from deskhand.periods.labels import period_of_label
 from deskhand.settings import settings
 
 

@@ -14,8 +14,8 @@ from deskhand.metrics.figures import change
 from deskhand.metrics.model import TIME_UNITS
 from deskhand.metrics.options import change_columns
 from deskhand.metrics.request import Request, Sort
-from deskhand.metrics.steps import partial_step_notes, steps_between, time_label
-from deskhand.metrics.times import period_of_label
+from deskhand.metrics.steps import partial_step_notes, steps_between
+from deskhand.periods.labels import period_of_label, time_label
 from deskhand.periods.period import Period, containing
 
 Row = dict[str, Any]

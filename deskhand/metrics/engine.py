@@ -61,7 +61,7 @@ class Metrics:
         texts = {
             "metrics": {name: entry.description for name, entry in self.model.metrics.items()},
             "dimensions": {name: entry.description for name, entry in self.model.dimensions.items()}
-            | {unit: f"The calendar {unit}." for unit in TIME_UNITS},
+            | {unit: f"The {unit} that a record is dated in." for unit in TIME_UNITS},
         }
         return {
             section: [

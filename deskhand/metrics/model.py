@@ -9,15 +9,21 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidat
 
 from deskhand.metrics.expression import ColumnName, Expression, parse, parse_column
 from deskhand.metrics.formula import Formula, Operation, names_in, parse_formula
+from deskhand.settings import settings
 from deskhand.toolcalls.ledger import EVERY_ROLE
 
 AGGREGATES = ("sum", "count", "count_distinct", "avg", "median", "min", "max")
+
 TIME_UNITS = {
     "day": ["daily", "date", "按天", "按日", "每天", "每日", "日期"],
     "week": ["weekly", "按周", "每周", "各周"],
     "month": ["monthly", "按月", "每月", "每个月", "各月", "月度"],
     "quarter": ["quarterly", "按季度", "每季度", "每个季度", "各季度"],
     "year": ["yearly", "annual", "按年", "每年", "各年"],
+}
+_FISCAL_WORDS = {
+    "quarter": ["fiscal quarter", "按财季", "各财季"],
+    "year": ["fiscal year", "按财年", "各财年"],
 }
 
 
@@ -148,7 +154,9 @@ class Model(Entry):
 
     @property
     def dimension_words(self) -> dict[str, list[str]]:
-        return {name: list(dimension.synonyms) for name, dimension in self.dimensions.items()} | TIME_UNITS
+        fiscal = _FISCAL_WORDS if settings().fiscal_year_start else {}
+        times = {unit: [*words, *fiscal.get(unit, ())] for unit, words in TIME_UNITS.items()}
+        return {name: list(dimension.synonyms) for name, dimension in self.dimensions.items()} | times
 
     def allows(self, name: str, roles: Collection[str]) -> bool:
         """Whether these roles may use the name. A formula would reveal its parts, so it needs their roles too."""

@@ -3,14 +3,8 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 
+from deskhand.periods.labels import time_label
 from deskhand.periods.period import DAY, Period, containing
-
-
-def time_label(day: date, unit: str) -> str:
-    """Return the label of the step that starts on this day."""
-    if unit == "quarter":
-        return f"{day.year:04}-Q{(day.month + 2) // 3}"
-    return day.isoformat()[: {"year": 4, "month": 7}.get(unit)]
 
 
 def steps_between(first: date, last: date, unit: str) -> Iterator[Period]:

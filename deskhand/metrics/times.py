@@ -12,11 +12,13 @@ from sqlalchemy import (
     Date,
     DateTime,
     Integer,
+    Interval,
     Text,
     and_,
     case,
     cast,
     func,
+    literal,
     literal_column,
     or_,
     select,
@@ -31,7 +33,8 @@ from deskhand.metrics.profiling import Clock, is_text
 from deskhand.metrics.stored import AsStored
 from deskhand.metrics.stored_times import epoch_within, parse_time
 from deskhand.periods import Period
-from deskhand.periods.period import DAY, containing
+from deskhand.periods.period import DAY, first_month
+from deskhand.settings import settings
 
 _WIDTHS = {"day": 10, "month": 7, "year": 4}
 _FORMATS = {
@@ -80,11 +83,17 @@ def calendar(connection: Connection, zone: ZoneInfo, today: date) -> Calendar:
     return _PostgresCalendar(connection, zone)
 
 
-def period_of_label(label: str, unit: str) -> Period:
-    """Return the period that a label such as 2025-03 or 2025-Q1 stands for."""
-    year, _, quarter = label.partition("-Q")
-    day = date(int(year), int(quarter) * 3, 1) if quarter else date.fromisoformat(f"{label}-01-01"[:10])
-    return containing(day, unit)
+def _fiscal_label(year: Sql, month: Sql, unit: str) -> Sql:
+    """Spell FY2026 or FY2026-Q1 from a calendar year and month."""
+    first = first_month()
+    label = literal("FY").concat(cast(year + case((month >= first, 1), else_=0), Text))
+    if unit == "year":
+        return label
+    return label.concat("-Q").concat(cast((month + 12 - first) % 12 // 3 + 1, Text))
+
+
+def _is_fiscal(unit: str) -> bool:
+    return unit in ("quarter", "year") and first_month() != 1
 
 
 def _substr(text: Sql, start: int, length: int) -> Sql:
@@ -110,9 +119,12 @@ class _SqliteCalendar:
                 else_=local,
             )
         if unit == "week":
-            return func.date(_substr(local, 1, 10), "-6 days", "weekday 1", type_=Text)
+            first_day = f"weekday {(settings().week_start + 1) % 7}"
+            return func.date(_substr(local, 1, 10), "-6 days", first_day, type_=Text)
+        month = cast(func.nullif(_substr(local, 6, 2), ""), Integer)
+        if _is_fiscal(unit):
+            return _fiscal_label(cast(func.nullif(_substr(local, 1, 4), ""), Integer), month, unit)
         if unit == "quarter":
-            month = cast(func.nullif(_substr(local, 6, 2), ""), Integer)
             return _substr(local, 1, 4).concat("-Q").concat(cast((month + 2) // 3, Text))
         if unit == "day" and not self._is_local(times):
             return local
@@ -210,11 +222,19 @@ class _PostgresCalendar:
             moment = cast(moment, DateTime)
         elif self._is_bare_utc(times):
             moment = func.timezone("UTC", moment)
+        # Moved on until the step starts as PostgreSQL's does, on a Monday or in January.
+        if _is_fiscal(unit):
+            months = literal_column(f"interval '{13 - first_month()} months'", Interval)
+            return func.date_trunc(unit, cast(moment, DateTime) + months)
+        if unit == "week" and settings().week_start:
+            days = literal_column(f"interval '{7 - settings().week_start} days'", Interval)
+            return func.date_trunc(unit, cast(moment, DateTime) + days) - days
         return func.date_trunc(unit, moment)
 
     def label(self, bucket: Sql, unit: str) -> Sql:
+        spelling = ('"FY"' if _is_fiscal(unit) else "") + _FORMATS[unit]
         # 'infinity' would be NULL, and so a second row of the undated.
-        return func.coalesce(func.to_char(bucket, _FORMATS[unit], type_=Text), cast(bucket, Text))
+        return func.coalesce(func.to_char(bucket, spelling, type_=Text), cast(bucket, Text))
 
     def within(self, times: Times, period: Period) -> Sql:
         if times.epochs is not None:
@@ -250,7 +270,9 @@ class _MysqlCalendar:
     def bucket(self, times: Times, unit: str) -> Sql:
         day = func.date(self._local(times))
         if unit == "week":
-            day = func.subdate(day, func.weekday(day))
+            day = func.subdate(day, (func.weekday(day, type_=Integer) + 7 - settings().week_start) % 7)
+        if _is_fiscal(unit):
+            return _fiscal_label(func.year(day, type_=Integer), func.month(day, type_=Integer), unit)
         if unit == "quarter":
             return func.concat(func.date_format(day, "%Y-Q"), func.quarter(day), type_=Text)
         return func.date_format(day, {"month": "%Y-%m", "year": "%Y"}.get(unit, "%Y-%m-%d"), type_=Text)

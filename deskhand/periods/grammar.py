@@ -1,11 +1,12 @@
 """The patterns for a single period, each with the function that resolves it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import date
 
-from deskhand.periods.period import DAY, Period, containing, shift
+from deskhand.periods.period import DAY, Period, containing, first_month, fiscal_year, shift
 from deskhand.periods.words import COUNTS, MONTHS, ORDINALS, UNITS, compiled, either, number, offset
+from deskhand.settings import settings
 
 Yearly = Callable[[int], Period]
 """A period named without its year, such as March: it takes the year."""
@@ -28,20 +29,39 @@ _HAN_WHICH_YEAR = "(?P<offset>[今去明本前]|大前|上{1,6}(?:一个?|个)?)
 _HAN_YEAR_NUMBER = r"(?P<year>(?:19|20)\d\d|(?:一九|二[〇零])[〇零一二三四五六七八九]{2})"
 _HAN_YEAR = f"(?:{_HAN_YEAR_NUMBER}|{_HAN_WHICH_YEAR}) 年度?"
 
-_ENGLISH_PARTS = (
-    _MONTH,
-    rf"{_MONTH}\.? {_DAY}(?!\d)",
-    rf"{_DAY}(?: of |-| ){_MONTH}",
+_FISCAL = r"(?P<fiscal>fiscal\s|financial\s)"
+_FISCAL_YEAR = r"(?P<fiscal>fy|(?:fiscal|financial)(?: year)?) '?(?P<year>(?:19|20)?\d\d)"
+_HAN_FISCAL_YEAR = (
+    r"(?:(?P<year>(?:20)?\d\d)|(?P<offset>[本这]个?|上{1,6}一?个?)) (?P<fiscal>财)(?:年|政年度)"
+)
+
+_ENGLISH_DATES = (_MONTH, rf"{_MONTH}\.? {_DAY}(?!\d)", rf"{_DAY}(?: of |-| ){_MONTH}")
+_ENGLISH_QUARTERS = (
     "(?P<unit>[qh])(?P<nth>[1-4])",
     f"(?P<nth>{either(ORDINALS)})-? (?P<unit>quarter|half)(?: of the year)?",
 )
-_HAN_PARTS = (
+_HAN_DATES = (
     f"(?P<month>{DAY_OF_MONTH}) 月份?",
     f"(?P<month>{DAY_OF_MONTH}) 月 (?P<day>{DAY_OF_MONTH}) [日号]",
+)
+_HAN_QUARTERS = (
     "第? (?P<nth>[1-4一二三四]) 个?(?P<unit>季度)",
     "(?P<half>[上下])(?P<unit>半年)",
     "(?P<unit>[qh])(?P<nth>[1-4])(?:季度)?",
 )
+
+
+def _in_english(year: str, parts: tuple[str, ...]) -> Iterator[str]:
+    """Spell each part of a year alone, before the year and after it."""
+    for part in parts:
+        yield rf"{part}(?:(?:\.?,?| of| in|-) {year})?"
+        yield f"{year}(?:'s|-)? {part}"
+
+
+def _in_chinese(parts: tuple[str, ...]) -> Iterator[str]:
+    for part in parts:
+        yield f"(?:{_HAN_YEAR}的? )?{part}"
+        yield f"{_DIGIT_YEAR} {part}"
 
 
 def _unit(parts: Parts) -> str:
@@ -51,9 +71,10 @@ def _unit(parts: Parts) -> str:
 
 def _relative(parts: Parts, today: date) -> Period:
     steps = -number(parts["count"]) if "count" in parts else offset(parts["offset"])
-    period = containing(shift(today, _unit(parts), steps), _unit(parts))
+    period = containing(shift(today, _unit(parts), steps), _unit(parts), fiscal="calendar" not in parts)
     if "weekday" in parts:
-        return containing(period.start + DAY * min("一二三四五六日天".index(parts["weekday"]), 6), "day")
+        weekday = min("一二三四五六日天".index(parts["weekday"]), 6)
+        return containing(period.start + DAY * ((weekday - period.start.weekday()) % 7), "day")
     return period
 
 
@@ -66,34 +87,54 @@ def _to_date(parts: Parts, today: date) -> Period:
 
 
 def _calendar(parts: Parts, today: date) -> Period | Yearly:
+    """Read a day, a month or a numbered year, none of which the fiscal year moves."""
+
     def within(year: int) -> Period:
-        if "unit" in parts:
-            nth = number(parts["nth"]) if "nth" in parts else "上下".index(parts["half"]) + 1
-            months = 3 if _unit(parts) == "quarter" else 6
-            return containing(date(year, (nth - 1) * months + 1, 1), _unit(parts))
         first = date(year, number(parts.get("month", "1")), number(parts.get("day", "1")))
-        return containing(first, "day" if "day" in parts else "month" if "month" in parts else "year")
+        unit = "day" if "day" in parts else "month" if "month" in parts else "year"
+        return containing(first, unit, fiscal=False)
 
     if "offset" in parts:
         return within(today.year + offset(parts["offset"]))
     return within(number(parts["year"])) if "year" in parts else within
 
 
+def _of_fiscal_year(parts: Parts, today: date) -> Period | Yearly:
+    """Read a quarter, a half or the whole of a year, which is the fiscal year if one is set."""
+
+    def within(year: int) -> Period:
+        if "unit" not in parts:
+            return fiscal_year(year)
+        before = number(parts["nth"]) - 1 if "nth" in parts else "上下".index(parts["half"])
+        start = shift(fiscal_year(year).start, _unit(parts), before)
+        if start > fiscal_year(year).end:
+            raise ValueError("a year has two halves")
+        return containing(start, _unit(parts))
+
+    if "offset" in parts:
+        return within(containing(today, "year").end.year + offset(parts["offset"]))
+    if "year" not in parts:
+        return within
+    if "fiscal" not in parts and first_month() != 1:
+        raise Unclear("fiscal or calendar")
+    return within(number(parts["year"]) + (2000 if len(parts["year"]) == 2 else 0))
+
+
 def _slashed(parts: Parts, today: date) -> Period | Yearly:
     month, day = sorted((parts["one"], parts["other"]), key=int)
     if int(month) != int(day) and int(day) <= 12:
-        raise Ambiguous
+        raise Unclear("day or month")
     return _calendar({"year": parts["year"], "month": month, "day": day}, today)
 
 
-class Ambiguous(Exception):
-    """The day and the month could be either way round."""
+class Unclear(Exception):
+    """The phrase has more than one meaning. The argument says what is in doubt."""
 
 
 _SPELLINGS: dict[Meaning, tuple[str, ...]] = {
     _relative: (
         r"(?P<offset>today|yesterday|day\sbefore\syesterday|tomorrow)",
-        f"(?P<offset>this|current|last|previous|prior|next) (?:calendar )?{_UNIT}",
+        f"(?P<offset>this|current|last|previous|prior|next) (?:(?P<calendar>calendar )|{_FISCAL})?{_UNIT}",
         rf"(?:the\s)?{_UNIT}\s(?P<offset>before\slast|after\snext)",
         f"{_COUNT} {_UNIT}s? ago",
         "(?P<offset>[今昨明前]|大前)(?P<unit>天)",
@@ -110,23 +151,31 @@ _SPELLINGS: dict[Meaning, tuple[str, ...]] = {
         f"{_COUNT} (?:个|(?!月))(?P<unit>天|周|星期|月)[以之]?内",
     ),
     _to_date: (
-        f"(?:this )?{_UNIT}-? to-? date",
-        "(?P<unit>[wmqy])td",
+        f"(?:this )?{_FISCAL}?{_UNIT}-? to-? date",
+        "(?P<fiscal>f)?(?P<unit>[wmqy])td",
         "(?:今|本)?(?P<unit>年|月)初(?:至今|到现在|以来)",
     ),
     _slashed: (rf"(?P<one>\d\d?)[-/.](?P<other>\d\d?)[-/.]{_DIGIT_YEAR}",),
     _calendar: (
-        f"(?:year (?:of )?)?{_DIGIT_YEAR}",
+        f"(?:(?:calendar )?year (?:of )?|calendar |cy )?{_DIGIT_YEAR}",
         rf"{_DIGIT_YEAR}[-/](?P<month>\d\d?)",
         rf"{_DIGIT_YEAR}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
         rf"{_DIGIT_YEAR}\.(?P<month>0[1-9]|1[0-2])",
         rf"(?P<month>\d\d?)/{_DIGIT_YEAR}",
         rf"{_DIGIT_YEAR}(?P<month>0[1-9]|1[0-2])(?P<day>[0-3]\d)",
-        f"{_HAN_YEAR}(?:全年)?",
-        *(rf"{part}(?:(?:\.?,?| of| in|-) {_YEAR})?" for part in _ENGLISH_PARTS),
-        *(f"{_YEAR}(?:'s|-)? {part}" for part in _ENGLISH_PARTS),
-        *(f"(?:{_HAN_YEAR}的? )?{part}" for part in _HAN_PARTS),
-        *(f"{_DIGIT_YEAR} {part}" for part in _HAN_PARTS),
+        f"{_HAN_YEAR_NUMBER} 年度?(?:全年)?",
+        *_in_english(_YEAR, _ENGLISH_DATES),
+        *_in_chinese(_HAN_DATES),
+    ),
+    _of_fiscal_year: (
+        f"{_HAN_WHICH_YEAR} 年度?(?:全年)?",
+        *_in_english(_YEAR, _ENGLISH_QUARTERS),
+        *_in_chinese(_HAN_QUARTERS),
+        _FISCAL_YEAR,
+        _HAN_FISCAL_YEAR,
+        *_in_english(_FISCAL_YEAR, _ENGLISH_QUARTERS),
+        f"{_FISCAL}{_ENGLISH_QUARTERS[0]}(?: {_DIGIT_YEAR})?",
+        *(f"{_HAN_FISCAL_YEAR}的? {part}" for part in _HAN_QUARTERS),
     ),
 }
 RULES: list[tuple[re.Pattern[str], Meaning]] = [
@@ -138,5 +187,8 @@ def single(text: str, today: date) -> Period | Yearly | None:
     """Parse folded text as one period. Raise ValueError for a day that does not exist."""
     for pattern, meaning in RULES:
         if match := pattern.fullmatch(text):
-            return meaning({name: part for name, part in match.groupdict().items() if part}, today)
+            parts = {name: part for name, part in match.groupdict().items() if part}
+            if "fiscal" in parts and not settings().fiscal_year_start:
+                raise Unclear("fiscal year")
+            return meaning(parts, today)
     return None

@@ -53,7 +53,8 @@ PHRASES = (
     # Dates and codes.
     r"\d\d?[/.-]\d\d?[/.-]\d\d|\d\d?/\d\d?|(?:19|20)\d\d(?:0[1-9]|1[0-2]|'?s)",
     r"\d{4}-\d\d-\d\d(?:t\d\d:\d\d[\d:.z+-]{0,16})?",
-    r"(?:fy|cy|fiscal(?: year)?) '?\d{2,4}|(?:week|wk|cw) \d\d?|(?:\d{4}-?)?w\d\d|[1-4][qh](?:\d\d){0,2}",
+    r"(?:fy|cy|fiscal(?: year)?) '?\d{2,4}(?:[-/]\d{2,4})?",
+    r"(?:week|wk|cw) \d\d?|(?:\d{4}-?)?w\d\d|[1-4][qh](?:\d\d){0,2}",
     rf"[qh][1-4](?:fy)?\d{{2,4}}|{_MONTH}-?\d{{2,4}}|\d\d?{_MONTH}\d{{2,4}}|l\d{{1,3}}[dwm]|ttm|ltm|[flp]ytd",
     r"the\s\d\d?(?:st|nd|rd|th)(?!\s(?:best|worst|most|[a-z]+est)\b)",
     # Anything that qualifies a unit of time.

@@ -3,11 +3,13 @@
 import re
 from datetime import date
 
-from deskhand.periods.grammar import Ambiguous, single
+from deskhand.periods.grammar import Unclear, single
 from deskhand.periods.words import fold
 
-_LEADING_YEAR = re.compile(r"(?:\d{4}|[〇零一二三四五六七八九]{4}|[今去明本上]|大?前) ?年度?|\d{4} ")
-_TRAILING_YEAR = re.compile(r",? (?:of )?(?:\d{4}|(?:this|last) year)$", re.IGNORECASE)
+_LEADING_YEAR = re.compile(
+    r"(?:\d{4}|[〇零一二三四五六七八九]{4}|[今去明本上]|大?前) ?财?年度?|(?i:fy) ?\d{2,4} |\d{4} "
+)
+_TRAILING_YEAR = re.compile(r",? (?:of )?(?:\d{4}|fy ?\d{2,4}|(?:this|last) year)$", re.IGNORECASE)
 _YEAR = re.compile(r"\d{4}|.*(?:年度?|\byears?(?: ago| before last)?)", re.IGNORECASE)
 
 
@@ -38,5 +40,5 @@ def _unless_repeated(dated: str, undated: str, phrases: list[str]) -> str:
 def _lacks_year(phrase: str) -> bool:
     try:
         return callable(single(fold(phrase), date(2000, 1, 1)))
-    except (Ambiguous, ValueError, OverflowError):
+    except (Unclear, ValueError, OverflowError):
         return False

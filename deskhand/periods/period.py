@@ -1,8 +1,10 @@
-"""Calendar arithmetic."""
+"""Calendar arithmetic, with the first day of the week and first month of the year that the settings give."""
 
 from calendar import monthrange
 from dataclasses import dataclass
 from datetime import date, timedelta
+
+from deskhand.settings import settings
 
 DAY = timedelta(days=1)
 _DAYS = {"day": 1, "week": 7}
@@ -25,10 +27,20 @@ def shift(day: date, unit: str, count: int) -> date:
     return date(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))
 
 
-def containing(day: date, unit: str) -> Period:
-    """Return the day, week (from Monday), month, quarter, half or year that `day` is in."""
+def first_month() -> int:
+    return settings().fiscal_year_start or 1
+
+
+def containing(day: date, unit: str, *, fiscal: bool = True) -> Period:
+    """Return the day, week, month, quarter, half or year that `day` is in. Unless `fiscal`, years start in January."""
     if unit in _DAYS:
-        start = day - DAY * (day.weekday() % _DAYS[unit])
+        start = day - DAY * ((day.weekday() - settings().week_start) % _DAYS[unit])
     else:
-        start = date(day.year, day.month - (day.month - 1) % _MONTHS[unit], 1)
+        months_in = (day.month - (first_month() if fiscal else 1)) % _MONTHS[unit]
+        start = shift(day.replace(day=1), "month", -months_in)
     return Period(start, shift(start, unit, 1) - DAY)
+
+
+def fiscal_year(year: int) -> Period:
+    """Return the fiscal year that ends in this calendar year."""
+    return containing(date(year, 1, 1), "year")

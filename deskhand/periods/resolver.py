@@ -6,7 +6,7 @@ from datetime import date
 
 from deskhand.errors import InvalidInput
 from deskhand.language import is_chinese
-from deskhand.periods.grammar import DAY_OF_MONTH, TO, Ambiguous, Yearly, single
+from deskhand.periods.grammar import DAY_OF_MONTH, TO, Unclear, Yearly, single
 from deskhand.periods.period import DAY, Period, containing
 from deskhand.periods.words import MONTHS, compiled, either, fold
 
@@ -42,12 +42,22 @@ _SHORTHANDS = [
 ]
 _ERRORS = {
     "unknown": ("I cannot read {!r} as a period.", "无法识别时间范围“{}”。"),
-    "ambiguous": ("{!r} could be day first or month first.", "“{}”分不清哪个是月、哪个是日。"),
+    "day or month": ("{!r} could be day first or month first.", "“{}”分不清哪个是月、哪个是日。"),
     "impossible": ("{!r} is not in the calendar.", "日历上没有“{}”。"),
     "backwards": ("{!r} ends before it starts.", "“{}”的结束早于开始。"),
 }
+_FISCAL_ERRORS = {
+    "fiscal year": (
+        "{!r} needs the fiscal year's first month. Name the months, or set DESKHAND_FISCAL_YEAR_START.",
+        "不知道财年从几月开始，无法识别“{}”。请写出起止月份，或设置 DESKHAND_FISCAL_YEAR_START。",
+    ),
+    "fiscal or calendar": (
+        "{!r} could be of the fiscal or the calendar year. Write it like 'Q3 FY2025' or 'Jul-Sep 2025'.",
+        "“{}”分不清是财年还是自然年。可以这样写：2025财年第三季度、2025年7月到9月。",
+    ),
+}
 _ENGLISH_ADVICE = (
-    " Write it like 'last month', 'past 30 days', 'Q3 2025', '2025-03-01' or '2025-03-01 to 2025-03-15'."
+    " Write it like 'last month', 'past 30 days', 'March 2025', '2025-03-01' or '2025-03-01 to 2025-03-15'."
 )
 _CHINESE_ADVICE = "可以这样写：上个月、最近30天、去年第四季度、2025年3月、2025-03-01到2025-03-15。"
 
@@ -57,17 +67,18 @@ def resolve(text: str, today: date) -> Period:
     try:
         words = _FULL_STOP.sub("", " ".join(fold(text).split()))
         period = _phrase(words, today) if len(text) <= _MAX_LENGTH else None
-    except Ambiguous:
-        problem = "ambiguous"
+    except Unclear as doubt:
+        problem = str(doubt)
     except (ValueError, OverflowError):
         problem = "impossible"
     else:
         if period and period.start <= period.end:
             return period
         problem = "backwards" if period else "unknown"
-    english, chinese = _ERRORS[problem]
-    template = chinese + _CHINESE_ADVICE if is_chinese(text) else english + _ENGLISH_ADVICE
-    raise InvalidInput(template.format(text[:_MAX_LENGTH]))
+    english, chinese = _FISCAL_ERRORS.get(problem) or _ERRORS[problem]
+    if problem in _ERRORS:
+        english, chinese = english + _ENGLISH_ADVICE, chinese + _CHINESE_ADVICE
+    raise InvalidInput((chinese if is_chinese(text) else english).format(text[:_MAX_LENGTH]))
 
 
 def _phrase(text: str, today: date) -> Period | None:
@@ -115,7 +126,7 @@ def _range(text: str, today: date) -> Period | None:
             if callable(first) != callable(last) and (_is_year(opening) or _is_year(closing)):
                 # "2025 - Q3" and "March - 2025" are no ranges.
                 return None
-            if callable(last) and closing.end.month == opening.start.month:
+            if callable(last) and closing.start == closing.end and closing.end.month == opening.start.month:
                 # "March 15-1" does not run into the next year.
                 closing = last(opening.start.year)
             return Period(opening.start, closing.end)
@@ -130,7 +141,8 @@ def _latest(named: Period | Yearly, day: date) -> Period:
     """Return the last such period to begin by `day`."""
     if isinstance(named, Period):
         return named
-    return _first(period for period in _yearly(named, day.year, -1) if period.start <= day)
+    # A fiscal year may begin in the year before its number.
+    return _first(period for period in _yearly(named, day.year + 1, -1) if period.start <= day)
 
 
 def _earliest(named: Period | Yearly, day: date) -> Period:
@@ -142,7 +154,7 @@ def _earliest(named: Period | Yearly, day: date) -> Period:
 
 def _yearly(named: Yearly, year: int, step: int) -> Iterator[Period]:
     # 29 February can be eight years away.
-    for distance in range(9):
+    for distance in range(10):
         with suppress(ValueError):
             yield named(year + distance * step)
 

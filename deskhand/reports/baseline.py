@@ -21,6 +21,7 @@ _ONE_BACK = (
     f"|{_SAME} (?:last UNIT|a UNIT ago)|UNIT[ -](?:on|over)[ -]UNIT|再?前一个?UNIT|再上一?个?UNIT|[上去]一?个?UNIT同期"
 )
 _PREVIOUS_PERIOD = re.compile("|(?:previous|prior|preceding) period|(?:period|one) before|[环環]比|上一?期")
+_SAYS_NOTHING = re.compile("^(?:the|an?|one) (?!before)|^the |(?:fiscal|financial) (?=year|quarter)|财")
 _FROM_TO = re.compile("(?:from |between |从)(.+?)(?: to | and |到|至)(.+)")
 _TO_DATE = re.compile("to[ -]date|so far|[wmqy]td|至今|以来|到现在|到目前")
 
@@ -34,7 +35,7 @@ def two_periods(period: str, baseline: str, today: date) -> tuple[Period, Period
         if not baseline and (ends := _range_ends(period, today)):
             return ends
         named = periods.resolve(period, today)
-        words = re.sub("^(?:the|an?|one) (?!before)|^the ", "", spelling(baseline))
+        words = _SAYS_NOTHING.sub("", spelling(baseline))
         other = _relative(named, spelling(period), words) or periods.resolve(baseline, today)
     except InvalidInput as error:
         raise ToolError(str(error)) from None
@@ -63,10 +64,12 @@ def _range_ends(period: str, today: date) -> tuple[Period, Period] | None:
         return None
     whole = periods.resolve(period, today)
     for unit in list(_UNITS)[1:]:
-        first, last = containing(whole.start, unit), containing(whole.end, unit)
+        first = Period(whole.start, shift(whole.start, unit, 1) - DAY)
+        last = Period(shift(whole.end + DAY, unit, -1), whole.end)
         # The range gives the years. Its first words tell months from quarters, and both from single days.
         if first != last and abs(length(periods.resolve(match[1], today)) - length(first)) <= 1:
-            return (first, last) if last.end == whole.end else None
+            is_alike = abs(length(periods.resolve(match[2], today)) - length(last)) <= 1
+            return (first, last) if is_alike else None
     return None
 
 

@@ -10,8 +10,8 @@ from deskhand.errors import ToolError
 from deskhand.metrics import Answer
 from deskhand.metrics.figures import is_number
 from deskhand.metrics.model import TIME_UNITS, Model
-from deskhand.metrics.steps import partial_step_notes, steps_between, time_label
-from deskhand.metrics.times import period_of_label
+from deskhand.metrics.steps import partial_step_notes, steps_between
+from deskhand.periods.labels import period_of_label, time_label
 from deskhand.periods.period import Period
 from deskhand.reports.labels import label, title
 from deskhand.reports.rows import Key, Row, empty_row, key_of

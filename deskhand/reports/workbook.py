@@ -14,7 +14,7 @@ from deskhand.errors import ToolError
 from deskhand.metrics import Answer
 from deskhand.metrics.model import TIME_UNITS, Model
 from deskhand.metrics.options import share_column
-from deskhand.metrics.times import period_of_label
+from deskhand.periods.labels import period_of_label
 from deskhand.reports.files import Progress, with_progress
 from deskhand.reports.labels import dates, filters, heading, label, shortened, title, totals, width
 from deskhand.reports.plot import COLOURS, MAX_READ, Plot
