@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from deskhand.llm.classifier import FITS, SURE, Classifier, Described, Subject
 from deskhand.llm.terms import normal
+from deskhand.sources import SEARCH_HELP
 
 TRANSFER = "transfer_to_"
 """What the name of the tool that passes a conversation to another agent starts with."""
@@ -17,6 +18,14 @@ FOLLOW_UP = re.compile(
 )
 """How a message starts when it leans on the one before."""
 
+GENERAL_QUESTION = re.compile(
+    r"\W{0,3}(?:(?:hi|hello|hey)\W{1,3})?"
+    r"(?:(?:do|are) you|can i|how do i|what (?:happens )?if)\b"
+    r"|(?:请问)?(?:你们)?(?:可以|支持|能不能|如果)",
+    re.IGNORECASE,
+)
+"""How a message starts that a help article may answer, unless it clearly fits a tool."""
+
 
 class Router:
     def __init__(self, agents: Mapping[str, tuple[str, Sequence[Described]]]) -> None:
@@ -27,6 +36,9 @@ class Router:
             for subject in (Subject(name, description), *tools):
                 subjects[id(subject)] = subject
                 self._owners.setdefault(id(subject), []).append(name)
+        self._with_articles = {
+            name for name, (_, tools) in agents.items() if any(tool.name == SEARCH_HELP for tool in tools)
+        }
         self._classifier = Classifier(list(subjects.values()))
 
     def choose(self, text: str, allowed: Sequence[str], current: str | None, *, asking: bool = False) -> str:
@@ -42,6 +54,8 @@ class Router:
         if current is None or current not in scores:
             # A wordy message fits nothing well, but may still be far nearer to one agent.
             floor = min(FITS, FITS / 2 + scores[allowed[0]])
+            if allowed[0] in self._with_articles and GENERAL_QUESTION.match(normal(text[:100])):
+                floor = SURE
             return best if scores[best] >= floor else allowed[0]
         floor, lead = 0.3, 1.25
         if asking or FOLLOW_UP.match(normal(text[:100])):

@@ -146,6 +146,8 @@ def test_another_redis_on_the_same_database_deletes_nothing(desk, redis_server, 
 def test_retention_reaches_the_archive_and_the_store_and_spares_the_audit_trail(desk, tag):
     gone, stays, long_ago = f"g{tag}", f"s{tag}", datetime.now(UTC) - timedelta(days=20)
     old = desk.run(plan(call("pay", tag=tag)), user=gone, thread="old", key="k")
+    desk.run(plan(call("search_help", query=tag)), user=gone, thread="old", agent="front_desk")
+    assert tag in [each.query for each in desk.client.unanswered()]
     for thread in ("old", "recent", "in use"):
         desk.run("One", user=stays, thread=thread)
     archive_now(desk)
@@ -169,6 +171,7 @@ def test_retention_reaches_the_archive_and_the_store_and_spares_the_audit_trail(
     assert (texts(desk, gone, "old"), texts(desk, stays, "in use")) == ([], ["One", "Two"])
     with pytest.raises(NotFound, match="retention"):
         desk.client.job(old.job_id)
+    assert tag not in [each.query for each in desk.client.unanswered()]
     assert desk.run("Afresh", user=gone, thread="old", key="k").job_id != old.job_id
     assert [(each.tool, each.thread) for each in desk.client.audit(user=gone)] == [("pay", "old")]
 

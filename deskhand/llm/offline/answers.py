@@ -7,11 +7,11 @@ from typing import Any
 from langchain_core.messages import ToolMessage
 
 from deskhand.llm.classifier import ends
-from deskhand.llm.offline.articles import quote
 from deskhand.llm.offline.filling import Form
 from deskhand.llm.offline.filters import is_negated
 from deskhand.llm.offline.history import Turn
 from deskhand.llm.offline.markdown import escape, inline, parse, render
+from deskhand.llm.offline.quoting import quote
 from deskhand.llm.offline.slots import Slot, flattened
 from deskhand.llm.offline.wording import Wording
 from deskhand.llm.small_talk import PURPOSE

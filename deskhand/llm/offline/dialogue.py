@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from deskhand.language import plain_answer
 from deskhand.llm.classifier import SURE, Described, ends
 from deskhand.llm.offline import answers
-from deskhand.llm.offline.articles import is_worth_a_search
+from deskhand.llm.offline.articles import Articles, offer_in
 from deskhand.llm.offline.filler import FILLER, PHRASES
 from deskhand.llm.offline.filling import Filled, Form
 from deskhand.llm.offline.filters import is_negated
@@ -19,20 +19,13 @@ from deskhand.llm.offline.ids import TOKEN
 from deskhand.llm.offline.intent import Intent
 from deskhand.llm.offline.pending import as_ordinary_turns
 from deskhand.llm.offline.picking import Picker
-from deskhand.llm.offline.policy import (
-    asks_about_policy,
-    is_about_own_refund,
-    mentions_refund,
-    without_refunds,
-)
 from deskhand.llm.offline.reading import Reading
 from deskhand.llm.offline.slots import Slot, slots_of
 from deskhand.llm.offline.wording import CHINESE, ENGLISH, Wording
 from deskhand.llm.routing import FOLLOW_UP
 from deskhand.llm.small_talk import SMALL_TALK
-from deskhand.llm.terms import REFUSAL, content, normal, spaced
+from deskhand.llm.terms import REFUSAL, content, normal
 from deskhand.periods import BASELINE
-from deskhand.sources import SEARCH_HELP
 
 _NEVER_MIND = re.compile(
     r"\b(?:never ?mind|nvm|forget (?:it|that|about it)|(?:cancel|skip|leave) (?:it|that))\b"
@@ -61,46 +54,33 @@ class Dialogue:
         self._listed = [Form(tool, list(id_kinds.values())) for tool in tools]
         self._forms = {form.tool.name: form for form in self._listed}
         self._picker = Picker(tools)
+        self._articles = Articles(self._forms, lambda text: self._pick(text)[0])
 
     def reply(self, messages: Sequence[BaseMessage]) -> AIMessage:
         turn, *earlier = recent_turns(as_ordinary_turns(messages)) or [Turn("")]
         say = CHINESE if in_chinese(messages) else ENGLISH
         if turn.replies:
-            return AIMessage(answers.outcome(turn, self._forms, say))
+            return AIMessage(answers.outcome(turn, self._forms, say), additional_kwargs=offer_in(turn))
         if _THANKS.fullmatch(turn.text.strip()):
             return AIMessage(say.welcome)
         if _GREETING.fullmatch(turn.text.strip()):
             return AIMessage(answers.abilities(say.greeting, self._listed, say))
         form, score = self._pick(turn.text)
         form = self._pick_in_family(ends(turn.text), form)
-        if asks_about_policy(turn.text) and not (form and self._answers_despite_policy(form, turn.text)):
-            return self._search(turn.text, say)
         memo = earlier[0].memo if earlier else {}
-        if memo.get("tool") in self._forms and memo.get("asking") in self._forms[memo["tool"]].slots:
+        if first := self._articles.before_all(form, turn.text, memo, say):
+            step: Intent | str | None = first
+        elif memo.get("tool") in self._forms and memo.get("asking") in self._forms[memo["tool"]].slots:
             step = self._continue_waiting(turn.text, memo, form, score, say)
         else:
             step = self._follow_up(turn.text, earlier, form, say)
         step = step or self._look_up(turn.text, form)
-        if not step and (form.tool.name == SEARCH_HELP if form else is_worth_a_search(turn.text)):
-            return self._search(turn.text, say)
+        step = step or self._articles.instead_of(form, score, turn.text, say)
         if form and not step:
             step = self._new_request(turn.text, form, earlier)
         if isinstance(step, Intent):
             return step.message(say)
         return AIMessage(step or answers.abilities(say.nothing_fits, self._listed, say))
-
-    def _answers_despite_policy(self, form: Form, text: str) -> bool:
-        """Whether the picked tool may take a message that asks about refunds: to look one up, or to call a person."""
-        if form.reads:
-            return is_about_own_refund(text) or SEARCH_HELP not in self._forms
-        return not mentions_refund(spaced(form.tool.name)) and self._pick(without_refunds(text))[0] is form
-
-    def _search(self, text: str, say: Wording) -> AIMessage:
-        """Search the help articles for the whole message, if the agent has them."""
-        form = self._forms.get(SEARCH_HELP)
-        if form and "query" in form.slots:
-            return Intent(form, {"query": [ends(text)]}).message(say)
-        return AIMessage(answers.abilities(say.nothing_fits, self._listed, say))
 
     def _pick(self, text: str) -> tuple[Form | None, float]:
         # "Year over year" asks for a comparison, though none of its words does.

@@ -13,7 +13,7 @@ from deskhand.llm.terms import normal
 _SENTENCE = re.compile(r"(?:[^.!?;\n。]|\.(?=\d))+\??")
 _CLAUSE_END = re.compile(r",(?!\d)|\s-\s|\b(?:but|so|because|since)\b")
 _SUBJECT = re.compile(
-    r"\b(?:(?:non-?)?refund|reimburs|compensat|return|(?:money|cash|paid|pay me)[ -]?back"
+    r"\b(?:(?:non-?)?refund|reimburs|compensat|return|rebat|restitut|repa(?:y|id)\b|(?:money|cash|paid|pay me)[ -]?back"
     r"|(?:send|give|take) (?:\w+ ){1,3}back)"
     r"|退[款货貨钱錢换換回]|[能以给給不想再]退|退[的了吗嗎]|赔偿|賠償"
 )
@@ -74,7 +74,7 @@ def asks_about_policy(text: str) -> bool:
     if any(_demands(each) for each in on_refunds):
         return False
     inquiries = [
-        each for each in on_refunds if _RULES.search(each) or _is_question(each) or _SUPPOSES.search(each)
+        each for each in on_refunds if _RULES.search(each) or has_question(each) or _SUPPOSES.search(each)
     ]
     return bool(inquiries) and not any(_is_plain_request(each.replace(" please", "")) for each in inquiries)
 
@@ -82,8 +82,14 @@ def asks_about_policy(text: str) -> bool:
 def is_about_own_refund(text: str) -> bool:
     """Whether it may be about a refund or an order that exists, so that a look-up could answer it."""
     plain = _plain(text)
-    has_id = any(len(each[0]) >= 4 for each in TOKEN.finditer(plain))
-    return has_id or bool(_UNDER_WAY.search(plain) and not (_RULES.search(plain) or _SUPPOSES.search(plain)))
+    return has_id(text) or bool(
+        _UNDER_WAY.search(plain) and not (_RULES.search(plain) or _SUPPOSES.search(plain))
+    )
+
+
+def has_id(text: str) -> bool:
+    """The 30 of "30 days" is none."""
+    return any(len(each[0]) >= 4 for each in TOKEN.finditer(ends(text)))
 
 
 def mentions_refund(text: str) -> bool:
@@ -102,8 +108,8 @@ def _plain(text: str) -> str:
     return SMALL_TALK.sub(" ", normal(ends(text))).lower().replace("'", "")
 
 
-def _is_question(sentence: str) -> bool:
-    return any(_ASKING.search(clause) for clause in _CLAUSE_END.split(sentence))
+def has_question(text: str) -> bool:
+    return any(_ASKING.search(clause) for clause in _CLAUSE_END.split(_plain(text)))
 
 
 def _demands(sentence: str) -> bool:

@@ -113,3 +113,34 @@ def test_no_public_question_on_policy_starts_a_refund():
         row for row in read(shared_data("questions/bitext.jsonl")) if row["label"] == "check_refund_policy"
     ]
     assert picks(rows)["check_refund_policy"].keys() == {"search_help"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "可以分期付款吗",
+        "How do I change dollars into euros?",
+        "What happens if my parcel is lost?",
+        "gift wrapping",
+    ],
+)
+def test_any_other_general_question_is_searched_for(desk, text):
+    assert desk.say(text) == [("search_help", {"query": text})]
+
+
+@pytest.mark.parametrize(
+    ("answer", "calls"), [("yes", [("escalate_to_human", {"summary": "Do you engrave?"})]), ("no", [])]
+)
+def test_when_nothing_is_found_a_person_is_offered(desk, answer, calls):
+    desk.say("Do you engrave?", {"passages": []})
+    assert "talk to a person?" in desk.answer
+    assert desk.say(answer) == calls
+
+
+def test_the_best_passage_is_quoted_as_text(desk):
+    text = "Care\n\n- **Never** [click](javascript:alert) <b>this</b>"
+    passages = [{"source": "a.md", "title": "[Care](x)", "text": text}, {"source": "b.md", "text": "Other"}]
+    desk.say("Do you engrave?", {"passages": passages})
+    assert desk.answer == (
+        "From **\\[Care\\](x)**:\n\n> Care\n>\n> - Never click (javascript:alert) \\<b\\>this\\</b\\>"
+    )
