@@ -2,14 +2,16 @@
 
 import io
 import logging
+import re
 import zipfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 MAX_UNPACKED_BYTES = 200 * 2**20
 _NOT_CONTENT = (
     "head, title, script, style, template, noscript, nav, svg, button, [hidden], body > header, body > footer"
 )
+_FRONT_MATTER = re.compile(rb"(?:\xef\xbb\xbf)?\s*(---|\+\+\+).*?\n\1[ \t\r]*\n", re.DOTALL)
 
 
 class Unreadable(Exception):
@@ -49,6 +51,15 @@ def _html(content: bytes | str) -> Converted:
     return Converted(converter.convert_soup(page.select_one("main") or page), title, url)
 
 
+def _page(content: bytes) -> Converted:
+    """A site generator's page may begin with front matter, whose `roles` must hold."""
+    head = _FRONT_MATTER.match(content)
+    if head is None:
+        return _html(content)
+    page = _html(content[head.end() :])
+    return replace(page, markdown=_text(head[0]).markdown + page.markdown)
+
+
 def _word(content: bytes) -> Converted:
     import mammoth
 
@@ -78,7 +89,7 @@ def _pdf(content: bytes) -> Converted:
 
 _CONVERTERS: dict[str, Callable[[bytes], Converted]] = {
     **dict.fromkeys((".md", ".markdown", ".mdx", ".txt"), _text),
-    **dict.fromkeys((".html", ".htm"), _html),
+    **dict.fromkeys((".html", ".htm"), _page),
     ".docx": _word,
     ".pdf": _pdf,
 }

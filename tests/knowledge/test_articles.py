@@ -123,6 +123,11 @@ def test_an_article_with_roles_is_found_only_by_those(shelf, head):
     assert shelf.sources("voucher code", ["customer", "staff"]) == ["secret.md"]
 
 
+def test_so_is_a_page_with_front_matter(shelf):
+    shelf.write("secret.html", "---\r\nroles: [staff]\r\n---\r\n<main>The voucher code is 42.</main>")
+    assert (shelf.sources("voucher"), shelf.sources("voucher", ["staff"])) == ([], ["secret.html"])
+
+
 @pytest.mark.parametrize(
     "head",
     [

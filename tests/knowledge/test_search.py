@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -7,7 +9,7 @@ from hypothesis import strategies as st
 from benchmarks.help import sets
 from deskhand import layout
 from deskhand.knowledge import base
-from tests.support.needs import shared_data, wait_for
+from tests.support.needs import ROOT, shared_data, wait_for
 from tools.help import ARTICLES
 
 
@@ -97,3 +99,9 @@ def test_a_new_project_gets_the_sample_articles_unless_it_has_its_own(shelf, tmp
     shelf.write("own.md", "Refunds take a day.")
     layout.copy_out(tmp_path)
     assert shelf.sources("refunds") == ["own.md"]
+
+
+def test_loading_the_tool_imports_no_search_library():
+    program = "import sys, tools.help; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True, cwd=ROOT).split()
+    assert {"tantivy", "numpy", "bs4", "pypdf", "mammoth"}.isdisjoint(loaded)

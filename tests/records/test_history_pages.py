@@ -7,7 +7,7 @@ from sqlalchemy import delete, event, func, select
 
 from deskhand import InvalidInput
 from deskhand.records import database as records
-from deskhand.records.history import matching, pages, search
+from deskhand.records.history import matching, pages, search, unanswered
 from deskhand.records.history import tables as t
 from tests.support.history import START, at, audited, call, job, store, thread
 
@@ -253,3 +253,18 @@ def test_the_audit_trail_is_paged_and_filtered(database):
     assert first.decided - first.created == timedelta(seconds=5)
     with pytest.raises(InvalidInput, match="no call 'z'"):
         ids(before="z")
+
+
+def test_unanswered_questions_of_one_moment_are_paged_within_the_readers_roles(database):
+    store(t.threads, [thread("t")])
+    store(t.jobs, [job("j", "t")])
+    asked = {"revision": 1, "job_id": "j", "text": "退\0", "query": "退", "created_at": START}
+    roles = {"a": ["customer"], "b": ["staff"], "c": ["customer"], "d": []}
+    store(t.unanswered, [asked | {"id": id, "roles": json.dumps(held)} for id, held in roles.items()])
+
+    def ids(before):
+        return [each.call_id for each in unanswered.page(2, roles=["customer"], since=START, before=before)]
+
+    assert (ids(None), ids("c"), ids("a")) == (["d", "c"], ["a"], [])
+    with pytest.raises(InvalidInput, match="no call 'x'"):
+        ids("x")
