@@ -72,6 +72,15 @@ def digest(*parts: Any) -> str:
     return blake2b(_SORTED_ENCODER.encode(parts).encode(), digest_size=16).hexdigest()
 
 
+def contains(whole: Any, part: Any) -> bool:
+    """Whether one JSON value holds another, as PostgreSQL's `@>` has it."""
+    if isinstance(whole, dict) and isinstance(part, dict):
+        return all(key in whole and contains(whole[key], value) for key, value in part.items())
+    if isinstance(whole, list) and isinstance(part, list):
+        return all(any(contains(each, wanted) for each in whole) for wanted in part)
+    return bool(whole == part) and isinstance(whole, bool) == isinstance(part, bool)
+
+
 def wire_name(tool: str) -> str:
     """Return a tool's name as a model sees it. Providers do not allow dots."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", tool)[:64]

@@ -18,6 +18,8 @@ Status = Literal[
 ]
 Priority = Literal["low", "normal", "high"]
 ENDED = frozenset({"done", "handed_off", "failed", "cancelled"})
+BREAKPOINT = "breakpoint-"
+"""What the id of a static breakpoint starts with. LangGraph gives those none."""
 AT_REST = ENDED | {"needs_approval", "needs_input"}
 
 

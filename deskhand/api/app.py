@@ -10,6 +10,8 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from deskhand.api import callbacks, monitoring, sessions
+from deskhand.api.agent_server import joining, runs, state, system
+from deskhand.api.agent_server import threads as agent_threads
 from deskhand.api.console import pages
 from deskhand.api.gate import Gate
 from deskhand.api.origins import Origins
@@ -61,6 +63,8 @@ def create_app() -> FastAPI:
     app.include_router(schedules.router)
     app.include_router(visitors.router)
     app.include_router(sessions.browser)
+    for part in (joining, runs, agent_threads, state, system):
+        app.include_router(part.router)
     app.add_middleware(Gate, connection)
     app.add_middleware(Origins)
     return app

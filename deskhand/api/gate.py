@@ -18,7 +18,7 @@ from deskhand.errors import DeskhandError, Forbidden, TooLarge, Unauthorized
 from deskhand.settings import settings
 from deskhand.uploads.checks import MAX_MESSAGE_BYTES, too_large
 
-OPEN = frozenset({"/healthz", "/signin", "/v1/guests"})
+OPEN = frozenset({"/healthz", "/ok", "/signin", "/v1/guests"})
 MAX_BODY_BYTES = 4 * 2**20
 _TAKES_FILES = "/v1/jobs/with-files"
 _HEADERS = {
@@ -76,6 +76,8 @@ def _check_size(request: HTTPConnection) -> None:
 def _verifier(request: HTTPConnection) -> Callable[..., Flow[Holder | None]]:
     scheme, _, key = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
+        return partial(credentials.holder_of_key, key.strip())
+    if key := request.headers.get("x-api-key", ""):  # As LangGraph's clients send it.
         return partial(credentials.holder_of_key, key.strip())
     if not (token := request.cookies.get(sessions.cookie_name(request))):
         raise Unauthorized("Send `Authorization: Bearer KEY`; `deskhand keys add NAME` makes a key.")

@@ -31,3 +31,8 @@ class StrictRoute(APIRoute):
 def router(tag: str, prefix: str = "/v1") -> APIRouter:
     failures: Any = {status: {"model": Failure, "description": "See `code`."} for status in ("4XX", 422, 503)}
     return APIRouter(prefix=prefix, tags=[tag], route_class=StrictRoute, responses=failures)
+
+
+def agent_server_router() -> APIRouter:
+    """Its routes are left out of our spec, since LangGraph publishes theirs."""
+    return APIRouter(route_class=StrictRoute, include_in_schema=False)

@@ -68,7 +68,7 @@ class Streams:
     @contextmanager
     def holding(self, caller: Caller) -> Iterator[None]:
         """Take a slot for a request that waits."""
-        self._check_capacity(caller)
+        self.check_capacity(caller)
         shares = _shares(caller)
         self._open.update(shares)
         try:
@@ -96,7 +96,7 @@ class Streams:
         if feed.ended:
             return Response(status_code=204)
         if waits:
-            self._check_capacity(caller)
+            self.check_capacity(caller)
         chunks = self._chunks(caller, feed, once, waits, may_read)
         if once:
             return Response(b"".join([chunk async for chunk in chunks]), media_type="text/event-stream")
@@ -127,7 +127,7 @@ class Streams:
                 if once and events:
                     return
 
-    def _check_capacity(self, caller: Caller) -> None:
+    def check_capacity(self, caller: Caller) -> None:
         for share in _shares(caller):
             if self._open[share] >= share.size:
                 raise RateLimited(share.refusal)

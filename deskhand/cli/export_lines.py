@@ -20,7 +20,7 @@ Span = tuple[datetime, datetime] | None
 def lines(span: Span) -> Iterator[Line]:
     """Yield the conversations, then their jobs, calls and messages, then the audit trail."""
     thread, job, audit = t.threads.c, t.jobs.c, t.audit.c
-    threads = select(t.threads).where(thread.graph != "")
+    threads = select(t.threads).where(thread.graph.not_in(["", t.NO_GRAPH]))
     if span:
         # Not EXISTS, for which PostgreSQL may read all the period's jobs again for each page.
         one_job = select(job.id).where(job.thread_id == thread.id, *_within(job.created_at, span)).limit(1)

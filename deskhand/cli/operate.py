@@ -63,7 +63,9 @@ def serve(
     from deskhand.embedded import redis
     from deskhand.engine import credentials
     from deskhand.logs import set_up_logs
+    from deskhand.project.manifest import read_manifest
 
+    read_manifest(layout.root()).check_supported()
     server = Server(host, DEFAULT_PORT if port is None else port)
     with redis.running():
         if not run(credentials.list_keys()):

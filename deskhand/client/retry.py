@@ -9,6 +9,7 @@ from deskhand.engine.connection import Flow
 from deskhand.engine.jobs import Handle
 from deskhand.engine.lookup import record_of
 from deskhand.engine.queue import enqueue
+from deskhand.engine.run_options import options_in
 from deskhand.errors import Conflict
 from deskhand.toolcalls.ledger import DESK_GRAPH
 
@@ -34,6 +35,7 @@ def retry(job_id: str) -> Flow[Handle]:
         "data": request.data,
         "agent": request.agent,
         "context": request.context,
+        "options": options_in(request.options).for_retry() or None,
     }
     thread_jobs = keys.thread(job.thread_id, "jobs")
     newest, was_retried = yield from read_thread(

@@ -10,9 +10,9 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
 from deskhand.codec import dumps
-from deskhand.engine.graphs.execution import Launch
 from deskhand.engine.graphs.graph import Graph
 from deskhand.engine.graphs.job import PAUSED, advance
+from deskhand.engine.graphs.starting import Launch
 from deskhand.engine.record import JobRecord
 from deskhand.engine.trace import steps_of
 from deskhand.llm.offline.gateway import without_footer

@@ -13,6 +13,7 @@ from deskhand.engine.checks import amount, name
 from deskhand.engine.connection import LONGEST_BLOCK, Flow, together
 from deskhand.engine.lookup import as_records, fields_of, fields_of_all, gone, record_of, record_reads
 from deskhand.engine.record import JobRecord, prefixed
+from deskhand.engine.run_options import would_rerun_write
 from deskhand.engine.scripts import Command, script
 from deskhand.engine.vaults import vault_for
 from deskhand.errors import NotFound, WaitTimeout
@@ -42,6 +43,10 @@ class Asked:
 def find(job_id: str) -> Flow[Handle]:
     """The job with this id."""
     return (yield from find_asked(job_id)).job
+
+
+def handle_of(record: JobRecord) -> Handle:
+    return Handle(record.request.job_id, record.thread_id, record.request.thread, record.row["cursor"])
 
 
 def result(job: Handle) -> Flow[Result]:
@@ -80,18 +85,22 @@ def outline(job: Handle) -> Flow[tuple[Result, dict[str, int]]]:
 
 
 def _outline(record: JobRecord, files: list[bytes]) -> Flow[tuple[Result, dict[str, int]]]:
+    return (yield from revealed(record)), (yield from _file_sizes(record, [name.decode() for name in files]))
+
+
+def revealed(record: JobRecord) -> Flow[Result]:
+    """The result with the real values, and without its files."""
     found = yield from with_output(record)
     interrupts = [vars(each) for each in found.interrupts]
     vault = yield from vault_for(record.thread_id, [found.answer, interrupts])
     answer, output = record.revealed(vault, found.output)
-    found = replace(
+    return replace(
         found,
         answer=answer,
         output=output,
         interrupts=[Interrupt(**each) for each in vault.reveal(interrupts)],
         approvals=(yield from for_approver(record)),
     )
-    return found, (yield from _file_sizes(record, [name.decode() for name in files]))
 
 
 def _file_sizes(record: JobRecord, in_redis: list[str]) -> Flow[dict[str, int]]:
@@ -182,10 +191,17 @@ def _status(job: Handle, first: list[Command], deadline: float) -> Flow[tuple[st
 
 def cancel(job: Handle) -> Flow[bool]:
     """Stop the job; False if it had already ended. A write that is under way is left to finish."""
-    (status,) = yield [script("cancel", job.id)]
+    return (yield from stop(job.id))
+
+
+def stop(job_id: str, *rollback: str) -> Flow[bool]:
+    """The same by id. With a `rollback_kind`, the job's checkpoints are dropped too."""
+    (status,) = yield [script("cancel", job_id, *rollback)]
     if status is None:
-        yield from record_of(job.id)  # An archived job has ended.
+        yield from record_of(job_id)  # An archived job has ended.
         return False
+    if status == b"wrote":
+        raise would_rerun_write()
     return status.decode() not in ENDED
 
 

@@ -29,6 +29,8 @@ VERSIONS = f"{PREFIX}versions"
 DROPPED = f"{PREFIX}dropped"
 UPGRADING = f"{PREFIX}upgrading"
 CHECKPOINT_PARTS = ("checkpoints", "values", "writes", "subgraphs")
+NO_GRAPH = "?"
+"""The graph of a thread that has had no job yet."""
 JOB_QUEUE, TOOL_QUEUE = "jobs", "tools"
 
 

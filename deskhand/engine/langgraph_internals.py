@@ -13,11 +13,14 @@ from langgraph._internal._constants import (
     INTERRUPT,
     NS_END,
     NS_SEP,
+    NULL_TASK_ID,
+    RESUME,
     TASKS,
 )
 from langgraph._internal._runnable import RunnableCallable
 from langgraph.errors import is_invalid_resume
 from langgraph.pregel._loop import AsyncPregelLoop, PregelLoop
+from langgraph.pregel._utils import is_xxh3_128_hexdigest
 from langgraph_sdk.runtime import _ExecutionRuntime as ServerRuntime
 
 __all__ = ["CONFIG_KEY_CHECKPOINTER", "INTERRUPT", "ServerRuntime", "is_invalid_resume"]
@@ -77,6 +80,16 @@ def next_nodes(checkpoint: Mapping[str, Any]) -> list[str]:
 
 def is_interrupted(writes: Sequence[tuple[str, Any]]) -> bool:
     return any(channel == INTERRUPT for channel, _ in writes)
+
+
+def names_interrupts(resume: Any) -> bool:
+    """Whether LangGraph reads this answer as one for each of several interrupts, by id."""
+    return isinstance(resume, dict) and all(map(is_xxh3_128_hexdigest, resume))
+
+
+def count_command_writes(pending_writes: Sequence[tuple[str, str, Any]]) -> int:
+    """How many of a checkpoint's writes come from the `update` or `goto` of a `Command` that was a graph's input."""
+    return sum(task == NULL_TASK_ID and channel != RESUME for task, channel, _ in pending_writes)
 
 
 def task_path(metadata: Mapping[str, Any]) -> str:

@@ -16,12 +16,13 @@ from deskhand.engine.checkpoints.history import History, RecentThreads
 from deskhand.engine.checkpoints.saver import RedisSaver
 from deskhand.engine.checkpoints.value_log import CHUNK_BYTES
 from deskhand.engine.connection import Flow
-from deskhand.engine.graphs.execution import Launch
 from deskhand.engine.graphs.graph import Graph
 from deskhand.engine.graphs.job import last_interrupts
+from deskhand.engine.graphs.starting import Launch
 from deskhand.engine.lease import Claim, Lease
 from deskhand.engine.leased_run import LeasedRun
 from deskhand.engine.record import JobRecord, prefixed
+from deskhand.engine.run_options import options_in
 from deskhand.results import Message
 from deskhand.toolcalls.ledger import EVERY_ROLE, USER, Decision, Entry
 from deskhand.toolcalls.serializing import json_bytes
@@ -34,10 +35,16 @@ class LeasedJob(LeasedRun):
     def __init__(self, claim: Claim, roles: frozenset[str], queued_tools: Mapping[str, AnyTool]) -> None:
         super().__init__(claim, roles, queued_tools)
         self._claim, self.loop = claim, asyncio.get_running_loop()
+        options = options_in(self.request.options)
         self._history = History(
-            self.thread_id, empty=not claim.has_checkpoints, cached=_recent.take(self.thread_id)
+            self.thread_id,
+            # Anyone may choose any name, and a graph may take its `thread_id` for a key to what it stores.
+            name=(options.thread_id or self.request.thread) if options.is_trusted else "",
+            empty=not claim.has_checkpoints,
+            cached=_recent.take(self.thread_id),
         )
-        self._saver = RedisSaver(self.lease.connection, self.lease, {self.thread_id: self._history})
+        self._history.keeps_results = options.is_trusted
+        self._saver = RedisSaver(self.lease.connection, self.lease, {self._history.name: self._history})
         self._saver.on_writes = partial(_store_result, self.lease, self.loop, self.running_nodes)
         self._needs_sync = self._is_deferred = False
         self._input = json.loads(self.fields.get("input", "null"))
@@ -98,7 +105,7 @@ class LeasedJob(LeasedRun):
         return Launch(
             self._saver,
             store,
-            self.thread_id,
+            self._history.name,
             self._input,
             self.request.context,
             resumes,
@@ -115,6 +122,17 @@ class LeasedJob(LeasedRun):
             return []
         earlier = await self.lease.connection.run(self._jobs_since(str(maker)))
         return _lasting_calls(earlier)
+
+    def record(self, entry: Entry) -> None:
+        super().record(entry)
+        if entry.write and entry.status in ("running", "sent") and (checkpoint := self._history.newest_id()):
+            # No fork or rollback may go back past it unasked.
+            self.note(wrote="1")
+            self.lease.stage_field(self._thread, "wrote_after", checkpoint)
+
+    def emit_part(self, name: str, data: bytes) -> None:
+        self.lease.stage("PART", self.thread_id, name, data)
+        self.lease.commit_soon()
 
     async def before_node(self, namespace: str, *, defer: bool = False) -> None:
         if self._saver.refusals:

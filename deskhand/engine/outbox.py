@@ -12,7 +12,7 @@ from deskhand.engine.lookup import records
 from deskhand.engine.queue import SYSTEM_USER
 from deskhand.engine.record import JobRecord
 from deskhand.engine.scripts import script
-from deskhand.errors import Unavailable
+from deskhand.errors import InvalidInput, Unavailable
 from deskhand.toolcalls.ledger import Decision
 
 DEFAULT_TYPES = ("approval.needed", "input.needed", "thread.handed_off", "job.ended")
@@ -54,6 +54,20 @@ class WebhookDelivery:
     def body(self) -> dict[str, Any]:
         time = datetime.fromtimestamp(self.written_ms / 1000, UTC).isoformat(timespec="milliseconds")
         return {"type": self.type, "timestamp": time, "data": self.data}
+
+
+def target_of(url: str) -> str:
+    return digest(url)[:12]
+
+
+def check_address(url: str) -> Flow[None]:
+    """No request may name an address of its own."""
+    (targets,) = yield [("HGET", keys.COUNTS, "hooks:job.ended")]
+    if target_of(url).encode() not in (targets or b"").split():
+        raise InvalidInput(
+            "A run's `webhook` must be one of DESKHAND_WEBHOOK_URLS, "
+            "and DESKHAND_WEBHOOK_EVENTS must let `job.ended` through."
+        )
 
 
 def take(target: str, most: int, seconds: float) -> Flow[list[WebhookDelivery]]:

@@ -11,6 +11,7 @@ from deskhand.engine.connection import Flow
 from deskhand.engine.jobs import Handle
 from deskhand.engine.lookup import on_job
 from deskhand.engine.quotas import NO_QUOTA, past_quota
+from deskhand.engine.run_options import options_in, would_rerun_write
 from deskhand.engine.scripts import TellsRepeats, as_repeated, script
 from deskhand.errors import Busy, Conflict, DeskhandError, Forbidden, InvalidInput, NotFound, suggest
 from deskhand.toolcalls.ledger import EVERY_ROLE
@@ -42,6 +43,8 @@ def enqueue(
     job_id, user, graph = token_hex(10), request["user"], request["graph"]
     thread = thread or job_id[:12]
     thread_id, once = keys.thread_id(user, thread), "" if key is None else keys.submit_key(user, key)
+    options, has_input = request.get("options"), bool(text) or input is not None
+    admission = options_in(options).admission(has_input=has_input) if options else ""
     submit = script(
         "fire" if firing else "submit",
         *(TellsRepeats(job_id), thread_id, thread, graph, text),
@@ -49,7 +52,7 @@ def enqueue(
         dumps(request),
         once,
         "" if confirmation is None else dumps(confirmation),
-        *(dumps(text), keys.user_id(user), dumps(request["roles"]), priority, quota),
+        *(dumps(text), keys.user_id(user), dumps(request["roles"]), priority, quota, admission),
         *uploads.as_arguments(files),
         *sealed,
         *firing,
@@ -137,6 +140,14 @@ def refusal(reason: str, details: list[str], graph: str) -> DeskhandError:
             )
         case "not_due":
             return Conflict("The schedule has been fired, changed or removed meanwhile.")
+        case "thread_busy":
+            return Conflict(
+                "This thread has a run under way; wait for it, or choose another `multitask_strategy`."
+            )
+        case "many_delayed":
+            return Busy(f"This thread has {details[0]} runs that wait; cancel one, or use a schedule.")
+        case "wrote":
+            return would_rerun_write()
         case "quota":
             return past_quota(*details)
         case "queue_full":

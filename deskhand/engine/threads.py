@@ -50,7 +50,7 @@ def described(thread_ids: Iterable[str]) -> Flow[list[Thread]]:
     ids = (id for row, first, _ in rows for id in row.get("hand_off", "").split() or [first.decode()])
     jobs = {job.request.job_id: job for job in (yield from records(ids))}
     found = []
-    for row, first, since in rows:
+    for row, first, since in (each for each in rows if each[0]["graph"] != keys.NO_GRAPH):
         reasons = [jobs[id] for id in row.get("hand_off", "").split() if id in jobs]
         if job := reasons[-1] if reasons else jobs.get(first.decode()):
             found.append(

@@ -21,7 +21,16 @@ _COUNTABLE = {
     table.name for table in (history.threads, history.jobs, history.calls, history.usage, history.audit)
 }
 _PRIVATE_COLUMNS = set(
-    map(str, (history.threads.c.title, history.jobs.c.key, history.jobs.c.record, history.audit.c.details))
+    map(
+        str,
+        (
+            history.threads.c.title,
+            history.threads.c.metadata,
+            history.jobs.c.key,
+            history.jobs.c.record,
+            history.audit.c.details,
+        ),
+    )
 )
 
 

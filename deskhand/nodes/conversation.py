@@ -7,9 +7,9 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, convert_to_messages
 
 from deskhand.codec import dumps
-from deskhand.engine.graphs.execution import BREAKPOINT, Launch
 from deskhand.engine.graphs.graph import Graph
 from deskhand.engine.graphs.job import PAUSED, Standing
+from deskhand.engine.graphs.starting import Launch
 from deskhand.language import language_of
 from deskhand.language.sentences import say
 from deskhand.nodes.endings import CANCEL_NOTE, what_happened
@@ -18,7 +18,7 @@ from deskhand.nodes.history import last_reply
 from deskhand.nodes.questions import question_for, with_reason
 from deskhand.nodes.state import State
 from deskhand.nodes.studio import Caller
-from deskhand.results import Message
+from deskhand.results import BREAKPOINT, Message
 from deskhand.toolcalls.ledger import DESK_GRAPH
 from deskhand.toolcalls.run import Run
 

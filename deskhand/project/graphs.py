@@ -23,10 +23,7 @@ def load_graphs(root: Path) -> dict[str, Graph]:
             f'{root / MARKER} must be JSON with "graphs": {{"desk": "./graphs/desk.py:graph"}}; '
             "fix it, or start a project with `deskhand init`."
         )
-    if manifest.store:
-        raise ConfigError(
-            f"{MARKER} sets `store.{min(manifest.store)}`, which Deskhand's store does not have; remove it."
-        )
+    manifest.check_supported()
     put_on_path(manifest.folders)
     graphs = {}
     for name in manifest.graphs:

@@ -23,6 +23,9 @@ class _File(BaseModel):
     dependencies: list[str] = []
     env: str | dict[str, str] | None = None
     store: dict[str, Any] | None = None
+    auth: Any = None
+    encryption: Any = None
+    http: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,12 @@ class Manifest:
     """By name, as `FILE:VARIABLE` or `MODULE:VARIABLE`."""
     folders: list[Path]
     """Where the project's modules are imported from."""
-    store: dict[str, Any]
+    unsupported: list[str]
+    """What it sets that Deskhand does not honour, each as a sentence with the next step."""
+
+    def check_supported(self) -> None:
+        if self.unsupported:
+            raise ConfigError(f"{MARKER} sets {self.unsupported[0]}")
 
     @property
     def is_plain(self) -> bool:
@@ -62,4 +70,21 @@ def read_manifest(root: Path) -> Manifest:
     ]
     folders += [each / "src" for each in folders if (each / "src").is_dir()]
     graphs = {name: each if isinstance(each, str) else each.path for name, each in file.graphs.items()}
-    return Manifest(graphs, list(dict.fromkeys(folders)), file.store or {})
+    return Manifest(graphs, list(dict.fromkeys(folders)), _unsupported(file))
+
+
+def _unsupported(file: _File) -> list[str]:
+    found = [
+        f"`store.{key}`, which Deskhand's store does not have; remove it." for key in sorted(file.store or {})
+    ]
+    if file.auth:
+        found.append("`auth`, whose handlers Deskhand would not run; remove it, and use `deskhand keys add`.")
+    if file.encryption:
+        found.append(
+            "`encryption`, which Deskhand would not apply; remove it, and encrypt the stores' disks."
+        )
+    if (file.http or {}).get("app"):
+        found.append(
+            "`http.app`, whose routes Deskhand would not serve; remove it, and run that app by itself."
+        )
+    return found

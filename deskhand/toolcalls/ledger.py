@@ -43,6 +43,8 @@ class JobRequest:
     """The schedule that started it, if one did."""
     merge: dict[str, str] | None = None
     """The guest, and the user to give it to, if that is the job."""
+    options: dict[str, Any] | None = None
+    """For a run of the Agent Server API: see `RunOptions`."""
 
 
 @dataclass

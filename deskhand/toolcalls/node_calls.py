@@ -29,6 +29,8 @@ from deskhand.toolcalls.serializing import as_json, fingerprint
 from deskhand.toolcalls.tool import AnyTool
 from deskhand.toolcalls.turn import Turn
 
+_PAUSE = "0" * 24
+
 
 class JobStopped(GraphBubbleUp):
     """Unwinds the graph of a job that must stop. No `RetryPolicy` or `ToolNode` handles it."""
@@ -39,9 +41,13 @@ def pause(run: Run, value: Any) -> GraphInterrupt:
 
     Unlike `interrupt()`, it uses up none of the node's answers, and no answer can end it.
     """
-    id = digest("pause", len(run.pauses))
+    id = f"{_PAUSE}{len(run.pauses):08x}"
     run.pauses.add(id)
     return GraphInterrupt([Interrupt(value, id)])
+
+
+def is_pause(interrupt_id: str) -> bool:
+    return interrupt_id.startswith(_PAUSE)
 
 
 @dataclass(frozen=True)

@@ -256,6 +256,9 @@ class Run:
     def emit(self, type: str, /, **data: Any) -> None:
         """Send an event to whoever follows the job."""
 
+    def emit_part(self, name: str, data: bytes) -> None:
+        """Send a part of one of LangGraph's stream modes, as JSON, to whoever has asked for that mode."""
+
     def note(self, **fields: str) -> None:
         """Add to the job's result."""
         self.fields |= fields

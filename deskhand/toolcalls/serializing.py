@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import is_dataclass
 from decimal import Decimal
 from typing import Any
@@ -39,8 +39,17 @@ def as_json(value: Any, faults: list[str] | None = None) -> Any:
     return with_names(json.loads(text), value)
 
 
-def json_bytes(value: Any, faults: list[str] | None = None, max_cells: int | None = None) -> bytes:
+def json_bytes(
+    value: Any,
+    faults: list[str] | None = None,
+    max_cells: int | None = None,
+    convert: Callable[[Any], Any] | None = None,
+) -> bytes:
+    """`convert` is asked first about a value with no JSON form, and may return NotImplemented."""
+
     def fallback(each: Any) -> Any:
+        if convert and (converted := convert(each)) is not NotImplemented:
+            return converted
         if max_cells and has_more_cells(each, max_cells):
             return _fault(f"over {max_cells:,} cells, {_TOO_LARGE}", faults)
         plain = plain_form(each)

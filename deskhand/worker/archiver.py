@@ -5,9 +5,10 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from typing import Any
 
 from deskhand.engine import keys
 from deskhand.engine.address import redis_url
@@ -40,10 +41,10 @@ class Archiver:
         self._expiring: Iterator[bool] | None = None
         self._expired_at = -math.inf
 
-    def start(self) -> None:
+    def start(self, more_answers: Mapping[str, Callable[..., Any]]) -> None:
         """Call it before the worker takes any job."""
         reconcile(self.redis)
-        self._stack.enter_context(ArchiveServer())
+        self._stack.enter_context(ArchiveServer(more_answers))
         self._thread.start()
 
     def stop(self) -> None:

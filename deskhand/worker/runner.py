@@ -35,6 +35,7 @@ from deskhand.toolcalls.tool import Tool
 from deskhand.worker.abilities import describe, needs_of, rules_of
 from deskhand.worker.archiver import Archiver
 from deskhand.worker.collector import Collector
+from deskhand.worker.graph_answers import GraphAnswers
 from deskhand.worker.heartbeat import Heartbeat
 from deskhand.worker.late_tickets import run_opening
 from deskhand.worker.own_jobs import run_forgetting, run_merging, run_resolving
@@ -79,7 +80,7 @@ class Runner:
         self._heartbeat.join()
         self._webhooks.listen()
         self._archiver, self._rules = Archiver(self._heartbeat.setting), rules_of(self._project)
-        self._archiver.start()
+        self._archiver.start(GraphAnswers(self._graphs, self._store, self._connection, self._loop).by_name)
         self._heartbeat.start()
         asyncio.run_coroutine_threadsafe(self._webhooks.keep_sending(), self._loop).add_done_callback(
             _log_failure

@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from deskhand.codec import digest, to_wire
+from deskhand.codec import to_wire
 from deskhand.engine import outbox
 from deskhand.engine.connection import AsyncConnection
 from deskhand.errors import ConfigError, DeskhandError, suggest
@@ -32,7 +32,7 @@ class Webhooks:
 
     def __init__(self, connection: AsyncConnection) -> None:
         config, self._connection = settings(), connection
-        self._urls = {digest(url)[:12]: _valid_url(url) for url in _split_list(config.webhook_urls)}
+        self._urls = {outbox.target_of(url): _valid_url(url) for url in _split_list(config.webhook_urls)}
         patterns = _split_list(config.webhook_events) or outbox.DEFAULT_TYPES
         types = {type for pattern in patterns for type in _types_matching(pattern)}
         self.targets = {type: list(self._urls) if type in types else [] for type in outbox.TYPES}

@@ -7,9 +7,9 @@ from dataclasses import replace
 from langchain_core.messages import BaseMessage
 from langgraph.store.base import BaseStore
 
-from deskhand.engine.graphs.execution import Launch
 from deskhand.engine.graphs.graph import Graph
 from deskhand.engine.graphs.job import PAUSED, Standing, advance, end, fail
+from deskhand.engine.graphs.starting import Launch
 from deskhand.engine.lease import LeaseLost
 from deskhand.engine.leased_job import LeasedJob
 from deskhand.engine.leased_run import LeasedRun

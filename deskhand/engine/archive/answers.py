@@ -1,5 +1,6 @@
 """What a client may ask of the archive. Arguments and results are plain values."""
 
+import json
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
@@ -7,12 +8,13 @@ from typing import Any
 from sqlalchemy import select
 
 from deskhand.codec import digest, to_wire
-from deskhand.engine.archive import restoring, saving
+from deskhand.engine.archive import removing, restoring, saving
 from deskhand.engine.connection import Connection, replies_to
 from deskhand.engine.scripts import script
 from deskhand.records import database
 from deskhand.records.history import pages, role_sets, unanswered
 from deskhand.records.history import tables as t
+from deskhand.records.history.thread_filter import ThreadFilter
 
 _SAVING_SECONDS = 3
 """A list shows what has just happened, unless SQL is further behind than this."""
@@ -66,6 +68,18 @@ def thread_page(redis: Connection, limit: int, before: str | None, **filters: An
     return pages.threads(limit, before=_time(before), **filters)
 
 
+def filter_threads(redis: Connection, page: dict[str, Any] | None, filters: str) -> list[str] | int:
+    """Return the ids on a page, or with none, how many there are. `filters` is JSON."""
+    saving.save_all(redis, seconds=_SAVING_SECONDS)
+    wanted = ThreadFilter(**json.loads(filters))
+    return wanted.count() if page is None else wanted.page(**page)
+
+
+def delete_thread(redis: Connection, thread_id: str) -> str:
+    saving.save_all(redis, thread_ids=[thread_id])  # So that the audit trail has its last writes.
+    return removing.delete_thread(redis, thread_id)
+
+
 def audit_page(redis: Connection, limit: int, since: str | None, until: str | None, **filters: Any) -> str:
     """As JSON, which unlike MessagePack carries any call's arguments."""
     saving.save_all(redis, seconds=_SAVING_SECONDS)
@@ -95,6 +109,8 @@ BY_NAME: dict[str, Callable[..., Any]] = {
         roles_of,
         job_page,
         thread_page,
+        filter_threads,
+        delete_thread,
         audit_page,
         unanswered_page,
         save,

@@ -1,4 +1,4 @@
-"""Removing archived threads: those past their retention time, and those of a person who is forgotten.
+"""Removing archived threads: those past their retention time, a forgotten person's, and one that is deleted.
 
 The marks in Redis go first, within the transaction. So no thread comes back while SQL loses it.
 """
@@ -88,6 +88,19 @@ def forget(redis: Connection, user: str) -> None:
         ):
             sql.execute(statement)
         search.purge(sql)
+
+
+def delete_thread(redis: Connection, thread_id: str) -> str:
+    """Delete it from Redis and SQL, unless `delete_thread.lua` gives a reason not to. The audit trail stays."""
+    with transaction() as sql:
+        outcome, revision = redis.run(
+            replies_to(script("delete_thread", thread_id, "drop"), ("HGET", keys.COUNTS, "revision"))
+        )
+        if outcome == b"ready":
+            refuse_up_to(sql, int(revision or 0))
+            set_marks(redis, sql, "forget", [thread_id])
+            sql.execute(sa.delete(t.threads).where(t.threads.c.id == thread_id))
+    return str(outcome.decode())
 
 
 def id_pages(query: sa.Select[Any, Any]) -> Iterator[list[str]]:

@@ -12,6 +12,7 @@ from sqlalchemy import Table
 from deskhand.codec import dumps
 from deskhand.engine import keys
 from deskhand.engine.record import JobRecord, pairs
+from deskhand.engine.run_options import options_in
 from deskhand.records.column_types import clip, from_ms, storable
 from deskhand.records.history import role_sets
 from deskhand.records.history import tables as t
@@ -44,10 +45,12 @@ class TakenThread:
     is_with_person: bool
     jobs: list[TakenJob]
     """Those that have changed, after its newest."""
+    activity: str | None = None
+    metadata: str | None = None
 
     @classmethod
     def of(cls, reply: list[Any]) -> "TakenThread":
-        id, graph, roles, status, updated, text, with_person, jobs = reply
+        id, graph, roles, status, updated, text, with_person, jobs, activity, metadata = reply
         return cls(
             id.decode(),
             (graph or b"").decode(),
@@ -57,6 +60,8 @@ class TakenThread:
             text.decode(errors="ignore"),  # It was cut by bytes.
             bool(with_person),
             [TakenJob(id.decode(), fields, [name.decode() for name in files]) for id, fields, files in jobs],
+            activity and activity.decode(),
+            metadata and metadata.decode(),
         )
 
 
@@ -89,6 +94,8 @@ class Rows:
             roles=role_sets.stored(thread.roles, self.long_roles),
             title=clip(" ".join(thread.first_text.split()), _TITLE_LENGTH) or thread.graph,
             status=thread.status,
+            activity=thread.activity,
+            metadata=_listed_metadata(thread, newest),
             created_at=min(job["created_at"] for job in jobs),
             updated_at=self._own_time(thread),
             **shared,
@@ -117,7 +124,7 @@ class Rows:
         status = row.get("status")
         if thread.graph:
             self.said[thread.id] += filter(None, (row.get("text"), row.get("answer")))
-        if job:
+        if job and status:
             self._add_details(thread, job)
         made = row.get("created") or row.get("last_event", "").partition("-")[0] or thread.updated_ms
         return {
@@ -160,6 +167,13 @@ class Rows:
             self._add(t.usage, job_id=job_id, **counted)
         if job.row["status"] == "handed_off" or any(each.approver not in (None, USER) for each in entries):
             self.needed_person.add(thread.id)
+
+
+def _listed_metadata(thread: TakenThread, newest: JobRecord) -> str | None:
+    own = json.loads(thread.metadata or "{}")
+    if assistant := options_in(newest.request.options).assistant_id:
+        own["assistant_id"] = assistant
+    return json.dumps(own, sort_keys=True) if own else None
 
 
 def _short(name: str) -> str:

@@ -28,6 +28,8 @@ T = TypeVar("T")
 
 AT_ONCE = 250
 _SET_ONCE = ("title", "created_at")
+_FIRST_TITLE = f"""title = CASE WHEN deskhand_threads.graph = '{keys.NO_GRAPH}' THEN excluded.title
+    ELSE deskhand_threads.title END"""
 # A restored backup runs a call again, and must not erase what it did the first time.
 _AUDIT_MAY_CHANGE = """deskhand_audit.ended_at IS NULL
     OR (deskhand_audit.status = 'unknown' AND excluded.settled_by IS NOT NULL)
@@ -124,7 +126,7 @@ def _store(redis: Connection, revision: int, threads: Sequence[TakenThread]) -> 
     for row, packed in zip(ended, pack_all([row["record"] for row in ended]), strict=True):
         row["record"] = packed
     with transaction(revision) as sql:
-        drivers.upsert_rows(sql, t.threads, rows.tables[t.threads], keep=_SET_ONCE)
+        drivers.upsert_rows(sql, t.threads, rows.tables[t.threads], keep=_SET_ONCE, also=[_FIRST_TITLE])
         drivers.upsert_rows(sql, t.jobs, rows.tables[t.jobs], also=[KEEP_FIRST_RECORD])
         for table in (t.calls, t.usage, t.unanswered):
             drivers.upsert_rows(sql, table, rows.tables[table])

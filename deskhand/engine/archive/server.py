@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
@@ -26,7 +26,11 @@ _ON_STANDBY: Command = ("SET", STANDBY, 1, "PX", 4000)
 class ArchiveServer:
     """Each worker has one. The API and commands have one on `standby`, which answers while no worker lives."""
 
-    def __init__(self, *, standby: bool = False) -> None:
+    def __init__(
+        self, more: Mapping[str, Callable[..., Any]] | None = None, *, standby: bool = False
+    ) -> None:
+        """`more` are the answers that only a worker can give."""
+        self._more = more or {}
         self._standby, self._redis = standby, Connection(redis_url(), retry_timeout=5)
         self._pool = ThreadPoolExecutor(_THREADS, "deskhand-archive")
         self._in_hand: set[str] = set()
@@ -75,7 +79,8 @@ class ArchiveServer:
     def _answer(self, id: str, what: str, arguments: dict[str, Any]) -> None:
         reply: tuple[str, bytes | str]
         try:
-            reply = "ok", ormsgpack.packb(self._answers()[what](self._redis, **arguments))
+            answer = self._more.get(what) or self._answers().get(what, _needs_worker)
+            reply = "ok", ormsgpack.packb(answer(self._redis, **arguments))
         except DeskhandError as error:
             reply = error.code, str(error)
         except Exception:
@@ -96,3 +101,9 @@ class ArchiveServer:
             self._redis.run(versions.check_database(database_id()))
             reconcile(self._redis)
         return answers.BY_NAME
+
+
+def _needs_worker(redis: Connection, **arguments: Any) -> None:
+    raise Unavailable(
+        "This needs a graph's code, and no worker is running; start one with `deskhand worker`."
+    )

@@ -28,7 +28,7 @@ from deskhand.errors import SerializationError
 from deskhand.serde.packing import pack, unpack
 
 Record = dict[str, Any]
-"""A checkpoint as stored: `ns`, `parent`, `checkpoint`, `values` and `metadata`."""
+"""A checkpoint as stored: `ns`, `parent`, `checkpoint`, `values`, `metadata`, and perhaps `results`."""
 
 _PAGE = 64
 _OUTPUT = " output"
@@ -45,8 +45,15 @@ class Cached:
 
 
 class History:
-    def __init__(self, thread: str, *, empty: bool = False, cached: Cached | None = None) -> None:
-        self._thread, self._cached, self.is_open = thread, cached, empty
+    def __init__(
+        self, thread: str, *, name: str = "", empty: bool = False, cached: Cached | None = None
+    ) -> None:
+        """`name` is the graph's `thread_id`, if that is not the engine's id."""
+        self._thread, self.name, self._cached, self.is_open = thread, name or thread, cached, empty
+        self.keeps_results = False
+        """Whether each checkpoint also holds the writes that led to it, which only a reader of the history needs."""
+        self.shows_results = False
+        """Whether a checkpoint that is read has those writes as its own. No graph may then run from it."""
         self._lock = threading.RLock()
         self._log = ValueLog()
         self._length = 0
@@ -54,6 +61,7 @@ class History:
         self._unread = 0
         """How many of the oldest records have not been read."""
         self._records: dict[tuple[str, str], Record] = {}
+        self._results: dict[str, list[bytes]] = {}
         self._heads: dict[str, Record | None] = {}
         self._writes: dict[str, dict[str, bytes]] = {}
         """By namespace and checkpoint, then by field."""
@@ -65,6 +73,11 @@ class History:
 
     def find(self, namespace: str, checkpoint_id: str | None) -> Flow[CheckpointTuple | None]:
         """Return this checkpoint, or the newest of the namespace."""
+        record = yield from self.find_record(namespace, checkpoint_id)
+        return (yield from self.as_tuple(record)) if record else None
+
+    def find_record(self, namespace: str, checkpoint_id: str | None) -> Flow[Record | None]:
+        """The same without its values, so that no class of the project's is needed."""
         yield from self.open()
         if namespace and namespace not in self._heads and self._unread:
             (known,) = yield [("SISMEMBER", self._key("subgraphs"), digest(namespace))]
@@ -73,8 +86,7 @@ class History:
         while self._unread and not self._is_known(namespace, checkpoint_id):
             yield from self._read_page(max(_PAGE, len(self._records)))
         head = self._heads.setdefault(namespace, None)
-        record = self._records.get((namespace, checkpoint_id)) if checkpoint_id else head
-        return (yield from self.as_tuple(record)) if record else None
+        return self._records.get((namespace, checkpoint_id)) if checkpoint_id else head
 
     def records(self) -> Flow[list[Record]]:
         """Return them all, newest first."""
@@ -89,15 +101,16 @@ class History:
         checkpoint = unpack(pack(record["checkpoint"]))  # LangGraph changes its copy.
         with self._lock:
             values = {name: self._log.get(name, each, fetched) for name, each in record["values"].items()}
-            writes = sorted(map(unpack, self._writes.get(f"{namespace}|{checkpoint['id']}", {}).values()))
+            owner = f"{namespace}|{checkpoint['id']}"
+            writes = sorted(map(unpack, self._results.get(owner) or self._writes.get(owner, {}).values()))
         pending: list[PendingWrite] = [
             (task, channel, unpack(value)) for _, task, _, channel, value in writes
         ]
         return CheckpointTuple(
-            config=place(self._thread, namespace, checkpoint["id"]),
+            config=place(self.name, namespace, checkpoint["id"]),
             checkpoint=checkpoint | {"channel_values": values},
             metadata=record["metadata"].copy(),
-            parent_config=place(self._thread, namespace, record["parent"]) if record["parent"] else None,
+            parent_config=place(self.name, namespace, record["parent"]) if record["parent"] else None,
             pending_writes=pending,
         )
 
@@ -118,20 +131,20 @@ class History:
                 name: self._put_value(name, each) for name, each in checkpoint["channel_values"].items()
             }
             header = {name: each for name, each in checkpoint.items() if name != "channel_values"}
-            record = {
+            record: Record = {
                 "ns": namespace,
                 "parent": parent,
                 "checkpoint": header,
                 "values": values,
                 "metadata": metadata,
             }
+            # The parent's writes are in this checkpoint. Only a DeltaChannel reads them again.
+            replaces = None if "counters_since_delta_snapshot" in metadata else parent
+            if self.keeps_results and (results := self._writes.get(f"{namespace}|{replaces}")):
+                record["results"] = list(results.values())
             self.release(namespace)
             self._heads[namespace] = self._records[namespace, checkpoint["id"]] = record
-            # The parent's writes are in this checkpoint. Only a DeltaChannel reads them again.
-            self._held[namespace] = (
-                compress(record),
-                None if "counters_since_delta_snapshot" in metadata else parent,
-            )
+            self._held[namespace] = compress(record), replaces
             if metadata.get("source") != "loop" or not langgraph_internals.has_next_step(checkpoint):
                 self.release(namespace)
 
@@ -170,6 +183,11 @@ class History:
         """Return the job that made the graph's newest checkpoint."""
         head = self._heads.get("")
         return head["metadata"].get("job_id") if head else None
+
+    def newest_id(self) -> str | None:
+        """Return the id of the graph's newest checkpoint, if it has been read."""
+        head = self._heads.get("")
+        return head["checkpoint"]["id"] if head else None
 
     def release(self, namespace: str) -> bool:
         """Let the namespace's held checkpoint be stored. Return whether there was one."""
@@ -246,6 +264,8 @@ class History:
             for record in map(decompress, reversed(page)):
                 self._records.setdefault((record["ns"], record["checkpoint"]["id"]), record)
                 self._heads.setdefault(record["ns"], record)
+                if self.shows_results and "results" in record:
+                    self._results[f"{record['ns']}|{record['parent']}"] = record["results"]
             if page:
                 self._unread = min(self._unread, start)
 

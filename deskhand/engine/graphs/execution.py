@@ -2,47 +2,31 @@
 
 import asyncio
 import dataclasses
-from collections.abc import Mapping
 from contextlib import aclosing, suppress
 from contextvars import copy_context
 from dataclasses import dataclass, field
 from typing import Any
 
-from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.store.base import BaseStore
-from langgraph.types import Command, StreamMode
+from langgraph.types import StateUpdate
 from pydantic import BaseModel
 
 from deskhand.codec import digest
 from deskhand.engine import langgraph_internals
+from deskhand.engine.graphs.config import run_config, without_private
 from deskhand.engine.graphs.cooperative import current_run
 from deskhand.engine.graphs.graph import Compiled, Graph
 from deskhand.engine.graphs.node_tracker import NodeTracker
-from deskhand.errors import ConfigError, Conflict, InvalidInput
-from deskhand.results import Interrupt
+from deskhand.engine.graphs.parts import Parts
+from deskhand.engine.graphs.starting import Launch, as_command, at, is_own, start_of
+from deskhand.engine.run_options import options_in
+from deskhand.errors import InvalidInput
+from deskhand.results import BREAKPOINT, Interrupt
 from deskhand.serde.snapshots import may_change
 from deskhand.toolcalls.attempt import Attempt
 from deskhand.toolcalls.node_calls import JobStopped, NodeCalls
 from deskhand.toolcalls.serializing import as_json
 
-BREAKPOINT = "breakpoint-"
-"""What the id of a static breakpoint starts with. LangGraph gives those none."""
 _UNWIND_SECONDS = 1
-
-
-@dataclass(frozen=True)
-class Launch:
-    """What a graph is run with."""
-
-    saver: BaseCheckpointSaver[Any]
-    store: BaseStore
-    thread_id: str
-    input: Any
-    """None takes up a step that the thread has left unfinished."""
-    context: dict[str, Any] | None = None
-    resumes: Mapping[str, Any] = field(default_factory=dict)
-    """The answers to the interrupts at which the job last paused, by id."""
-    has_run: bool = False
 
 
 @dataclass
@@ -84,23 +68,21 @@ class _Execution:
     def __init__(self, graph: Graph, calls: NodeCalls, launch: Launch, tracker: NodeTracker | None) -> None:
         self._graph, self._launch, self._tracker = graph, launch, tracker
         self._calls, self._run = calls, calls.run
-        self._config: Any = {
-            "configurable": {
-                "thread_id": launch.thread_id,
-                langgraph_internals.CONFIG_KEY_CHECKPOINTER: launch.saver,
-            },
-            "metadata": {"job_id": self._run.request.job_id},
-        }
+        self._options = options_in(self._run.request.options)
+        self._config = run_config(graph, self._run.request, launch, self._options)
 
     async def run(self) -> Halt:
-        launch = self._launch
-        for_factory = {"configurable": {**(launch.context or {}), "thread_id": launch.thread_id}}
+        launch, options = self._launch, self._options
+        for_factory = {"configurable": (launch.context or {}) | without_private(self._config["configurable"])}
         try:
             async with self._graph.open(
                 for_factory, self._context(self._graph.compiled), launch.store
             ) as compiled:
+                if options.supersteps and "has_paused" not in self._run.fields:
+                    return await self._update_state(compiled, options.supersteps)
                 try:
-                    return await self._stream(compiled, await self._input(compiled))
+                    input, fork = await start_of(compiled, self._config, self._run, launch, options)
+                    return await self._stream(compiled, input, at(self._config, fork))
                 except Exception as error:
                     if not langgraph_internals.is_invalid_resume(error):
                         raise
@@ -109,53 +91,37 @@ class _Execution:
         except Exception as error:
             return Halt(error=error)
 
-    async def _input(self, compiled: Compiled) -> Any:
-        launch = self._launch
-        if not launch.has_run and launch.input is not None:
-            return launch.input
-        saved = await launch.saver.aget_tuple(self._config)
-        has_entered = saved is not None and saved.metadata.get("job_id") == self._run.request.job_id
-        if not has_entered and launch.input is not None:
-            return launch.input
-        has_step_left = has_entered or bool(saved and (await compiled.aget_state(self._config)).next)
-        retried = self._run.request.covers
-        if (
-            retried
-            and not has_entered
-            and not (has_step_left and saved and saved.metadata.get("job_id") in retried)
-        ):
-            raise Conflict(
-                "The job failed before its first step or after its last, so there is none to take up. "
-                "Look at its calls, and submit what is left to do."
-            )
-        if saved is None or not has_step_left:
-            return {}
-        for name in langgraph_internals.next_nodes(saved.checkpoint):
-            if name not in compiled.nodes:
-                raise ConfigError(
-                    f"The job was about to run the node {name!r}, which its graph no longer has."
-                )
-        answers = {id: value for id, value in launch.resumes.items() if not id.startswith(BREAKPOINT)}
-        return Command(resume=answers) if answers else None
+    async def _update_state(self, compiled: Compiled, supersteps: list[list[dict[str, Any]]]) -> Halt:
+        """The job then stands as at a breakpoint, if a step is left."""
+        if not is_own(await self._launch.saver.aget_tuple(self._config), self._run):
+            updates = [[_as_update(**each) for each in step] for step in supersteps]
+            config = at(self._config, {"checkpoint_ns": ""} | (self._options.checkpoint or {}))
+            await compiled.abulk_update_state(config, updates)
+        interrupts = await self._breakpoint(compiled)
+        return Halt(paused=bool(interrupts), interrupts=interrupts)
 
-    async def _stream(self, compiled: Compiled, input: Any) -> Halt:
-        halt, raised, tracker = Halt(), [], self._tracker
+    async def _stream(self, compiled: Compiled, input: Any, config: Any) -> Halt:
+        halt, raised, tracker, options = Halt(), [], self._tracker, self._options
         hit_breakpoint = False
-        modes: list[StreamMode] = ["values", "custom"] if tracker else ["values"]
-        if compiled.interrupt_before_nodes or compiled.interrupt_after_nodes:
+        before = options.interrupt_before or compiled.interrupt_before_nodes
+        after = options.interrupt_after or compiled.interrupt_after_nodes
+        modes = ["values", "custom"] if tracker else ["values"]
+        if before or after:
             modes.append("updates")  # Only there does a breakpoint show, as an empty interrupt.
-        chunks: Any = compiled.astream(
+        chunks = Parts(options, self._emit_part).stream(
+            compiled,
             input,
-            self._config | ({"callbacks": tracker.handlers} if tracker else {}),
+            config | ({"callbacks": tracker.handlers} if tracker else {}),
             context=self._context(compiled),
             stream_mode=modes,
             output_keys=compiled.output_channels,
+            interrupt_before=before,
+            interrupt_after=after,
             subgraphs=bool(tracker),
             durability="sync",
         )
         async with aclosing(chunks):
-            async for chunk in chunks:
-                namespace, mode, payload = chunk if tracker else ((), *chunk)
+            async for namespace, mode, payload in chunks:
                 if mode == "custom":
                     self._run.loop.call_soon_threadsafe(self._emit, as_json(payload))
                 elif namespace:
@@ -168,12 +134,25 @@ class _Execution:
 
         halt.interrupts = self._to_answer(raised)
         if hit_breakpoint or (tracker and tracker.hit_breakpoint):
-            state = await compiled.aget_state(self._config, subgraphs=True)
-            if state.next:
-                id = BREAKPOINT + digest(_checkpoint_ids(state))[:16]
-                halt.interrupts.append(Interrupt(id, {"breakpoint": list(state.next)}))
+            halt.interrupts += await self._breakpoint(compiled)
         halt.paused = bool(raised or halt.interrupts)
         return halt
+
+    async def _breakpoint(self, compiled: Compiled) -> list[Interrupt]:
+        state = await compiled.aget_state(self._config, subgraphs=True)
+        if not state.next:
+            return []
+        return [Interrupt(BREAKPOINT + digest(_checkpoint_ids(state))[:16], {"breakpoint": list(state.next)})]
+
+    def _emit_part(self, name: str, data: bytes) -> None:
+        def emit() -> None:
+            if not self._calls.closed:
+                self._run.emit_part(name, data)
+
+        if self._tracker:
+            self._run.loop.call_soon_threadsafe(emit)
+        else:
+            emit()
 
     def _to_answer(self, raised: Any) -> list[Interrupt]:
         values = {each.id: each.value for each in raised if each.id not in self._run.pauses}
@@ -195,10 +174,19 @@ class _Execution:
             with suppress(TypeError, ValueError):
                 return schema()
             return None
+        if self._options.assistant_id:  # Its `configurable` may be meant for others.
+            fields = schema.model_fields if issubclass(schema, BaseModel) else schema.__dataclass_fields__
+            aliases = {getattr(each, "alias", None) for each in fields.values()}
+            given = {name: value for name, value in given.items() if name in fields or name in aliases}
         try:
             return schema(**given)
         except (TypeError, ValueError) as error:
             raise InvalidInput(f"`context` does not fit the graph's {schema.__name__}: {error}") from None
+
+
+def _as_update(values: Any, as_node: str | None, command: dict[str, Any] | None = None) -> StateUpdate:
+    update: Any = as_command(command) if command else values
+    return StateUpdate(update, as_node)
 
 
 def _checkpoint_ids(state: Any) -> list[Any]:

@@ -13,11 +13,13 @@ from pydantic import ValidationError
 
 from deskhand.codec import dumps
 from deskhand.engine import langgraph_internals
-from deskhand.engine.graphs.execution import BREAKPOINT, Halt, Launch, execute
+from deskhand.engine.graphs.execution import Halt, execute
 from deskhand.engine.graphs.graph import Graph
+from deskhand.engine.graphs.starting import Launch
 from deskhand.engine.lease import LeaseLost
+from deskhand.engine.run_options import options_in
 from deskhand.errors import DeskhandError, HandOff
-from deskhand.results import Interrupt
+from deskhand.results import BREAKPOINT, Interrupt
 from deskhand.settings import settings
 from deskhand.toolcalls.completion import check_pending
 from deskhand.toolcalls.ledger import Entry
@@ -74,6 +76,8 @@ async def advance(graph: Graph, run: Run, launch: Launch, inherited: Iterable[En
     waits_for_tool = any(each.is_under_way for each in run.entries.values())
     if halt.paused and (waits_for_tool or not run.stop):
         _note_interrupts(run, halt.interrupts, asked, launch)
+        if run.request.options:
+            run.note(has_paused="1")
         if calls.wait_for_nothing():
             run.wake_within(0)
         error = _describe(run, halt.error) if halt.error else ""
@@ -86,6 +90,12 @@ async def advance(graph: Graph, run: Run, launch: Launch, inherited: Iterable[En
 async def fail(run: Run, error: BaseException) -> Standing:
     """End a job whose graph has not run to its end."""
     run.end_as(*_ending(run, error))
+    run.note(cut_off="1")
+    if options_in(run.request.options).is_trusted and not isinstance(error, JobStopped):
+        # Its sender may read the graph's whole state, so the text tells them nothing that is not theirs.
+        run.note(
+            exception=dumps({"error": type(error).__name__, "message": run.vault.redact(str(error)[:10_000])})
+        )
     return await end(run)
 
 

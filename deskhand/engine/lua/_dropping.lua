@@ -55,5 +55,7 @@ local function drop_thread(thread, to_archive)
   for list in words('idle leaving hand_offs') do call('ZREM', 'dh:v2:' .. list, thread) end
   local own = {thread_key(thread)}
   for part in words(THREAD_PARTS) do table.insert(own, thread_key(thread, part)) end
+  -- A reader may still be on its way through the stream modes of a thread that is only archived.
+  if not to_archive then table.insert(own, thread_key(thread, 'parts')) end
   call('UNLINK', unpack(own))
 end

@@ -7,15 +7,19 @@
 --                                resume:ID; call:ID, step:N, tool:NAME; approvals and confirmations (their ids),
 --                                decision:ID, decided:ID, note:N; completed:ID, late:ID, settled:ID; shown (the event
 --                                at which it last paused); parked; unread, read_by:JOB; declined (a job);
---                                rules:ID; hook:N; file:NAME, the size of a file, which only SQL may have.
---                                A reply by staff has only text and by, and a notice only answer
+--                                rules:ID; hook:N; file:NAME, the size of a file, which only SQL may have; takes_up,
+--                                gave_way (its interrupts then); wrote; checkpoints_before, rollback; deleted.
+--                                A reply by staff has only text and by, and a notice only answer. A thread that
+--                                was made before its first job begins with a record that has a request and no status
 -- files:JOB              hash    name -> content; what the user sent is here too, see _uploads.lua
 -- key:DIGEST             string  the job that a user's `key` gave
 -- thread:T               hash    user; graph; role:NAME for each role used; state:KEY; vault:PLACEHOLDER; memory:NAME;
 --                                unsettled; pending (jobs); question (the job that last asked the user); holder;
---                                hand_off (jobs), answered; missed:N for what was said outside the graph
+--                                hand_off (jobs), answered; missed:N for what was said outside the graph;
+--                                metadata; temporary; wrote_after, the checkpoint after which a write last started
 -- thread:T:jobs, :inbox  list    all of its jobs; those that have not ended and are not parked, the running one first
 -- thread:T:events        stream  job, type, data
+-- thread:T:parts         stream  job, type, data of LangGraph's stream modes; it expires, and is not persisted
 -- thread:T:rest          stream  for a few seconds after a job has come to rest; `wait` blocks on it
 -- thread:T:checkpoints, :values (lists), :writes (hash), :subgraphs (set)   the graph's state
 -- jobs, approvals, unsettled, hand_offs, timers, workers   sorted sets, by time in ms
@@ -45,6 +49,7 @@
 local call = redis.call
 local LEASE_MS = 5000
 local MOST_UNREAD = 20
+local NO_GRAPH = '?'
 local ENDED = {done = true, handed_off = true, failed = true, cancelled = true}
 local clock = call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
@@ -260,8 +265,22 @@ local function count_job(status, ms)
   call('HINCRBY', 'dh:v2:stats', 'job ' .. status .. ' ms', math.max(ms, 0))
 end
 
+-- Drop the job's checkpoints, unless a write has started since the rollback was asked for. Returns whether it did.
+local function roll_back(thread, job, how)
+  local wrote, started, kept = unpack(call('HMGET', job_key(job), 'wrote', 'started', 'checkpoints_before'))
+  if wrote and how ~= 'even_writes' then return false end
+  if kept then
+    call('LTRIM', thread_key(thread, 'checkpoints'), 0, kept - 1)
+  elseif started then
+    call('DEL', thread_key(thread, 'checkpoints'))
+  end
+  call('HSET', job_key(job), 'deleted', 'rolled_back')
+  return true
+end
+
 local function end_job(thread, job, status, answer, error)
-  local created, asked = unpack(call('HMGET', job_key(job), 'created', 'approvals'))
+  local created, asked, rollback = unpack(call('HMGET', job_key(job), 'created', 'approvals', 'rollback'))
+  if rollback and roll_back(thread, job, rollback) then status, answer = 'cancelled', '' end
   if asked then drop_approvals(job) end
   call('HDEL', job_key(job), 'answer', 'error', 'asked', 'interrupts', 'outcome', 'outcome_error')
   -- What one of the engine's own jobs was asked may name a person who is forgotten.
@@ -331,9 +350,14 @@ local function end_hand_off(thread, ticket)
   if newest and call('HGET', job_key(newest), 'ticket') == ticket then release_thread(thread) end
 end
 
--- A job that waits for input is cancelled by a later one that cannot answer it: the thread starts afresh.
+-- A job that waits for input gives way to a later one whose text cannot answer it. It is done if that one takes up
+-- its step, and cancelled if the thread starts afresh.
 local function give_way(job, later)
-  local status, question = unpack(call('HMGET', job_key(job), 'status', 'answer'))
-  if status == 'needs_input' and not (question and call('HGET', job_key(later), 'text') ~= '') then cancel(job) end
+  local status, question, interrupts = unpack(call('HMGET', job_key(job), 'status', 'answer', 'interrupts'))
+  if status ~= 'needs_input' or (question and call('HGET', job_key(later), 'text') ~= '') then return end
+  call('HSET', job_key(job), 'gave_way', interrupts)
+  if call('HEXISTS', job_key(later), 'takes_up') == 0 then return cancel(job) end
+  call('HSET', job_key(job), 'graph_ended', 1, 'interrupts', '[]', 'asked', '')
+  wake_job(job)
 end
 

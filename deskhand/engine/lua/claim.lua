@@ -1,7 +1,7 @@
 -- Pick units for a worker, and take their leases. ARGV: the worker, its version, a token, a key for the vaults if they
 -- have none yet, the most units, and what it has room for, as JSON: see `Room` in lease.py.
 -- Returns {whether to ask again at once, the vaults' key, the models that have been failing, then for each unit
--- {unit, line, job, crashes, whether the job has run before, its fields, its thread's fields, whether the thread has checkpoints}}.
+-- {unit, line, job, crashes, whether the job has run before, its fields, its thread's fields, how many checkpoints the thread has}}.
 local MOST_STALE, REMEMBER_MS, LEFT_TO_OTHERS_MS = 200, 2 * LEASE_MS, 2000
 local worker, version, token, new_secret = unpack(ARGV, 1, 4)
 local at_once, room = tonumber(ARGV[5]), cjson.decode(ARGV[6])
@@ -19,6 +19,8 @@ local function take(unit, line)
   call('ZREM', 'dh:v2:queued:' .. queue, unit)
   call('HSET', 'dh:v2:counts', 'claimed:' .. queue, now)
   local resumed = call('HSETNX', job_key(job), 'started', now) == 0
+  local checkpoints = call('LLEN', thread_key(thread, 'checkpoints'))
+  if checkpoints > 0 and not resumed then call('HSET', job_key(job), 'checkpoints_before', checkpoints) end
   if queue == 'jobs' then
     set_status(job, 'running')
     call('ZREM', 'dh:v2:timers', job)
@@ -27,7 +29,7 @@ local function take(unit, line)
   table.insert(noted, unit .. ' ' .. line)
   table.insert(taken, {
     unit, line, job, tonumber(call('HGET', work_key(unit), 'crashes')), resumed and 1 or 0,
-    call('HGETALL', job_key(job)), call('HGETALL', thread_key(thread)), call('EXISTS', thread_key(thread, 'checkpoints')),
+    call('HGETALL', job_key(job)), call('HGETALL', thread_key(thread)), checkpoints,
   })
   return true
 end

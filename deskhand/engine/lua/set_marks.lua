@@ -13,6 +13,7 @@ for _, each in ipairs(cjson.decode(ARGV[2])) do
     for _, digest in ipairs(keys) do mark_key(digest) end
   else
     call('HDEL', mark_place(thread))
+    call('UNLINK', thread_key(thread, 'parts'))
     for _, digest in ipairs(keys) do call('HDEL', key_place(digest)) end
   end
 end

@@ -1,14 +1,18 @@
 -- Accept a job. ARGV: job, thread id, thread name, graph, text, input, request, key, confirmation, the text as JSON,
--- the user's digest, roles as JSON, its priority, the user's quota, then fields and values: the uploads, and for the thread's vault.
+-- the user's digest, roles as JSON, its priority, the user's quota, its rules of admission or '',
+-- then fields and values: the uploads, and for the thread's vault.
 -- `confirmation` is the decision that the text is, if it can answer one. A job with no graph is the engine's own.
 -- The job has a + after it when this is sent again.
 -- Returns {'ok', job, thread id, thread name, event cursor}, {'archived', 'thread' or 'key'} if only the archive can
 -- tell whether it is new, or {refusal, details...}.
+-- include _activity.lua
+-- include _admission.lua
 -- include _uploads.lua
 local job, thread, name, graph, text, input, request, key, confirmation, text_json, user = unpack(ARGV, 1, 11)
 local job, repeated = string.match(job, '^(%x+)(.*)')
 local roles, priority, quota = set_of(cjson.decode(ARGV[12])), ARGV[13], ARGV[14]
-local uploads = uploads_in(15)
+local rules = ARGV[15] ~= '' and cjson.decode(ARGV[15]) or {}
+local uploads = uploads_in(16)
 
 local function accepted(id)
   local row = call('HMGET', job_key(id), 'follows', 'thread_id', 'thread', 'cursor')
@@ -52,8 +56,11 @@ if graph ~= '' and call('EXISTS', 'dh:v2:graphs') == 1 then
   if text ~= '' and not description.takes_text then return {'no_text'} end
   guards_input = description.guards_input
 end
-if own_graph and own_graph ~= graph then return {'other_graph', own_graph} end
+if own_graph and own_graph ~= graph and own_graph ~= NO_GRAPH then return {'other_graph', own_graph} end
 if held and text == '' then return {'held'} end
+local in_the_way = jobs_in_the_way(thread, rules)
+local not_admitted = admission_refusal(thread, rules, in_the_way)
+if not_admitted then return not_admitted end
 
 -- Whether nothing has been shown on the thread since this job's question.
 local function is_shown_last(asker)
@@ -69,7 +76,7 @@ end
 local inbox = thread_key(thread, 'inbox')
 local head = call('LINDEX', inbox, 0)
 local asker, interrupt, confirmations, asks_again
-if text ~= '' and not held then
+if text ~= '' and not held and not rules.delay_ms then
   local waits_for_input = head and call('HGET', job_key(head), 'status') == 'needs_input'
   interrupt = waits_for_input and call('HEXISTS', job_key(head), 'answer') == 1 and open_interrupts(head)[1]
   asker = interrupt and head or (confirmation ~= '' and call('HGET', thread_key(thread), 'question'))
@@ -86,7 +93,7 @@ if asker and not interrupt then
 end
 local answers = interrupt or confirmations
 
-local bytes = request_bytes(15, text, input, request)
+local bytes = request_bytes(16, text, input, request)
 local refusal = (uploads or not confirmations) and past_quota(quota, bytes, thread, answers and asker)
 if refusal then return refusal end
 if uploads and memory_used(bytes) > 0.9 then return {'memory_full'} end
@@ -112,7 +119,8 @@ if key ~= '' then
 end
 
 use_quota(quota, bytes, not answers and job)
-store_with_message(thread, job, answers and asker or job, 15)
+store_with_message(thread, job, answers and asker or job, 16)
+make_way(rules, in_the_way)
 if text ~= '' and graph ~= '' then notify_with('message.user', answers and asker or job, {text = text}) end
 if answers then
   raise_thread(thread, asker, priority)
@@ -142,6 +150,8 @@ end
 if answers then return accepted(job) end
 
 if input ~= '' then call('HSET', job_key(job), 'input', input) end
+if rules.takes_up then call('HSET', job_key(job), 'takes_up', 1) end
+if rules.temporary then call('HSET', thread_key(thread), 'temporary', 1) end
 if priority ~= 'normal' then call('HSET', job_key(job), 'priority', priority) end
 call('HSET', thread_key(thread), 'user', user, 'graph', graph)
 call('SADD', 'dh:v2:user:' .. user, thread)
@@ -155,9 +165,13 @@ end
 call('ZREM', 'dh:v2:idle', thread)
 call('ZREM', 'dh:v2:leaving', thread)
 call('HINCRBY', 'dh:v2:counts', 'open', 1)
-head = call('RPUSH', inbox, job) > 1 and call('LINDEX', inbox, 0)
-
 if missed then call('HSET', job_key(job), 'missed', missed) end
+if rules.delay_ms and not held then
+  delay(thread, job, rules.delay_ms)
+  return accepted(job)
+end
+
+head = call('RPUSH', inbox, job) > 1 and call('LINDEX', inbox, 0)
 if held then
   call('HDEL', thread_key(thread), 'answered')
   keep_missed(thread, 'user', job, text)

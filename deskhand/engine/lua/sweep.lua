@@ -21,7 +21,10 @@ end
 
 for _, job in ipairs(up_to('dh:v2:timers', now, AT_ONCE)) do
   call('ZREM', 'dh:v2:timers', job)
+  local thread, status, started = unpack(call('HMGET', job_key(job), 'thread_id', 'status', 'started'))
   wake_job(job)
+  local was_delayed = status == 'queued' and not started
+  if was_delayed then give_way(call('LINDEX', thread_key(thread, 'inbox'), 0), job) end
 end
 
 for _, id in ipairs(up_to('dh:v2:approvals', now - approval_ms, AT_ONCE)) do decide(id, '{"verdict":"expired"}') end

@@ -1,10 +1,11 @@
 -- Take jobs that SQL lacks. ARGV: how many at most, then members of `unsaved`; with none, those that are due.
 -- Returns nil if Redis must be reconciled first. Else the revision, how many members it got through, whether it
 -- stopped at a limit, and then for each thread: its id, graph, roles, status, time of last activity, first text,
--- whether it is with a person, and its jobs, each as id, fields and files' names.
+-- whether it is with a person, its jobs, each as id, fields and files' names, its activity and its metadata.
+-- include _activity.lua
 -- include _dropped.lua
 -- include _moving.lua
-local MOST_BYTES, MOST_LOOKED_BACK = 4 * 2 ^ 20, 1000
+local MOST_BYTES = 4 * 2 ^ 20
 if not is_reconciled() then return nil end
 local members = ARGV[2] and {unpack(ARGV, 2)} or call('ZRANGEBYSCORE', 'dh:v2:unsaved', '-inf', now, 'LIMIT', 0, ARGV[1])
 if not members[1] then return {0, 0, 0} end
@@ -20,23 +21,19 @@ local function read_job(job)
   return {job, fields, names}
 end
 
--- Passes over the messages that began no job.
-local function last_job(thread)
-  for back = 1, MOST_LOOKED_BACK do
-    local job = call('LINDEX', thread_key(thread, 'jobs'), -back)
-    if not job or call('HEXISTS', job_key(job), 'status') == 1 then return job end
-  end
-end
-
 local function read_thread(thread, last)
-  local graph, holder, hand_off = unpack(call('HMGET', thread_key(thread), 'graph', 'holder', 'hand_off'))
+  local graph, holder, hand_off, metadata, temporary =
+    unpack(call('HMGET', thread_key(thread), 'graph', 'holder', 'hand_off', 'metadata', 'temporary'))
   local open = call('LINDEX', thread_key(thread, 'inbox'), 0) or table.remove(pending_jobs(thread))
   local status = not open and (holder or hand_off) and 'handed_off' or call('HGET', job_key(open or last), 'status')
-  local event = call('XREVRANGE', thread_key(thread, 'events'), '+', '-', 'COUNT', 1)[1]
-  local updated = math.max(call('HGET', job_key(last), 'created') or 0, event and string.match(event[1], '^%d+') or 0)
-  local text = call('HGET', job_key(call('LINDEX', thread_key(thread, 'jobs'), 0)), 'text') or ''
+  local first, second = unpack(call('LRANGE', thread_key(thread, 'jobs'), 0, 1))
+  if second and call('HEXISTS', job_key(first), 'status') == 0 then first = second end
+  local text = string.sub(call('HGET', job_key(first), 'text') or '', 1, 1000)
   local with_person = (holder or hand_off) and 1 or 0
-  return {thread, graph, thread_roles(thread), status, updated, string.sub(text, 1, 1000), with_person, {read_job(last)}}
+  return {
+    thread, graph, thread_roles(thread), status, last_active(thread, last), text, with_person, {read_job(last)},
+    not temporary and activity(thread), metadata,
+  }
 end
 
 local found, threads = {revision, 0, 0}, {}

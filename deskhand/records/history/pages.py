@@ -44,7 +44,7 @@ def jobs(
         listing = Listing(t.jobs, "created_at", grouped_by, fixed, t.LISTED)
     else:
         listing = Listing(t.job_tools, "created_at", grouped_by, fixed)
-    visible = _visible(roles, graphs)
+    visible = visible_to(roles, graphs)
 
     def fits(group: Group) -> bool:
         return group["status"] != "" and status in (None, group["status"]) and visible(group)
@@ -66,11 +66,11 @@ def threads(
 ) -> list[ThreadSummary]:
     """Return the threads last changed strictly before this time, on which every word of the query was said."""
     listing = Listing(t.threads, "updated_at", ("roles", "graph"), _given(owner=owner))
-    visible, place = _visible(roles, graphs), (before or END_OF_TIME, "")
+    visible, place = visible_to(roles, graphs), (before or END_OF_TIME, "")
     shown = ("user_id", "name", "title", "status", "updated_at", "graph")
 
     def fits(group: Group) -> bool:
-        return group["graph"] != "" and visible(group)
+        return group["graph"] not in ("", t.NO_GRAPH) and visible(group)
 
     with database.reading() as connection:
         if query is None:
@@ -94,7 +94,7 @@ def audit(
 ) -> list[AuditRecord]:
     """Return the records from `since` to just before `until`. `before` is the previous page's last call id."""
     listing = Listing(t.audit, "created_at", ("roles", "tool"), _given(owner=owner))
-    visible, place = _visible(roles, None), (until or END_OF_TIME, "")
+    visible, place = visible_to(roles, None), (until or END_OF_TIME, "")
 
     def fits(group: Group) -> bool:
         return (tool is None or group["tool"] == storable(tool)) and visible(group)
@@ -169,7 +169,7 @@ def _rows(table: Table, page: Subquery, *columns: str) -> Select[Any]:
     return query.order_by(page.c.time.desc(), page.c.id.desc())
 
 
-def _visible(roles: Collection[str], graphs: Collection[str] | None) -> Callable[[Group], bool]:
+def visible_to(roles: Collection[str], graphs: Collection[str] | None) -> Callable[[Group], bool]:
     held, names = set(roles), set(map(storable, graphs or ()))
 
     def visible(group: Group) -> bool:

@@ -28,6 +28,8 @@ from deskhand.records.tables import metadata as shop
 
 metadata = MetaData(naming_convention=shop.naming_convention)
 
+NO_GRAPH = "?"
+
 threads = Table(
     "deskhand_threads",
     metadata,
@@ -36,7 +38,7 @@ threads = Table(
     Column("owner", Text, nullable=False),
     Column("user_id", FreeText, nullable=False),
     Column("name", FreeText, nullable=False),
-    # Empty for the engine's own jobs.
+    # Empty for the engine's own jobs, and `?` until its first job.
     Column("graph", FreeText, nullable=False),
     Column("roles", Text, nullable=False),
     Column("title", FreeText, nullable=False),
@@ -44,6 +46,9 @@ threads = Table(
     Column("redis_id", Text),
     Column("kept_until", UtcTime),
     Column("status", Text, nullable=False),
+    # For the Agent Server API: its status there, empty if it is not listed; and its metadata, if it has any, as JSON.
+    Column("activity", Text),
+    Column("metadata", Text),
     # Whether it was ever handed off or taken over, or had to wait for an approval by staff.
     Column("needed_person", Boolean, nullable=False, server_default=false()),
     Column("created_at", UtcTime, nullable=False),

@@ -127,6 +127,8 @@ def _create_threads() -> None:
         | {"created_at": TIME, "updated_at": TIME},
         sa.Column("redis_id", sa.Text),
         sa.Column("kept_until", TIME),
+        sa.Column("activity", sa.Text),
+        sa.Column("metadata", sa.Text),
         sa.Column("needed_person", sa.Boolean, nullable=False, server_default=sa.false()),
         indexes=[
             ["updated_at"],

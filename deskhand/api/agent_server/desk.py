@@ -1,0 +1,85 @@
+"""A run of the desk as a user's message, so that it meets every rule that one sent to `/v1` does."""
+
+from dataclasses import replace
+from typing import Any
+
+from deskhand.api.agent_server.access import Access
+from deskhand.api.agent_server.bodies import RunCreate
+from deskhand.codec import dumps
+from deskhand.engine.run_options import RunOptions
+from deskhand.errors import Forbidden, InvalidInput
+
+_USER_ROLES = ("human", "user")
+_MESSAGE_KEYS = {"type", "role", "content", "id", "name", "additional_kwargs", "response_metadata", "example"}
+
+
+def as_message(access: Access, body: RunCreate, options: RunOptions) -> tuple[dict[str, Any], RunOptions]:
+    """Return what to submit: the `text`, or for a trusted key perhaps `input`."""
+    command = options.command or {}
+    if options.checkpoint or command.keys() - {"resume"} or options.multitask_strategy == "rollback":
+        raise never_rewritten()
+    if command:
+        return {"text": _as_answer(command["resume"])}, replace(options, command=None)
+    if (said := _said_by_user(body.input)) is not None:
+        return said, options
+    if not access.is_trusted:
+        raise Forbidden(
+            "This key may send the desk only what its user says, "
+            'as in {"messages": [{"role": "user", "content": "…"}]}.'
+        )
+    if body.input is None:
+        raise InvalidInput("The desk needs a message; send one in `input`.")
+    return {"input": body.input}, options
+
+
+def never_rewritten() -> Forbidden:
+    return Forbidden(
+        "A conversation with the desk is never forked, edited or rolled back; try that on a copy, "
+        "with `deskhand studio --live`."
+    )
+
+
+def _as_answer(resume: Any) -> str:
+    """It is the user's next message, so it can confirm only what they were asked themselves."""
+    if isinstance(resume, bool):
+        return "yes" if resume else "no"
+    if isinstance(resume, dict) and len(resume) == 1:  # By the interrupt's id.
+        (resume,) = resume.values()
+        return _as_answer(resume) if isinstance(resume, bool | str) else dumps(resume)
+    return resume if isinstance(resume, str) else dumps(resume)
+
+
+def _said_by_user(input: Any) -> dict[str, Any] | None:
+    """Return None unless the input is nothing but messages from the user."""
+    if not isinstance(input, dict) or input.keys() != {"messages"}:
+        return None
+    messages = input["messages"] if isinstance(input["messages"], list) else [input["messages"]]
+    blocks = []
+    for message in messages:
+        content = _content_of(message)
+        if content is None:
+            return None
+        blocks += content if isinstance(content, list) else [content]
+    texts = [_text_of(block) for block in blocks]
+    return {"text": "\n\n".join(texts)} if blocks else None
+
+
+def _content_of(message: Any) -> Any:
+    match message:
+        case str():
+            return message
+        case [str(role), content] if role in _USER_ROLES:
+            return content
+        case {"content": content} if message.keys() <= _MESSAGE_KEYS:
+            roles = [message[key] for key in ("type", "role") if key in message]
+            return content if roles and all(role in _USER_ROLES for role in roles) else None
+    return None
+
+
+def _text_of(block: Any) -> str:
+    match block:
+        case str(text) | {"type": "text", "text": str(text)}:
+            return text
+    raise InvalidInput(
+        "A message to the desk holds text, and images or files in base64; leave other content out."
+    )

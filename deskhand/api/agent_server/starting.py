@@ -1,0 +1,232 @@
+"""Turning a request for a run into a job, as far as its key may ask for it."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+from uuid import uuid4
+
+from deskhand.api.agent_server import desk
+from deskhand.api.agent_server.access import Access, no_thread, require_uuid
+from deskhand.api.agent_server.bodies import Config, RunCreate
+from deskhand.api.agent_server.views import check_place
+from deskhand.api.v1.jobs import permitted, quota_for
+from deskhand.api.v1.shapes import Submission
+from deskhand.client.submit import Draft, resume, send
+from deskhand.engine import assistants, outbox
+from deskhand.engine.archive.requests import within_thread
+from deskhand.engine.checks import MAX_INPUT_BYTES, json_value
+from deskhand.engine.jobs import Handle
+from deskhand.engine.lookup import fields_of
+from deskhand.engine.run_options import RunOptions, run_id
+from deskhand.engine.thread_info import ThreadInfo
+from deskhand.errors import Conflict, Forbidden, InvalidInput, NotFound
+from deskhand.toolcalls.ledger import DESK_GRAPH
+
+OPEN_MODES = frozenset({"values", "updates", "messages", "messages-tuple", "custom"})
+"""Those that can be made from what `/v1` shows of a job."""
+_MESSAGE_MODES = ("messages", "messages-tuple")
+_SERVERS_OWN = (
+    "thread_id",
+    "run_id",
+    "graph_id",
+    "assistant_id",
+    "checkpoint_id",
+    "checkpoint_ns",
+    "checkpoint_map",
+)
+_SERVERS_PREFIXES = ("__", "langgraph_")
+
+
+@dataclass(frozen=True)
+class Started:
+    job: Handle
+    thread: str
+    """The id by which the caller knows the job's thread."""
+
+    @property
+    def path(self) -> str:
+        return f"/threads/{self.thread}/runs/{run_id(self.job.id)}"
+
+
+async def start_run(
+    access: Access,
+    thread_id: str | None,
+    body: RunCreate,
+    *,
+    streams: bool = True,
+    rerun_writes: bool = False,
+) -> Started:
+    """With no `thread_id` it is a stateless run. If nobody can read its stream, say so, and it costs nothing."""
+    thread = await access.find_thread(thread_id) if thread_id else None
+    if thread_id and not thread:
+        require_uuid("thread id", thread_id)
+        if body.if_not_exists != "create":
+            raise no_thread(thread_id)
+    draft = await draft_run(access, thread or thread_id, body, streams=streams, rerun_writes=rerun_writes)
+    shown = access.id_of(thread) if thread else str(draft.thread)
+    if thread and thread.graph == DESK_GRAPH and thread.job_status == "needs_input" and body.command:
+        return Started(await _resume_job(access, str(thread.job_id), body.command.resume), shown)
+    return Started(await submit(access, draft), shown)
+
+
+async def submit(access: Access, draft: Draft) -> Handle:
+    return await access.caller.run(send(draft, quota_for(access.caller, draft.request["user"])))
+
+
+async def draft_run(
+    access: Access,
+    where: ThreadInfo | str | None,
+    body: RunCreate,
+    *,
+    streams: bool = True,
+    rerun_writes: bool = False,
+) -> Draft:
+    """`where` is a thread, the name of a new one, or None for a temporary one."""
+    thread = where if isinstance(where, ThreadInfo) else None
+    assistant = await access.caller.run(assistants.find(body.assistant_id))
+    graph, config = assistant.graph_id, body.config or Config()
+    await access.caller.require_graph(graph)
+    if body.webhook is not None:
+        await access.caller.run(outbox.check_address(body.webhook))
+
+    context = _own_keys(config.configurable) | _own_keys(body.context)
+    place = body.place or _place_in(config)
+    fork = await _fork(access, thread, place)
+    command = body.command.asked if body.command else {}
+    if not access.is_trusted:
+        _check_untrusted(access, body, graph, context, command)
+    options = RunOptions(
+        assistant_id=assistant.assistant_id,
+        is_trusted=access.is_trusted,
+        metadata=(assistant.metadata if access.is_trusted else {})
+        | (thread.metadata if thread else {})
+        | (config.metadata or {})
+        | (body.metadata or {}),
+        tags=config.tags or assistant.config.get("tags") or [],
+        recursion_limit=config.recursion_limit or assistant.config.get("recursion_limit"),
+        command=command or None,
+        checkpoint=fork,
+        interrupt_before=body.interrupt_before,
+        interrupt_after=body.interrupt_after,
+        stream_mode=body.modes,
+        part_modes=_part_modes(body.modes, graph) if streams and access.is_trusted else [],
+        subgraphs=bool(body.stream_subgraphs),
+        resumable=bool(body.stream_resumable),
+        multitask_strategy=body.multitask_strategy or "enqueue",
+        after_seconds=body.after_seconds or 0,
+        temporary=where is None and body.on_completion != "keep",
+        rewinds_to=root_checkpoint(fork) if fork else None,
+        rerun_writes=rerun_writes and access.is_trusted,
+    )
+    if "durable" in options.metadata:
+        raise InvalidInput("The metadata's `durable` is for a node to set; give yours another name.")
+
+    sent: dict[str, Any] = {"input": None if command else body.input}
+    if graph == DESK_GRAPH:
+        sent, options = desk.as_message(access, body, options)
+    elif command and thread and thread.job_status == "needs_approval":
+        raise Conflict("This thread waits for an approval, which no command gives; approve or reject it.")
+    draft = draft_on(access, where, graph, options, context=context or None, **sent)
+    # An assistant is a developer's, so its context is not held to what this key may send.
+    settings = _own_keys(assistant.config.get("configurable")) | _own_keys(assistant.context)
+    return replace(draft, context=settings | context or None)
+
+
+def draft_on(
+    access: Access, where: ThreadInfo | str | None, graph: str, options: RunOptions, **sent: Any
+) -> Draft:
+    """Return the job, with the checks that `/v1` makes."""
+    if isinstance(where, ThreadInfo):
+        access.require_owner(where.user)
+        place: dict[str, Any] = {"user": where.user, "thread": where.name, "roles": access.roles(where)}
+        if access.id_of(where) != where.name:
+            options = replace(options, thread_id=access.id_of(where))
+    else:
+        place = {"user": access.user, "thread": where or str(uuid4()), "roles": access.roles()}
+    files = sent.pop("files", None)
+    draft = permitted(
+        Submission(graph=graph, **place, **sent), access.caller, **({"files": files} if files else {})
+    )
+    stored = json_value("command` with `metadata", options.stored(), MAX_INPUT_BYTES)
+    return replace(draft, request=draft.request | {"options": stored})
+
+
+async def newest_checkpoint(
+    access: Access, thread: ThreadInfo, place: dict[str, Any] | None = None
+) -> str | None:
+    """Return the id of the checkpoint that `place` names, if the thread has it; by default of its newest."""
+    from deskhand.engine.checkpoints.history import (
+        History,
+    )  # It imports LangGraph, which most requests do not need.
+
+    place = place or {}
+    found = History(thread.id).find_record(place.get("checkpoint_ns", ""), place.get("checkpoint_id"))
+    record = await access.caller.run(within_thread(thread.id, found))
+    return str(record["checkpoint"]["id"]) if record else None
+
+
+def root_checkpoint(place: dict[str, Any]) -> str:
+    """A subgraph's checkpoint is inside a step of its root. Where that is not named, it may be any."""
+    return str(
+        place.get("checkpoint_map", {}).get("", "0") if "checkpoint_ns" in place else place["checkpoint_id"]
+    )
+
+
+async def _fork(access: Access, thread: ThreadInfo | None, place: dict[str, Any]) -> dict[str, Any] | None:
+    """Chat clients name the newest checkpoint with every message, and that is no fork."""
+    check_place(access, place)
+    if not (place and access.is_trusted):
+        return None
+    if thread is None or not await newest_checkpoint(access, thread, place):
+        raise NotFound("The thread has no such checkpoint; take one from its history.")
+    is_newest = "checkpoint_ns" not in place and place.get("checkpoint_id") in (
+        None,
+        await newest_checkpoint(access, thread),
+    )
+    return None if is_newest else place
+
+
+def _check_untrusted(
+    access: Access, body: RunCreate, graph: str, context: dict[str, Any], command: dict[str, Any]
+) -> None:
+    asked = {
+        "command.update": "update" in command,
+        "command.goto": "goto" in command,
+        "interrupt_before": body.interrupt_before,
+        "interrupt_after": body.interrupt_after,
+        "multitask_strategy=rollback": body.multitask_strategy == "rollback",
+        **{f"stream_mode={mode}": mode not in OPEN_MODES for mode in body.modes},
+    }
+    for option, is_asked in asked.items():
+        if is_asked:
+            access.require_trust(f"`{option}`")
+    if graph == DESK_GRAPH and context:
+        raise Forbidden("This key may send the desk no `context` or `config.configurable`; leave them out.")
+
+
+async def _resume_job(access: Access, job_id: str, value: Any) -> Handle:
+    """On the desk the job that asked goes on, since its turn of the conversation is not over."""
+    caller = access.caller
+    job = await caller.job(job_id)
+    (asked_at,) = await caller.run(fields_of(job_id, "shown"))
+    await caller.run(resume(job, value, quota_for=partial(quota_for, caller)))
+    return replace(job, cursor=asked_at)
+
+
+def _part_modes(modes: list[str], graph: str) -> list[str]:
+    """The desk's words come from its `token` events, which are checked and masked."""
+    return [mode for mode in modes if graph != DESK_GRAPH or mode not in _MESSAGE_MODES]
+
+
+def _own_keys(given: dict[str, Any] | None) -> dict[str, Any]:
+    """`RemoteGraph` passes on what its own server has set, which says nothing of this run or of who asks."""
+    return {
+        key: value
+        for key, value in (given or {}).items()
+        if key not in _SERVERS_OWN and not key.startswith(_SERVERS_PREFIXES)
+    }
+
+
+def _place_in(config: Config) -> dict[str, Any]:
+    checkpoint_id = (config.configurable or {}).get("checkpoint_id")
+    return {"checkpoint_id": str(checkpoint_id)} if checkpoint_id else {}
