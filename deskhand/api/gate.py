@@ -21,6 +21,7 @@ from deskhand.uploads.checks import MAX_MESSAGE_BYTES, too_large
 OPEN = frozenset({"/healthz", "/ok", "/signin", "/v1/guests"})
 MAX_BODY_BYTES = 4 * 2**20
 _TAKES_FILES = "/v1/jobs/with-files"
+_TAKE_BASE64 = ("/runs", "/runs/wait", "/runs/stream", "/commands")
 _HEADERS = {
     b"cache-control": b"no-store",
     b"x-content-type-options": b"nosniff",
@@ -62,6 +63,8 @@ class Gate:
 
 
 def _limit_for(scope: Scope) -> int:
+    if scope["path"].endswith(_TAKE_BASE64):
+        return MAX_BODY_BYTES + MAX_MESSAGE_BYTES * 4 // 3
     return MAX_BODY_BYTES + (MAX_MESSAGE_BYTES if scope["path"] == _TAKES_FILES else 0)
 
 
@@ -70,7 +73,7 @@ def _check_size(request: HTTPConnection) -> None:
         return
     if request.scope["path"] == _TAKES_FILES:
         raise too_large()
-    raise TooLarge(f"The body is over {MAX_BODY_BYTES >> 20} MB; send less.")
+    raise TooLarge(f"The body is over {_limit_for(request.scope) >> 20} MB; send less.")
 
 
 def _verifier(request: HTTPConnection) -> Callable[..., Flow[Holder | None]]:

@@ -49,12 +49,12 @@ class Access:
         """Return those of a new job. Unless it names them, a service acts as a customer, or as the thread has."""
         holder = self.caller.holder
         if self.named_roles is not None:
-            return self.caller.within(self.named_roles, holder.roles)
+            return self.caller.narrowed(self.named_roles)
         if not holder.service:
             return holder.roles
         if thread and thread.roles:
             return thread.roles
-        return ["customer"] if self.caller.has("customer") else holder.roles
+        return self.caller.narrowed(["customer"]) if self.caller.has("customer") else holder.roles
 
     def shown_id(self, thread_id: str, user: str, thread: str) -> str:
         """A thread's name is unique only for its user, so others know it by a UUID that is derived from both."""

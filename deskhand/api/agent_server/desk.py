@@ -1,6 +1,9 @@
 """A run of the desk as a user's message, so that it meets every rule that one sent to `/v1` does."""
 
+import re
+from base64 import b64decode
 from dataclasses import replace
+from mimetypes import guess_extension
 from typing import Any
 
 from deskhand.api.agent_server.access import Access
@@ -9,12 +12,13 @@ from deskhand.codec import dumps
 from deskhand.engine.run_options import RunOptions
 from deskhand.errors import Forbidden, InvalidInput
 
+_DATA_URL = re.compile(r"data:([\w.+/-]*);base64,")
 _USER_ROLES = ("human", "user")
 _MESSAGE_KEYS = {"type", "role", "content", "id", "name", "additional_kwargs", "response_metadata", "example"}
 
 
 def as_message(access: Access, body: RunCreate, options: RunOptions) -> tuple[dict[str, Any], RunOptions]:
-    """Return what to submit: the `text`, or for a trusted key perhaps `input`."""
+    """Return what to submit: the `text` and `files`, or for a trusted key perhaps `input`."""
     command = options.command or {}
     if options.checkpoint or command.keys() - {"resume"} or options.multitask_strategy == "rollback":
         raise never_rewritten()
@@ -60,8 +64,12 @@ def _said_by_user(input: Any) -> dict[str, Any] | None:
         if content is None:
             return None
         blocks += content if isinstance(content, list) else [content]
-    texts = [_text_of(block) for block in blocks]
-    return {"text": "\n\n".join(texts)} if blocks else None
+    read = [_read_block(block) for block in blocks]
+    texts, files = (
+        [each for each in read if isinstance(each, str)],
+        [each for each in read if isinstance(each, tuple)],
+    )
+    return {"text": "\n\n".join(texts), "files": files} if read else None
 
 
 def _content_of(message: Any) -> Any:
@@ -76,10 +84,30 @@ def _content_of(message: Any) -> Any:
     return None
 
 
-def _text_of(block: Any) -> str:
+def _read_block(block: Any) -> str | tuple[str, bytes]:
+    """Return a text, or a file's name and content. A URL is never fetched."""
     match block:
         case str(text) | {"type": "text", "text": str(text)}:
             return text
+        case {"type": "image_url", "image_url": str(url) | {"url": str(url)}} if found := _DATA_URL.match(
+            url
+        ):
+            return _file(url[found.end() :], found[1], None)
+        case {"type": "image" | "file", "base64": str(data)} | {"type": "image" | "file", "data": str(data)}:
+            labels = [
+                block,
+                *(each for key in ("metadata", "extras") if isinstance(each := block.get(key), dict)),
+            ]
+            name = next((each[key] for each in labels for key in ("filename", "name") if each.get(key)), None)
+            return _file(data, block.get("mime_type") or block.get("mimeType"), name)
     raise InvalidInput(
         "A message to the desk holds text, and images or files in base64; leave other content out."
     )
+
+
+def _file(data: str, media_type: Any, name: Any) -> tuple[str, bytes]:
+    try:
+        content = b64decode(data, validate=True)
+    except ValueError:
+        raise InvalidInput("A file in the message is not valid base64; encode it again.") from None
+    return str(name or f"file{guess_extension(str(media_type)) or ''}"), content

@@ -143,7 +143,7 @@ async def _runs_at_work(access: Access) -> list[JobRecord]:
     caller, ids = access.caller, []
     user = None if caller.holder.service and not access.is_for_one_user else access.user
     for status in _AT_WORK:
-        page = lists.jobs(_MOST_CANCELLED, status=status, user=user, roles=caller.reach)
+        page = lists.jobs(_MOST_CANCELLED, status=status, user=user, roles=caller.listing(None))
         ids += [each.job_id for each in await caller.run(page)]
     return [
         job

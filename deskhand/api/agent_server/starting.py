@@ -1,5 +1,6 @@
 """Turning a request for a run into a job, as far as its key may ask for it."""
 
+import asyncio
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -126,13 +127,13 @@ async def draft_run(
         sent, options = desk.as_message(access, body, options)
     elif command and thread and thread.job_status == "needs_approval":
         raise Conflict("This thread waits for an approval, which no command gives; approve or reject it.")
-    draft = draft_on(access, where, graph, options, context=context or None, **sent)
+    draft = await draft_on(access, where, graph, options, context=context or None, **sent)
     # An assistant is a developer's, so its context is not held to what this key may send.
     settings = _own_keys(assistant.config.get("configurable")) | _own_keys(assistant.context)
     return replace(draft, context=settings | context or None)
 
 
-def draft_on(
+async def draft_on(
     access: Access, where: ThreadInfo | str | None, graph: str, options: RunOptions, **sent: Any
 ) -> Draft:
     """Return the job, with the checks that `/v1` makes."""
@@ -144,9 +145,8 @@ def draft_on(
     else:
         place = {"user": access.user, "thread": where or str(uuid4()), "roles": access.roles()}
     files = sent.pop("files", None)
-    draft = permitted(
-        Submission(graph=graph, **place, **sent), access.caller, **({"files": files} if files else {})
-    )
+    check = partial(permitted, Submission(graph=graph, **place, **sent), access.caller, files=files)
+    draft = await asyncio.to_thread(check) if files else check()  # It opens each image.
     stored = json_value("command` with `metadata", options.stored(), MAX_INPUT_BYTES)
     return replace(draft, request=draft.request | {"options": stored})
 

@@ -144,7 +144,7 @@ async def apply_updates(
         rewinds_to=start and root_checkpoint({"checkpoint_id": start} | place),
         rerun_writes=rerun_writes,
     )
-    draft = draft_on(access, thread, graph, options, context=current and current.request.context)
+    draft = await draft_on(access, thread, graph, options, context=current and current.request.context)
     deadline = time.monotonic() + _UPDATE_SECONDS
     with streams.holding(caller):
         job = await submit(access, draft)

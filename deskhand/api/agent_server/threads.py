@@ -95,7 +95,7 @@ async def _filter(access: Access, wanted: ThreadCount, page: dict[str, Any] | No
     caller = access.caller
     filters = {
         "owner": None if caller.acts_for_others and not access.is_for_one_user else keys.user_id(access.user),
-        "roles": caller.reach,
+        "roles": caller.listing(None),
         "graphs": await caller.visible_graphs(None),
         "default_assistants": {
             graph: assistants.default_id(graph) for graph in await caller.run(fleet.graphs())

@@ -5,6 +5,7 @@
 local thread, name, record, request, user, roles, metadata, quota, source, newest = unpack(ARGV)
 if call('EXISTS', job_key(record)) == 1 then return {'ok'} end
 if mark_of(thread) or call('EXISTS', thread_key(thread)) == 1 then return {'exists'} end
+if call('EXISTS', 'dh:v2:merged:' .. user) == 1 then return {'merged'} end
 if source and mark_of(source) then return nil end
 if memory_used() > 0.9 then return {'memory_full'} end
 local bytes = request_bytes(#ARGV + 1, metadata)

@@ -68,7 +68,7 @@ end
 local crashes = call('HGET', work_key('jobs:' .. old), 'crashes')
 release('jobs:' .. old)
 call('RENAME', thread_key(old), thread_key(new))
-for part in words(THREAD_PARTS .. ' jobs inbox') do
+for part in words(THREAD_PARTS .. ' jobs inbox parts') do
   if call('EXISTS', thread_key(old, part)) == 1 then call('RENAME', thread_key(old, part), thread_key(new, part)) end
 end
 call('HSET', thread_key(new), 'user', user)

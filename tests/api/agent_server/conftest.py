@@ -28,7 +28,9 @@ class Server(ExitStack):
             "DESKHAND_WEBHOOK_URLS": self.receiver.url,
             "DESKHAND_WEBHOOK_SECRET": b64encode(bytes(32)).decode(),
         }
-        self.desk = self.enter_context(closing(Stack(bundled_binary(), folder, DESKHAND_MODEL="offline", **hooks)))
+        self.desk = self.enter_context(
+            closing(Stack(bundled_binary(), folder, DESKHAND_MODEL="offline", **hooks))
+        )
         add_graphs(self.desk.project)
         lab = self.desk.project / "agents" / "lab.md"
         lab.write_text(lab.read_text().replace("---\n", "---\nmodel: scripted\n", 1))

@@ -1,11 +1,13 @@
 """The desk through LangGraph's SDK: a customer sends and sees what they could under /v1, and no more."""
 
 import json
+from base64 import b64encode
 
 import httpx
 import pytest
 
 from deskhand.testing.scripted import call, plan
+from tests.support.images import photo
 from tests.support.needs import wait_for
 
 PHONE = "+44 20 7946 0958"
@@ -62,6 +64,24 @@ def test_a_customer_gets_none_of_the_parts_that_a_service_has_asked_for(server, 
     own = list(customer.runs.join_stream(chat, theirs[0].data["run_id"]))
     assert own[-1].event == "values"
     assert "check_order_status" not in json.dumps(own)
+
+
+def test_a_message_may_carry_files_but_no_address_to_fetch(server, customer, chat):
+    image = b64encode(photo()).decode()
+    blocks = [
+        {"type": "text", "text": ORDER},
+        {"type": "image", "mimeType": "image/jpeg", "data": image, "metadata": {"name": "lamp.jpg"}},
+        {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{image}"}},
+    ]
+    customer.runs.wait(chat, "desk", input=says(blocks))
+    assert [each.name for each in server.desk.client.messages(chat, user="ada")[0].files] == [
+        "lamp.jpg",
+        "file.jpg",
+    ]
+    with pytest.raises(httpx.HTTPStatusError, match="base64"):
+        customer.runs.create(
+            chat, "desk", input=says([{"type": "image_url", "image_url": server.receiver.url}])
+        )
 
 
 @pytest.mark.parametrize("roles", [["customer"], ["customer", "developer"]])

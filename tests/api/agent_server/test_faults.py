@@ -36,7 +36,11 @@ def test_a_stream_and_a_wait_go_on_while_the_worker_and_then_the_api_are_killed(
     assert parts[1].data["__interrupt__"][0]["value"] == "Two?"
     assert sdk.runs.wait(thread, "steps", command={"resume": 2})["log"][:3] == ["first", "edited", "1"]
     assert [each["status"] for each in sdk.runs.list(thread)] == ["success"] * 3
-    assert [each for each in desk.did(tag) if each in ("first", "pay:1", "third")] == ["first", "pay:1", "third"]
+    assert [each for each in desk.did(tag) if each in ("first", "pay:1", "third")] == [
+        "first",
+        "pay:1",
+        "third",
+    ]
 
 
 def test_a_server_that_stops_cancels_no_run_and_a_reader_that_leaves_does(own_server, tag):
