@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import partial
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall
@@ -14,6 +15,7 @@ from deskhand.codec import wire_name
 from deskhand.errors import ModelError
 from deskhand.llm.faults import Filtered, Garbled, Refused, TransientModelError
 from deskhand.llm.habits import ModelHabits
+from deskhand.llm.images import ImageFallback
 from deskhand.llm.listener import Listener
 from deskhand.llm.notes import FROM_SYSTEM
 from deskhand.llm.quirks import Quirk, quirks_in
@@ -64,6 +66,7 @@ class Adapter(ABC):
         self.name, self.provider = name, provider
         self._cuts, self._calls_as_text = cuts, calls_as_text
         self._habits, self._wire = ModelHabits(name), WireMessages(name, server)
+        self._images = ImageFallback(name)
         self._has_probed_habit = False
         self._quirks = Quirk.NONE
         self._can_learn = ~Quirk.NONE
@@ -89,9 +92,10 @@ class Adapter(ABC):
         A call that must not run is marked in `faults`, or with `only_whole_calls` is repaired too.
         """
         repairs: list[BaseMessage] = []
+        send = partial(self._reply_with_quirks, options=options, output=output)
         while True:
             try:
-                message = await self._reply_with_quirks([*messages, *repairs], options, output)
+                message = await self._images.ask([*messages, *repairs], send)
                 if only_whole_calls and (faults := message.additional_kwargs.get("faults")):
                     raise Garbled(f"None of your calls was made. {next(iter(faults.values()))}")
                 return message

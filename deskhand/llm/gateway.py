@@ -10,7 +10,7 @@ from langchain_core.runnables.config import var_child_runnable_config
 
 from deskhand.codec import dumps, wire_name, wire_schema
 from deskhand.errors import ModelError
-from deskhand.llm import window
+from deskhand.llm import images, window
 from deskhand.llm.classifier import Described
 from deskhand.llm.faults import Filtered, TooLong, TransientModelError
 from deskhand.llm.listener import listener
@@ -74,7 +74,9 @@ class Gateway:
             except TooLong as error:
                 sent = sum(window.sizes_of(shown))
                 if refused is not None and sent >= refused:
-                    raise
+                    if not (count := sum(map(images.count_in, shown))):
+                        raise
+                    history = images.with_newest(history, count // 2)
                 if refused is None:
                     log.warning("%s: trying a shorter request. %s", self.adapters[number].name, error)
                 refused, limit = sent, fixed + sent * 2 // 3

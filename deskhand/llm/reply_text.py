@@ -9,6 +9,7 @@ from deskhand.errors import ModelError
 from deskhand.llm import call_markup, text_calls
 from deskhand.llm.faults import Garbled
 from deskhand.llm.habits import ModelHabits
+from deskhand.llm.images import count_in
 from deskhand.llm.listener import Listener
 from deskhand.llm.live_text import LiveText
 from deskhand.llm.markers import markers_in
@@ -128,7 +129,11 @@ class _Untrusted:
         self._found: dict[str, bool] = {}
 
     def __iter__(self) -> Iterator[str]:
-        return (str(each.content) for each in self._messages if isinstance(each, HumanMessage | ToolMessage))
+        return (
+            str(each.text if count_in(each) else each.content)
+            for each in self._messages
+            if isinstance(each, HumanMessage | ToolMessage)
+        )
 
     def has(self, text: str) -> bool:
         # Each look-up reads the whole thread, so a reply that is full of markers gets only so many.

@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -62,8 +63,13 @@ def end_of_block(text: str, start: int) -> int | None:
 def as_text(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Rewrite the history for a model with no native calls. Tags from users and tools are escaped."""
     plain: list[dict[str, Any]] = []
+    images_by_place: defaultdict[int, list[dict[str, Any]]] = defaultdict(list)
     for message in messages:
         role, content = message["role"], message["content"] or ""
+        images = []
+        if isinstance(content, list):
+            images = [part for part in content if part["type"] != "text"]
+            content = "\n".join(part["text"] for part in content if part["type"] == "text")
         if role in ("user", "tool"):
             content = re.sub(r"<(?=/?tool_(?:call|response)>)", "&lt;", content)
         for call in message.get("tool_calls", ()):
@@ -78,6 +84,10 @@ def as_text(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
         else:
             kept = {name: value for name, value in message.items() if not name.startswith("tool_call")}
             plain.append(kept | {"role": role, "content": content})
+        images_by_place[len(plain) - 1] += images
+    for place, images in images_by_place.items():
+        if images:
+            plain[place]["content"] = [{"type": "text", "text": plain[place]["content"]}, *images]
     return plain
 
 

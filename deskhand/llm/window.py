@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
+from deskhand.llm import images
 from deskhand.llm.memo import PerMessage
 from deskhand.llm.notes import OUTCOMES, kind_of
 
@@ -28,7 +29,7 @@ def _size(message: BaseMessage) -> int:
     calls = message.tool_calls if isinstance(message, AIMessage) else ()
     extra = {} if kind_of(message) else message.additional_kwargs
     more = f"{calls}{extra}" if calls or extra else ""
-    return 4 + tokens(content) + tokens(more)
+    return 4 + tokens(content) + tokens(more) + images.TOKENS * images.count_in(message)
 
 
 sizes_of = PerMessage(_size).of

@@ -18,11 +18,11 @@ from deskhand.language.sentences import say
 from deskhand.llm.classifier import Described
 from deskhand.llm.faults import TransientModelError
 from deskhand.llm.listener import listener
-from deskhand.llm.model import Model, model_for
+from deskhand.llm.model import OFFLINE, Model, model_for
 from deskhand.llm.notes import Withdrawal
 from deskhand.llm.routing import TRANSFER
 from deskhand.llm.tokens import TokenEmitter
-from deskhand.nodes import figures, output, pending, provider_outage
+from deskhand.nodes import figures, files, output, pending, provider_outage
 from deskhand.nodes.call_rules import note_call_rules
 from deskhand.nodes.dry_run import DryRun
 from deskhand.nodes.endings import CANCEL_NOTE, note_answered, refuse_caller
@@ -138,6 +138,8 @@ def make_agent(project: Project, agent: Agent) -> Any:
             raise _NoReply(say("put_off", run.language))
         model = await run.model_for(agent) if isinstance(run, DryRun) else own_model
         history = shown_to(agent.name, state["messages"], run.request.job_id)
+        if run.sent_files and model.provider != OFFLINE:
+            history = await files.with_files(run, history, {})
         reply = await ask_until_it_fits(run, model, history)
         doubted = await figures.doubts(history, reply) if agent.options.check_figures else []
         if doubted and figures.may_challenge(run):

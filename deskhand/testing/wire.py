@@ -27,7 +27,10 @@ class Said:
 
 
 def as_chat(request: Message) -> list[Message]:
-    return list(request["messages"])
+    return [
+        each | {"content": text_of(each["content"])} if isinstance(each.get("content"), list) else each
+        for each in request["messages"]
+    ]
 
 
 def refusal(request: Message) -> str | None:

@@ -15,6 +15,7 @@ _PARAMETERS = {
 }
 _FIELDS = {
     "text": {"text", "cache_control"},
+    "image": {"source", "cache_control"},
     "thinking": {"thinking", "signature"},
     "tool_use": {"id", "name", "input", "cache_control"},
     "tool_result": {"tool_use_id", "content", "is_error", "cache_control"},
@@ -46,7 +47,7 @@ def as_chat(request: Message) -> list[Message]:
                 messages.append(
                     {"role": "tool", "tool_call_id": each["tool_use_id"], "content": text_of(each["content"])}
                 )
-            else:
+            elif each["type"] != "image":
                 messages.append({"role": "user", "content": text_of([each])})
     return messages
 

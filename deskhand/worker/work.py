@@ -14,9 +14,10 @@ from deskhand.engine.lease import LeaseLost
 from deskhand.engine.leased_job import LeasedJob
 from deskhand.engine.leased_run import LeasedRun
 from deskhand.errors import Busy, Unavailable
-from deskhand.nodes import conversation, pending
+from deskhand.nodes import conversation, files, pending
 from deskhand.nodes.endings import what_happened
 from deskhand.project import Project
+from deskhand.toolcalls.ledger import DESK_GRAPH
 from deskhand.toolcalls.outcomes import finish
 from deskhand.toolcalls.tool import AnyTool
 from deskhand.toolcalls.turn import Turn
@@ -75,6 +76,8 @@ async def _advance(project: Project, graph: Graph, job: LeasedJob, store: BaseSt
         if conversation_has_moved_on:
             return await _go_on_at_the_end(project, graph, job, launch, closing, has_missed)
     launch = conversation.prepare(graph, job, launch, missed, closing=closing)
+    if graph.name != DESK_GRAPH:
+        launch = await files.into_input(job, launch)
     return await advance(graph, job, launch, await job.inherited_calls())
 
 
