@@ -86,8 +86,12 @@ def wire_name(tool: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", tool)[:64]
 
 
+SHEET_HINT = "x-sheet"
+"""Marks a parameter that also takes names from a sheet that was sent on the thread."""
+
+
 def wire_schema(schema: Any) -> Any:
-    """A tool's schema as a model sees it: without the hints for the offline model, which strict providers refuse."""
+    """A tool's schema as a model sees it: without our own hints, which strict providers refuse."""
     if isinstance(schema, list):
         return [wire_schema(each) for each in schema]
     if not isinstance(schema, dict):
@@ -95,5 +99,5 @@ def wire_schema(schema: Any) -> Any:
     return {
         key: wire_schema(value)
         for key, value in schema.items()
-        if key != "x-synonyms" and (key, value) != ("format", "period")
+        if key not in ("x-synonyms", SHEET_HINT) and (key, value) != ("format", "period")
     }

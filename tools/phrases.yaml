@@ -872,3 +872,11 @@ export_report:
     - Import this spreadsheet
     - Upload a file
     - 导入这个表格
+
+read_sheet_again:
+  examples:
+    - encoding=gbk
+    - The encoding is gbk
+    - Reread it as big5
+    - --dates dmy
+    - 编码是 gbk

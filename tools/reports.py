@@ -8,7 +8,9 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from deskhand import ToolError, context, reports, tool
-from deskhand.metrics import OPTIONS, Answer, Condition
+from deskhand.codec import SHEET_HINT
+from deskhand.importing.sent_sheets import metrics_for
+from deskhand.metrics import OPTIONS, Answer, Condition, Metrics
 from deskhand.metrics.model import TIME_UNITS
 from deskhand.metrics.options import shown
 from deskhand.metrics.request import Request, understand
@@ -33,7 +35,7 @@ _FORMAT: dict[str, Any] = {
     "description": "xlsx, the default, also holds the dates, the definitions and a chart.",
 }
 
-Group = Annotated[str, Field(json_schema_extra=_GROUP if _GROUPS else None)]
+Group = Annotated[str, Field(json_schema_extra={**(_GROUP if _GROUPS else {}), SHEET_HINT: "group"})]
 TwoPeriods = Annotated[dict[str, Condition], Field(json_schema_extra={"properties": _PERIODS})] | None
 FileScope = (
     Annotated[dict[str, Condition], Field(json_schema_extra={"properties": OPTIONS | {"format": _FORMAT}})]
@@ -61,26 +63,27 @@ def compare_periods(
         by: What to break it down by. Leave it out for one total.
         where: The two periods and any values to keep, such as {"period": "May", "baseline": "April"}.
     """
+    source = metrics_for(METRICS, [*metrics, *by])
     filters, today = dict(where or {}), context().now.date()
     periods = reports.two_periods(str(filters.pop("period", "")), str(filters.pop("baseline", "")), today)
     ranking = {key: filters.pop(key, None) for key in ("top", "sort")}
-    if show := shown(METRICS.model, filters):
+    if show := shown(source.model, filters):
         del filters["show"]
-    request = replace(_understand(metrics, by, filters), show=show)
+    request = replace(_understand(source, metrics, by, filters), show=show)
 
     def scan(metrics: Sequence[str], by: Sequence[str], dates: str) -> Iterator[dict[str, Any]]:
-        with _query(metrics, by, filters | {"period": dates}) as answer:
+        with _query(source, metrics, by, filters | {"period": dates}) as answer:
             yield from answer.rows
 
     return reports.compare(
-        METRICS.model,
+        source.model,
         request,
         periods,
         ask=lambda dates: query_metrics(request.metrics, request.by, filters | {"period": dates}),
         scan=scan,
         cap=MAX_ROWS,
         today=today,
-        movers=reports.movers_asked(METRICS.model, request.metrics, ranking),
+        movers=reports.movers_asked(source.model, request.metrics, ranking),
     )
 
 
@@ -104,10 +107,11 @@ def draw_chart(
         by: What runs along the axis, and then what to split into colours. Leave it out for a line over time.
         where: The period and the values to keep, such as {"period": "Q3 2025", "region": "North"}.
     """
+    source = metrics_for(METRICS, [*metrics, *by])
     call = context()
-    by = by or [reports.fitting_unit(_understand(metrics, by, where).period, call.now.date())]
-    with _query(metrics, by, where, limit=reports.MAX_READ) as answer:
-        plot = reports.Plot(METRICS.model, answer, list(answer.rows), call.now.date())
+    by = by or [reports.fitting_unit(_understand(source, metrics, by, where).period, call.now.date())]
+    with _query(source, metrics, by, where, limit=reports.MAX_READ) as answer:
+        plot = reports.Plot(source.model, answer, list(answer.rows), call.now.date())
     name = reports.file_name(answer, "svg", where)
     call.attach(name, reports.to_svg(plot, answer.about))
     about = answer.about | {"notes": list(dict.fromkeys([*reports.caveats(answer.about), *plot.notes]))}
@@ -133,26 +137,27 @@ def export_report(
         by: What to break it down by. Leave it out for one total.
         where: The period, the format and the values to keep, such as {"period": "Q3 2025", "format": "csv"}.
     """
+    source = metrics_for(METRICS, [*metrics, *by])
     call, filters = context(), dict(where or {})
     kind = str(filters.pop("format", "xlsx")).lower()
     if kind not in _FORMAT["enum"]:
         raise ToolError(f"There is no format {kind[:100]!r}. Choose xlsx or csv.")
     call.progress(0, "Adding up the figures")
-    with _query(metrics, by, filters, timeout=600) as answer:
+    with _query(source, metrics, by, filters, timeout=600) as answer:
         name = reports.file_name(answer, kind, filters)
         if kind == "csv":
             call.attach(name, reports.to_csv(answer, call.progress))
         else:
-            call.attach(name, reports.to_xlsx(METRICS.model, answer, call.progress, call.now.date()))
+            call.attach(name, reports.to_xlsx(source.model, answer, call.progress, call.now.date()))
     call.progress(1, f"Wrote {name}")
     return {"file": name, "row_count": answer.total, **answer.about}
 
 
-def _understand(metrics: Sequence[str], by: Sequence[str], where: Scope) -> Request:
-    return understand(METRICS.model, metrics, by, None, where or {}, context().now.date())
+def _understand(source: Metrics, metrics: Sequence[str], by: Sequence[str], where: Scope) -> Request:
+    return understand(source.model, metrics, by, None, where or {}, context().now.date())
 
 
 def _query(
-    metrics: Sequence[str], by: Sequence[str], where: Scope, **options: Any
+    source: Metrics, metrics: Sequence[str], by: Sequence[str], where: Scope, **options: Any
 ) -> AbstractContextManager[Answer]:
-    return METRICS.query(metrics, by, None, where, now=context().now, **options)
+    return source.query(metrics, by, None, where, now=context().now, **options)

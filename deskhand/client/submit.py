@@ -15,7 +15,7 @@ from deskhand.errors import Forbidden, InvalidInput, Unavailable, suggest
 from deskhand.language import opens_with_yes, plain_answer
 from deskhand.results import Priority
 from deskhand.toolcalls.ledger import ANONYMOUS, DESK_GRAPH, EVERY_ROLE
-from deskhand.uploads import FileSource, Upload, read_files
+from deskhand.uploads import FileSource, Upload, as_text, read_files
 
 
 @dataclass(frozen=True)
@@ -174,8 +174,7 @@ def forget(user: str, *, timeout: float | None = 60) -> Flow[None]:
 
 
 def _names_of(files: Sequence[Upload]) -> str:
-    """Return the text of a message that has only files."""
-    return ", ".join(each.name for each in files)
+    return as_text(each.name for each in files)
 
 
 def _verdict_in(text: str) -> str | None:

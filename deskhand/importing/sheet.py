@@ -16,6 +16,7 @@ from deskhand.importing.header import Header, Row
 from deskhand.importing.names import column_names, snake
 from deskhand.importing.options import Options, counted, import_failed, listed, quoted
 from deskhand.importing.traits import is_value, trait
+from deskhand.uploads.checks import WORKBOOK_SUFFIXES
 
 _BATCH_CELLS = 50_000
 _TOTAL = re.compile(
@@ -86,7 +87,7 @@ class Sheet:
     def _find_tables(self, path: Path) -> list[Header]:
         if not path.is_file():
             raise import_failed(f"There is no file {str(path)!r}", "give the path of a CSV, TSV or xlsx file")
-        is_workbook = path.suffix.lower() in workbook.SUFFIXES
+        is_workbook = path.suffix.lower() in WORKBOOK_SUFFIXES
         sources = (
             workbook.tabs(path, self.options) if is_workbook else [Delimited(path, self.options.encoding)]
         )

@@ -1,6 +1,7 @@
 """Imports a sheet as a table."""
 
 import re
+import sqlite3
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from deskhand.importing.options import Options, Summary, counted, import_failed,
 from deskhand.importing.sheet import Sheet
 from deskhand.records import drivers
 
+MAX_IN_MEMORY = 200 * 2**20
+_PAGE_BYTES = 4096
 _RESERVED = ("deskhand_", "sqlite_", "pg_")
 _TYPES: dict[str, sa.types.TypeEngine[Any]] = {
     "text": sa.Text(),
@@ -31,13 +34,7 @@ def import_table(path: Path, name: str, options: Options) -> Summary:
         _is_replaceable(connection, name)
         connection.rollback()
         sheet = Sheet(path, options)
-        rows, found = read_columns(sheet, dict.fromkeys(range(len(sheet.names))) | asked_types(sheet))
-        columns = {index: each for index, each in found.items() if sheet.headers[index] or each.empty < rows}
-        batches = (
-            [column.convert(batch.columns[index]) for index, column in columns.items()]
-            for batch in sheet.batches("Loading")
-        )
-        staged = staging.stage(connection, map(_sql_column, columns.values()), batches)
+        rows, columns, staged = _stage(connection, sheet)
         staging.lock(connection, f"import {name}")
         marker = sa.CheckConstraint(sa.true(), name=_marker_name(name))
         table = sa.Table(name, sa.MetaData(), *map(_sql_column, columns.values()), marker)
@@ -55,6 +52,38 @@ def import_table(path: Path, name: str, options: Options) -> Summary:
         [[each.header, each.name, each.type, each.empty, each.detail] for each in columns.values()],
         notes,
     )
+
+
+def import_in_memory(path: Path, name: str, options: Options) -> tuple[bytes, int, list[str]]:
+    """Return a SQLite database that holds only this table, its number of rows, and the import's notes."""
+    sheet = Sheet(path, options)
+    with sa.create_engine("sqlite://", poolclass=sa.NullPool).connect() as connection:
+        driver: Any = connection.connection.driver_connection
+        driver.execute("PRAGMA temp_store = MEMORY")
+        driver.execute(f"PRAGMA temp.max_page_count = {MAX_IN_MEMORY // _PAGE_BYTES}")
+        try:
+            rows, columns, staged = _stage(connection, sheet)
+        except (sqlite3.OperationalError, sa.exc.OperationalError) as error:
+            raise import_failed(
+                f"{quoted(path.name)} is too large for a conversation ({getattr(error, 'orig', error)})",
+                "send a part of it, or load it with `deskhand import`",
+            ) from None
+        table = sa.Table(name, sa.MetaData(), *map(_sql_column, columns.values()))
+        table.create(connection)
+        connection.execute(table.insert().from_select(table.columns.keys(), staged.select()))
+        connection.commit()
+        return driver.serialize(), rows, sheet.notes
+
+
+def _stage(connection: sa.Connection, sheet: Sheet) -> tuple[int, dict[int, Column], sa.Table]:
+    """Return the number of rows, the columns by their place, and the temporary table."""
+    rows, found = read_columns(sheet, dict.fromkeys(range(len(sheet.names))) | asked_types(sheet))
+    columns = {index: each for index, each in found.items() if sheet.headers[index] or each.empty < rows}
+    batches = (
+        [column.convert(batch.columns[index]) for index, column in columns.items()]
+        for batch in sheet.batches("Loading")
+    )
+    return rows, columns, staging.stage(connection, map(_sql_column, columns.values()), batches)
 
 
 def _valid_name(name: str) -> str:

@@ -26,7 +26,6 @@ from deskhand.errors import InvalidInput, suggest
 from deskhand.importing import pieces
 from deskhand.importing.options import Options, import_failed, quoted
 
-SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 MAX_CELLS = 50_000_000
 MAX_UNPACKED = 2_000_000_000
 _PACKED_ROWS, _PACKED_AS_IS = 1000, frozenset({str, float, int})

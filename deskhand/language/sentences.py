@@ -27,6 +27,8 @@ _SENTENCES = {
         "Another message came after my question, so I ask again.",
         "提问之后又有其他消息，所以再确认一次。",
     ),
+    # For the offline model.
+    "got_files": ("I have what you sent. How can I help with it?", "文件已收到。请问需要我做什么？"),
     # What came of a call.
     "ok": ("This has been done: {call}.", "此操作已完成：{call}。"),
     "error": ("This did not go through: {call}.", "此操作未能完成：{call}。"),

@@ -43,6 +43,11 @@ class Described(Protocol):
     def parameters(self) -> Mapping[str, Any]: ...
 
 
+def are_shared(tools: Sequence[Described]) -> bool:
+    """Whether what is made of these tools may be cached by their names, and used for other threads."""
+    return not any(hasattr(tool, "is_for_one_thread") for tool in tools)
+
+
 @dataclass(frozen=True)
 class Subject:
     """Text to score like a tool's, such as an agent's name and description."""

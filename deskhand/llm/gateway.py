@@ -11,7 +11,7 @@ from langchain_core.runnables.config import var_child_runnable_config
 from deskhand.codec import dumps, wire_name, wire_schema
 from deskhand.errors import ModelError
 from deskhand.llm import images, window
-from deskhand.llm.classifier import Described
+from deskhand.llm.classifier import Described, are_shared
 from deskhand.llm.faults import Filtered, TooLong, TransientModelError
 from deskhand.llm.listener import listener
 from deskhand.privacy.vault import Vault
@@ -98,12 +98,13 @@ class Gateway:
     def _offer(self, tools: Sequence[Described]) -> tuple[dict[str, Any], int]:
         """Return the request's options for these tools, and their size."""
         names = tuple(tool.name for tool in tools)
-        if names not in self._offers:
+        offers = self._offers if are_shared(tools) else {}
+        if names not in offers:
             offer: dict[str, Any] = {"tools": [on_the_wire(tool) for tool in tools]} if tools else {}
             if tools and self._parallel is not None:
                 offer["parallel_tool_calls"] = self._parallel
-            self._offers[names] = offer, window.tokens(dumps(offer))
-        return self._offers[names]
+            offers[names] = offer, window.tokens(dumps(offer))
+        return offers[names]
 
 
 @lru_cache

@@ -43,6 +43,13 @@ def reading(url: URL, timeout: float) -> Iterator[Connection]:
         connection = _engine(url, timeout).connect()
     except DBAPIError as error:
         raise _unreachable_error(url, error) from None
+    with guarded(connection, url, timeout):
+        yield connection
+
+
+@contextmanager
+def guarded(connection: Connection, url: URL, timeout: float) -> Iterator[Connection]:
+    """Limit its queries' time, explain their errors, and close it afterwards."""
     try:
         with connection:
             _set_timeout(connection, timeout)

@@ -10,6 +10,7 @@ from pydantic import Field
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
+from deskhand.codec import SHEET_HINT
 from deskhand.errors import ConfigError, ToolError
 from deskhand.metrics import changes
 from deskhand.metrics.answer import Answer, answer
@@ -24,7 +25,7 @@ from deskhand.metrics.schema import Schema, SchemaMismatch
 from deskhand.settings import settings
 
 # Beyond this many names a tool's schema would crowd out the conversation, and the model lists them instead.
-_MAX_LISTED = 500
+MAX_LISTED = 500
 
 
 class _MismatchToolError(ConfigError, ToolError):
@@ -39,12 +40,15 @@ class Metrics:
         self.model = model or read(self.path)
         self._databases = Databases(self.model)
 
-    def metric_field(self) -> Any:
-        """Return `Annotated[str, …]` metadata that lists the metrics in a tool's schema but accepts any word."""
-        return _choices(self.model.metric_words)
+    def metric_field(self, *, or_sheets: bool = False) -> Any:
+        """Return `Annotated[str, …]` metadata that lists the metrics in a tool's schema but accepts any word.
 
-    def dimension_field(self) -> Any:
-        return _choices(self.model.dimension_words)
+        With `or_sheets`, it also lists those of the sheets that were sent on the thread.
+        """
+        return _choices(self.model.metric_words, {SHEET_HINT: "metric"} if or_sheets else {})
+
+    def dimension_field(self, *, or_sheets: bool = False) -> Any:
+        return _choices(self.model.dimension_words, {SHEET_HINT: "dimension"} if or_sheets else {})
 
     def figure_names(self) -> list[str]:
         """Return the columns that are always numbers, and so need no masking. A `max` may be an e-mail address."""
@@ -117,6 +121,6 @@ def _rows_to_read(request: Request, limit: int | None) -> int | None:
     return request.top + 1 if request.top else limit
 
 
-def _choices(names: dict[str, list[str]]) -> Any:
+def _choices(names: dict[str, list[str]], hints: dict[str, Any]) -> Any:
     schema: dict[str, Any] = {"enum": list(names), "x-synonyms": names}
-    return Field(json_schema_extra=schema if len(names) <= _MAX_LISTED else {})
+    return Field(json_schema_extra=schema | hints if len(names) <= MAX_LISTED else hints)

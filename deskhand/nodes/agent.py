@@ -13,7 +13,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from deskhand.agent import Agent
 from deskhand.codec import dumps
 from deskhand.engine.graphs.job import STOPPED
-from deskhand.errors import ModelError
+from deskhand.errors import ModelError, TryLater
 from deskhand.language.sentences import say
 from deskhand.llm.classifier import Described
 from deskhand.llm.faults import TransientModelError
@@ -22,7 +22,7 @@ from deskhand.llm.model import OFFLINE, Model, model_for
 from deskhand.llm.notes import Withdrawal
 from deskhand.llm.routing import TRANSFER
 from deskhand.llm.tokens import TokenEmitter
-from deskhand.nodes import figures, files, output, pending, provider_outage
+from deskhand.nodes import figures, files, output, pending, provider_outage, sheets
 from deskhand.nodes.call_rules import note_call_rules
 from deskhand.nodes.dry_run import DryRun
 from deskhand.nodes.endings import CANCEL_NOTE, note_answered, refuse_caller
@@ -69,7 +69,7 @@ def make_agent(project: Project, agent: Agent) -> Any:
     own_prompt = agent.prompt + output.instructions(agent.output)
     is_live = agent.options.stream and not (agent.options.check_figures or agent.output)
 
-    def offered(run: Run) -> list[Described]:
+    def offered(run: Run, tools: Sequence[Described]) -> list[Described]:
         transfers = [
             _Transfer(TRANSFER + other.name, f"Pass the conversation to the agent for: {other.description}")
             for other in project.agents_for(run.request.roles)
@@ -78,16 +78,37 @@ def make_agent(project: Project, agent: Agent) -> Any:
         withdrawal = (
             [Withdrawal([as_call(each) for each in run.pending_elsewhere])] if run.pending_elsewhere else []
         )
-        return [*agent.tools_for(run.request.roles), *transfers, *withdrawal]
+        return [*tools, *transfers, *withdrawal]
+
+    async def with_files(
+        run: Run, model: Model, history: list[BaseMessage]
+    ) -> tuple[list[BaseMessage], list[Described]]:
+        """Return the history and the agent's tools, as they are with what was sent on this thread."""
+        tools = agent.tools_for(run.request.roles)
+        if not run.sent_files:
+            return history, sheets.offered(tools, [])
+        try:
+            sent = await sheets.load(run, tools)
+        except TryLater:
+            run.end_as("failed", sheets.UNREACHABLE)
+            raise _NoReply(sheets.UNREACHABLE) from None
+        if model.provider != OFFLINE:
+            return await files.with_files(run, history, sheets.remarks(sent)), sheets.offered(tools, sent)
+        if sent and sent[-1].refusal and sheets.has_new_sheet(run):
+            raise _NoReply(run.vault.hide(sent[-1].refusal))
+        if files.has_only_files(run):
+            raise _NoReply(say("got_files", run.language))
+        return history, sheets.offered_offline(tools, sent[-1]) if sent else sheets.offered(tools, [])
 
     async def ask(run: Run, model: Model, history: list[BaseMessage]) -> AIMessage:
         run.note(agent=agent.name)
         await provider_outage.wait_for_turn(run, model.name)
+        shown, tools = await with_files(run, model, history)
         began = time.time()
         emitter = TokenEmitter(run.emit, run.vault, live=is_live)
         prompt = _prompt(own_prompt, run.now or began) + pending.listed(run)
         who = {"agent": agent.name, "provider": model.provider}
-        asking = model.ask(prompt, history, offered(run), run.vault)
+        asking = model.ask(prompt, shown, offered(run, tools), run.vault)
         try:
             answered = await _unless_stopped(run, emitter, asking)
         except ModelError as failure:
@@ -138,8 +159,6 @@ def make_agent(project: Project, agent: Agent) -> Any:
             raise _NoReply(say("put_off", run.language))
         model = await run.model_for(agent) if isinstance(run, DryRun) else own_model
         history = shown_to(agent.name, state["messages"], run.request.job_id)
-        if run.sent_files and model.provider != OFFLINE:
-            history = await files.with_files(run, history, {})
         reply = await ask_until_it_fits(run, model, history)
         doubted = await figures.doubts(history, reply) if agent.options.check_figures else []
         if doubted and figures.may_challenge(run):

@@ -13,6 +13,7 @@ from deskhand.engine.graphs.starting import Launch
 from deskhand.language import language_of
 from deskhand.language.sentences import say
 from deskhand.nodes.endings import CANCEL_NOTE, what_happened
+from deskhand.nodes.files import has_only_files
 from deskhand.nodes.footers import with_footer
 from deskhand.nodes.history import last_reply
 from deskhand.nodes.questions import question_for, with_reason
@@ -28,7 +29,7 @@ _UNSENT = "[Staff took over, so the user never saw my last answer.]"
 
 def follow_language(run: Run, missed: Sequence[Message] = ()) -> None:
     """A job's own message counts once, however much later the job goes on."""
-    if run.request.text and "language" not in run.fields:
+    if run.request.text and "language" not in run.fields and not has_only_files(run):
         texts = [*(each.text for each in missed if each.role == "user"), run.request.text]
         run.remember(language=language_of(texts, run.language))
     if run.request.text:

@@ -19,7 +19,7 @@ from deskhand.errors import NotFound, TryLater
 from deskhand.llm.notes import FILES
 from deskhand.results import SentFile
 from deskhand.toolcalls.run import Run
-from deskhand.uploads import IMAGE_TYPES, MAX_FILES, images
+from deskhand.uploads import IMAGE_TYPES, MAX_FILES, as_text, images
 from deskhand.uploads.recent import Recent
 
 _UNREAD = "You cannot read it yourself. Staff can open it, and so can a tool that is made for it."
@@ -28,6 +28,12 @@ _UNSHOWN = "An image that you cannot see. Staff can."
 _copies = Recent[str](most=64)
 # One at a time, since the largest image takes some hundreds of MB while it is scaled.
 _scaler = ThreadPoolExecutor(1, thread_name_prefix="deskhand-images")
+
+
+def has_only_files(run: Run) -> bool:
+    """Whether the job's text is only its files' names, which say nothing of what is wanted, or in what language."""
+    names = [file.name for turn, file in run.sent_files if turn == run.request.job_id]
+    return bool(names) and run.vault.reveal(run.request.text) == as_text(names)
 
 
 async def with_files(

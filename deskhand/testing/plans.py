@@ -49,7 +49,7 @@ def _own_turn(messages: Sequence[Message]) -> list[Message]:
         if message["role"] == "user" and text.startswith(f"{FROM_SYSTEM} What was pending"):
             turns.append(_taken_up(turns, json.loads(text.partition("\n")[2])))
         elif message["role"] == "user" and not _is_remark(before, text):
-            turns.append([message | {"content": text.partition(f"\n\n{FILES}")[0]}])
+            turns.append([{**message, "content": text.partition(f"\n\n{FILES}")[0]}])
         elif turns:
             turns[-1].append(message)
     return turns[-1]

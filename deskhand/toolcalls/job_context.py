@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any
 
 from deskhand.codec import dumps
-from deskhand.results import SentFile
 from deskhand.settings import settings
 from deskhand.toolcalls.context import Context
 from deskhand.toolcalls.loops import wait_on_loop
@@ -47,7 +46,7 @@ class JobContext:
             now=outer.now if outer else datetime.fromtimestamp(started or time.time(), settings().timezone),
             data=request.data,
             state=outer.state if outer else json.loads(self._state_before),
-            files=outer.files if outer else [_as_upload(run, loop, each) for _, each in run.sent_files],
+            files=outer.files if outer else uploads_of(run, loop),
             attached=outer.attached if outer else {},
             scratch=run.scratch,
             approved_by=outer.approved_by if outer else approved_by,
@@ -89,11 +88,13 @@ class JobContext:
             self._run.emit("progress", id=self._id, name=self._name, fraction=fraction, note=note)
 
 
-def _as_upload(run: Run, loop: asyncio.AbstractEventLoop, sent: SentFile) -> Upload:
-    def read() -> bytes:
-        return wait_on_loop(loop, run.read_file(sent.id))
+def uploads_of(run: Run, loop: asyncio.AbstractEventLoop) -> list[Upload]:
+    """Return the thread's files, for code that runs anywhere but on the run's own loop."""
 
-    return Upload(sent.id, sent.name, sent.media_type, sent.size, read)
+    def read(file_id: str) -> bytes:
+        return wait_on_loop(loop, run.read_file(file_id))
+
+    return [Upload(**vars(sent), read=partial(read, sent.id)) for _, sent in run.sent_files]
 
 
 def _differing(one: dict[str, Any], other: dict[str, Any]) -> set[str]:

@@ -1,6 +1,14 @@
 """Files that users send with a message."""
 
-from deskhand.uploads.checks import MAX_FILES, MAX_MESSAGE_BYTES, FileSource, Upload, read_files
+from deskhand.uploads.checks import (
+    MAX_FILES,
+    MAX_MESSAGE_BYTES,
+    FileSource,
+    Upload,
+    as_text,
+    is_sheet,
+    read_files,
+)
 from deskhand.uploads.images import IMAGE_TYPES
 
 __all__ = [
@@ -9,5 +17,7 @@ __all__ = [
     "MAX_MESSAGE_BYTES",
     "FileSource",
     "Upload",
+    "as_text",
+    "is_sheet",
     "read_files",
 ]

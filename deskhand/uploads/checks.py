@@ -20,6 +20,7 @@ MAX_FILES = 10
 MAX_MESSAGE_BYTES = 25 * 2**20
 MAX_NAME = 255
 UNKNOWN_TYPE = "application/octet-stream"
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 
 _EXAMPLE = 'files=["photo.jpg", ("notes.txt", b"…")]'
 _OFFICE = "application/vnd.openxmlformats-officedocument"
@@ -65,6 +66,15 @@ def read_files(files: Iterable[FileSource] | None) -> list[Upload]:
         room -= len(content)
         uploads.append(_upload(_plain_name(name), content))
     return uploads
+
+
+def as_text(names: Iterable[str]) -> str:
+    """Return the text of a message that has only files."""
+    return ", ".join(names)
+
+
+def is_sheet(name: str) -> bool:
+    return name.lower().endswith((".csv", ".tsv", *WORKBOOK_SUFFIXES))
 
 
 def too_large() -> TooLarge:

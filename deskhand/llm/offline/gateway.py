@@ -5,7 +5,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 
-from deskhand.llm.classifier import Described
+from deskhand.llm.classifier import Described, are_shared
 from deskhand.llm.listener import listener
 from deskhand.llm.notes import Withdrawal
 from deskhand.llm.offline.history import in_chinese
@@ -53,9 +53,10 @@ class OfflineGateway:
         # It shares the router's classifier, so a transfer could never correct the router's guess.
         own = [tool for tool in tools if not (tool.name.startswith(TRANSFER) or isinstance(tool, Withdrawal))]
         names = tuple(tool.name for tool in own)
-        if names not in self._models:
-            self._models[names] = OfflineModel(tools=own)
-        return self._models[names]
+        models = self._models if are_shared(own) else {}
+        if names not in models:
+            models[names] = OfflineModel(tools=own)
+        return models[names]
 
 
 def without_footer(answer: str) -> str:
