@@ -114,6 +114,8 @@ def _print_evidence(call: Call) -> None:
     out.print(plain(f"{call.name}({', '.join(arguments)})"), style="bold")
     spans = [each for each in (found, *found.values()) if isinstance(each, dict) and each.get("start")]
     lines = [", then ".join(f"{span['start']} to {span.get('end')}" for span in spans)]
+    if isinstance(totals := found.get("totals"), dict):
+        lines += (f"{name}, overall: {_inline(total)}" for name, total in totals.items())
     if isinstance(notes := found.get("notes"), list):
         lines += notes
     if is_table and rows:
@@ -125,6 +127,12 @@ def _print_evidence(call: Call) -> None:
     for line in filter(None, lines):
         out.print(plain(line), style="dim")
     out.print()
+
+
+def _inline(value: Any) -> str:
+    return (
+        ", ".join(f"{key} {part}" for key, part in value.items()) if isinstance(value, dict) else str(value)
+    )
 
 
 def save_all(files: Iterable[File]) -> list[dict[str, Any]]:

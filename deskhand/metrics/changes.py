@@ -6,6 +6,7 @@ The changes need every row, so the filters on metrics and the order are applied 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import date
+from decimal import Decimal
 from itertools import islice
 from typing import Any
 
@@ -51,17 +52,21 @@ def with_changes(request: Request, rows: Iterable[Row], empty: Row) -> tuple[lis
     kept = [row for row in filled if all(test.holds_for(row[test.name]) for test in request.having)]
     period = request.period or Period(date.min, date.max)
     notes = partial_step_notes(steps, units[0], period.start, min(period.end, request.today))
-    return in_order(kept, [*request.ranking, *(Sort(name, False) for name in request.by)]), notes
+    return _in_order(kept, [*request.ranking, *(Sort(name, False) for name in request.by)]), notes
 
 
-def in_order(rows: list[Row], order: Iterable[Sort]) -> list[Row]:
+def _in_order(rows: list[Row], order: Iterable[Sort]) -> list[Row]:
     """Sort as the database would, with empty values last."""
     for name, descending in reversed(list(order)):
-        present = [row for row in rows if row[name] is not None]
+        present = [row for row in rows if _can_be_sorted(row[name])]
         # SQLite lets one column hold both numbers and text.
         present.sort(key=lambda row: (isinstance(row[name], str), row[name]), reverse=descending)
-        rows = present + [row for row in rows if row[name] is None]
+        rows = present + [row for row in rows if not _can_be_sorted(row[name])]
     return rows
+
+
+def _can_be_sorted(value: Any) -> bool:
+    return not (value is None or (isinstance(value, Decimal) and value.is_nan()))
 
 
 def _steps(request: Request, unit: str, labels: Iterable[str | None]) -> list[Period]:

@@ -57,7 +57,7 @@ class Filter(NamedTuple):
 
     def holds_for(self, figure: Any) -> bool:
         numbers = self.numbers()
-        if not isinstance(figure, int | Decimal):
+        if not isinstance(figure, int | Decimal) or Decimal(figure).is_nan():
             return False
         if self.operator in COMPARISONS:
             return bool(COMPARISONS[self.operator](figure, numbers[0]))

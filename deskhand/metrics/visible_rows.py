@@ -84,7 +84,9 @@ class VisibleRows(Source):
         return one_of(self.exact(column), self._profiler.contents(stored), name, values)
 
     def _filtered_column(self, name: str) -> Sql:
-        column = None if self.route_to(name) is None else super().dimension(name)
+        # An imported sheet's database may lack the dimension's table altogether.
+        has_table = any(map(self._schema.has, self._model.dimensions[name].table))
+        column = super().dimension(name) if has_table and self.route_to(name) is not None else None
         if column is None or self.overlapping:
             raise CannotFilter(
                 f"Your roles are limited by {name}, and the records behind {self._asked} do not each have one "

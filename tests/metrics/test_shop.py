@@ -1,6 +1,6 @@
 """The shipped tools and metrics file, on the records' own tables."""
 
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from zoneinfo import ZoneInfo
@@ -19,7 +19,7 @@ from deskhand.records import tables as t
 from deskhand.settings import settings
 from tests.metrics.support import configure
 from tests.support.postgres import use_database
-from tools.analytics import MAX_ROWS, list_metrics, query_metrics
+from tools.analytics import MAX_ROWS, METRICS, list_metrics, query_metrics
 
 NOW = datetime(2025, 4, 10, 12, tzinfo=UTC)
 MARCH = datetime(2025, 3, 15, tzinfo=UTC)
@@ -169,10 +169,15 @@ random_orders = st.builds(
     by=st.lists(st.sampled_from(["region", "product", "status", *buckets(None)]), max_size=3, unique=True),
     days=st.none() | st.lists(edge_days, min_size=2, max_size=2).map(sorted),
     where=st.sampled_from([{}, {}, {"region": ["华东"]}, {"region": ["North", "华东"]}]),
+    as_role=st.booleans(),
     zone=st.sampled_from(ZONES),
 )
-def test_figures_agree_with_plain_python(shop, monkeypatch, orders, metrics, by, days, where, zone):
-    by = [name for name in by if name != "product" or "refunds" not in metrics]
+def test_figures_agree_with_plain_python(shop, monkeypatch, orders, metrics, by, days, where, as_role, zone):
+    # A ticket's order may be another region's, so a limited role cannot follow it to its products.
+    has_products = "refunds" not in metrics and not (as_role and "tickets" in metrics)
+    by = [name for name in by if name != "product" or has_products]
+    row_filters = {"analyst": where} if as_role and where else {}
+    monkeypatch.setattr(METRICS, "model", METRICS.model.model_copy(update={"row_filters": row_filters}))
     use_zone(monkeypatch, zone)
     load(shop, orders)
     groups = defaultdict(lambda: defaultdict(dict), {} if by else {(): defaultdict(dict)})
@@ -184,12 +189,16 @@ def test_figures_agree_with_plain_python(shop, monkeypatch, orders, metrics, by,
             groups[tuple((dimensions | buckets(day))[name] for name in by)][metric][identity] = amount
             seen += [day] if day else []
 
-    result = query_metrics(metrics, by, where | {"period": f"{days[0]} to {days[1]}" if days else ""})
+    period = {"period": f"{days[0]} to {days[1]}" if days else ""}
+    result = query_metrics(metrics, by, period if as_role else where | period)
 
     assert len(result["rows"]) == len(groups)
     assert {tuple(row[name] for name in by): [row[name] for name in metrics] for row in result["rows"]} == {
         key: [sum(group[name].values()) for name in metrics] for key, group in groups.items()
     }
+    if by and groups:
+        records = {name: ChainMap(*(group[name] for group in groups.values())) for name in metrics}
+        assert result["totals"] == {name: sum(records[name].values()) for name in metrics}
     covered = days or seen
     assert (result["start"], result["end"]) == (
         (f"{min(covered)}", f"{max(covered)}") if covered else (None, None)

@@ -30,6 +30,9 @@ def tools():
         ("导出去年各地区销售额", "export_report", ["region"], {"period": "去年"}),
         ("export revenue by day as CSV", "export_report", ["day"], {"format": "csv"}),
         ("revenue by month this year", "query_metrics", ["month"], {"period": "this year"}),
+        ("share of revenue by region", "query_metrics", ["region"], {"show": ["share"]}),
+        ("各地区销售额占比", "query_metrics", ["region"], {"show": ["share"]}),
+        ("revenue by month with the change", "query_metrics", ["month"], {"show": ["change"]}),
         ("revenue this month", "query_metrics", None, {"period": "this month"}),
         ("去年各地区销售额", "query_metrics", ["region"], {"period": "去年"}),
     ],
@@ -84,6 +87,12 @@ def test_a_total_is_not_given_for_something_else(tools):
         assert Thread(tools).say(text) == [], text
     for text in ("average order value", "average resolution time", "平均首次响应时间", "平均客单价是多少"):
         assert "query_metrics" in dict(Thread(tools).say(text)), text
+
+
+def test_a_share_in_a_metrics_name_is_not_an_option(tools):
+    assert Thread(tools).say("share of conversations resolved with no person") == [
+        ("query_metrics", {"metrics": ["self_service_rate"]})
+    ]
 
 
 def test_the_last_query_can_be_drawn_or_exported(tools):

@@ -19,7 +19,7 @@ from deskhand.llm.offline.extractors import (
     find_prose,
 )
 from deskhand.llm.offline.filler import FILLER
-from deskhand.llm.offline.filters import find_pairs, find_ranking, leftovers
+from deskhand.llm.offline.filters import find_pairs, find_ranking, find_shown, leftovers
 from deskhand.llm.offline.ids import find_ids
 from deskhand.llm.offline.names import find_names
 from deskhand.llm.offline.reading import Reading
@@ -157,7 +157,8 @@ class Form:
             return {}
         # Only the first is filled: which of two objects an entry is for would be a guess.
         known = self._ignorable_words | self._choice_words
-        pairs = find_ranking(slots[0], reading)
+        choices = (text for slot in self.slots.values() for text, _ in slot.spellings)
+        pairs = find_ranking(slots[0], reading) | find_shown(slots[0], reading, choices)
         pairs |= find_pairs(slots[0], self.keys(slots[0]), reading, known, self.slots.keys())
         return {slots[0].name: [pairs]} if pairs else {}
 

@@ -1,7 +1,7 @@
 """Fills an object, such as a filter, from `region=North`, "region North" or 地区是North."""
 
 import re
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 from deskhand.llm.offline.filler import CHAT, PHRASES
@@ -36,6 +36,10 @@ _FILTER_PREPOSITION = re.compile(r"\b(?:in|for|from|at|of|with|where|only) (?:th
 _ASCENDING = re.compile(
     r"\b(?:bottom|worst|lowest|(?<!at )least|smallest|fewest)\b|最[差低少]", re.IGNORECASE
 )
+_SHOWN = {
+    "share": re.compile(r"\bshares?\b(?: of(?: the)? total\b| of\b|(?= by\b)|$)|占比", re.IGNORECASE),
+    "change": re.compile(r"\b(?:with|and) (?:the |its )?changes?\b|[及和]其?变化", re.IGNORECASE),
+}
 # A total does not answer a question about a mean, or about each month. Times and rates are means already.
 _NO_TOTAL = re.compile(
     r"(?:\b(?:average|avg|mean|median)\b|平均)(?!.{0,30}(?:time|hours|rate|时间|时长|率))"
@@ -59,6 +63,20 @@ def find_ranking(slot: Slot, reading: Reading) -> dict[str, Any]:
         reading.take(match.span())
     top = (count[1] or count[2]).lower() if count else ""
     return ({"sort": "asc"} if ascending else {}) | ({"top": _NUMERALS.get(top, top)} if top else {})
+
+
+def find_shown(slot: Slot, reading: Reading, choices: Iterable[str]) -> dict[str, Any]:
+    """Find `show`, for a filter that has that option. In a choice such as "market share", the word is no option."""
+    if "show" not in slot.schema.get("x-options", ()):
+        return {}
+    text = reading.text.lower()
+    found = {name: match for name, pattern in _SHOWN.items() for match in reading.free(pattern)}
+    if found:
+        named = [choice for choice in map(str.lower, choices) if choice in text]
+        found = {name: match for name, match in found.items() if not any(map(match.re.search, named))}
+    for match in found.values():
+        reading.take(match.span())
+    return {"show": list(found)} if found else {}
 
 
 def find_pairs(

@@ -50,13 +50,14 @@ export function toolMark({ name, status }) {
 
 const hasRows = (result) => Array.isArray(result?.rows) && result.rows.every(isNested);
 
-function evidence({ name, arguments: asked, result: { rows, start, end, timezone, definitions, notes } }) {
+function evidence({ name, arguments: asked, result: { rows, totals, start, end, timezone, definitions, notes } }) {
   const columns = [...new Set(rows.flatMap(Object.keys))];
   const cells = rows.map((row) => columns.map((column) => asText(row[column] ?? "")));
   const query = facts([
     [t("Tool"), name],
     ...Object.entries(asked),
     [t("Dates"), start && `${start} – ${end} (${timezone})`],
+    [t("Overall"), totals],
     ...Object.entries(definitions ?? {}),
     [t("Notes"), notes && [notes].flat().join("\n")],
   ]);

@@ -39,6 +39,7 @@ export const CHINESE = {
   "Customer": "客户",
   "Cut off": "被中断",
   "Dates": "日期范围",
+  "Overall": "总体",
   "Decline": "不同意",
   "Did {tool} go through for {user}?": "{user} 的 {tool} 是否已执行？",
   "Done": "已完成",
