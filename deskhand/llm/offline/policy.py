@@ -20,13 +20,14 @@ _SUBJECT = re.compile(
 _RULES = re.compile(
     r"\b(?:polic(?:y|ies)|rules?|terms|conditions|guarantees?|eligib\w+|qualif\w+|(?:refund|return)able|window|deadline"
     r"|(?:time )?limits?|period|fees?|cases|situations|circumstances|requirements?|faq|info(?:rmation)?)\b"
+    r"|^\W*(?:refunds|returns)\W*$|\b(?:refund|return) tim\w+|退[款货]时间"
     r"|政策|规[定则]|規[定則]|条[件款]|條[件款]|期限|时效|流程|须知|手续费|无理由"
 )
 _ASKING = re.compile(
     r"\?|^\W*(?:(?:hi|hello|hey|and|also|ok) )?"
     r"(?:can|could|may|will|would|do|does|did|is|are|am|how|what|whats|when|who|which|why|where)\b"
     r"|\b(?:wonder\w*|whether|know (?:if|how|what|when)|ask(?:ing)? (?:if|about)|tell me|explain|questions?|curious)\b"
-    r"|[吗嗎么麼呢嘛]|(\w)不\1|是否|能否|可否|多久|多长|多少|[几幾]天|如何|怎|哪|[谁誰啥]|咨询|了解"
+    r"|[吗嗎么麼呢嘛]|(\w)不\1|是否|能否|可否|多久|多长|多少|[几幾]天|如何|怎|哪|[谁誰啥]|咨询|了解|问一?下"
 )
 _DEMAND = re.compile(
     r"(?:\b(?:i|we|id) (?:\w+ )?(?:want|need|demand|expect|like|request)|\bgive me|\bplease) "
@@ -36,20 +37,20 @@ _DEMAND = re.compile(
     r"|(?:我要|[给給帮幫]我|请|麻烦|要求)(?:申[请請]|全额|办理)?退(?![款货貨]?的?(?:政策|规|条|流程))"
 )
 _SUPPOSES = re.compile(
-    r"\b(?:(?<!check )(?<!see )(?<!know )if(?! (?:at all )?possible)|in case|suppos\w+|hypothetical\w*|in general)\b"
+    r"\b(?:(?<!check )(?<!see )(?<!know )if(?! (?:at all )?possible)|in case|suppos\w+|hypothetical\w*|in general|should (?:it|they)|just because)\b"
     r"|如果|假如|要是|万一|的话"
 )
 _LIMITS = re.compile(
     r"\b(?:after|within|without|when|once|unless|even|still|until|before|ever|always|only|usually|normally|instead"
-    r"|later|online|outside|past|abroad|days?|weeks?|months?|years?|twice|free|opened|used|worn)\b"
-    r"|[还還]|超过|[以之][后内]|[天月年]|一般|通常"
+    r"|later|online|outside|past|abroad|days?|weeks?|months?|years?|twice|free|opened|used|worn|keep)\b"
+    r"|[还還]|超过|[以之][后内]|[天月年]|一般|通常|拆|[用穿洗]过"
 )
 # "Can I get a refund?" and "how do I get one?" ask for one.
 _REQUEST = re.compile(
     r"\b(?:(?:can|could|may) (?:i|we|this|it|that|my|ya|u|you)|(?:will|would) you"
     r"|how (?:do (?:i|we)|to|i (?:can|could))"
     r"|what (?:to|(?:\w+ )?i (?:\w+ ){0,2}?) ?do|where do i|is it possible|any chance)\b"
-    r"|[给給帮幫]我|怎[么麼]申[请請]|[这這][个個单單件]|[a-z]-\d|[错坏]了"
+    r"|[给給帮幫]我|怎[么麼]申[请請]|[这這][个個单單件]|[a-z]-\d|[错坏]了,"
 )
 _MINE = r"(?:me|us|my|our|it|them|this|that|these|those|the|what|order|[a-z]*\W?\d\w*)\b"
 # The refund is of a kind of thing, as in "on sale items", and not of one that was bought.
@@ -82,9 +83,9 @@ def asks_about_policy(text: str) -> bool:
 def is_about_own_refund(text: str) -> bool:
     """Whether it may be about a refund or an order that exists, so that a look-up could answer it."""
     plain = _plain(text)
-    return has_id(text) or bool(
-        _UNDER_WAY.search(plain) and not (_RULES.search(plain) or _SUPPOSES.search(plain))
-    )
+    if _RULES.search(plain) or _SUPPOSES.search(plain):
+        return False
+    return has_id(text) or bool(_UNDER_WAY.search(plain))
 
 
 def has_id(text: str) -> bool:

@@ -36,6 +36,13 @@ Are sale items refundable
 What happens when I request a refund?
 Is there a fee to return something?
 It is a present. Can it be refunded after Christmas?
+Can I get a refund should it break?
+Can I get a partial refund and keep the item?
+My order is ORD-1001. What's the refund policy?
+returns
+退款时间
+这个拆了能退吗
+我想问下退款
 退款要多久
 退款政策是什么
 超过30天还能退款吗
