@@ -10,8 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from deskhand.api import callbacks, monitoring, sessions
-from deskhand.api.agent_server import joining, runs, state, system
-from deskhand.api.agent_server import threads as agent_threads
+from deskhand.api.agent_server import routes as agent_server
 from deskhand.api.console import pages
 from deskhand.api.gate import Gate
 from deskhand.api.origins import Origins
@@ -57,14 +56,14 @@ def create_app() -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
-    app.state.connection, app.state.streams = connection, streams
+    app.state.connection, app.state.streams, app.state.all_streams = connection, streams, [streams]
     for part in (jobs, batches, decisions, threads, uploads, tickets, callbacks, monitoring, sessions, pages):
         app.include_router(part.router)
     app.include_router(schedules.router)
     app.include_router(visitors.router)
     app.include_router(sessions.browser)
-    for part in (joining, runs, agent_threads, state, system):
-        app.include_router(part.router)
+    for router in agent_server.ROUTERS:
+        app.include_router(router)
     app.add_middleware(Gate, connection)
     app.add_middleware(Origins)
     return app

@@ -6,6 +6,7 @@ import threading
 from contextlib import suppress
 
 import uvicorn
+from fastapi import FastAPI
 
 from deskhand.api.app import create_app
 from deskhand.api.streams import MAX_OPEN
@@ -15,9 +16,9 @@ DEFAULT_PORT = 8400
 
 
 class Server(uvicorn.Server):
-    def __init__(self, host: str, port: int | None) -> None:
+    def __init__(self, host: str, port: int | None, app: FastAPI | None = None) -> None:
         """Bind the port now, so that a taken one fails here. With None, use the default if free, else any."""
-        self._app, self._socket = create_app(), _listen(host, port)
+        self._app, self._socket = app or create_app(), _listen(host, port)
         self._thread = threading.Thread(target=self.run, name="deskhand-api", daemon=True)
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}"
         config = uvicorn.Config(
@@ -48,7 +49,8 @@ class Server(uvicorn.Server):
             self._thread.join()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._app.state.streams.closing = True
+        for streams in self._app.state.all_streams:
+            streams.closing = True
         await super().shutdown(sockets)
 
 

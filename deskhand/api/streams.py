@@ -137,9 +137,9 @@ def _sse_frame(event: Event) -> bytes:
     return b"id: %b\nevent: %b\ndata: %b\n\n" % (event.id.encode(), event.type.encode(), to_wire(event))
 
 
-async def _get_streams(request: Request) -> Streams:
+async def streams_of(request: Request) -> Streams:
     streams: Streams = request.app.state.streams
     return streams
 
 
-Streaming = Annotated[Streams, Depends(_get_streams)]
+Streaming = Annotated[Streams, Depends(streams_of)]

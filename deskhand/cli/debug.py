@@ -95,8 +95,13 @@ def studio(
     run: Annotated[
         list[str] | None, typer.Option(metavar="TOOL", help="Let this write's function run. May be repeated.")
     ] = None,
+    live: Annotated[
+        bool, typer.Option("--live", help="Show the running desk's threads. Changes go to copies.")
+    ] = False,
 ) -> None:
     """Serve the graphs to LangGraph Studio, on a sample shop and with no write."""
+    if live:
+        return _live_studio(job, port, run)
     from deskhand.devtools import studio as server
 
     server.require_extra()
@@ -128,6 +133,20 @@ def studio(
             studio_thread(project, recorded) if recorded else None,
             lambda url, page: print(f"Serving {url}. {writes}. Ctrl-C stops it.\nOpen {page}", flush=True),
         )
+
+
+def _live_studio(job: str | None, port: int, run: list[str] | None) -> None:
+    from deskhand.devtools.live.command import serve
+
+    if run:
+        raise InvalidInput("A copy of a live thread never makes a write; leave out --run, or --live.")
+    told = "The live desk is only read: forks, edits and new runs go to copies, and make no write"
+    serve(
+        layout.root(),
+        port,
+        job,
+        lambda url, page: print(f"Serving {url}\n{told}. Ctrl-C stops it.\nOpen {page}", flush=True),
+    )
 
 
 def _recorded(job: str, *, with_state: bool) -> "Recorded":

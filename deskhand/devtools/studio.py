@@ -51,7 +51,7 @@ def claim(port: int) -> int:
 
 
 @contextmanager
-def cut_off() -> Iterator[None]:
+def cut_off(redis_url: str | None = None) -> Iterator[None]:
     """From here on this process reports to nobody, and knows no address of the live Redis or records."""
     load_dotenv(".env")
     for name in [name for name in os.environ if name.upper().startswith(_REPORTING)]:
@@ -60,7 +60,7 @@ def cut_off() -> Iterator[None]:
         os.environ.update(
             _QUIET,
             DESKHAND_HOME=home,
-            DESKHAND_REDIS_URL=f"unix://{home}/no-redis",
+            DESKHAND_REDIS_URL=redis_url or f"unix://{home}/no-redis",
             DESKHAND_DATABASE_URL=f"sqlite:///{home}/records.sqlite",
         )
         settings.cache_clear()

@@ -2,7 +2,6 @@
 
 import contextlib
 import gc
-import json
 import os
 import signal
 import sys
@@ -10,12 +9,7 @@ import threading
 from pathlib import Path
 
 from deskhand.embedded import redis
-from deskhand.embedded.worker import READY
-
-
-def _report(text: str) -> None:
-    with contextlib.suppress(OSError):  # The parent is gone.
-        os.write(0, f"{json.dumps(text)}\n".encode())
+from deskhand.embedded.worker import READY, report_to_parent
 
 
 def _stop_with_parent() -> None:
@@ -26,7 +20,7 @@ def _stop_with_parent() -> None:
 
 def _ready() -> None:
     gc.enable()
-    _report(READY)
+    report_to_parent(READY)
     threading.Thread(target=_stop_with_parent, daemon=True).start()
 
 
@@ -40,7 +34,7 @@ def main(root: Path) -> None:
             serve(root, _ready)
         except SystemExit as end:
             if isinstance(end.code, str):
-                _report(end.code)
+                report_to_parent(end.code)
             raise
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -46,6 +47,12 @@ def enlisted(*, resident: bool) -> Iterator[bool]:
         yield not served
 
 
+def report_to_parent(text: str) -> None:
+    """For a child worker: READY, or why it cannot start."""
+    with contextlib.suppress(OSError):  # The parent is gone.
+        os.write(0, f"{json.dumps(text)}\n".encode())
+
+
 def log_path() -> Path:
     return settings().home / "worker.log"
 
@@ -55,8 +62,8 @@ class ChildWorker:
 
     _line: socket.socket
 
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, *arguments: Path, module: str = "deskhand.embedded.child") -> None:
+        self._command = [sys.executable, "-P", "-m", module, *map(str, arguments)]
         self._start()
 
     def wait_until_ready(self) -> None:
@@ -91,7 +98,7 @@ class ChildWorker:
         log_path().touch(mode=0o600)
         with theirs, log_path().open("ab") as log:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "deskhand.embedded.child", str(self._root)],
+                self._command,
                 stdin=theirs.fileno(),
                 stdout=log,
                 stderr=log,

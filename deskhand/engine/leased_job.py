@@ -125,10 +125,13 @@ class LeasedJob(LeasedRun):
 
     def record(self, entry: Entry) -> None:
         super().record(entry)
-        if entry.write and entry.status in ("running", "sent") and (checkpoint := self._history.newest_id()):
-            # No fork or rollback may go back past it unasked.
-            self.note(wrote="1")
-            self.lease.stage_field(self._thread, "wrote_after", checkpoint)
+        if entry.write and entry.status in ("running", "sent"):
+            self.note_write()
+
+    def note_write(self) -> None:
+        """No fork or rollback may go back past this point unasked."""
+        self.note(wrote="1")
+        self.lease.stage_field(self._thread, "wrote_after", self._history.newest_id() or "")
 
     def emit_part(self, name: str, data: bytes) -> None:
         self.lease.stage("PART", self.thread_id, name, data)

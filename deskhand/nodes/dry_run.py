@@ -73,9 +73,10 @@ class DryRunOptions:
 
 
 class DryRun(Run):
-    def __init__(self, request: JobRequest, vault: Vault, options: DryRunOptions) -> None:
+    def __init__(self, request: JobRequest, vault: Vault, options: DryRunOptions | None = None) -> None:
         super().__init__(request, vault)
-        self.options, self.now = options, options.now
+        self.options = options or DryRunOptions()
+        self.now = self.options.now
 
     async def model_for(self, agent: Agent) -> Model:
         return await self.options.models.of(agent, self.options.model)

@@ -56,8 +56,14 @@ _PASS_ON_SECONDS = 0.2
 
 
 class Runner:
-    def __init__(self, root: Path, slots: Slots, on_clogged: Callable[[], None]) -> None:
-        """Raises a DeskhandError if the project, the settings or Redis are not in order."""
+    def __init__(
+        self, root: Path, slots: Slots, on_clogged: Callable[[], None], dry_run: type[LeasedJob] | None = None
+    ) -> None:
+        """Raises a DeskhandError if the project, the settings or Redis are not in order.
+
+        With `dry_run`, jobs are of that class, and no webhook or span tells of them.
+        """
+        self._job_class = dry_run or LeasedJob
         logs.set_up_logs()
         self._project, self._graphs = load_project(root), load_graphs(root)
         self._store = FencedStore(SqlStore())
@@ -65,7 +71,8 @@ class Runner:
         identity = layout.project_id(root), database_id()
         self._slots, self._on_clogged = slots, on_clogged
         self._connection = SharedConnection(redis_url(), retry_timeout=math.inf)
-        self._webhooks, self._spans = Webhooks(self._connection), Spans() if settings().otel else None
+        self._webhooks = Webhooks(self._connection, "" if dry_run else settings().webhook_urls)
+        self._spans = Spans() if settings().otel and not dry_run else None
         self._held: dict[Lease, asyncio.Task[None]] = {}
         self._collector = Collector()
         self._loop = uvloop.new_event_loop()
@@ -147,7 +154,7 @@ class Runner:
             if not (whole := await self._archiver.with_history(claimed)):
                 return
             claimed = whole
-        kind = LeasedRun if queue == keys.TOOL_QUEUE or not request.graph else LeasedJob
+        kind = LeasedRun if queue == keys.TOOL_QUEUE or not request.graph else self._job_class
         run = kind(claimed, self._project.expand(request.roles), self._tools)
         run.rules = self._rules
         logs.redactor.set(run.vault.redact)

@@ -30,9 +30,9 @@ _GIVE_UP_AFTER = 3 * 86400
 class Webhooks:
     """The addresses come from the settings alone: no request, model or tool can name one."""
 
-    def __init__(self, connection: AsyncConnection) -> None:
+    def __init__(self, connection: AsyncConnection, urls: str) -> None:
         config, self._connection = settings(), connection
-        self._urls = {outbox.target_of(url): _valid_url(url) for url in _split_list(config.webhook_urls)}
+        self._urls = {outbox.target_of(url): _valid_url(url) for url in _split_list(urls)}
         patterns = _split_list(config.webhook_events) or outbox.DEFAULT_TYPES
         types = {type for pattern in patterns for type in _types_matching(pattern)}
         self.targets = {type: list(self._urls) if type in types else [] for type in outbox.TYPES}

@@ -30,6 +30,8 @@ class Access:
     named_roles: list[str] | None = None
     is_for_one_user: bool = False
     """Whether a service has named its user, and so reaches no other."""
+    studio: str = ""
+    """Under `deskhand studio --live`: `live` where it only reads, or `sandbox`. Neither opens a vault."""
 
     @property
     def is_trusted(self) -> bool:
@@ -44,6 +46,14 @@ class Access:
         """Staff may read another's thread. Only a service may act on it."""
         if user != self.user and not self.caller.holder.service:
             raise Forbidden("This is another user's thread, which only a service key may change.")
+
+    def require_rewritable(self, graph: str | None) -> None:
+        """For a fork, an edit, a copy or a rollback."""
+        if graph == DESK_GRAPH and self.studio != "sandbox":
+            raise Forbidden(
+                "A conversation with the desk is never forked, edited or rolled back; try that on a copy, "
+                "with `deskhand studio --live`."
+            )
 
     def roles(self, thread: ThreadInfo | None = None) -> list[str]:
         """Return those of a new job. Unless it names them, a service acts as a customer, or as the thread has."""
@@ -121,7 +131,7 @@ def no_thread(given: str) -> NotFound:
     return NotFound(f"Thread {given!r} was not found; check the id, or create the thread first.")
 
 
-async def _of(request: Request) -> Access:
+async def access_of(request: Request) -> Access:
     caller: Caller = request.state.caller
     user, roles = request.headers.get(USER_HEADER), request.headers.get(ROLES_HEADER)
     return Access(
@@ -132,4 +142,4 @@ async def _of(request: Request) -> Access:
     )
 
 
-Accessing = Annotated[Access, Depends(_of)]
+Accessing = Annotated[Access, Depends(access_of)]

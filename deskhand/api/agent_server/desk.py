@@ -11,6 +11,7 @@ from deskhand.api.agent_server.bodies import RunCreate
 from deskhand.codec import dumps
 from deskhand.engine.run_options import RunOptions
 from deskhand.errors import Forbidden, InvalidInput
+from deskhand.toolcalls.ledger import DESK_GRAPH
 
 _DATA_URL = re.compile(r"data:([\w.+/-]*);base64,")
 _USER_ROLES = ("human", "user")
@@ -21,7 +22,9 @@ def as_message(access: Access, body: RunCreate, options: RunOptions) -> tuple[di
     """Return what to submit: the `text` and `files`, or for a trusted key perhaps `input`."""
     command = options.command or {}
     if options.checkpoint or command.keys() - {"resume"} or options.multitask_strategy == "rollback":
-        raise never_rewritten()
+        access.require_rewritable(DESK_GRAPH)
+    if access.studio and (command or body.input is None):
+        return {"input": None}, options
     if command:
         return {"text": _as_answer(command["resume"])}, replace(options, command=None)
     if (said := _said_by_user(body.input)) is not None:
@@ -34,13 +37,6 @@ def as_message(access: Access, body: RunCreate, options: RunOptions) -> tuple[di
     if body.input is None:
         raise InvalidInput("The desk needs a message; send one in `input`.")
     return {"input": body.input}, options
-
-
-def never_rewritten() -> Forbidden:
-    return Forbidden(
-        "A conversation with the desk is never forked, edited or rolled back; try that on a copy, "
-        "with `deskhand studio --live`."
-    )
 
 
 def _as_answer(resume: Any) -> str:

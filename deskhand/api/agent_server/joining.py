@@ -171,7 +171,9 @@ def _events(
 
 def _cancelling(access: Access, started: Started) -> Callable[[], Awaitable[Any]]:
     async def cancel() -> None:
-        if views.is_at_work(await access.caller.run(lookup.record_of(started.job.id))):
+        if access.studio != "live" and views.is_at_work(
+            await access.caller.run(lookup.record_of(started.job.id))
+        ):
             await access.caller.run(jobs.cancel(started.job))
 
     return cancel

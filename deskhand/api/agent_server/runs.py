@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from fastapi import Body, Query, Response
 
 from deskhand.api import routing
-from deskhand.api.agent_server import desk, views
+from deskhand.api.agent_server import views
 from deskhand.api.agent_server.access import Access, Accessing, is_run
 from deskhand.api.agent_server.bodies import BatchedRun, RerunWrites, RunCreate, RunsCancel
 from deskhand.api.agent_server.joining import until_at_rest
@@ -21,7 +21,6 @@ from deskhand.engine.record import JobRecord
 from deskhand.engine.run_options import rollback_kind
 from deskhand.errors import InvalidInput, NotFound
 from deskhand.results import Status
-from deskhand.toolcalls.ledger import DESK_GRAPH
 
 router = routing.agent_server_router()
 
@@ -157,8 +156,7 @@ async def _cancel(access: Access, job: JobRecord, action: Action, rerun_writes: 
     if action == "rollback":
         access.require_trust("A rollback")
         access.require_owner(job.request.user)
-        if job.request.graph == DESK_GRAPH:
-            raise desk.never_rewritten()
+        access.require_rewritable(job.request.graph)
         rollback = [rollback_kind(rerun_writes)]
     return views.is_at_work(job) and await access.caller.run(jobs.stop(job.request.job_id, *rollback))
 

@@ -145,10 +145,15 @@ async def draft_on(
     else:
         place = {"user": access.user, "thread": where or str(uuid4()), "roles": access.roles()}
     files = sent.pop("files", None)
+    # Under `/v1` the desk always needs a message. Studio's copies go on from a checkpoint with none.
+    takes_up = bool(access.studio) and sent.get("text") is None and sent.get("input") is None
+    sent |= {"input": {}} if takes_up else {}
     check = partial(permitted, Submission(graph=graph, **place, **sent), access.caller, files=files)
     draft = await asyncio.to_thread(check) if files else check()  # It opens each image.
     stored = json_value("command` with `metadata", options.stored(), MAX_INPUT_BYTES)
-    return replace(draft, request=draft.request | {"options": stored})
+    return replace(
+        draft, request=draft.request | {"options": stored}, input=None if takes_up else draft.input
+    )
 
 
 async def newest_checkpoint(

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import Query, Response
 
 from deskhand.api import routing
-from deskhand.api.agent_server import desk, views
+from deskhand.api.agent_server import views
 from deskhand.api.agent_server.access import Access, Accessing
 from deskhand.api.agent_server.bodies import HistorySearch, RerunWrites, StateAt, StateUpdate
 from deskhand.api.agent_server.joining import until_at_rest
@@ -21,7 +21,6 @@ from deskhand.engine.checks import json_object
 from deskhand.engine.run_options import RunOptions
 from deskhand.engine.thread_info import ThreadInfo
 from deskhand.errors import Conflict, InvalidInput, NotFound, Unavailable
-from deskhand.toolcalls.ledger import DESK_GRAPH
 
 router = routing.agent_server_router()
 
@@ -114,8 +113,7 @@ def graph_to_update(access: Access, graph: Any) -> str:
     access.require_trust("An update to a thread's state")
     if not isinstance(graph, str):
         raise InvalidInput("This thread has had no run; set its `graph_id` in its metadata first.")
-    if graph == DESK_GRAPH:
-        raise desk.never_rewritten()
+    access.require_rewritable(graph)
     return graph
 
 

@@ -8,7 +8,7 @@ from uuid import UUID, uuid4
 from fastapi import Header, Response
 
 from deskhand.api import routing
-from deskhand.api.agent_server import desk, views
+from deskhand.api.agent_server import views
 from deskhand.api.agent_server.access import Access, Accessing, is_uuid, require_uuid
 from deskhand.api.agent_server.bodies import (
     RerunWrites,
@@ -62,25 +62,30 @@ async def create_thread(access: Accessing, streams: Streaming, body: ThreadCreat
 
 @router.post("/threads/search")
 async def search_threads(body: ThreadSearch, access: Accessing) -> Response:
+    found, has_more = await find_page(access, body)
+    next_page = {"X-Pagination-Next": str(body.offset + body.limit)} if has_more else None
+    return as_json(as_asked(found, body), headers=next_page)
+
+
+async def find_page(access: Access, body: ThreadSearch) -> tuple[list[views.Object], bool]:
+    """Also return whether there are more."""
     check_fields(body.select, _THREAD_FIELDS)
-    paths = {alias: steps_of(path) for alias, path in (body.extract or {}).items()}
     order = {"sort_by": body.sort_by or "created_at", "descending": body.sort_order != "asc"}
     if body.values:
-        found = (await _with_values(access, body, order))[body.offset : body.offset + body.limit + 1]
-        has_more, found = len(found) > body.limit, found[: body.limit]
-    else:
-        ids = await _filter(access, body, order | {"offset": body.offset, "limit": body.limit + 1})
-        with_state = not body.select or any(each.startswith(("values", "interrupts")) for each in body.select)
-        has_more, found = (
-            len(ids) > body.limit,
-            await _shown(access, ids[: body.limit], with_state or bool(paths)),
-        )
-    page = [
+        found = (await _with_values(access, body, order))[body.offset :]
+        return found[: body.limit], len(found) > body.limit
+    ids = await _filter(access, body, order | {"offset": body.offset, "limit": body.limit + 1})
+    with_state = not body.select or any(each.startswith(("values", "interrupts")) for each in body.select)
+    return await _shown(access, ids[: body.limit], with_state or bool(body.extract)), len(ids) > body.limit
+
+
+def as_asked(threads: list[views.Object], body: ThreadSearch) -> list[views.Object]:
+    paths = {alias: steps_of(path) for alias, path in (body.extract or {}).items()}
+    return [
         selected(each, body.select)
         | ({"extracted": {alias: extracted(each, steps) for alias, steps in paths.items()}} if paths else {})
-        for each in found
+        for each in threads
     ]
-    return as_json(page, headers={"X-Pagination-Next": str(body.offset + body.limit)} if has_more else None)
 
 
 @router.post("/threads/count")
@@ -183,8 +188,7 @@ async def copy_thread(thread_id: str, access: Accessing, rerun_writes: RerunWrit
     thread, name = await access.thread(thread_id), str(uuid4())
     access.require_trust("Copying a thread")
     access.require_owner(thread.user)
-    if thread.graph == DESK_GRAPH:
-        raise desk.never_rewritten()
+    access.require_rewritable(thread.graph)
     metadata = (await views.shown_thread(access, thread, with_state=False))["metadata"]
     # The copy has no ledger, so it would make the writes of an unfinished step again.
     newest = None if rerun_writes else await newest_checkpoint(access, thread)

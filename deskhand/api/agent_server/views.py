@@ -132,7 +132,7 @@ def check_place(access: Access, place: Object) -> None:
 async def add_approvals(access: Access, newest_state: Object, job: JobRecord | None) -> None:
     """They are in the job's ledger, and not in the graph's state."""
     if job and job.row["status"] == "needs_approval":
-        approvals = _approvals(await access.caller.run(jobs.revealed(job)))
+        approvals = _approvals(await _result_of(access, job))
         newest_state["interrupts"] += approvals
         for task in newest_state["tasks"][:1]:
             task["interrupts"] += approvals
@@ -148,7 +148,7 @@ async def ask_graph(
 
 async def outcome(access: Access, job: JobRecord) -> tuple[Any, list[Object]]:
     """Return the values with which a run has stopped, and what it has asked."""
-    result = access.caller.shown(await access.caller.run(jobs.revealed(job)))
+    result = await _result_of(access, job)
     values = result.output
     if job.request.graph == DESK_GRAPH or (access.is_trusted and result.status == "cancelled"):
         values = await current_values(access, job)
@@ -185,11 +185,16 @@ def shown_message(said: Message, number: int) -> Object:
     return message | ({"name": "staff"} if said.role == "staff" else {})
 
 
+async def _result_of(access: Access, job: JobRecord) -> Result:
+    result = await access.caller.run(jobs.with_output(job) if access.studio else jobs.revealed(job))
+    return access.caller.shown(result)
+
+
 async def _open_state(access: Access, thread: ThreadInfo, job: JobRecord | None) -> Object:
     """One task, named after the graph, stands for whatever waits."""
     if job is None:
         return _empty_state()
-    result = access.caller.shown(await access.caller.run(jobs.revealed(job)))
+    result = await _result_of(access, job)
     values = await (_conversation if thread.graph == DESK_GRAPH else _last_output)(access, thread)
     interrupts = _interrupts(job, result) if thread.activity == "interrupted" else []
     task = {"id": run_id(result.job_id), "name": thread.graph, "interrupts": interrupts}
@@ -221,7 +226,7 @@ async def _last_output(access: Access, thread: ThreadInfo) -> Any:
 
     for job in await access.caller.run(thread_info.newest_jobs(thread.id, has_output, 1)):
         if await access.sees_job(job):
-            return (await access.caller.run(jobs.revealed(job))).output
+            return (await _result_of(access, job)).output
     return {}
 
 

@@ -1,0 +1,1 @@
+"""`deskhand studio --live`: Studio reads the running desk, and whatever it changes goes to a copy in a sandbox."""
