@@ -57,6 +57,8 @@ def add(cron: str, timezone: str | None, draft: Draft, owner: Owner, quota: str 
 
 def job_of(draft: Draft, quota: str) -> Flow[dict[str, Any]]:
     """Return what each firing submits. What would refuse every one of them is refused now."""
+    if draft.files:
+        raise InvalidInput("A schedule carries no files; send them to its thread once, with a message.")
     graph, described = draft.request["graph"], (yield from fleet.graphs())
     if described and graph not in described:
         raise refusal("no_graph", list(described), graph)

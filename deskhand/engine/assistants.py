@@ -15,6 +15,7 @@ from deskhand.engine import fleet, keys
 from deskhand.engine.checks import json_value, name
 from deskhand.engine.connection import Flow, replies_to, together
 from deskhand.engine.queue import refusal
+from deskhand.engine.run_options import options_in, own_keys
 from deskhand.engine.scripts import script
 from deskhand.errors import Busy, Conflict, NotFound
 
@@ -42,6 +43,22 @@ class Assistant:
     @property
     def is_default(self) -> bool:
         return self.assistant_id == default_id(self.graph_id)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The context of its runs, under their own."""
+        return own_keys(self.config.get("configurable")) | own_keys(self.context)
+
+    def added_to(self, request: dict[str, Any]) -> dict[str, Any]:
+        """Return a run's request with this assistant's metadata and config, where it has none of its own."""
+        own = options_in(request["options"])
+        options = replace(
+            own,
+            metadata=(self.metadata if own.is_trusted else {}) | own.metadata,
+            tags=own.tags or self.config.get("tags", []),
+            recursion_limit=own.recursion_limit or self.config.get("recursion_limit"),
+        )
+        return request | {"options": options.stored()}
 
 
 def default_id(graph: str) -> str:
@@ -106,11 +123,14 @@ def use_version(old: Assistant, version: int) -> Flow[Assistant]:
     )
 
 
-def delete(assistant: Assistant) -> Flow[None]:
-    id = assistant.assistant_id
+def check_deletable(assistant: Assistant) -> Flow[None]:
     if assistant.is_default and assistant.graph_id in (yield from fleet.graphs()):
         raise Conflict("A graph's default assistant stays for as long as the graph is in langgraph.json.")
-    yield [script("delete_assistant", id)]
+
+
+def delete(assistant: Assistant) -> Flow[None]:
+    yield from check_deletable(assistant)
+    yield [script("delete_assistant", assistant.assistant_id)]
 
 
 def missing(id_or_graph: str) -> NotFound:

@@ -7,6 +7,16 @@ from deskhand.codec import dumps
 from deskhand.errors import Conflict
 
 RERUN_WRITES = "rerun_writes"
+_SERVERS_OWN = (
+    "thread_id",
+    "run_id",
+    "graph_id",
+    "assistant_id",
+    "checkpoint_id",
+    "checkpoint_ns",
+    "checkpoint_map",
+)
+_SERVERS_PREFIXES = ("__", "langgraph_")
 
 
 @dataclass(frozen=True)
@@ -75,6 +85,15 @@ NO_OPTIONS = RunOptions()
 
 def options_in(stored: dict[str, Any] | None) -> RunOptions:
     return RunOptions(**stored) if stored else NO_OPTIONS
+
+
+def own_keys(given: dict[str, Any] | None) -> dict[str, Any]:
+    """`RemoteGraph` passes on what its own server has set, which says nothing of this run or of who asks."""
+    return {
+        key: value
+        for key, value in (given or {}).items()
+        if key not in _SERVERS_OWN and not key.startswith(_SERVERS_PREFIXES)
+    }
 
 
 def run_id(job_id: str) -> str:

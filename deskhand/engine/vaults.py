@@ -24,6 +24,15 @@ def hidden(user: str, value: T) -> Flow[tuple[T, list[str]]]:
     ]
 
 
+def revealed(user: str, value: T, sealed: list[str]) -> Flow[T]:
+    """The reverse of `hidden`."""
+    vault = yield from new_vault(user)
+    vault.sealed = {
+        name.removeprefix(FIELD): box for name, box in zip(sealed[::2], sealed[1::2], strict=True)
+    }
+    return vault.reveal(value)
+
+
 def new_vault(user: str) -> Flow[Vault]:
     _, shared_key = yield [("SET", keys.SECRET, new_key(), "NX"), ("GET", keys.SECRET)]
     return Vault(user, shared_key)

@@ -4,8 +4,10 @@ They are asked with `archive.requests.ask`, and answer with JSON.
 """
 
 import asyncio
+import json
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
 from langgraph.store.base import BaseStore
@@ -16,6 +18,7 @@ from deskhand.engine.archive.restoring import restore
 from deskhand.engine.checkpoints.history import History
 from deskhand.engine.checkpoints.saver import RedisSaver
 from deskhand.engine.connection import AsyncConnection, Connection, Flow
+from deskhand.engine.graphs import outline
 from deskhand.engine.graphs.as_json import wire_json
 from deskhand.engine.graphs.graph import Compiled, Graph
 from deskhand.engine.graphs.states import shown_history, shown_state
@@ -38,6 +41,9 @@ class GraphAnswers:
         self.by_name: dict[str, Callable[..., Any]] = {
             "graph_state": self.state,
             "graph_history": self.history,
+            "graph_drawing": partial(self.outline, outline.drawing),
+            "graph_schemas": partial(self.outline, outline.schemas),
+            "subgraphs": partial(self.outline, outline.subgraphs),
         }
 
     def state(
@@ -60,6 +66,19 @@ class GraphAnswers:
                 return shown_history([each async for each in graph.aget_state_history(config, **search)])
 
         restore(redis, thread["id"])
+        return self._answer(read())
+
+    def outline(
+        self, describe: Callable[..., Any], redis: Connection, assistant: str, **options: Any
+    ) -> bytes:
+        """`assistant` is JSON, with the `graph` and the `context` for a factory."""
+        asked = json.loads(assistant)
+
+        async def read() -> Any:
+            async with self._open(asked["graph"], asked["context"]) as graph:
+                # Drawing runs a graph's steps with no node, which takes long enough to hold up other jobs.
+                return await asyncio.to_thread(describe, graph.copy({"name": asked["graph"]}), **options)
+
         return self._answer(read())
 
     @asynccontextmanager

@@ -1,6 +1,7 @@
 """Who is asking, and which threads and runs they reach. It all comes from the key."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 from urllib.parse import unquote
@@ -9,10 +10,13 @@ from uuid import UUID
 from fastapi import Depends, Request
 
 from deskhand.api.caller import Caller
-from deskhand.engine import keys, lookup, thread_info
+from deskhand.api.v1.schedules import seen_by
+from deskhand.engine import assistants, keys, lookup, thread_info
+from deskhand.engine.assistants import Assistant
 from deskhand.engine.checks import name
 from deskhand.engine.record import JobRecord
 from deskhand.engine.run_options import job_in, options_in
+from deskhand.engine.schedules.stored import Stored
 from deskhand.engine.thread_info import ThreadInfo
 from deskhand.errors import Forbidden, InvalidInput, NotFound
 from deskhand.toolcalls.ledger import DESK_GRAPH
@@ -105,6 +109,23 @@ class Access:
 
     async def sees_job(self, job: JobRecord) -> bool:
         return await self._reaches(job.request.user, sorted(job.request.roles), job.request.graph)
+
+    async def assistant(self, id_or_graph: str) -> Assistant:
+        """One whose graph is closed to the key looks exactly like one that does not exist."""
+        found = await self.caller.run(assistants.find(id_or_graph))
+        if (
+            self.is_trusted
+            or found.graph_id == DESK_GRAPH
+            or found.graph_id in await self.caller.open_graphs()
+        ):
+            return found
+        raise assistants.missing(id_or_graph)
+
+    async def sees_schedule(self) -> Callable[[Stored], bool]:
+        sees = await seen_by(self.caller)
+        return lambda each: (
+            sees(each) and (not self.is_for_one_user or each.definition.request["user"] == self.user)
+        )
 
     async def _reaches(self, user: str, roles: list[str], graph: str | None) -> bool:
         if graph == "" or (self.is_for_one_user and user != self.user):

@@ -13,12 +13,13 @@ from deskhand.api.agent_server.views import check_place
 from deskhand.api.v1.jobs import permitted, quota_for
 from deskhand.api.v1.shapes import Submission
 from deskhand.client.submit import Draft, resume, send
-from deskhand.engine import assistants, outbox
+from deskhand.engine import outbox
 from deskhand.engine.archive.requests import within_thread
+from deskhand.engine.assistants import Assistant
 from deskhand.engine.checks import MAX_INPUT_BYTES, json_value
 from deskhand.engine.jobs import Handle
 from deskhand.engine.lookup import fields_of
-from deskhand.engine.run_options import RunOptions, run_id
+from deskhand.engine.run_options import RunOptions, own_keys, run_id
 from deskhand.engine.thread_info import ThreadInfo
 from deskhand.errors import Conflict, Forbidden, InvalidInput, NotFound
 from deskhand.toolcalls.ledger import DESK_GRAPH
@@ -26,16 +27,6 @@ from deskhand.toolcalls.ledger import DESK_GRAPH
 OPEN_MODES = frozenset({"values", "updates", "messages", "messages-tuple", "custom"})
 """Those that can be made from what `/v1` shows of a job."""
 _MESSAGE_MODES = ("messages", "messages-tuple")
-_SERVERS_OWN = (
-    "thread_id",
-    "run_id",
-    "graph_id",
-    "assistant_id",
-    "checkpoint_id",
-    "checkpoint_ns",
-    "checkpoint_map",
-)
-_SERVERS_PREFIXES = ("__", "langgraph_")
 
 
 @dataclass(frozen=True)
@@ -83,14 +74,29 @@ async def draft_run(
     rerun_writes: bool = False,
 ) -> Draft:
     """`where` is a thread, the name of a new one, or None for a temporary one."""
+    assistant = await access.assistant(body.assistant_id)
+    draft = await draft_own_part(access, where, body, assistant, streams=streams, rerun_writes=rerun_writes)
+    # An assistant is a developer's, so its settings are not held to what this key may send.
+    context = assistant.settings | (draft.context or {})
+    return replace(draft, request=assistant.added_to(draft.request), context=context or None)
+
+
+async def draft_own_part(
+    access: Access,
+    where: ThreadInfo | str | None,
+    body: RunCreate,
+    assistant: Assistant,
+    *,
+    streams: bool,
+    rerun_writes: bool = False,
+) -> Draft:
+    """Return the job without its assistant's settings, which a cron takes afresh at each firing."""
     thread = where if isinstance(where, ThreadInfo) else None
-    assistant = await access.caller.run(assistants.find(body.assistant_id))
     graph, config = assistant.graph_id, body.config or Config()
-    await access.caller.require_graph(graph)
     if body.webhook is not None:
         await access.caller.run(outbox.check_address(body.webhook))
 
-    context = _own_keys(config.configurable) | _own_keys(body.context)
+    context = own_keys(config.configurable) | own_keys(body.context)
     place = body.place or _place_in(config)
     fork = await _fork(access, thread, place)
     command = body.command.asked if body.command else {}
@@ -99,12 +105,9 @@ async def draft_run(
     options = RunOptions(
         assistant_id=assistant.assistant_id,
         is_trusted=access.is_trusted,
-        metadata=(assistant.metadata if access.is_trusted else {})
-        | (thread.metadata if thread else {})
-        | (config.metadata or {})
-        | (body.metadata or {}),
-        tags=config.tags or assistant.config.get("tags") or [],
-        recursion_limit=config.recursion_limit or assistant.config.get("recursion_limit"),
+        metadata=(thread.metadata if thread else {}) | (config.metadata or {}) | (body.metadata or {}),
+        tags=config.tags or [],
+        recursion_limit=config.recursion_limit,
         command=command or None,
         checkpoint=fork,
         interrupt_before=body.interrupt_before,
@@ -127,10 +130,7 @@ async def draft_run(
         sent, options = desk.as_message(access, body, options)
     elif command and thread and thread.job_status == "needs_approval":
         raise Conflict("This thread waits for an approval, which no command gives; approve or reject it.")
-    draft = await draft_on(access, where, graph, options, context=context or None, **sent)
-    # An assistant is a developer's, so its context is not held to what this key may send.
-    settings = _own_keys(assistant.config.get("configurable")) | _own_keys(assistant.context)
-    return replace(draft, context=settings | context or None)
+    return await draft_on(access, where, graph, options, context=context or None, **sent)
 
 
 async def draft_on(
@@ -221,15 +221,6 @@ async def _resume_job(access: Access, job_id: str, value: Any) -> Handle:
 def _part_modes(modes: list[str], graph: str) -> list[str]:
     """The desk's words come from its `token` events, which are checked and masked."""
     return [mode for mode in modes if graph != DESK_GRAPH or mode not in _MESSAGE_MODES]
-
-
-def _own_keys(given: dict[str, Any] | None) -> dict[str, Any]:
-    """`RemoteGraph` passes on what its own server has set, which says nothing of this run or of who asks."""
-    return {
-        key: value
-        for key, value in (given or {}).items()
-        if key not in _SERVERS_OWN and not key.startswith(_SERVERS_PREFIXES)
-    }
 
 
 def _place_in(config: Config) -> dict[str, Any]:

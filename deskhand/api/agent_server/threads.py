@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from dataclasses import replace
 from typing import Annotated, Any
 from uuid import UUID, uuid4
 
@@ -28,6 +29,7 @@ from deskhand.codec import contains, dumps
 from deskhand.engine import assistants, fleet, keys, thread_info
 from deskhand.engine.archive.requests import ask
 from deskhand.engine.checks import json_object
+from deskhand.engine.schedules import stored as schedules
 from deskhand.engine.thread_info import ThreadInfo
 from deskhand.errors import Conflict, InvalidInput
 from deskhand.toolcalls.ledger import DESK_GRAPH
@@ -173,6 +175,7 @@ async def delete_all(access: Access, threads: list[ThreadInfo]) -> None:
         if thread.graph == DESK_GRAPH:
             access.require_trust("Deleting a conversation with the desk")
     for thread in threads:
+        await _remove_schedules(access, thread)
         deadline = time.monotonic() + _DELETE_SECONDS
         while not await access.caller.run(thread_info.try_to_delete(thread.id)):
             if time.monotonic() > deadline:
@@ -180,6 +183,30 @@ async def delete_all(access: Access, threads: list[ThreadInfo]) -> None:
                     "The thread's runs are cancelled, but one has not ended yet; delete it again later."
                 )
             await asyncio.sleep(0.1)
+
+
+async def _remove_schedules(access: Access, thread: ThreadInfo) -> None:
+    """Or the next firing would bring the thread back."""
+    found = await access.caller.run(
+        schedules.matching(thread.user, lambda each: each.definition.job["thread"] == thread.name)
+    )
+    if found:
+        await access.caller.run(
+            schedules.remove([each.id for each in filter(await access.sees_schedule(), found)])
+        )
+
+
+async def delete_matching(access: Access, metadata: views.Object) -> None:
+    """Delete the threads with this metadata that the key may change."""
+    wanted, order = ThreadCount(metadata=metadata), {"sort_by": "created_at", "descending": False}
+    if not access.caller.holder.service:
+        access = replace(access, is_for_one_user=True)
+    skipped = 0
+    while ids := await _filter(access, wanted, order | {"offset": skipped, "limit": 100}):
+        described = [await access.caller.run(thread_info.describe(id)) for id in ids]
+        found = [each for each in described if each and await access.sees(each)]
+        await delete_all(access, found)
+        skipped += len(ids) - len(found)
 
 
 @router.post("/threads/{thread_id}/copy")

@@ -20,6 +20,8 @@ def run_config(graph: Graph, request: JobRequest, launch: Launch, options: RunOp
 
     # As on LangGraph's server, a run's context is its `configurable` too.
     ids = {"run_id": run_id(request.job_id), "graph_id": graph.name, "assistant_id": options.assistant_id}
+    if request.schedule:
+        configurable["cron_id"] = request.schedule
     config["configurable"] = (launch.context or {}) | ids | configurable
     config["metadata"] = (options.metadata if options.is_trusted else {}) | ids | config["metadata"]
     config |= {"run_id": UUID(ids["run_id"]), "run_name": graph.name}

@@ -1,14 +1,16 @@
 """Starting the jobs of the schedules that are due."""
 
 from typing import Any
+from uuid import uuid4
 
-from deskhand.engine import fleet
+from deskhand.engine import assistants, fleet
 from deskhand.engine.connection import Flow
 from deskhand.engine.queue import enqueue
 from deskhand.engine.schedules.stored import Definition, Stored, read
 from deskhand.engine.schedules.times import next_time
 from deskhand.engine.scripts import script
-from deskhand.errors import Busy, DeskhandError, Forbidden, Unavailable
+from deskhand.engine.vaults import hidden
+from deskhand.errors import Busy, Conflict, DeskhandError, Forbidden, Unavailable
 from deskhand.toolcalls.ledger import DESK_GRAPH, EVERY_ROLE
 
 _TAKEN_MS = 5000
@@ -35,7 +37,7 @@ def fire(schedule: Stored, now: int) -> Flow[str | None]:
     else:
         try:
             yield from _check_admitted(definition)
-            job: dict[str, Any] = definition.job | {"request": definition.request | {"schedule": schedule.id}}
+            job = yield from _job_of(schedule)
             yield from enqueue(**job, firing=(schedule.id, turn, _within(definition, due)))
             return None
         except DeskhandError as refusal:
@@ -44,6 +46,24 @@ def fire(schedule: Stored, now: int) -> Flow[str | None]:
                 due = min(now + _RETRY_MS, due or now + _RETRY_MS)
     (is_recorded,) = yield [script("skip_firing", schedule.id, turn, _within(definition, due), error)]
     return error if is_recorded else None
+
+
+def _job_of(schedule: Stored) -> Flow[dict[str, Any]]:
+    """Return the arguments for `enqueue`. A cron runs its assistant as that is now."""
+    job = schedule.definition.job
+    request: dict[str, Any] = schedule.definition.request | {"schedule": schedule.id}
+    if not (assistant_id := schedule.definition.assistant_id):
+        return job | {"request": request}
+    assistant = yield from assistants.find(assistant_id)
+    if assistant.graph_id != request["graph"]:
+        raise Conflict("Its assistant now runs another graph; update the cron's `input`, or delete it.")
+    settings, sealed = assistant.settings, list[str]()
+    if assistant.graph_id == DESK_GRAPH:
+        settings, sealed = yield from hidden(request["user"], settings)
+    if context := settings | request.get("context", {}):
+        request["context"] = context
+    thread = job["thread"] or str(uuid4())
+    return job | {"request": assistant.added_to(request), "thread": thread, "sealed": job["sealed"] + sealed}
 
 
 def _within(definition: Definition, due: int | None) -> int | str:

@@ -14,6 +14,7 @@ from deskhand.engine.checks import name
 from deskhand.engine.connection import Flow
 from deskhand.engine.queue import refusal
 from deskhand.engine.record import pairs
+from deskhand.engine.run_options import options_in
 from deskhand.engine.schedules.times import next_time
 from deskhand.engine.scripts import TellsRepeats, script
 from deskhand.errors import Conflict, Forbidden, InvalidInput, NotFound
@@ -49,6 +50,11 @@ class Definition:
     def request(self) -> dict[str, Any]:
         request: dict[str, Any] = self.job["request"]
         return request
+
+    @property
+    def assistant_id(self) -> str | None:
+        """Only a cron has one."""
+        return options_in(self.request.get("options")).assistant_id or None
 
 
 class Stored:
