@@ -58,6 +58,7 @@ def _load(root: Path, manifest: Manifest, name: str) -> Graph:
         if not hasattr(module, variable):
             raise ConfigError(f"It has no {variable!r}, which {MARKER} names for the graph {name!r}.")
         graph = Graph(name, getattr(module, variable))
+    graph.description = manifest.descriptions.get(name)
     if graph.compiled is None:
         _inspect_factory(graph)
     return graph

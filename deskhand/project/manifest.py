@@ -16,6 +16,7 @@ from deskhand.toolcalls.ledger import DESK_GRAPH
 
 class _Described(BaseModel):
     path: str
+    description: str | None = None
 
 
 class _File(BaseModel):
@@ -36,6 +37,7 @@ class Manifest:
     """Where the project's modules are imported from."""
     unsupported: list[str]
     """What it sets that Deskhand does not honour, each as a sentence with the next step."""
+    descriptions: dict[str, str | None]
 
     def check_supported(self) -> None:
         if self.unsupported:
@@ -70,7 +72,8 @@ def read_manifest(root: Path) -> Manifest:
     ]
     folders += [each / "src" for each in folders if (each / "src").is_dir()]
     graphs = {name: each if isinstance(each, str) else each.path for name, each in file.graphs.items()}
-    return Manifest(graphs, list(dict.fromkeys(folders)), _unsupported(file))
+    descriptions = {name: each.description for name, each in file.graphs.items() if not isinstance(each, str)}
+    return Manifest(graphs, list(dict.fromkeys(folders)), _unsupported(file), descriptions)
 
 
 def _unsupported(file: _File) -> list[str]:

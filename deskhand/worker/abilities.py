@@ -24,10 +24,10 @@ def describe(
         for name, graph in graphs.items()
     }
     limiting_roles = project.limiting_roles()
-    for each in described.values():
-        each["timezone"] = str(settings().timezone)
+    for name, graph in graphs.items():
+        described[name] |= {"description": graph.description, "timezone": str(settings().timezone)}
         if limiting_roles:
-            each["limiting_roles"] = limiting_roles
+            described[name]["limiting_roles"] = limiting_roles
     if DESK_GRAPH in described:
         described[DESK_GRAPH]["agents"] = {name: sorted(each.roles) for name, each in project.agents.items()}
     named = {"graph": graphs, "agent": project.agents, "tool": project.all_tools}

@@ -103,17 +103,19 @@ async def delete_assistant(assistant_id: str, access: Accessing, delete_threads:
     found, run = await _to_change(access, assistant_id), access.caller.run
     await run(assistants.check_deletable(found))
     sees = await access.sees_schedule()
-    crons = await run(schedules.matching(None, lambda each: each.definition.assistant_id == found.assistant_id))
-    await run(schedules.remove([each.id for each in crons if sees(each)]))  # The others will say why they fail.
+    crons = await run(
+        schedules.matching(None, lambda each: each.definition.assistant_id == found.assistant_id)
+    )
+    await run(
+        schedules.remove([each.id for each in crons if sees(each)])
+    )  # The others will say why they fail.
     if delete_threads:
         await delete_matching(access, {"assistant_id": found.assistant_id})
     await run(assistants.delete(found))
 
 
 @router.post("/assistants/{assistant_id}/versions")
-async def list_versions(
-    assistant_id: str, access: Accessing, body: VersionSearch
-) -> Response:
+async def list_versions(assistant_id: str, access: Accessing, body: VersionSearch) -> Response:
     current = await access.assistant(assistant_id)
     access.require_trust("Reading an assistant's versions")
     every = await access.caller.run(assistants.versions(current))

@@ -71,7 +71,9 @@ async def define(access: Access, thread: ThreadInfo | None, payload: Object) -> 
     assistant = await access.assistant(body.assistant_id)
     draft = await draft_own_part(access, thread, body, assistant, streams=body.stream_mode is not None)
     user = draft.request["user"]
-    job = await run(job_of(replace(draft, thread=thread.name if thread else None), quota_for(access.caller, user)))
+    job = await run(
+        job_of(replace(draft, thread=thread.name if thread else None), quota_for(access.caller, user))
+    )
 
     payload, sealed = payload | {"assistant_id": assistant.assistant_id}, list[str]()
     if assistant.graph_id == DESK_GRAPH:

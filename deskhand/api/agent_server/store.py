@@ -74,13 +74,17 @@ async def get_item(
 ) -> Response:
     """`namespace` is its labels, with dots between them."""
     labels = tuple(namespace.split("."))
-    item = await _with_store(access, [*labels, key], lambda store: store.get(labels, key, refresh_ttl=refresh_ttl))
+    item = await _with_store(
+        access, [*labels, key], lambda store: store.get(labels, key, refresh_ttl=refresh_ttl)
+    )
     return as_json(item and item.dict())
 
 
 @router.delete("/store/items", status_code=204)
 async def delete_item(body: Place, access: Accessing) -> None:
-    await _with_store(access, [*body.namespace, body.key], lambda store: store.delete(tuple(body.namespace), body.key))
+    await _with_store(
+        access, [*body.namespace, body.key], lambda store: store.delete(tuple(body.namespace), body.key)
+    )
 
 
 @router.post("/store/items/search")
@@ -99,7 +103,10 @@ async def search_items(body: ItemSearch, access: Accessing) -> Response:
 
 @router.post("/store/namespaces")
 async def list_namespaces(body: NamespaceSearch, access: Accessing) -> Response:
-    options: Object = body.model_dump() | {"prefix": tuple(body.prefix or ()), "suffix": tuple(body.suffix or ())}
+    options: Object = body.model_dump() | {
+        "prefix": tuple(body.prefix or ()),
+        "suffix": tuple(body.suffix or ()),
+    }
     named = [label for label in (*options["prefix"], *options["suffix"]) if label != "*"]
     found = await _with_store(access, named, lambda store: store.list_namespaces(**options))
     return as_json({"namespaces": found})

@@ -31,6 +31,7 @@ class Graph:
     def __init__(self, name: str, source: Any) -> None:
         """`source` is a graph, or a function that takes nothing, `config` or `runtime`, and gives one."""
         self.name = name
+        self.description: str | None = None
         self._factory: Callable[..., Any] | None = None
         self._with_store: tuple[BaseStore, Compiled] | None = None
         self.roles: list[str] = []

@@ -21,7 +21,11 @@ def drawing(graph: Compiled, xray: bool | int) -> dict[str, Any]:
     return drawn
 
 
-def schemas(graph: Compiled) -> dict[str, Schema | None]:
+def schemas(graph: Compiled) -> dict[str, Any]:
+    return {"graph_id": graph.name, **_schemas(graph)}
+
+
+def _schemas(graph: Compiled) -> dict[str, Schema | None]:
     context = _or_none(graph.get_context_jsonschema)
     return {
         "input_schema": _or_none(graph.get_input_jsonschema),
@@ -35,7 +39,7 @@ def schemas(graph: Compiled) -> dict[str, Schema | None]:
 def subgraphs(graph: Compiled, namespace: str | None, recurse: bool) -> dict[str, Any]:
     """Remote ones are left out: their schemas are another server's to tell."""
     found = graph.get_subgraphs(namespace=namespace, recurse=recurse)
-    return {name: schemas(each) for name, each in found if isinstance(each, Pregel)}
+    return {name: _schemas(each) for name, each in found if isinstance(each, Pregel)}
 
 
 def _state_schema(graph: Compiled) -> Schema:

@@ -56,7 +56,7 @@ def test_deleting_takes_its_crons_and_if_asked_its_threads_but_not_anothers(serv
     other, id = server.sdk(f"{tag} 2", "developer"), sdk.assistants.create("steps")["assistant_id"]
     theirs = other.threads.create()["thread_id"]
     for client, on in ((sdk, thread), (other, theirs)):
-        client.runs.wait(on, id, input={"tag": tag})
+        client.runs.wait(on, id, input={"tag": tag, "steps": []})
     sdk.crons.create(id, schedule="@yearly", input={})
     sdk.assistants.delete(id, delete_threads=True)
     assert (sdk.crons.count(), sdk.threads.count(), other.threads.count()) == (0, 0, 1)
@@ -75,7 +75,11 @@ def test_what_is_wrong_is_refused_by_name(sdk):
         (UnprocessableEntityError, "colour", lambda: sdk.assistants.create("steps", {"colour": 1})),
         (UnprocessableEntityError, "bytes", lambda: sdk.assistants.update(id, context={"a": "x" * 2**18})),
         (UnprocessableEntityError, "xray", lambda: sdk.assistants.get_graph(id, xray=-1)),
-        (APIStatusError, "both", lambda: sdk.assistants.create("steps", {"configurable": {"a": 1}}, context={"a": 2})),
+        (
+            APIStatusError,
+            "both",
+            lambda: sdk.assistants.create("steps", {"configurable": {"a": 1}}, context={"a": 2}),
+        ),
     ]:
         with pytest.raises(error, match=why):
             refused()
@@ -84,12 +88,19 @@ def test_what_is_wrong_is_refused_by_name(sdk):
 
 def test_another_key_sees_only_those_of_its_graphs_and_changes_none(server, sdk, tag):
     secret = {"context": {"prompt": f"secret {tag}"}, "metadata": {"note": f"secret {tag}"}}
-    hidden, open = (sdk.assistants.create(graph, **secret)["assistant_id"] for graph in ("steps", "for_staff"))
+    hidden, open = (
+        sdk.assistants.create(graph, **secret)["assistant_id"] for graph in ("steps", "for_staff")
+    )
     staff, customer = server.sdk("sam", "staff").assistants, server.sdk(tag).assistants
     assert {each["graph_id"] for each in customer.search(limit=1000)} == {"desk"}
     assert {each["graph_id"] for each in staff.search(limit=1000)} == {"desk", "for_staff", "backlog_review"}
     assert tag not in str([staff.get(open), staff.search(limit=1000), staff.get_graph(open)])
-    assert staff.count(metadata=secret["metadata"]) == staff.count(graph_id="steps") == staff.count(graph_id="x") == 0
+    assert (
+        staff.count(metadata=secret["metadata"])
+        == staff.count(graph_id="steps")
+        == staff.count(graph_id="x")
+        == 0
+    )
 
     changes = [staff.update, staff.delete, staff.get_versions, lambda id: staff.set_latest(id, 1)]
     for method in (*changes, staff.get, staff.get_graph, staff.get_schemas, staff.get_subgraphs):

@@ -33,7 +33,9 @@ def test_each_firing_runs_the_assistant_as_it_is_then_on_a_new_thread(server, sd
 
 
 def test_one_on_a_thread_runs_there_with_its_options_and_goes_with_it(server, sdk, thread, tag):
-    cron = sdk.crons.create_for_thread(thread, "steps", **YEARLY, input={"tag": tag}, interrupt_before=["third"])
+    cron = sdk.crons.create_for_thread(
+        thread, "steps", **YEARLY, input={"tag": tag, "steps": []}, interrupt_before=["third"]
+    )
     assert result_of(server, cron).status == "needs_input"
     assert sdk.threads.get_state(thread)["next"] == ["third"]
     assert sdk.crons.count(thread_id=thread, assistant_id="steps") == 1
@@ -101,7 +103,11 @@ def test_who_reaches_anothers_cron(server, tag):
     thread = owner.threads.create()["thread_id"]
     cron = owner.crons.create_for_thread(thread, "desk", **YEARLY, input={"messages": ["hi"]})
     id, for_another = cron["cron_id"], {"headers": {"x-deskhand-user": "bo"}}
-    for stranger in (server.sdk("bo"), server.sdk("dev", "developer"), server.sdk("shop", service=True, **for_another)):
+    for stranger in (
+        server.sdk("bo"),
+        server.sdk("dev", "developer"),
+        server.sdk("shop", service=True, **for_another),
+    ):
         assert id not in str(stranger.crons.search(limit=1000))
         with pytest.raises(NotFoundError):
             stranger.crons.update(id, enabled=False)

@@ -8,8 +8,13 @@ def test_items_are_put_found_listed_and_deleted(sdk, tag):
         store.put_item([tag, *labels], f"k/{n}", {"n": n, "text": "a\0b"}, ttl=60, index=False)
     assert store.get_item([tag, "退款", "x"], "k/2", refresh_ttl=True)["value"] == {"n": 2, "text": "a\0b"}
     found = store.search_items([tag], filter={"n": {"$gte": 1}}, limit=1, offset=1)["items"]
-    assert [(each["namespace"], each["key"], each["score"]) for each in found] == [([tag, "a", "y"], "k/1", None)]
-    assert store.list_namespaces([tag], suffix=["x"], max_depth=2)["namespaces"] == [[tag, "a"], [tag, "退款"]]
+    assert [(each["namespace"], each["key"], each["score"]) for each in found] == [
+        ([tag, "a", "y"], "k/1", None)
+    ]
+    assert store.list_namespaces([tag], suffix=["x"], max_depth=2)["namespaces"] == [
+        [tag, "a"],
+        [tag, "退款"],
+    ]
     store.delete_item([tag, "a", "x"], "k/0")
     assert store.get_item([tag, "a", "x"], "k/0") is None
 
@@ -18,7 +23,9 @@ def test_it_is_the_store_that_graphs_get_and_that_forgetting_reaches(server, sdk
     sdk.runs.wait(None, "surroundings", input={"tag": tag}, context={"greeting": "hi"})
     assert sdk.store.get_item(["people", tag], "last")["value"] == {"tag": tag}
     sdk.store.put_item(["people", tag], "last", {"by": "hand"})
-    assert sdk.runs.wait(None, "surroundings", input={"tag": tag}, context={"greeting": "hi"})["log"][-1] == {"by": "hand"}
+    assert sdk.runs.wait(None, "surroundings", input={"tag": tag}, context={"greeting": "hi"})["log"][-1] == {
+        "by": "hand"
+    }
     sdk.store.put_item(["notes", tag], "k", {})
     server.desk.client.forget(tag)
     assert server.sdk("shop", service=True).store.get_item(["notes", tag], "k") is None
@@ -29,7 +36,7 @@ def test_it_is_the_store_that_graphs_get_and_that_forgetting_reaches(server, sdk
     [
         ("`query`", lambda store: store.search_items([], query="refunds")),
         ("`index`", lambda store: store.put_item(["a"], "k", {}, index=["text"])),
-        ("`ttl`", lambda store: store.put_item(["a"], "k", {}, ttl=10**20)),
+        ("`ttl`", lambda store: store.put_item(["a"], "k", {}, ttl=10**12)),
         ("`namespace`", lambda store: store.put_item([], "k", {})),
         ("`namespace`", lambda store: store.put_item(["a", ""], "k", {})),
         ("shorten", lambda store: store.put_item(["a"], "k" * 3000, {})),
@@ -44,7 +51,11 @@ def test_a_service_that_names_a_user_reaches_only_their_items(server, tag):
     store = server.sdk("shop", service=True, headers={"x-deskhand-user": tag}).store
     store.put_item(["notes", tag], "k", {})
     assert store.list_namespaces(suffix=[tag])["namespaces"] == [["notes", tag]]
-    for use in (lambda: store.get_item(["notes", "bo"], "k"), lambda: store.search_items(["notes"]), store.list_namespaces):
+    for use in (
+        lambda: store.get_item(["notes", "bo"], "k"),
+        lambda: store.search_items(["notes"]),
+        store.list_namespaces,
+    ):
         with pytest.raises(PermissionDeniedError):
             use()
 
