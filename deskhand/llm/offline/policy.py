@@ -37,7 +37,8 @@ _DEMAND = re.compile(
     r"|(?:我要|[给給帮幫]我|请|麻烦|要求)(?:申[请請]|全额|办理)?退(?![款货貨]?的?(?:政策|规|条|流程))"
 )
 _SUPPOSES = re.compile(
-    r"\b(?:(?<!check )(?<!see )(?<!know )if(?! (?:at all )?possible)|in case|suppos\w+|hypothetical\w*|in general|should (?:it|they)|just because)\b"
+    r"\b(?:(?<!check )(?<!see )(?<!know )if(?! (?:at all )?possible)|in case|suppos\w+|hypothetical\w*"
+    r"|in general|should (?:it|they)|just because)\b"
     r"|如果|假如|要是|万一|的话"
 )
 _LIMITS = re.compile(
