@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 MAX_TERMS = 100
 _SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
+# As a word processor or a Chinese keyboard types them.
+_PLAIN_SIGNS = str.maketrans("–−－＋×＊÷／（）", "---+**//()")
 
 
 class Operation(NamedTuple):
@@ -21,7 +23,7 @@ Formula = str | Decimal | Operation
 
 def parse_formula(text: str) -> Formula:
     """Parse a formula, or raise ValueError with the problem and its fix."""
-    text = " ".join(text.split())
+    text = " ".join(text.split()).translate(_PLAIN_SIGNS)
     if sum(map(text.count, "+-*/(")) > MAX_TERMS:
         raise ValueError(f"it has over {MAX_TERMS} operators and brackets. Make it shorter")
     unreadable = ValueError(

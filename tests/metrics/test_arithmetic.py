@@ -30,7 +30,7 @@ metrics:
   last_buyer: {table: sales, max: buyer}
   refunded: {table: refunds, sum: amount, time: paid}
   net: {formula: revenue - refunded}
-  net_each: {formula: net / sales * 100, round: 1}
+  net_each: {formula: net ÷ sales × 100, round: 1}
   nonsense: {formula: last_buyer + 1}
 dimensions:
   city: {table: sales, column: city}
