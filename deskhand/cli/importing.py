@@ -28,6 +28,10 @@ def import_file(
     ] = None,
     tickets: Annotated[bool, typer.Option("--tickets", help="Load it as the desk's tickets.")] = False,
     encoding: Annotated[str, _option(_ROWS, "--encoding", "NAME", "A CSV file's, such as gbk.")] = "utf-8",
+    separator: Annotated[
+        Literal[",", ";", "|", "tab"] | None,
+        _option(_ROWS, "--separator", None, "A CSV file's, if misjudged."),
+    ] = None,
     tab: Annotated[Many, _option(_ROWS, "--tab", "NAME", "Read only this tab of a workbook.")] = None,
     header_row: Annotated[
         int | None, _option(_ROWS, "--header-row", "N", "The row of column names.", min=1)
@@ -72,6 +76,7 @@ def import_file(
     with _progress_bar() as progress:
         options = Options(
             encoding=encoding,
+            separator="\t" if separator == "tab" else separator,
             tabs=tab or (),
             header_row=header_row,
             skip_rows=skip_row or (),

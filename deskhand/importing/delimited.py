@@ -1,36 +1,38 @@
 """Reads the rows of a CSV or TSV file."""
 
 import csv
-import io
 import re
-from collections import Counter
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from operator import itemgetter
 from pathlib import Path
 from typing import TextIO
 
-from deskhand.importing.options import import_failed, quoted
+from deskhand.importing.options import Options, import_failed, quoted
 
 MAX_CELL = 10_000_000
-_SAMPLE = 200_000
-# In the order that wins a tie: a comma is the likeliest to be part of a value.
+_SAMPLE = 50_000
 _SEPARATORS = "\t;,|"
+_PADDING = re.compile(r"(?<![ \t])[ \t]++(?=[,;])|(?<=[,;])[ \t]+")
 _DECLARED = re.compile(r'"?sep=([^\r\n"])"?\s*[\r\n]', re.IGNORECASE)
+# CleverCSV sets a global limit while it works.
+_detecting = threading.Lock()
 
 
 class Delimited:
     name = ""
     is_grid = False
 
-    def __init__(self, path: Path, encoding: str) -> None:
-        self._path, self._encoding = path, encoding
+    def __init__(self, path: Path, options: Options) -> None:
+        self._path, self._encoding = path, options.encoding
         self.share_read = 0.0
         csv.field_size_limit(MAX_CELL)
         with self._open() as file:
             start = file.read(_SAMPLE)
         declared = _DECLARED.match(start)
         self._has_sep_line = bool(declared)
-        self._separator = declared[1] if declared else max(_SEPARATORS, key=lambda mark: _score(start, mark))
+        self._separator = options.separator or (declared[1] if declared else _separator_of(start))
         # Where the comma is the decimal mark, spreadsheets put semicolons between the cells.
         self.uses_point = self._separator == ","
 
@@ -40,9 +42,8 @@ class Delimited:
         with self._open() as file:
             if self._has_sep_line:
                 file.readline()
-            reader = csv.reader(file, delimiter=self._separator, skipinitialspace=True, strict=True)
             try:
-                for number, row in enumerate(reader, 1):
+                for number, row in enumerate(_read(file, self._separator), 1):
                     if not number % 1000:
                         self.share_read = file.buffer.tell() / size
                     yield number, row
@@ -74,13 +75,37 @@ class Delimited:
             raise import_failed(f"Cannot read {name} ({error.strerror})", "check the file") from None
 
 
-def _score(text: str, separator: str) -> float:
-    """Score a separator by how many rows it splits into the same number of cells."""
-    rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    widths = Counter(len(row) for row in rows if row)
-    same_width = max((count for width, count in widths.items() if width > 1), default=0)
-    if separator == ",":
-        return same_width or 0.5
-    # An occasional semicolon in a file of one column is not a separator.
-    min_rows = 2 if widths[1] else 1
-    return same_width if 3 * same_width > widths[1] and same_width >= min_rows else 0
+def _separator_of(sample: str) -> str:
+    from clevercsv import Detector
+
+    # Padding is no evidence, nor is what a quoted cell holds, such as a table. CleverCSV refuses NUL.
+    sample = _quoted_cell(_SEPARATORS).sub('""', _PADDING.sub("", sample)).replace("\0", "")
+    with _detecting:
+        dialect = Detector().detect(sample, delimiters=_SEPARATORS)
+    return (dialect and dialect.delimiter) or ","
+
+
+def _quoted_cell(separators: str) -> re.Pattern[str]:
+    """Match a quoted cell with the padding around it. The text may end before the cell does."""
+    padding = "[ ]*+" if "\t" in separators else "[ \t]*+"
+    cell = r'"(?:[^"]++|"")*+(?:"|\Z)'
+    return re.compile(rf"(?<![^\r\n{re.escape(separators)}]){padding}({cell}){padding}")
+
+
+def _read(file: TextIO, separator: str) -> Iterator[list[str]]:
+    """Read strictly, so that an unclosed quote cannot swallow rows, yet allow padding around a quoted cell."""
+    quoted_cell = _quoted_cell(separator)
+    row_ends_at = 0
+
+    def unpadded() -> Iterator[str]:
+        for before, line in enumerate(file):
+            if '" ' in line or '"\t' in line or '\t"' in line:
+                # A line that starts no row starts inside a quoted cell.
+                opening = '"' if before > row_ends_at else ""
+                line = quoted_cell.sub(itemgetter(1), opening + line)[len(opening) :]
+            yield line
+
+    reader = csv.reader(unpadded(), delimiter=separator, skipinitialspace=True, strict=True)
+    for row in reader:
+        row_ends_at = reader.line_num
+        yield row

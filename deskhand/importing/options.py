@@ -12,6 +12,7 @@ from deskhand.settings import settings
 @dataclass(frozen=True)
 class Options:
     encoding: str = "utf-8"
+    separator: str | None = None
     tabs: Sequence[str] = ()
     header_row: int | None = None
     skip_rows: Collection[str] = ()

@@ -88,9 +88,7 @@ class Sheet:
         if not path.is_file():
             raise import_failed(f"There is no file {str(path)!r}", "give the path of a CSV, TSV or xlsx file")
         is_workbook = path.suffix.lower() in WORKBOOK_SUFFIXES
-        sources = (
-            workbook.tabs(path, self.options) if is_workbook else [Delimited(path, self.options.encoding)]
-        )
+        sources = workbook.tabs(path, self.options) if is_workbook else [Delimited(path, self.options)]
         found = [each for source in sources if (each := header.find(source, self.options))]
         filled = [each for each in found if each.has_rows]
         # A tab of one column beside a real table holds notes.
@@ -141,7 +139,7 @@ class Sheet:
                 if any(map(str.strip, row[width:])) or (len(row) < width and not part.ragged):
                     raise import_failed(
                         f"The header has {counted(width, 'column')}, but {part.place(number)} has {len(row)}",
-                        f"fix that row, or leave it out with --skip-row {number}",
+                        f"fix that row, leave it out with --skip-row {number}, or check --separator",
                     )
                 row = (row + [""] * width)[:width]
             before, last = last[1], (number, row)
@@ -186,5 +184,5 @@ def _clean(cells: Sequence[str]) -> list[str]:
             for cell in cells
         ]
     if '="' in whole:
-        cells = [match[1] if (match := _TEXT_FORMULA.fullmatch(cell)) else cell for cell in cells]
+        cells = [match[1] if (match := _TEXT_FORMULA.fullmatch(cell.strip())) else cell for cell in cells]
     return list(map(str.strip, cells))

@@ -5,8 +5,12 @@ from zipfile import ZipFile
 
 import pytest
 import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
 
 from deskhand.importing import pieces
+from deskhand.importing.delimited import Delimited
+from deskhand.importing.options import Options
 from tests.importing.helpers import read, refused, saved, workbook
 
 CLEAN = "Item,Amount,Day\nLamp,1.5,2026-03-01\nMug,2.5,2026-03-02\n"
@@ -32,6 +36,11 @@ ROWS = [
         CLEAN.replace(",", ";").replace(".", ","),
         "sep=|\n" + CLEAN.replace(",", "|"),
         CLEAN.replace(",", " , ").replace("\n", ",\n"),
+        CLEAN.replace(",", "\t,").replace("\n", "\t,\n"),
+        re.sub(r"([^,\n]+)", r'"\1"\t', CLEAN),
+        re.sub(r"([^,\n]+)", r'\t"\1" ', CLEAN).replace("\n", ",\r\n"),
+        re.sub(r"([^,\n]+)", r' "\1" ', CLEAN).replace(",", "\t"),
+        CLEAN.replace("Lamp", '="Lamp"\t'),
         "Sales, March\n\n" + CLEAN,
         "Exported by,Ada\nExported on,2026-04-01\n" + CLEAN,
         "Goods,Figures,\n" + CLEAN,
@@ -56,6 +65,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(text):
         (HEAD + "name,EUR,\n" + ONE + TWO, "row 2: 'EUR' is not a number", {"skip_rows": ["2"]}),
         ("Report,2026-04-01,Ada\n" + CLEAN, "row 1, holds '2026-04-01'", {"header_row": 2}),
         (HEAD + '"' + ONE + TWO, "Row 2 has a stray or unclosed quote", None),
+        (HEAD + ONE + '"Mug" x,2.5,2026-03-02', "Row 3 has a stray or unclosed quote", None),
         (HEAD, "no rows under a header", None),
         ("", "no rows under a header", None),
     ],
@@ -64,6 +74,34 @@ def test_a_doubtful_row_is_named(text, message, option):
     assert message in refused(read, text)
     if option:
         assert read(text, **option) == TABLE
+
+
+def test_bars_in_jiras_ranks_and_descriptions_are_no_separator():
+    description = 'Steps:\n||a||b||\n|1|2|\n|3|"4" , 5|\nend'
+    row = 'Bug,"' + description.replace('"', '""') + '",0|i0001z:\n'
+    assert read("Summary,Description,Rank\n" + row * 3) == {
+        "summary": ("text", *["Bug"] * 3),
+        "description": ("text", *[description] * 3),
+        "rank": ("text", *["0|i0001z:"] * 3),
+    }
+
+
+def test_a_misjudged_separator_can_be_named():
+    text = "Name\nAl\nBo; Cy\nDi\n"
+    assert "--separator" in refused(read, text)
+    assert read(text, separator=",") == {"name": ("text", "Al", "Bo; Cy", "Di")}
+
+
+padding = st.sampled_from(["", " ", "\t", " \t"])
+
+
+@given(
+    st.lists(st.lists(st.tuples(padding, st.text('a," \t\n|'), padding), min_size=1, max_size=3), max_size=4)
+)
+def test_padding_never_changes_what_is_between_the_quotes(rows):
+    lines = (",".join(a + '"' + cell.replace('"', '""') + '"' + b for a, cell, b in row) for row in rows)
+    found = Delimited(saved("\n".join(lines)), Options(separator=",")).rows()
+    assert [row for _, row in found] == [[cell for _, cell, _ in row] for row in rows]
 
 
 def test_a_record_is_not_taken_for_a_total():
