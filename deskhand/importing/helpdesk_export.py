@@ -15,6 +15,7 @@ from deskhand.importing.columns import asked_types, duration_unit, read_columns
 from deskhand.importing.helpdesks import FIELDS, spelling
 from deskhand.importing.options import import_failed, listed, quoted
 from deskhand.importing.sheet import Batch, Sheet
+from deskhand.records.addresses import folded
 from deskhand.records.column_types import clip
 from deskhand.records.ticket_search import UNFINISHED
 from deskhand.records.tickets import MAX_COMMENT, MAX_SUBJECT
@@ -137,16 +138,20 @@ class Export:
                 ]
             elif column and column.type != "time":
                 unit = converters.SECONDS[duration_unit(column.name) or ""]
+                zero_is_never = column.name in helpdesks.ZERO_IS_NEVER
                 cells[name] = [
-                    _after(*pair, unit) for pair in zip(cells["created"], cells[name], strict=True)
+                    _after(*pair, unit, zero_is_never)
+                    for pair in zip(cells["created"], cells[name], strict=True)
                 ]
         for at, (status, created) in enumerate(zip(cells["status"], cells["created"], strict=True)):
             if status in UNFINISHED:
                 cells["resolved"][at] = None
             for name in TIMES[1:]:
-                if created and cells[name][at] and cells[name][at] < created:
-                    cells[name][at] = None
-                    self.counts["backwards"] += 1
+                if created and (moment := cells[name][at]) and moment < created:
+                    # A date with no time of day may be that of the opening itself.
+                    is_same_day = self.columns[name].type == "date" and created - moment < timedelta(days=1)
+                    cells[name][at] = created if is_same_day else None
+                    self.counts["backwards"] += not is_same_day
 
     def _fill_texts(self, cells: dict[str, list[Any]]) -> None:
         pairs = list(zip(cells["subject"], cells["description"], strict=True))
@@ -159,16 +164,16 @@ class Export:
         self.counts["clipped"] += sum(len(body) > MAX_COMMENT for body in bodies)
         is_ours = "customer" in self._mappings.columns
         cells["customer"] = [
-            user if user and (is_ours or "@" in user) else FOREIGN + (user or "")
+            folded(user) if user and (is_ours or "@" in user) else FOREIGN + (user or "")
             for user in cells["customer"]
         ]
         self.counts["foreign"] += sum(user.startswith(FOREIGN) for user in cells["customer"])
 
 
-def _after(start: datetime | None, duration: str | None, unit: int) -> datetime | None:
-    """Add a duration to a time. Zero gives None: Freshdesk writes 00:00:00 for what has not happened."""
-    seconds = round(float(duration or 0) * unit)
+def _after(start: datetime | None, duration: str | None, unit: int, zero_is_never: bool) -> datetime | None:
+    if not (start and duration) or (zero_is_never and not float(duration)):
+        return None
     try:
-        return start + timedelta(seconds=seconds) if start and seconds else None
+        return start + timedelta(seconds=round(float(duration) * unit))
     except OverflowError:
         return None

@@ -18,13 +18,18 @@ FIELDS = {
     "customer requester reporter caller customer_name requester_name full_name 客户 客户名称 提交人 报告人",
     "order": "order_id order_number order_no order 订单号 订单编号",
     "created": "created_at created created_time created_date date_created creation_date opened_at opened "
-    "sys_created_on created_on 创建时间 创建日期 提交时间",
+    "sys_created_on created_on ticket_created_timestamp ticket_created_date ticket_created "
+    "创建时间 创建日期 提交时间",
     "first_reply": "first_reply_at first_response_at first_responded_at initial_response_time "
     "custom_field_date_of_first_response first_response_time first_response_time_in_hrs "
-    "first_reply_time_in_minutes 首次响应时间 首次回复时间",
-    "resolved": "resolved_at solved_at resolved resolved_time resolution_date closed_at closed closed_time "
-    "time_to_resolution resolution_time_in_hrs full_resolution_time_in_minutes 解决时间 完成时间 关闭时间",
+    "first_reply_time_in_minutes first_reply_time_min first_reply_time_hrs 首次响应时间 首次回复时间",
+    "resolved": "resolved_at solved_at resolved resolved_time resolution_date ticket_solved_timestamp "
+    "ticket_solved_date ticket_solved closed_at closed closed_time "
+    "time_to_resolution resolution_time_in_hrs full_resolution_time_in_minutes full_resolution_time_min "
+    "full_resolution_time_hrs 解决时间 完成时间 关闭时间",
 }
+# Freshdesk writes 00:00:00 in these for what has not happened.
+ZERO_IS_NEVER = ("first_response_time_in_hrs", "resolution_time_in_hrs")
 STATUSES = {
     "open": "open new to_do backlog reopened waiting_for_support selected_for_development "
     "新建 待处理 未处理 待受理 待办 打开 开启",

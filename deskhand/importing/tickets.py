@@ -55,6 +55,7 @@ def import_tickets(path: Path, options: Options, mappings: Mappings) -> Summary:
 
         staging.lock(connection, "load")
         export.counts["sample"] = sample.remove_tickets(connection)
+        _use_known_spellings(connection, staged)
         with ticket_index.in_bulk(connection):
             updated, export.counts["kept"] = _update(connection, staged, export.columns)
             _add(connection, staged)
@@ -86,12 +87,28 @@ def _reject_duplicate_ids(connection: sa.Connection, staged: sa.Table, header: s
         )
 
 
+def _use_known_spellings(connection: sa.Connection, staged: sa.Table) -> None:
+    """Spell an address as the desk's customer does, so that the ticket has their orders and their region."""
+    new, known, other = staged.c, t.customers.c, t.customers.alias().c
+    capitalised = sa.select(known.id).where(known.id.contains("@"), known.id != sa.func.lower(known.id))
+    if connection.scalar(sa.select(capitalised.exists())):
+        is_same = (_folded(connection, known.id) == new.customer) & known.id.contains("@")
+        is_known = sa.exists().where(other.id == new.customer).correlate(staged)
+        connection.execute(staged.update().where(is_same, ~is_known).values(customer=known.id))
+
+
+def _folded(connection: sa.Connection, text: sa.ColumnElement[str]) -> sa.ColumnElement[str]:
+    """Put ASCII letters in lower case."""
+    return sa.func.lower(text if connection.dialect.name == "sqlite" else text.collate("C"))
+
+
 def _update(connection: sa.Connection, staged: sa.Table, given: Collection[str]) -> tuple[int, int]:
     """Update known tickets. Return the number updated, and the number skipped because they changed here."""
     new, old, history = staged.c, t.tickets.c, t.ticket_history.c
     # The id alone is not enough, since every helpdesk counts from 1.
     seconds_apart = sa.func.abs(sa.extract("epoch", old.created_at) - sa.extract("epoch", new.created))
-    subject, customer = old.subject == new.subject, old.customer_id == new.customer
+    subject = old.subject == new.subject
+    customer = sa.func.lower(old.customer_id) == sa.func.lower(new.customer)
     alike = (subject & customer) | (seconds_apart.is_(None) & (subject | customer))
     same = sa.select(old.id).where(old.external_id == new.id, (seconds_apart <= _SAME_START_SECONDS) | alike)
     # Locked, so that nobody changes a ticket between the history check and the update.

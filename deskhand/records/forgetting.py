@@ -7,6 +7,7 @@ from sqlalchemy import delete, func, insert, literal, select, update
 from deskhand.codec import dumps
 from deskhand.errors import Busy
 from deskhand.records import database, ticket_index
+from deskhand.records.addresses import is_ticket_of
 from deskhand.records.tables import (
     customers,
     orders,
@@ -32,7 +33,7 @@ def forget(user: str) -> None:
     labels = literal("\n") + store_items.c.namespace
     under_their_name = func.replace(labels, f"\n{dumps(user)}\n", "") != labels
     with database.writing("forget") as connection:
-        about_them = (tickets.c.customer_id == user) | tickets.c.order_id.in_(theirs)
+        about_them = is_ticket_of(user) | tickets.c.order_id.in_(theirs)
         if connection.execute(delete(tickets).where(about_them)).rowcount:
             ticket_index.purge(connection)
         for statement in (

@@ -11,6 +11,7 @@ from deskhand.errors import ToolError
 from deskhand.records import orders, ticket_index
 from deskhand.records import tables as t
 from deskhand.records.access import is_staff, reachable
+from deskhand.records.addresses import folded
 from deskhand.records.column_types import fold_id, local, storable
 from deskhand.records.database import reading
 
@@ -146,7 +147,7 @@ def _by(change: Any, ticket: Any) -> Literal["customer", "staff", "assistant"]:
     # Never the author's id, which may be a staff member's e-mail address.
     if change.action == "handed_off":
         return "assistant"
-    return "customer" if change.author == ticket.customer_id else "staff"
+    return "customer" if folded(change.author) == folded(ticket.customer_id) else "staff"
 
 
 def _newest(

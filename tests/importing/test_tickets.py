@@ -1,11 +1,14 @@
 from collections import Counter
 from zoneinfo import ZoneInfo
 
+from deskhand import acting_as
 from deskhand.importing.helpdesk_export import Mappings
 from deskhand.importing.options import Options
 from deskhand.importing.tickets import import_tickets
+from deskhand.records import drivers, schema, ticket_search, tickets
 from deskhand.records import tables as t
-from deskhand.records import ticket_search, tickets
+from deskhand.records.database import migrate
+from deskhand.records.forgetting import forget
 from deskhand.records.loading import load_shop
 from tests.importing.helpers import refused, saved
 from tests.records.helpers import CUSTOMERS, ada, bo, order, rows, staff
@@ -43,6 +46,66 @@ def test_each_helpdesks_export_gives_the_same_ticket(database):
         (r.subject, r.status, r.priority, str(r.created_at), r.first_reply_at, str(r.resolved_at))
         for r in stored
     } == {("Dent", "resolved", "urgent", "2026-10-21 01:12:00+00:00", None, "2026-10-22 03:42:00+00:00")}
+
+
+def test_zendesks_zero_minutes_are_a_reply_and_explores_dates_are_known(database):
+    load(
+        "Id,Subject,Status,Created at,First reply time in minutes\n"
+        "1,A,Open,2026-03-01 09:00,0\n2,B,Open,2026-03-01 09:00,\n"
+    )
+    explore = "Ticket ID,Ticket subject,Ticket status,Ticket created - {},Ticket solved - Date,First reply time (min)\n"
+    load(explore.format("Date") + "3,C,Solved,2026-03-01,2026-03-03,0\n")
+    load(explore.format("Timestamp") + "4,D,Solved,2026-03-01T09:00:00,2026-03-01,30\n")
+    times = [(row.created_at, row.first_reply_at, row.resolved_at) for row in rows(t.tickets)]
+    assert [[at and f"{at:%d %H:%M}" for at in each] for each in times] == [
+        ["01 09:00", "01 09:00", None],
+        ["01 09:00", None, None],
+        ["01 00:00", "01 00:00", "03 00:00"],
+        ["01 09:00", "01 09:30", "01 09:00"],
+    ]
+
+
+def subjects(user):
+    with acting_as(user, ["customer"]):
+        return sorted(each.subject for each in ticket_search.find(None, None, None, 1).tickets)
+
+
+def test_an_address_is_one_customer_in_any_letter_case(database):
+    load_shop(
+        [{"id": "Bo@Example.com", "name": "Bo"}],
+        [order("A") | {"customer_id": "Bo@Example.com"}],
+        currency="USD",
+    )
+    with acting_as("jean@example.com", ["customer"]):
+        tickets.create("Opened here", None, "normal")
+    text = "id,subject,status,email,order\n"
+    text += "1,A,Open,Jean@Example.com,\n2,B,Open,jean@example.com,\n3,C,Open,BO@example.com,A\n"
+    load(text)
+    assert "0 new" in load(text.swapcase()).headline
+    assert subjects("jean@example.com") == ["Opened here", "a", "b"]
+    assert subjects("JEAN@example.com") == ["a", "b"]
+    assert subjects("Bo@Example.com") == ["c"]
+    load(text)
+    assert rows(t.tickets)[-1].order_id == "A"
+    forget("Jean@Example.com")
+    assert subjects("jean@example.com") == ["Opened here"]
+
+
+def test_addresses_that_the_last_release_imported_are_brought_into_line(database_url, monkeypatch):
+    engine = drivers.create(drivers.parse(database_url))
+    with engine.begin() as connection, monkeypatch.context() as patch:
+        patch.setattr(schema, "REVISION", "0001")
+        schema.upgrade(connection)
+        ticket = {"status": "open", "priority": "low", "subject": "A", "external_id": "1"}
+        connection.execute(t.tickets.insert(), ticket | {"customer_id": "Jean@Example.com"})
+        connection.execute(
+            t.tickets.insert(), ticket | {"customer_id": "Al@Example.com", "external_id": None}
+        )
+    engine.dispose()
+    migrate()
+    assert [row.customer_id for row in rows(t.tickets)] == ["jean@example.com", "Al@Example.com"]
+    assert subjects("jean@example.com") == subjects("Jean@Example.com") == ["A"]
+    assert "0 new" in load("id,subject,status,email\n1,A,Open,Jean@Example.com\n").headline
 
 
 def test_the_public_exports_load_once_though_their_ids_overlap(database):

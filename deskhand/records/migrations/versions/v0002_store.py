@@ -102,6 +102,7 @@ def upgrade() -> None:
     )
     op.create_index("deskhand_store_expires_at_ix", "deskhand_store", ["expires_at"])
     op.create_index("deskhand_store_user_id_ix", "deskhand_store", ["user_id"])
+    _fold_imported_addresses()
     _create_threads()
     _create_search()
     _create_jobs()
@@ -116,6 +117,18 @@ def upgrade() -> None:
     _create("deskhand_role_sets", {"id": sa.Text, "roles": sa.Text})
     op.bulk_insert(
         _create("deskhand_history_fence", {"revision": sa.BigInteger}, key=["revision"]), [{"revision": 0}]
+    )
+
+
+def _fold_imported_addresses() -> None:
+    """Put imported tickets' addresses in lower case, except those that a customer of the desk spells so."""
+    lower = (
+        "lower(customer_id)" if op.get_bind().dialect.name == "sqlite" else 'lower(customer_id COLLATE "C")'
+    )
+    op.execute(
+        f"""UPDATE deskhand_tickets SET customer_id = {lower}
+        WHERE external_id IS NOT NULL AND customer_id LIKE '%@%' AND customer_id <> {lower}
+        AND NOT EXISTS (SELECT 1 FROM deskhand_customers known WHERE known.id = deskhand_tickets.customer_id)"""
     )
 
 
