@@ -13,7 +13,7 @@ from deskhand.importing.options import Options, import_failed, quoted
 
 MAX_CELL = 10_000_000
 _SAMPLE = 50_000
-_SEPARATORS = "\t;,|"
+SEPARATORS = "\t;,|"
 _PADDING = re.compile(r"(?<![ \t])[ \t]++(?=[,;])|(?<=[,;])[ \t]+")
 _DECLARED = re.compile(r'"?sep=([^\r\n"])"?\s*[\r\n]', re.IGNORECASE)
 # CleverCSV sets a global limit while it works.
@@ -78,11 +78,15 @@ class Delimited:
 def _separator_of(sample: str) -> str:
     from clevercsv import Detector
 
-    # Padding is no evidence, nor is what a quoted cell holds, such as a table. CleverCSV refuses NUL.
-    sample = _quoted_cell(_SEPARATORS).sub('""', _PADDING.sub("", sample)).replace("\0", "")
     with _detecting:
-        dialect = Detector().detect(sample, delimiters=_SEPARATORS)
+        dialect = Detector().detect(_evidence(sample), delimiters=SEPARATORS)
     return (dialect and dialect.delimiter) or ","
+
+
+def _evidence(sample: str) -> str:
+    """Leave out what would mislead: padding, titles, and what quoted cells hold. CleverCSV refuses NUL."""
+    unquoted = _quoted_cell(SEPARATORS).sub("x", _PADDING.sub("", sample)).replace("\0", "")
+    return "\n".join(line for line in re.split("[\r\n]", unquoted) if not set(line).isdisjoint(SEPARATORS))
 
 
 def _quoted_cell(separators: str) -> re.Pattern[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Protocol
 
+from deskhand.importing.delimited import SEPARATORS
 from deskhand.importing.names import column_names
 from deskhand.importing.options import Options, import_failed, quoted
 from deskhand.importing.traits import is_value
@@ -50,6 +51,8 @@ def find(source: Source, options: Options) -> Header | None:
     if not (sample := list(islice(rows, _SAMPLE))):
         return None
     at = 0 if options.header_row else _position(sample)
+    if at and not (source.is_grid or options.separator):
+        _require_one_separator(sample[at - 1], sample[at : at + 2])
     number, cells = sample[at]
     while not (source.is_grid or cells[-1]):
         cells.pop()
@@ -67,6 +70,17 @@ def find(source: Source, options: Options) -> Header | None:
         ragged=sum(1 < len(row) < len(cells) for row in below) > 1,
         data_like_cell=None if options.header_row else next(values, None),
     )
+
+
+def _require_one_separator(above: Row, table: list[Row]) -> None:
+    """Refuse if the row above the header may be the real header, of a table with another separator."""
+    number, cells = above
+    for mark in SEPARATORS:
+        if len(cells) == 1 and mark in cells[0] and all(mark in "".join(row) for _, row in table):
+            raise import_failed(
+                f"Row {number} may be a title, or a header with {mark!r} between its cells",
+                "say what is between the cells with --separator",
+            )
 
 
 def _position(sample: list[Row]) -> int:

@@ -90,6 +90,9 @@ def test_a_misjudged_separator_can_be_named():
     text = "Name\nAl\nBo; Cy\nDi\n"
     assert "--separator" in refused(read, text)
     assert read(text, separator=",") == {"name": ("text", "Al", "Bo; Cy", "Di")}
+    text = "Owner|Buyer\n" + "Smith, Al|Li, Bo\n" * 3
+    assert "Row 1 may be a title, or a header with '|'" in refused(read, text)
+    assert read(text, separator="|")["buyer"] == ("text", *["Li, Bo"] * 3)
 
 
 padding = st.sampled_from(["", " ", "\t", " \t"])
