@@ -43,6 +43,17 @@ def test_one_on_a_thread_runs_there_with_its_options_and_goes_with_it(server, sd
     assert sdk.crons.count() == 0
 
 
+def test_its_run_knows_which_cron_it_is(server, sdk, tag):
+    cron = sdk.crons.create("made_for", **YEARLY, input={"tag": tag})
+    assert result_of(server, cron).output["log"] == [cron["cron_id"]]
+
+
+def test_a_file_in_its_message_is_refused(sdk):
+    file = {"type": "file", "base64": "aGk=", "mime_type": "text/plain"}
+    with pytest.raises(UnprocessableEntityError, match="no files"):
+        sdk.crons.create("desk", **YEARLY, input={"messages": [{"role": "user", "content": [file]}]})
+
+
 def test_its_times_can_change_pause_and_end(server, sdk):
     def next_run(**changes):
         changed = sdk.crons.update(cron["cron_id"], **changes)

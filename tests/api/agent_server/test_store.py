@@ -1,5 +1,13 @@
+import asyncio
+
 import pytest
 from langgraph_sdk.errors import PermissionDeniedError, UnprocessableEntityError
+
+from deskhand import Forbidden
+from deskhand.api.agent_server.access import Access
+from deskhand.api.agent_server.store import get_item
+from deskhand.api.caller import Caller
+from deskhand.engine.credentials import Holder
 
 
 def test_items_are_put_found_listed_and_deleted(sdk, tag):
@@ -58,6 +66,12 @@ def test_a_service_that_names_a_user_reaches_only_their_items(server, tag):
     ):
         with pytest.raises(PermissionDeniedError):
             use()
+
+
+def test_a_developer_with_a_row_filter_is_refused():
+    caller = Caller(Holder("ada", ["developer", "canada"]), None, None, limits=frozenset({"canada"}))
+    with pytest.raises(Forbidden, match="row filter"):
+        asyncio.run(get_item(Access(caller, "ada"), "k", "notes"))
 
 
 @pytest.mark.parametrize("roles", [(), ("staff", "analyst")])

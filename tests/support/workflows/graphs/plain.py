@@ -366,7 +366,7 @@ growing = chain(Growing, grow)
 
 def made_for(config):
     def greet(state: Log):
-        return {"log": [config["configurable"].get("greeting")]}
+        return {"log": [config["configurable"].get("greeting") or config["configurable"].get("cron_id")]}
 
     return chain(Log, greet)
 
