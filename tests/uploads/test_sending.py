@@ -141,6 +141,19 @@ def test_a_bad_form_is_refused_and_nothing_is_stored(api, desk, tag, form, statu
     assert not desk.redis.db.exists(keys.threads_of(tag))
 
 
+@pytest.mark.slow
+def test_the_limit_itself_is_taken_and_a_body_of_no_stated_length_is_held_to_it(api, tag):
+    client, largest = api.client(tag, "customer"), bytes(MAX_MESSAGE_BYTES)
+    client.submit("Look", thread="t", files=[("a", largest)]).wait(60)
+    assert client.file("t", client.messages("t")[0].files[0].id) == largest
+    start = b'--b\r\nContent-Disposition: form-data; name="files"; filename="a"\r\n\r\n'
+    form = {
+        "content": iter([start, largest, LARGE]),
+        "headers": {"content-type": "multipart/form-data; boundary=b"},
+    }
+    assert api.send(api.key(tag, "customer"), "POST", "/v1/jobs/with-files", **form).status_code == 413
+
+
 def test_files_go_with_a_text_and_not_with_input(desk):
     with pytest.raises(InvalidInput, match="leave `input` out"):
         desk.client.submit(input={}, files=[("a", b"x")])
