@@ -24,7 +24,9 @@ def cpu_ms(work: Callable[[], object]) -> str:
 
 def photo(width: int, height: int) -> bytes:
     file = io.BytesIO()
-    Image.effect_noise((width // 4, height // 4), 40).resize((width, height)).convert("RGB").save(file, "JPEG")
+    Image.effect_noise((width // 4, height // 4), 40).resize((width, height)).convert("RGB").save(
+        file, "JPEG"
+    )
     return file.getvalue()
 
 
@@ -39,7 +41,9 @@ def sheet(rows: int) -> bytes:
 
 def measure_photo(width: int, height: int) -> None:
     content = photo(width, height)
-    print(f"A photo of {width * height / 1e6:.0f} million pixels: scaled in {cpu_ms(lambda: for_model(content))}")
+    print(
+        f"A photo of {width * height / 1e6:.0f} million pixels: scaled in {cpu_ms(lambda: for_model(content))}"
+    )
 
 
 def measure_sheet(rows: int) -> None:
@@ -50,8 +54,9 @@ def measure_sheet(rows: int) -> None:
         with sheets[0].metrics.query(["amount"], ["region"], now=datetime.now(UTC)) as answer:
             list(answer.rows)
 
+    size = files[0].size / 2**20
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
-    print(f"{rows:,} rows, {files[0].size / 2**20:.1f} MB: imported in {imported}, queried in {cpu_ms(query)}; peak {peak} MB")
+    print(f"{rows:,} rows, {size:.1f} MB: imported in {imported}, queried in {cpu_ms(query)}; peak {peak} MB")
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from pathlib import Path
 from langchain_core.messages import HumanMessage
 
 from deskhand.llm.offline import OfflineModel
+from deskhand.nodes.sheets import offered
 from deskhand.project import load_project
 from deskhand.toolcalls.ledger import EVERY_ROLE
 
@@ -34,7 +35,9 @@ def picks(rows):
     """For each label, how often each tool was called or had an argument asked for. None is no tool."""
     project = load_project(ROOT)
     agents = [agent.name for agent in project.agents_for(project.expand(frozenset({EVERY_ROLE})))]
-    models = {name: OfflineModel(tools=list(project.agents[name].tools.values())) for name in agents}
+    models = {
+        name: OfflineModel(tools=offered(list(project.agents[name].tools.values()), [])) for name in agents
+    }
     counts = defaultdict(Counter)
     for row in rows:
         reply = models[project.router.choose(row["text"], agents, None)].invoke([HumanMessage(row["text"])])

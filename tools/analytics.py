@@ -70,7 +70,7 @@ class SheetOptions(BaseModel, extra="forbid"):
     empty: list[str] | None = Field(None, description="Texts that stand for an empty cell.")
 
 
-@tool(read_only=True, roles=ROLES, timeout=120, examples=PHRASES["read_sheet_again"])
+@tool(read_only=True, roles=ROLES, timeout=120, examples=["encoding=gbk", "dates=dmy", "编码是 gbk"])
 def read_sheet_again(
     options: SheetOptions, file: Annotated[str | None, Field(json_schema_extra={SHEET_HINT: "file"})] = None
 ) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from typing import Any
 from langchain_core.messages import BaseMessage, HumanMessage
 
 from deskhand.codec import dumps
-from deskhand.engine.graphs.execution import Launch
+from deskhand.engine.graphs.starting import Launch
 from deskhand.errors import NotFound, TryLater
 from deskhand.llm.notes import FILES
 from deskhand.results import SentFile

@@ -1,11 +1,9 @@
 """Offering an agent the sheets that were sent on its thread, through the tools that can read them."""
 
 import asyncio
-import re
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 from deskhand.codec import SHEET_HINT, dumps
@@ -38,7 +36,7 @@ class _ForThread:
 
 
 def reads_sheets(tools: Sequence[AnyTool]) -> bool:
-    return any(map(_hints_in, tools))
+    return any(each.sheet_hints for each in tools)
 
 
 def has_new_sheet(run: Run) -> bool:
@@ -60,16 +58,16 @@ def remarks(sheets: Sequence[SentSheet]) -> dict[str, str]:
 def offered(tools: Sequence[AnyTool], sheets: Sequence[SentSheet]) -> list[Described]:
     """Return the tools with the sheets' names added. One that only takes a sheet is left out until there is one."""
     if not sheets:
-        return [each for each in tools if "file" not in _hints_in(each)]
+        return [each for each in tools if not each.needs_sheet]
     return [_with_names(each, _names_in(sheets), keeps_own=True) for each in tools]
 
 
 def offered_offline(tools: Sequence[AnyTool], newest: SentSheet) -> list[Described]:
     """The offline model could not tell the shop's revenue from a sheet's, so it gets only the newest sheet's names."""
     if newest.refusal:
-        return [each for each in tools if "file" in _hints_in(each)]
+        return [each for each in tools if each.needs_sheet]
     names = _names_in([newest])
-    return [_with_names(each, names, keeps_own=False) for each in tools if "file" not in _hints_in(each)]
+    return [_with_names(each, names, keeps_own=False) for each in tools if not each.needs_sheet]
 
 
 def _remark(sheet: SentSheet) -> str:
@@ -108,14 +106,8 @@ def _with_names(tool: AnyTool, names: Mapping[str, Words], *, keeps_own: bool) -
         is_listed = 0 < len(words) <= MAX_LISTED and ("enum" in schema or not keeps_own)
         return plain | {"enum": list(words), "x-synonyms": words} if is_listed else plain
 
-    if not _hints_in(tool):
+    if not tool.sheet_hints:
         return tool
     return _ForThread(
         tool.name, tool.description, tool.examples, tool.counterexamples, changed(tool.parameters)
     )
-
-
-@lru_cache(maxsize=10_000)
-def _hints_in(tool: AnyTool) -> set[str]:
-    """Return what its parameters take of a sheet: `metric`, `dimension`, `group` or `file`."""
-    return set(re.findall(rf'"{SHEET_HINT}":"(\w+)"', dumps(tool.parameters)))

@@ -41,7 +41,10 @@ class Project:
     @cached_property
     def router(self) -> Router:
         return Router(
-            {name: (agent.description, list(agent.tools.values())) for name, agent in self.agents.items()}
+            {
+                name: (agent.description, [each for each in agent.tools.values() if not each.needs_sheet])
+                for name, agent in self.agents.items()
+            }
         )
 
     def agents_for(self, roles: Collection[str]) -> list[Agent]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from functools import update_wrapper
+from functools import cached_property, update_wrapper
 from types import MethodType
 from typing import (
     TYPE_CHECKING,
@@ -22,6 +22,7 @@ from typing import (
     overload,
 )
 
+from deskhand.codec import SHEET_HINT, dumps
 from deskhand.errors import DeclarationError, DeskhandError, suggest
 from deskhand.toolcalls.callables import outermost_function, unwrap
 from deskhand.toolcalls.context import running_node
@@ -135,6 +136,16 @@ class Tool(Generic[P, R]):
         self.counterexamples = self._strings("counterexamples", options.get("counterexamples"))
         self.unmasked = frozenset(self._strings("unmasked", options.get("unmasked")))
         self._check(source)
+
+    @cached_property
+    def sheet_hints(self) -> set[str]:
+        """What its parameters take of a sheet that was sent: `metric`, `dimension`, `group` or `file`."""
+        return set(re.findall(rf'"{SHEET_HINT}":"(\w+)"', dumps(self.parameters)))
+
+    @property
+    def needs_sheet(self) -> bool:
+        """If so, it is offered only on a thread that has one, and the router passes it over."""
+        return "file" in self.sheet_hints
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if call := inner_call.get(None):
