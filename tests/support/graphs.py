@@ -11,7 +11,7 @@ PLAIN = """
     doer async_doer retrying nested nested_unsaved nested_lazy nested_retrying hasty hasty_async for_staff
     functional parallel steps stops_before stops_after stops_inside subgraph looping typed surroundings
     blocking async_blocking sleeping checked asking_chat chat async_chat growing made_for made_with_resources
-    outlasting beside_a_retry twins outbox
+    outlasting beside_a_retry twins outbox for_people
 """.split()  # noqa: SIM905
 LIBRARIES = ["reviewed", "supervisor", "swarm", "deep", "guarded"]
 

@@ -140,6 +140,7 @@ nested_retrying = outer(doer, retry_policy=QUICK_RETRY)
 hasty = chain(Log, do).with_config(metadata={"timeout": 0.5})
 hasty_async = chain(Log, do_async).with_config(metadata={"timeout": 0.5})
 for_staff = chain(Log, do).with_config(metadata={"roles": ["staff"]})
+for_people = chain(Log, do).with_config(metadata={"roles": ["customer", "staff"]})
 
 
 @task
