@@ -88,7 +88,9 @@ LISTS = ("search", "count", "prune")
 
 
 def test_the_table_has_every_route():
-    served = {f"{method} {route.path}" for each in ROUTERS for route in each.routes for method in route.methods}
+    served = {
+        f"{method} {route.path}" for each in ROUTERS for route in each.routes for method in route.methods
+    }
     assert served == {"GET /ok", *(each.partition("?")[0].replace("waiting_run", "run_id") for each in TABLE)}
 
 
@@ -116,7 +118,9 @@ def outcome(api, key, route, body, names):
             return "N"
         if method == "POST" and path.endswith(("/wait", "/runs/stream")):
             response.read()
-    return "Y" if response.is_success else {403: "F", 404: "N"}.get(response.status_code, response.status_code)
+    return (
+        "Y" if response.is_success else {403: "F", 404: "N"}.get(response.status_code, response.status_code)
+    )
 
 
 @pytest.mark.parametrize("graph", ["for_people", "desk"])
@@ -150,7 +154,9 @@ def test_each_key_reaches_what_the_table_says(server, tag, kind, whose, graph):
         "spare_thread": known_as(spare),
         "run_id": run,
         "checkpoint_id": str(uuid4()),
-        "cron_id": owner.crons.create_for_thread(thread, graph, schedule=CRON["schedule"], input=input)["cron_id"],
+        "cron_id": owner.crons.create_for_thread(thread, graph, schedule=CRON["schedule"], input=input)[
+            "cron_id"
+        ],
         "assistant_id": server.sdk("dev", "developer").assistants.create(graph)["assistant_id"],
     }
     got, expected = {}, {}
