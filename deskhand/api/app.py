@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 
 from deskhand.api import callbacks, monitoring, sessions
 from deskhand.api.agent_server import routes as agent_server
-from deskhand.api.console import pages
+from deskhand.api.console import pages, site_chat
 from deskhand.api.gate import Gate
 from deskhand.api.origins import Origins
 from deskhand.api.replies import handle
@@ -62,6 +62,7 @@ def create_app() -> FastAPI:
     app.include_router(schedules.router)
     app.include_router(visitors.router)
     app.include_router(sessions.browser)
+    app.include_router(site_chat.router)
     for router in agent_server.ROUTERS:
         app.include_router(router)
     app.add_middleware(Gate, connection)

@@ -9,6 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from deskhand.api import callbacks, sessions
 from deskhand.api.caller import Caller, limits_of
+from deskhand.api.console import site_chat
 from deskhand.api.console.pages import sign_in_page
 from deskhand.api.replies import failure
 from deskhand.engine import credentials
@@ -45,7 +46,7 @@ class Gate:
             return await self._app(scope, receive, send)
         request = HTTPConnection(scope)
         try:
-            if scope["path"] not in OPEN and not scope["path"].startswith(callbacks.PREFIX):
+            if not _is_open(scope["path"]):
                 request.state.caller = await self._authenticate(request)
             _check_size(request)
         except DeskhandError as error:
@@ -60,6 +61,10 @@ class Gate:
         if not (holder := await self._connection.run(verify(settings().rate_limit))):
             raise Unauthorized("The key or session is unknown, revoked or expired; get a new one.")
         return Caller(holder, self._connection, verify, await self._connection.run(limits_of(holder)))
+
+
+def _is_open(path: str) -> bool:
+    return path in OPEN or path.startswith(callbacks.PREFIX) or site_chat.serves(path)
 
 
 def _limit_for(scope: Scope) -> int:

@@ -46,8 +46,11 @@ class Origins:
         origin = request.headers.get("origin")
         if origin in self._allowed:
             return self._with_cors
-        # Behind a proxy that changes Host, our own pages are known by their header. Another site's could send it
-        # only after a preflight, which is refused here.
-        if origin is None or is_same_origin(request) or "x-deskhand" in request.headers:
+        # Behind a proxy that changes Host, our own pages' requests look like another site's. They load scripts, or
+        # have a header that another site could send only after a preflight, which is refused here.
+        loads_script = request.scope["path"].startswith(("/static/", "/chat/")) and request.url.path.endswith(
+            ".js"
+        )
+        if origin is None or is_same_origin(request) or loads_script or "x-deskhand" in request.headers:
             return self._app
         return failure(Forbidden("This site may not call the desk; add it to DESKHAND_ALLOWED_ORIGINS."))

@@ -20,24 +20,20 @@ router = APIRouter(include_in_schema=False)
 _HERE = Path(__file__).parent
 # Not from `mimetypes`, which asks the system: a browser refuses a module of the wrong type.
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
-_ASSETS = {
+ASSETS = {
     path.relative_to(_HERE / "static").as_posix(): (path.read_bytes(), _TYPES[path.suffix])
     for path in (_HERE / "static").rglob("*")
     if path.suffix in _TYPES
 }
-_BASE_POLICY = "default-src 'none'; base-uri 'none'; frame-ancestors 'none'"
+_BASE_POLICY = "default-src 'none'; base-uri 'none'"
 
 _CONSOLE = (_HERE / "console.html").read_bytes()
-_CONSOLE_POLICY = (
-    f"{_BASE_POLICY}; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; form-action 'none'; "
-    "require-trusted-types-for 'script'; trusted-types 'none'"
-)
 
 _SIGN_IN = Template((_HERE / "signin.html").read_text("utf-8"))
-_STYLE = _ASSETS["css/theme.css"][0] + (_HERE / "signin.css").read_bytes()
+_STYLE = ASSETS["css/theme.css"][0] + (_HERE / "signin.css").read_bytes()
 _SIGN_IN_POLICY = (
     f"{_BASE_POLICY}; style-src 'sha256-{b64encode(sha256(_STYLE).digest()).decode()}'; img-src data:; "
-    "form-action 'self'"
+    "frame-ancestors 'none'; form-action 'self'"
 )
 _WORDS = {
     "lang": ("en", "zh"),
@@ -52,16 +48,23 @@ _CHINESE_ERRORS = {
 }
 
 
+def page_policy(framed_by: str = "'none'", images: str = "'self'") -> str:
+    return (
+        f"{_BASE_POLICY}; frame-ancestors {framed_by}; script-src 'self'; style-src 'self'; img-src {images}; "
+        "connect-src 'self'; form-action 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+    )
+
+
 @router.get("/")
 async def console() -> Response:
-    return HTMLResponse(_CONSOLE, headers={"content-security-policy": _CONSOLE_POLICY})
+    return HTMLResponse(_CONSOLE, headers={"content-security-policy": page_policy()})
 
 
 @router.get("/static/{name:path}")
 async def asset(name: str) -> Response:
-    if name not in _ASSETS:
+    if name not in ASSETS:
         raise HTTPException(404)
-    content, kind = _ASSETS[name]
+    content, kind = ASSETS[name]
     return Response(content, media_type=kind)
 
 
@@ -89,7 +92,7 @@ class _SignIn(Response):
             {name: zh if chinese else en for name, (en, zh) in _WORDS.items()},
             fault=escape(_CHINESE_ERRORS.get(self._error, self._error) if chinese else self._error),
             style=_STYLE.decode(),
-            icon=b64encode(_ASSETS["icon.svg"][0]).decode(),
+            icon=b64encode(ASSETS["icon.svg"][0]).decode(),
         )
         policy = {"content-security-policy": _SIGN_IN_POLICY}
         await HTMLResponse(page, self.status_code, policy)(scope, receive, send)

@@ -1,7 +1,8 @@
 // What a job ended with: its charts, words and files, and the queries behind its figures.
 
-import { may, path } from "../core/api.js";
+import { may, path, visitor } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { picture, saves } from "../core/downloads.js";
 import { icon } from "../core/icons.js";
 import { place } from "../core/panes.js";
 import { asText, facts, isNested, more, table } from "../core/parts.js";
@@ -12,14 +13,15 @@ import { sources } from "./sources.js";
 const IMAGE = /\.(svg|png|jpe?g|gif|webp)$/i;
 
 /** A message to a thread that staff hold ends its job with nothing to show. */
-export const hasOutcome = (job) => Boolean(job.answer || job.calls.length || job.status !== "handed_off");
+export const hasOutcome = (job) =>
+  Boolean(job.answer || (job.calls.length && !visitor.token) || job.status !== "handed_off");
 
 export function outcome(job) {
   const address = ({ name }) => path`v1/jobs/${job.job_id}/files/${name}`;
   const download = (file) =>
     h(
       "a.button",
-      { href: address(file), download: file.name },
+      saves(address(file), file.name),
       icon("download"),
       h("span.clip", file.name),
       h("span.badge", bytes(file.size)),
@@ -29,7 +31,7 @@ export function outcome(job) {
     sources(job),
     job.files
       .filter(({ name }) => IMAGE.test(name))
-      .map((file) => h("img.chart", { src: address(file), alt: file.name })),
+      .map((file) => picture("img.chart", address(file), file.name)),
 
     job.status === "failed" && h("p.note.bad", job.error ?? t("Failed")),
     job.status === "cancelled" && h("p.muted", t("Stopped.")),
@@ -39,6 +41,7 @@ export function outcome(job) {
 }
 
 export function footer(job) {
+  if (visitor.token) return null;
   const timeline = may("staff", "analyst") && h("a", { href: place("jobs", { id: job.job_id }) }, t("Timeline"));
   return h("div.meta", job.calls.filter((call) => !call.parent).map(toolMark), timeline);
 }

@@ -1,15 +1,12 @@
 // The chat view: one's own conversations.
 
 import { get, may, me, randomName } from "../core/api.js";
-import { h, redrawOne } from "../core/dom.js";
+import { h } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 import { bar, detailBar, pagedList, place, row, split } from "../core/panes.js";
 import { badge, empty, time } from "../core/parts.js";
 import { t } from "../core/words.js";
-import { composer } from "./composer.js";
-import { submitJob } from "./files.js";
-import { Thread } from "./thread.js";
-import { transcript } from "./transcript.js";
+import { conversation } from "./conversation.js";
 
 const JOBS_A_PAGE = 100;
 
@@ -22,7 +19,7 @@ export function chat(signal) {
     polls: () => false,
   });
   const start = h("a.button", { href: place("chat", { new: 1 }) }, icon("plus"), t("New"));
-  return split([bar(t("Chat"), start), list.nodes], ({ thread }, shown) => conversation(thread, shown, list.refresh));
+  return split([bar(t("Chat"), start), list.nodes], ({ thread }, shown) => titled(thread, shown, list.refresh));
 }
 
 /** The API lists jobs, newest first, so a conversation is named after the oldest of its jobs on the page. */
@@ -36,31 +33,16 @@ async function conversations(before) {
   return { items: [...found.values()], next: jobs.length === JOBS_A_PAGE && jobs.at(-1).job_id };
 }
 
-function conversation(name, signal, changed) {
-  const thread = new Thread({ thread: name ?? randomName(), user: me.user }, signal);
-  const [title, opening, held] = [h("span", name ? "" : t("New conversation")), h("div"), h("div", { role: "status" })];
-  const box = composer(t("Write a message"), send, { files: true });
-  async function send(message) {
-    await submitJob({ ...thread.address, ...message });
-    if (signal.aborted) return;
-    history.replaceState(null, "", place("chat", { thread: thread.address.thread }));
-    scroll.scrollTop = 0;
-    thread.refresh();
-  }
-  const scroll = h("div.scroll.latest", h("div.sheet", thread.fault, opening, transcript(thread, { owner: true })));
-  box.takesDropsOn(scroll);
-
+function titled(given, signal, changed) {
+  const name = given ?? randomName();
+  const title = h("span", given ? "" : t("New conversation"));
+  const sent = () => history.replaceState(null, "", place("chat", { thread: name }));
+  const { thread, nodes } = conversation(name, signal, { welcome, sent });
   thread.addEventListener("change", () => {
-    const { about, messages } = thread;
-    title.textContent = messages.find(({ role }) => role === "user")?.text ?? t("New conversation");
-    redrawOne(opening, !messages.length, () => welcome(box.suggest));
-    const news = about?.holder
-      ? t("A member of our staff is with you.")
-      : about?.since && t("Our staff have been told, and will answer here.");
-    redrawOne(held, news, () => h("p.note.warn", news));
+    title.textContent = thread.messages.find(({ role }) => role === "user")?.text ?? t("New conversation");
     changed();
   });
-  return [detailBar(title), scroll, h("div.sheet.dock", held, box.node)];
+  return [detailBar(title), ...nodes];
 }
 
 function welcome(suggest) {

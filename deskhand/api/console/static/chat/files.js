@@ -2,6 +2,7 @@
 
 import { path, post, withQuery } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
+import { picture, saves } from "../core/downloads.js";
 import { icon } from "../core/icons.js";
 import { bytes, t } from "../core/words.js";
 
@@ -95,10 +96,9 @@ export function submitJob({ files = [], ...job }) {
 export function sentFiles(thread, files) {
   const link = ({ id, name, media_type, size }) => {
     const address = withQuery(path`v1/thread/files/${id}`, thread.address);
-    const saves = { href: address, download: name };
     return IMAGES.includes(media_type)
-      ? h("a", { ...saves, title: name }, h("img", { src: address, alt: name, loading: "lazy" }))
-      : h("a.button", saves, icon("download"), h("span.clip", name), h("span.badge", bytes(size)));
+      ? h("a", { ...saves(address, name), title: name }, picture("img", address, name))
+      : h("a.button", saves(address, name), icon("download"), h("span.clip", name), h("span.badge", bytes(size)));
   };
   return files.length > 0 && h("div.sent", files.map(link));
 }

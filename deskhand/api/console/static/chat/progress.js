@@ -1,6 +1,6 @@
 // A job that has not ended: its words as they come, what it is doing, and what it asks the user to confirm.
 
-import { path, post } from "../core/api.js";
+import { path, post, visitor } from "../core/api.js";
 import { h, redraw } from "../core/dom.js";
 import { facts, form } from "../core/parts.js";
 import { t } from "../core/words.js";
@@ -18,7 +18,8 @@ export function progress(thread, id, owner) {
 
   function draw() {
     const [job, live] = [thread.jobs.get(id), thread.live.get(id)];
-    const calls = [...(live?.calls.values() ?? [])];
+    // A visitor of another site is shown no tool's name.
+    const calls = visitor.token ? [] : [...(live?.calls.values() ?? [])];
     const running = calls.filter(({ status }) => status === "running");
     const paused = job.status === "needs_approval" || job.status === "needs_input";
     write(words, paused ? "" : (live?.text ?? ""));
@@ -44,7 +45,7 @@ function activity(job, live, running, owner) {
   if (confirmations(job).length) return owner ? t("Waiting for you") : t("Waiting for the customer to confirm");
   if (job.status === "needs_approval") return t("Waiting for staff to approve");
   if (job.status === "needs_input") return owner ? t("Waiting for you") : t("Needs input");
-  if (live?.progress) return [live.progress.name, live.progress.note].filter(Boolean).join(": ");
+  if (live?.progress && !visitor.token) return [live.progress.name, live.progress.note].filter(Boolean).join(": ");
   if (running.length) return t("Running {tool}", { tool: running.map(({ name }) => name).join(", ") });
   return t("Working on it");
 }
@@ -55,7 +56,7 @@ function confirmation(thread, { id, summary, arguments: given }) {
     (verdict) => post(path`v1/approvals/${id}/${verdict}`).then(thread.refresh),
     h("h3.label", t("Shall I go ahead?")),
     h("p.lead", summary),
-    facts(Object.entries(given)),
+    !visitor.token && facts(Object.entries(given)),
     h(
       "div.actions",
       h("button.primary", { value: "approve" }, t("Confirm")),

@@ -1,9 +1,11 @@
 // A conversation as it stands, kept current by one stream of events.
 
 import { ended, get, path, unlessMissing, withQuery } from "../core/api.js";
+import { follow } from "../core/events.js";
 import { onTick, watch } from "../core/watch.js";
 
 const PAGE = 40;
+const OF_A_JOB = ["token", "call", "progress", "approval", "interrupt", "ended"];
 
 /** Emits "change" when messages or jobs have been read again, and "live" for each event of a running job. */
 export class Thread extends EventTarget {
@@ -18,7 +20,8 @@ export class Thread extends EventTarget {
   /** For each job that has not ended: the reply so far, its calls and its progress. */
   live = new Map();
   #from;
-  #source;
+  /** What stops the stream of events, while there is one. */
+  #stream;
   // From the first event, so that a reload finds the reply and the tool that are under way.
   #cursor = "0-0";
 
@@ -68,17 +71,17 @@ export class Thread extends EventTarget {
 
   /** A hidden tab lets go of its stream, or six of them would leave the browser no connection to the desk. */
   #listen() {
-    if (document.hidden || this.signal.aborted || !this.about) return this.#source?.close();
-    if (this.#source && this.#source.readyState !== EventSource.CLOSED) return;
-    this.#source = new EventSource(withQuery("v1/thread/events", { ...this.address, after: this.#cursor }));
-    for (const type of ["token", "call", "progress", "approval", "interrupt", "message", "ended", "held"]) {
-      this.#source.addEventListener(type, ({ data }) => this.#hear(JSON.parse(data)));
-    }
+    if (document.hidden || this.signal.aborted || !this.about) return this.#stream?.abort();
+    if (this.#stream && !this.#stream.signal.aborted) return;
+    const stream = (this.#stream = new AbortController());
+    const address = () => withQuery("v1/thread/events", { ...this.address, after: this.#cursor });
+    follow(address, stream.signal, (event) => this.#hear(event)).finally(() => stream.abort());
   }
 
   #hear({ id, type, data, job_id }) {
     this.#cursor = id;
     if (type === "message" || type === "held") return this.refresh();
+    if (!OF_A_JOB.includes(type)) return;
 
     if (!this.live.has(job_id)) this.live.set(job_id, { text: "", calls: new Map() });
     const live = this.live.get(job_id);

@@ -14,6 +14,9 @@ export class ApiError extends Error {
 export const me = {};
 export const may = (...roles) => me.roles.some((role) => role === "*" || roles.includes(role));
 
+/** In the chat on another site: its `token`, and `renew`, which replaces one that has ended. The console has a cookie. */
+export const visitor = {};
+
 export const ended = (job) => ["done", "handed_off", "failed", "cancelled"].includes(job.status);
 export const jobOf = (callId) => callId.split("-")[0];
 
@@ -51,16 +54,38 @@ export function parse(json) {
 /** `crypto.randomUUID` is missing on plain HTTP. */
 export const randomName = () => [...crypto.getRandomValues(new Uint32Array(3))].map((n) => n.toString(36)).join("");
 
+let renewing;
+
+/** `fetch`, as whoever is signed in. A visitor's request never carries a cookie, which may be a staff member's. */
+export async function request(address, options = {}) {
+  if (!visitor.token) return fetch(address, options);
+  const signed = (token) =>
+    fetch(address, { ...options, credentials: "omit", headers: { ...options.headers, Authorization: `Bearer ${token}` } });
+  const used = visitor.token;
+  const response = await signed(used);
+  if (response.status !== 401) return response;
+  if (visitor.token === used) await (renewing ??= visitor.renew().finally(() => (renewing = null)));
+  return visitor.token === used ? response : signed(visitor.token);
+}
+
+/** What a visitor is told of a refusal. The API's own words name its settings and routes. */
+export function plainly(status) {
+  if (status === 429) return t("That is more than we can take for now. Please try again later.");
+  if (status === 413 || status === 422) return t("We cannot take that. Try a shorter message, or a smaller or different file.");
+  return t("The chat cannot do that just now. Please try again.");
+}
+
 async function send(address, options, seconds = 30) {
   let response, body;
   try {
-    response = await fetch(address, { ...options, signal: AbortSignal.timeout(1000 * seconds) });
+    response = await request(address, { ...options, signal: AbortSignal.timeout(1000 * seconds) });
     body = await response.text();
   } catch {
-    throw new ApiError(0, t("The desk cannot be reached."));
+    throw new ApiError(0, visitor.token ? plainly(0) : t("The desk cannot be reached."));
   }
   const isJson = response.headers.get("content-type") === "application/json";
   if (response.ok) return isJson && body ? parse(body) : null;
+  if (visitor.token) throw new ApiError(response.status, plainly(response.status));
   if (response.status === 401) throw new ApiError(401, t("Your session has ended."));
   const said = isJson && response.status < 500 && parse(body).message;
   throw new ApiError(response.status, said || t("The desk cannot do that just now; try again."));

@@ -2,7 +2,9 @@
 
 import { CHINESE } from "./chinese.js";
 
-const chinese = navigator.language.toLowerCase().startsWith("zh");
+// The chat on another site speaks that page's language.
+const wanted = new URLSearchParams(location.search).get("lang") ?? navigator.language;
+const chinese = wanted.toLowerCase().startsWith("zh");
 export const language = chinese ? "zh" : "en";
 const locale = navigator.language.startsWith(language) ? navigator.language : language;
 
