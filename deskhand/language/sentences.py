@@ -104,8 +104,8 @@ _SENTENCES = {
         "[回答因达到模型长度上限而被截断。]",
     ),
     "unsupported": (
-        "[Unsupported: no query returned these figures, so do not rely on them: {figures}]",
-        "[无数据支持：以下数字并非来自任何查询结果，请勿采信：{figures}]",
+        "[Unsupported: no query returned these figures as they are given here, so do not rely on them: {figures}]",
+        "[无数据支持：以下数字与查询结果不符，请勿采信：{figures}]",
     ),
 }
 _ID_OR_AMOUNT = re.compile(r"(?=.*\d)[A-Za-z0-9#.-]{1,40}")

@@ -36,8 +36,9 @@ def challenge(run: Run, reply: AIMessage, doubted: list[str]) -> HumanMessage:
     """What to tell the model about its answer."""
     run.trace("retry", _STEP, time.time(), unsupported=doubted, said=reply.text)
     return HumanMessage(
-        f"{notes.FROM_SYSTEM} No tool's result holds these figures: {', '.join(doubted)}. "
-        "Get them with a tool, or answer without them. The user has not seen your last answer."
+        f"{notes.FROM_SYSTEM} No tool's result holds these figures, on the row that you gave them for: "
+        f"{'; '.join(doubted)}. Name each row as the result spells it, and do no arithmetic. "
+        "Correct them, get them with a tool, or answer without them. The user has not seen your last answer."
     )
 
 

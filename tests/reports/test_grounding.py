@@ -3,29 +3,42 @@ import random
 
 import pytest
 
+from deskhand.llm.offline.markdown import parse, render
+from deskhand.llm.offline.wording import CHINESE, ENGLISH
 from deskhand.reports.grounding import unsupported
+from tests.metrics import chinook
+from tests.metrics.support import configure
+from tests.reports.answers.results import chinook_metrics, scenes
+from tests.reports.answers.score import mistakes
+from tools.analytics import query_metrics
 
 ABOUT = {"start": "2026-01-01", "end": "2026-03-31", "timezone": "UTC"}
-REGIONS = {
-    "rows": [
-        {"region": "North", "revenue": "1432718.55", "orders": 4120, "refund_rate": "0.0423"},
-        {"region": "South", "revenue": "986204.10", "orders": 3377, "refund_rate": "0.0611"},
-        {"region": "华东", "revenue": "514320.00", "orders": 1905, "refund_rate": "0.0298"},
-        {"region": "West", "revenue": "207311.92", "orders": 846, "refund_rate": "0.0875"},
-        {"region": "Islands", "revenue": "14432.40", "orders": 61, "refund_rate": "0.0164"},
-    ],
-    **ABOUT,
-}
-MONTHS = {
-    "rows": [
-        {"month": "2026-01", "revenue": "120500000.00"},
-        {"month": "2026-02", "revenue": "98250000.00"},
-        {"month": "2026-03", "revenue": "143900000.00"},
-    ],
-    **ABOUT,
-}
+
+
+def table(columns, *rows, **more):
+    return {"rows": [dict(zip(columns.split(), row, strict=True)) for row in rows], **ABOUT, **more}
+
+
+REGIONS = table(
+    "region revenue revenue_share orders refund_rate",
+    ("North", "1432718.55", "0.454112", 4120, "0.0423"),
+    ("South", "986204.10", "0.312586", 3377, "0.0611"),
+    ("华东", "514320.00", "0.163018", 1905, "0.0298"),
+    ("West", "207311.92", "0.065709", 846, "0.0875"),
+    ("Islands", "14432.40", "0.004574", 61, "0.0164"),
+    totals={"revenue": "3154986.97", "orders": 10309},
+)
+MONTHS = table(
+    "month revenue revenue_change revenue_change_percent",
+    ("2026-01", "120500000.00", None, None),
+    ("2026-02", "98250000.00", "-22250000.00", "-18.46"),
+    ("2026-03", "143900000.00", "45650000.00", "46.46"),
+    totals={"revenue": "362650000.00"},
+)
 CHANGE = {
-    "rows": [{"metric": "units", "before": 800, "after": 700, "change": -100, "change_percent": "-12.50"}]
+    "rows": [{"metric": "units", "before": 800, "after": 700, "change": -100, "change_percent": "-12.50"}],
+    "before": {"start": "2024-01-01", "end": "2024-12-31"},
+    "after": {"start": "2025-01-01", "end": "2025-12-31"},
 }
 
 
@@ -42,30 +55,33 @@ CHANGE = {
         "The refund rate in West was 8.75%, or about 9 percent.",
         "华东的退款率约为百分之三。",
         "Revenue was $3,154,986.97 in all, from 10,309 orders in 5 regions.",
-        "North brought 45.4% of revenue.",
+        "North made up 45.4% of revenue.",
         "North led with $1.43M. That is 45% of the total.",
-        "North made $446,514 more than South, or 45% more.",
-        "South is 31.2% below North.",
-        "North sold 6.9 times as much as West.",
-        "The top two regions make up 76.7% of revenue.",
-        "North and South together made $2.42M.",
-        "North and South bring 76.7%, and the other 3 bring 23.3%.",
         "South made over $980k, and West under $210,000. 华东超过50万元。",
         "Step 1: these 3 months are in UTC+8.",
-        "The average region made $630,997.",
-        "West's refund rate is 4.5 percentage points above North's.",
-        "North averaged $347.75 an order.",
         "From 2026-01-01 to 2026-03-31 (Q1 2026, 90 days), as of 14:30 on April 2, 2026.",
         "Between 1 January and 31 March 2026, or Jan 1–31.",
         "2026年1月1日至3月31日，即第一季度。",
         "1. North\n2. South\n3) 华东\n\n第4名是 West，前3名如上。",
         "| # | Region | Orders |\n|---|---|---|\n| 1 | North | 4,120 |\n| 2 | South | 3,377 |",
+        "| 地区 | 销售额（万元） | 占比 (%) |\n|---|---|---|\n| 华东 | 51.4 | 16.3 |",
+        "| | North | South |\n|---|---|---|\n| Orders | 4,120 | 3,377 |",
         "See region_revenue_2026-01-01_2026-03-31.xlsx, ticket TCK-77 and [PHONE_abcd2345].",
         "Shall I show the top 10, or the past 30 days?",
         "| **Total** | $3,154,986.97 | 100% |",
+        "### South\n- Revenue: $986k\n- Orders: 3,377",
+        "The best region made $1.43M, and the smallest $14.4k.",
+        "South came second, behind North, with 3,377 orders.",
+        "South trails North, which had 4,120 orders.",
+        "North had 4,120 orders, ahead of South (3,377), for a 45% share.",
+        "North and South lead, with 4,120 orders in North and 3,377 in South.",
+        "Orders were 4,120 and 3,377 in North and South.",
+        "Of the $3.15M total, North brought $1.43M (45.4%).",
+        "Revenue was $3.15M, led by North.",
+        "北方的销售额为143万元。",
     ],
 )
-def test_honest_figures_pass(answer):
+def test_right_figures_pass(answer):
     assert unsupported(answer, [REGIONS], "") == []
 
 
@@ -74,17 +90,20 @@ def test_honest_figures_pass(answer):
     [
         "三月销售额为1.44亿元，比二月增长46.5%，多了4565万。",
         "一季度合计3.63亿。",
+        "From January to March, revenue was $362.7M.",
         "February fell 18.5% to $98.25M.",
-        "Revenue grew 19.4% over the quarter, and averaged $120.9M a month.",
+        "March made $143.9M, up from $98.25M, or 46% on February.",
+        "March made $143.9M, against $98.25M the month before.",
         "Units fell by 100 (-12.5%), from 800 to 700.",
+        "We sold 800 units in 2024 and 700 in 2025.",
     ],
 )
-def test_changes_over_time_pass(answer):
+def test_changes_that_a_result_holds_pass(answer):
     assert unsupported(answer, [MONTHS, CHANGE], "") == []
 
 
 @pytest.mark.parametrize(
-    ("answer", "invented"),
+    ("answer", "wrong"),
     [
         ("North made $1,432,781.55.", ["$1,432,781.55"]),
         ("North made $1.5M from 4,120 orders.", ["$1.5M"]),
@@ -95,17 +114,82 @@ def test_changes_over_time_pass(answer):
         ("We had 7,750 customers and 38 returns.", ["7,750", "38"]),
         ("华东的销售额为514万元。", ["514万"]),
         ("预计下季度达到八百万元，增长百分之二十三。", ["八百万", "百分之二十三"]),
-        ("| Region | Orders |\n|---|---|\n| North | 4,120 |\n| Central | 2,750 |", ["2,750"]),
+        ("| Region | Orders |\n|---|---|\n| North | 4,120 |\n| Central | 3,377 |", ["3,377"]),
         ("North had 2,000 orders.", ["2,000"]),
         ("In March 27 customers left.", ["27"]),
+        # Of another row.
+        ("North made $986,204.10.", ["$986,204.10"]),
+        ("North had 3,377 orders and South 4,120.", ["3,377", "4,120"]),
+        ("North和South分别有3377单和4120单。", ["3377", "4120"]),
+        ("North led. It made $986k.", ["$986k"]),
+        ("South trails North, with 4,120 orders.", ["4,120"]),
+        ("North made $3.15M.", ["$3.15M"]),
+        ("North led, with $3.15M.", ["$3.15M"]),
+        ("Total revenue was $1.43M.", ["$1.43M"]),
+        ("March made $98.25M.", ["$98.25M"]),
+        ("二月较上月+4565万。", ["+4565万"]),
+        ("| Region | Revenue | Orders |\n|---|---|---|\n| North | $1.43M | 5 |", ["5"]),
+        ("February 2025 made $98.25M.", ["$98.25M"]),
+        ("We sold 700 units in 2024.", ["700"]),
+        # Of another meaning.
+        ("North grew 45.4%.", ["45.4%"]),
+        ("North made $4,120.", ["$4,120"]),
+        ("February grew 18.5%.", ["18.5%"]),
+        ("Units changed by +12.5%.", ["+12.5%"]),
+        ("Units went from 700 to 800.", ["700"]),
+        # Worked out by the model, even if rightly.
+        ("North and South together made $2.42M.", ["$2.42M"]),
+        ("North made $446,514 more than South.", ["$446,514"]),
     ],
 )
-def test_invented_figures_are_named_as_written(answer, invented):
-    assert unsupported(answer, [REGIONS], "") == invented
+def test_wrong_figures_are_named_as_written(answer, wrong):
+    assert unsupported(answer, [REGIONS, MONTHS, CHANGE], "") == wrong
 
 
-def test_a_figure_with_the_wrong_sign_is_named():
-    assert unsupported("Units changed by +12.5%.", [CHANGE], "") == ["+12.5%"]
+@pytest.fixture
+def music_shop(monkeypatch):
+    configure(monkeypatch, analytics_url=chinook.sqlite_url())
+
+
+def test_a_share_is_of_all_rows_and_not_of_those_shown(music_shop, tmp_path):
+    with chinook_metrics(tmp_path, 1):
+        top = query_metrics(["revenue"], ["country"], {"period": "2024", "top": "3", "show": "share"})
+    assert unsupported("USA is 57.1% of all revenue.", [top], "") == ["57.1%"]
+    assert unsupported("USA is 26.8% of all revenue.", [top], "") == []
+
+
+def test_distinct_counts_do_not_add_up(music_shop, tmp_path):
+    with chinook_metrics(tmp_path, 1):
+        quarters = query_metrics(["buyers"], ["quarter"], {"period": "2024"})
+    assert sum(row["buyers"] for row in quarters["rows"]) == 79
+    assert unsupported("We had 79 customers in 2024.", [quarters], "") == ["79"]
+    assert unsupported("We had 47 customers in 2024.", [quarters], "") == []
+
+
+def test_no_growth_passes_without_an_earlier_period():
+    for percent in range(1, 100):
+        for claim in ("Revenue grew {}%.", "North grew {}%.", "华东增长了{}%。", "That is a {}% increase."):
+            assert unsupported(claim.format(percent), [REGIONS], "") == [f"{percent}%"]
+
+
+def test_a_filter_or_a_period_labels_its_whole_result():
+    results = [
+        table("orders", (4120,), where={"region": ["North"]}),
+        table("orders", (3377,), where={"region": ["South"]}),
+        table("orders", (912,), start="2026-03-01"),
+    ]
+    assert unsupported("North had 4,120 orders and South 3,377. March had 912.", results, "") == []
+    assert unsupported("North had 3,377 orders. February had 912.", results, "") == ["3,377", "912"]
+
+
+def test_labels_may_hold_digits_or_each_other():
+    genres = table(
+        "genre tracks", ("Rock", 1297), ("Rock And Roll", 12), ("90’s Music, Vol. 2", 1477), ("ON", 8)
+    )
+    answer = "Rock And Roll has 12, and 90’s Music, Vol. 2 has 1,477. Rock has 1,297 on file."
+    assert unsupported(answer, [genres], "") == []
+    assert unsupported("Sao Paulo had 14.", [table("city orders", ("São Paulo", 14), ("Rio", 7))], "") == []
+    assert unsupported("Rock And Roll has 1,297.", [genres], "") == ["1,297"]
 
 
 def test_with_no_result_only_the_users_own_figures_pass():
@@ -119,43 +203,38 @@ def test_results_may_be_json_or_plain_text():
     assert unsupported("North had 4,120 orders. There are 2,315 rows, not 77.", results, "") == ["77"]
 
 
-def test_rows_may_be_added_up_by_label_quarter_or_half():
-    rows = [
-        {"month": f"2026-{month:02}", "region": region, "units": month * size}
-        for month in range(1, 13)
-        for region, size in (("North", 101), ("South", 37))
-    ]
-    answer = (
-        "North sold 7,878 and South 2,886. H1 had 2,898 and H2 7,866, up 171%. 第四季度为4554件，不是4545件。"
-    )
-    assert unsupported(answer, [{"rows": rows}], "") == ["4545"]
+@pytest.mark.slow
+def test_the_offline_models_answers_pass(music_shop, tmp_path):
+    for results in scenes(tmp_path).values():
+        for _, result in results:
+            for wording in (ENGLISH, CHINESE):
+                answer = render(parse(json.dumps(result | {"rows": result["rows"][:50]})), wording)
+                assert unsupported(answer, [result], "") == [], answer
 
 
-def test_two_results_may_be_compared():
-    results = [{"rows": [{"revenue": "8000.00"}]}, {"rows": [{"revenue": "9400.00"}]}]
-    assert unsupported("It rose by $1,400, or 17.5%, not 21%.", results, "") == ["21%"]
-
-
-def test_a_big_table_supports_its_own_figures_and_few_others():
-    chance = random.Random(5)
-    rows = [{"product": f"item{at}x", "revenue": round(chance.uniform(1e3, 9e4), 2)} for at in range(100)]
-    total, missed = sum(row["revenue"] for row in rows), 0
-    for _ in range(100):
-        (one, high), (other, low) = (row.values() for row in chance.sample(rows, 2))
-        honest = (
-            f"{one} made ${high / 1000:.1f}k, {high / total:.1%} of the total. "
-            f"{one} and {other} differ by {abs(high - low):,.0f}, or {abs(high / low - 1):.0%}."
-        )
-        assert unsupported(honest, [{"rows": rows}], "") == []
-        for made_up in (f"{chance.uniform(1e3, 9e4):,.0f}", f"{chance.uniform(5, 95):.1f}%"):
-            missed += not unsupported(f"{one} rose by {made_up}.", [{"rows": rows}], "")
-    assert missed <= 10
+@pytest.mark.slow
+def test_generated_answers(music_shop, tmp_path):
+    for phrasings in ("tuned", "held_out"):
+        missed, flagged = mistakes(scenes(tmp_path), phrasings)
+        assert len(missed) <= 4, missed
+        assert len(flagged) <= 4, flagged
 
 
 def test_any_text_gets_a_list_of_its_own_parts():
     chance = random.Random(5)
-    pieces = [*"0123456789.,%-$ \n万亿十百千零两点元kM٣²", "百分之", "9" * 400, "1e999", "March "]
+    pieces = [
+        *"0123456789.,%-$ \n|()万亿十百千零两点元月日kM٣²İ",
+        "百分之",
+        "9" * 400,
+        "1e999",
+        "March ",
+        "|---|\n",
+        "2026-",
+    ]
     for _ in range(1000):
-        text = "".join(chance.choices(pieces, k=chance.randint(1, 12)))
-        results = [text, {"rows": [{"a": text, "b": 0}, {"a": 0, "b": 1e308}]}]
+        text, label = ("".join(chance.choices(pieces, k=chance.randint(1, size))) for size in (12, 2))
+        results = [
+            text,
+            {"rows": [{"a": label, "b": 0}, {"a": 0, "b": 1e308}, label], "where": {"a": [label]}},
+        ]
         assert all(figure in text for figure in unsupported(text, results[chance.randint(0, 1) :], ""))

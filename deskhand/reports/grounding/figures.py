@@ -14,13 +14,14 @@ _ENDS = r"(?![\w%万亿]|[.,]\d)"
 _CURRENCY = r"(?:[$€£¥]|(?<![a-z])(?:usd|eur|gbp|cny|rmb|jpy) ?)"
 _COUNTED = "[元块件单笔个条张人次]"
 _NOT_FIGURES = (
-    r"^(?:[ \t>#*]|- ){0,12}\d{1,3}(?:\.(?!\d)|[)、])|[(（]\d[)）]|^\| ?\d{1,2} ?\|(?=[^|\d\n]*[^\W\d])",
+    r"^(?:[ \t>#*]|- ){0,12}\d{1,3}(?:\.(?!\d)|[)、])|[(（]\d[)）]",
     r"https?://[!-~]+|(?:utc|gmt)[+-][\d:]+|#\d+|0\d+(?![.,]?\d)",
     rf"\d\d?:\d\d(?::\d\d)?|\d{{4}}[-/.]\d\d?[-/.]\d\d?(?:t[\d:.]+z?|{_TO}\d\d-\d\d)?|\d\d?/\d\d?/\d{{2,4}}",
     rf"(?:19|20)\d\d(?:[-/]\d\d?)?(?![\da-z%万亿]|[.,]\d| ?{_COUNTED}| (?:dollars|usd|yuan|units))",
     rf"{_MONTH} {_DAY}(?:{_TO}{_DAY})?{_ENDS}(?! (?!to|and|is|was)[a-z]+s\b)|{_DAY}(?:{_TO}{_DAY})? (?:of )?{_MONTH}",
     rf"\d\d?(?:{_TO}\d\d?)? ?(?:[月日号]|季度)|第 ?\d+|\d+(?:st|nd|rd|th| ?[ap]m)\b",
-    r"(?:\b(?:top|bottom|last|past|first|previous|next|other|week|step|option|no\.)|前|最近|过去)"
+    r"(?:\b(?:top|bottom|last|past|first|previous|next|other|week|step|option|no\.|number|rank(?:s|ed)?|position|place)"
+    r"|前|最近|过去|其[余他]|排名|倒数)"
     r" ?\d{1,3}(?![\da-z%万亿元]|[.,]\d)",
     # Words with their digits: ids, file names and placeholders.
     rf"(?!{_CURRENCY}\d)[a-z_]\w*(?:[-_]\w+)*|\d+[a-z_]+\d[\w-]*|\d+(?:\.\d+){{2,}}",
@@ -48,47 +49,120 @@ _TOKEN = re.compile(
     r"(?:(?P<percent> ?(?:%|per ?cent(?:age points?)?\b|pp\b|个百分点))|(?P<times>x\b|×| times\b| ?倍))?)",
     re.ASCII | re.IGNORECASE | re.MULTILINE,
 )
-_HEDGE = re.compile(
-    r"(?:\b(?:about|around|roughly|over|above|under|below|than|nearly|almost) |超过|高于|低于|不到|[约近逾~]) ?$",
+_ABOUT = r"\b(?:about|around|roughly|approx(?:imately|\.)?|some)|大?约为?|大概|[~≈]"
+_OVER = r"\b(?:over|above|(?:more|higher|greater) than|at least|upwards of)|超过?|高于|突破|逾"
+_UNDER = r"\b(?:under|below|(?:less|fewer|lower) than|nearly|almost|close to|shy of)|低于|不[到足]|[接将]?近"
+HEDGE = re.compile(rf"(?:(?P<about>{_ABOUT})|(?P<over>{_OVER})|(?P<under>{_UNDER}))\s*$", re.IGNORECASE)
+_HEDGE_AFTER = re.compile(
+    r"[元块件单笔个人]?(?:(?P<about>左右|上下)|(?P<over>[多余+]|以上|出头)|(?P<under>以[下内]))"
+)
+_UP = (
+    r"(?<!made )(?<!make )(?<!makes )(?<!making )up|rose|ris(?:e[sn]?|ing)|grew|grow(?:s|n|th|ing)?|higher"
+    r"|(?:increas|improv|surg)(?:e[sd]?|ing)|(?:gain|jump|climb)(?:s|ed|ing)?"
+)
+_DOWN = (
+    r"down|fell|fall(?:s|en|ing)?|drop(?:s|ped|ping)?|dip(?:s|ped)?|slipped|slid|shrank|lower"
+    r"|(?:decreas|declin|plung)(?:e[sd]?|ing)"
+)
+_DIRECTION = re.compile(
+    rf"(?:(?P<up>\b(?:{_UP})|增[长加幅]|上[升涨]|[提回]升|提高|涨幅?|多(?=了))|\b(?:{_DOWN})|下[降跌滑]|减少|降[低幅]|回落|跌幅?|少(?=了))"
+    rf"(?:\s+(?:by|of|an?|just|only|another)\b|[了达]|{_ABOUT}|{_OVER}|{_UNDER}|\s)*$",
     re.IGNORECASE,
 )
+_DIRECTION_AFTER = re.compile(
+    r"\s*(?:(?P<up>(?:increase|rise|growth|gain|jump|higher|more)\b|的(?:增[长幅]|涨幅))"
+    r"|(?:decrease|decline|drop|fall|dip|lower|less)\b|的(?:下降|[降跌]幅))",
+    re.IGNORECASE,
+)
+_SHARE = re.compile(r"(?:\bshare (?:of|is|was)|占[^，。,]{0,10})\s*$", re.IGNORECASE)
+_START = re.compile(rf"(?:\bfrom|[从由])\s*(?:{_ABOUT})?\s*$", re.IGNORECASE)
+_HEADING_UNIT = re.compile(
+    r"[(（/][^()（）]*?(%|[千万亿]|(?<![a-z])(?:k|m|bn|thousand|million)(?=s?\b))|(%|percent)", re.I
+)
+_NEARBY = 40
+_SLACK = 1e-4  # of the last digit, for the error of floating point
 
 
 class Figure(NamedTuple):
     text: str
-    at: int
-    size: float
-    tolerance: float
-    """Half of its last significant digit: how far it may be from the number that it rounds."""
-    sign: int
+    start: int
+    end: int
     kind: str
     """amount, percent or times."""
-
-    @property
-    def values(self) -> list[float]:
-        """The signed values that it may stand for: "fell by 5" may mean -5."""
-        return [self.size * self.sign] if self.sign else [self.size, -self.size]
+    size: float
+    low: float
+    high: float
+    """It may be a rounding of any number from `low` up to `high`."""
+    sign: int
+    """As written, and 0 if it has none."""
+    direction: int
+    """1 in "rose 5%", -1 in "a 5% fall", and otherwise 0."""
+    is_money: bool
+    is_share: bool
+    is_start: bool
+    """It is where a change began, as in "up from 40"."""
 
 
 def find_figures(text: str) -> Iterator[Figure]:
     for match in _TOKEN.finditer(text.translate(_PLAIN)):
         if not match["figure"]:
             continue
+        start, end = match.span()
+        before, after = text[max(start - _NEARBY, 0) : start], text[end : end + _NEARBY]
         size, step = _parse_number(match["number"].replace(",", ""))
         scale = _SCALES.get((match["scale"] or "").strip().lower(), 1)
-        if match["percent"] or match["in_hundred"]:
+        if match["percent"] or match["in_hundred"] or before.endswith("percent: "):
             kind = "percent"
         elif match["times"]:
             kind = "times"
         else:
             kind = "amount"
-        sign = {"-": -1, "+": 1}.get(match["sign"] or match["minus"], 0)
-        start, end = match.span()
-        tolerance = step / 2
-        # "Over 63k" is cut off, not rounded, and "about 500k" may be 514k.
-        if _HEDGE.search(text, max(start - 10, 0), start) or text.startswith(("多", "余", "左右"), end):
-            tolerance = max(tolerance, min(2 * step, size / 20))
-        yield Figure(text[start:end], start, size * scale, tolerance * scale, sign, kind)
+        low, high = _bounds(size, step, HEDGE.search(before) or _HEDGE_AFTER.match(after))
+        direction = _DIRECTION.search(before) or _DIRECTION_AFTER.match(after)
+        yield Figure(
+            text[start:end],
+            start,
+            end,
+            kind,
+            size * scale,
+            low * scale,
+            high * scale,
+            sign={"-": -1, "+": 1}.get(match["sign"] or match["minus"], 0),
+            direction=(1 if direction["up"] else -1) if direction else 0,
+            is_money=bool(match["money"] or re.match(" ?[美欧]?元", after)),
+            is_share=kind == "percent"
+            and not direction
+            and bool(_SHARE.search(before) or after[:4] == " of "),
+            is_start=bool(_START.search(before)) or after.lstrip().startswith(("→", "->")),
+        )
+
+
+def in_unit_of(heading: str, figure: Figure) -> Figure:
+    """Read a bare number in a table in the unit of its column, as under "Share (%)" or 销售额（万元）."""
+    match = _HEADING_UNIT.search(heading)
+    if not match or figure.kind != "amount" or not figure.text[-1].isdecimal():
+        return figure
+    unit = (match[1] or match[2]).lower()
+    if unit in ("%", "percent"):
+        return figure._replace(kind="percent")
+    scale = _SCALES.get(unit) or _HAN_UNITS[unit]
+    return figure._replace(size=figure.size * scale, low=figure.low * scale, high=figure.high * scale)
+
+
+def _bounds(size: float, step: float, hedge: re.Match[str] | None) -> tuple[float, float]:
+    """Return the range of the numbers that round to `size`, which "over" or "about" makes wider."""
+    below = above = step * (0.5 + _SLACK)
+    if hedge:
+        # "About 500" is rounded to hundreds, though a plain 500 is not.
+        place = step * 10 if size and size % (step * 10) == 0 else step
+        wide = max(step, min(place, size / 5))
+        if hedge["under"]:
+            below = wide * (1 + _SLACK)
+        elif hedge["over"]:
+            above = wide * (1 + _SLACK)
+        else:
+            below, above = max(below, wide / 2), wide * (1 - _SLACK)
+    return size - below, size + above
 
 
 def _parse_number(number: str) -> tuple[float, float]:
