@@ -25,7 +25,7 @@ MAX_OPEN_PER_CUSTOMER = 50
 MAX_OPEN_PER_STAFF = 1500
 MAX_OPEN_FOR_GUESTS = 1000
 MAX_OPEN_PER_GUEST = 10
-_HEARTBEAT_SECONDS = 15
+_HEARTBEAT_SECONDS = 5
 
 After = Annotated[str | None, Query(description="The id of the last event that you saw.")]
 LastEventId = Annotated[str | None, Header(description="As a browser sends it. It overrides `after`.")]

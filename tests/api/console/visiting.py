@@ -15,11 +15,13 @@ class Visits:
 
     def __call__(self, user, *roles, at="chat?new=1", url=None, **options):
         """A page that has followed a sign-in link."""
-        page = self.signed_out(**options)
+        return self.sign_in(self.signed_out(**options), user, *roles, at=at, url=url)
+
+    def sign_in(self, page, user, *roles, at="", url=None):
         token = self._api.store(
             credentials.issue("link", credentials.Holder(user, list(roles or ["customer"])))
         )
-        page.goto(f"{url or self._api.url}/signin?token={token}#{at}")
+        page.goto(f"{url or self._api.url}/signin?token={token}{at and f'#{at}'}")
         expect(page.get_by_role("navigation")).to_be_visible()
         return page
 

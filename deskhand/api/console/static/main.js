@@ -5,8 +5,10 @@ import { get, may, me, post } from "./core/api.js";
 import { banner } from "./core/banner.js";
 import { fill, h } from "./core/dom.js";
 import { icon } from "./core/icons.js";
+import { forgetAll, forgetOthersAndOld, places } from "./core/memory.js";
 import { here, place } from "./core/panes.js";
 import { toast, toasts } from "./core/parts.js";
+import { keepScroll } from "./core/scrolling.js";
 import { watch } from "./core/watch.js";
 import { language, t } from "./core/words.js";
 import { inbox } from "./inbox/inbox.js";
@@ -30,6 +32,7 @@ const links = new Map();
 let current, viewing, showing;
 
 function start() {
+  forgetOthersAndOld();
   for (const view of VIEWS.filter(({ roles }) => !roles || may(...roles))) {
     links.set(view, h("a", { href: place(view.name) }, icon(view.name), view.title, view.name === "inbox" && count));
   }
@@ -41,7 +44,10 @@ function start() {
   }
   const skip = h("button.skip", { onclick: focusContent }, t("Skip to the content"));
   fill(document.body, skip, rail(), banner(), main, toasts);
+  // Signing in again leads here with no view in the address.
+  history.replaceState("seen", "", location.hash || places.get("address"));
   addEventListener("hashchange", route);
+  addEventListener("pagehide", () => places.set("address", location.hash));
   route();
 }
 
@@ -61,7 +67,10 @@ function rail() {
 }
 
 function signOut() {
-  const leave = () => location.assign("./");
+  function leave() {
+    forgetAll();
+    location.assign("./");
+  }
   post("signout").then(leave, (error) => (error.status === 401 ? leave() : toast(error.message)));
 }
 
@@ -76,11 +85,23 @@ function route() {
     viewing = new AbortController();
     current = { view, ...view.build(viewing.signal) };
     fill(main, current.node);
+    for (const box of main.querySelectorAll(".scroll")) keepScroll(box, `scroll ${name}`, viewing.signal);
     for (const [each, link] of links) link.ariaCurrent = each === view ? "page" : null;
   }
   current.show?.(query, showing.signal);
+  keepPlace();
   entitle();
   focusContent();
+}
+
+/** An item that is opened by a link starts afresh, and one that Back or a reload leads to is as it was left. */
+function keepPlace() {
+  const name = `scroll ${location.hash}`;
+  if (!history.state) places.set(name, undefined);
+  history.replaceState("seen", "");
+  places.set("address", location.hash);
+  const box = main.querySelector(".detail .scroll");
+  if (box) keepScroll(box, name, showing.signal);
 }
 
 function entitle() {
@@ -91,7 +112,7 @@ function focusContent() {
   // On a touch screen, focusing the box would cover the conversation with a keyboard.
   const box = matchMedia("(pointer: fine)").matches ? [".open .composer textarea"] : [];
   const wanted = [...box, ".open .detail h2", "h1"].map((selector) => main.querySelector(selector));
-  wanted.find((node) => node?.checkVisibility())?.focus();
+  wanted.find((node) => node?.checkVisibility())?.focus({ preventScroll: true });
 }
 
 document.documentElement.lang = language;

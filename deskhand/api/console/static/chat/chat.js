@@ -3,12 +3,14 @@
 import { get, may, me, randomName } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { icon } from "../core/icons.js";
+import { drafts } from "../core/memory.js";
 import { bar, detailBar, pagedList, place, row, split } from "../core/panes.js";
 import { badge, empty, time } from "../core/parts.js";
 import { t } from "../core/words.js";
 import { conversation } from "./conversation.js";
 
 const JOBS_A_PAGE = 100;
+const NEW_THREAD = "new thread";
 
 export function chat(signal) {
   const list = pagedList(signal, {
@@ -33,10 +35,20 @@ async function conversations(before) {
   return { items: [...found.values()], next: jobs.length === JOBS_A_PAGE && jobs.at(-1).job_id };
 }
 
+/** The name is kept until a message is sent, so that a draft, and a message that is sent again, stay on one thread. */
+function unusedName() {
+  const name = drafts.get(NEW_THREAD) ?? randomName();
+  drafts.set(NEW_THREAD, name);
+  return name;
+}
+
 function titled(given, signal, changed) {
-  const name = given ?? randomName();
+  const name = given ?? unusedName();
   const title = h("span", given ? "" : t("New conversation"));
-  const sent = () => history.replaceState(null, "", place("chat", { thread: name }));
+  function sent() {
+    if (drafts.get(NEW_THREAD) === name) drafts.set(NEW_THREAD, undefined);
+    if (!signal.aborted) history.replaceState(history.state, "", place("chat", { thread: name }));
+  }
   const { thread, nodes } = conversation(name, signal, { welcome, sent });
   thread.addEventListener("change", () => {
     title.textContent = thread.messages.find(({ role }) => role === "user")?.text ?? t("New conversation");

@@ -1,7 +1,7 @@
 // The box to write in. Enter sends, and Shift+Enter starts a new line.
 
-import { randomName } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { draft } from "../core/drafts.js";
 import { icon } from "../core/icons.js";
 import { form } from "../core/parts.js";
 import { t } from "../core/words.js";
@@ -9,25 +9,23 @@ import { filePicker } from "./files.js";
 
 /**
  * `send({text, key})`, with `files` too if it takes them.
+ * What is typed is kept as a draft for the thread at `address`.
  * A message that is sent again after a failure keeps its key, so it arrives once.
  */
-export function composer(label, send, { files: takesFiles = false } = {}) {
-  let unsent;
+export function composer(label, send, { address, files: takesFiles = false }) {
   const picker = takesFiles ? filePicker() : null;
   const box = h("textarea", { rows: 1, placeholder: label, "aria-label": label, onkeydown });
   const button = h("button.primary", { "aria-label": t("Send") }, icon("send"));
   const node = form("form.composer", submit, picker?.list, box, picker?.button, button, picker?.fault);
   picker?.listens(node);
+  const kept = draft(`message ${JSON.stringify([address.user, address.thread])}`, box);
 
   async function submit() {
-    const typed = box.value;
-    const [text, files] = [typed.trim(), picker?.chosen()];
+    const [text, files] = [box.value.trim(), picker?.chosen()];
     if (!text && !files?.length) return;
-    if (unsent?.text !== text || unsent.files !== files) unsent = { text, files, key: randomName() };
-    await send(unsent);
-    unsent = null;
+    const fileMarks = files?.map(({ name, size, lastModified }) => [name, size, lastModified]);
+    await kept.send((_, key) => send({ text, files, key }), fileMarks);
     picker?.remove(files);
-    if (box.value.startsWith(typed)) box.value = box.value.slice(typed.length);
   }
 
   function onkeydown(event) {
@@ -38,7 +36,7 @@ export function composer(label, send, { files: takesFiles = false } = {}) {
   }
 
   function suggest(text) {
-    box.value = text;
+    kept.write(text);
     box.focus();
   }
   return { node, suggest, takesDropsOn: picker?.listens };

@@ -12,14 +12,13 @@ import { transcript } from "./transcript.js";
 export function conversation(name, signal, { welcome, sent }) {
   const thread = new Thread({ thread: name, user: me.user }, signal);
   const [opening, held] = [h("div"), h("div", { role: "status" })];
-  const box = composer(t("Write a message"), send, { files: true });
+  const box = composer(t("Write a message"), send, { address: thread.address, files: true });
   const sheet = h("div.sheet", thread.fault, opening, transcript(thread, { owner: true }));
   const scroll = h("div.scroll.latest", sheet);
   box.takesDropsOn(scroll);
 
   async function send(message) {
     await submitJob({ ...thread.address, ...message });
-    if (signal.aborted) return;
     sent?.();
     scroll.scrollTop = 0;
     thread.refresh();

@@ -28,7 +28,7 @@ export function withQuery(address, query = {}) {
   return given.size ? `${address}?${given}` : address;
 }
 
-export const get = (address, query) => send(withQuery(address, query));
+export const get = (address, query) => send(withQuery(address, query), {}, 15);
 
 export function post(address, body = {}) {
   if (body instanceof FormData) return send(address, { method: "POST", headers: { "X-Deskhand": "1" }, body }, 600);

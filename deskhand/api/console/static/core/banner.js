@@ -16,10 +16,13 @@ const TROUBLES = {
 
 export function banner() {
   const node = h("div.banner", { role: "alert" });
-  watch(undefined, async () => {
-    const trouble = await diagnose();
-    redrawOne(node, trouble, () => h("p", TROUBLES[trouble]()));
-  });
+  const show = (trouble) => redrawOne(node, trouble, () => h("p", TROUBLES[trouble]()));
+  watch(
+    undefined,
+    () => diagnose().then(show),
+    undefined,
+    () => show("away"),
+  );
   return node;
 }
 

@@ -3,6 +3,7 @@
 import { withQuery } from "./api.js";
 import { fill, h, redraw } from "./dom.js";
 import { icon } from "./icons.js";
+import { places } from "./memory.js";
 import { t } from "./words.js";
 import { watch } from "./watch.js";
 
@@ -50,13 +51,15 @@ export function drawRows(node, items, build, nothing) {
   markCurrent(node);
 }
 
-/** A list that pages. `load(cursor)` gives `items`, and `next` if there is another page. */
+/** A list that pages, and keeps its page. `load(cursor)` gives `items`, and `next` if there is another page. */
 export function pagedList(signal, { load, build, nothing, polls }) {
   const rows = h("div.rows");
-  let cursors = [undefined];
+  const name = `pages ${here().view}`;
+  let cursors = [undefined, ...(places.get(name) ?? [])];
   let next;
   const turn = (to) => {
     cursors = to;
+    places.set(name, to.slice(1));
     next = null;
     older.ariaDisabled = true;
     scroll.scrollTop = 0;
@@ -82,7 +85,7 @@ export function pagedList(signal, { load, build, nothing, polls }) {
   return { nodes: [scroll, pager], refresh, restart: () => turn([undefined]) };
 }
 
-/** Controls that narrow a list. `changed` runs once typing has paused. */
+/** Controls that narrow a list, and keep their values. `changed` runs once typing has paused. */
 export function filters(changed, ...controls) {
   let pause;
   const later = (ms) => {
@@ -93,7 +96,16 @@ export function filters(changed, ...controls) {
     event.preventDefault();
     later(0);
   };
-  const node = h("form.filters", { role: "search", oninput: () => later(200), onsubmit }, controls);
+  const kept = `filters ${here().view}`;
+  const oninput = () => {
+    places.set(kept, values());
+    later(200);
+  };
+  const node = h("form.filters", { role: "search", oninput, onsubmit }, controls);
+  for (const [name, value] of Object.entries(places.get(kept) ?? {})) {
+    const control = node.elements.namedItem(name);
+    if (control) control[control.type === "checkbox" ? "checked" : "value"] = value;
+  }
   const values = () => Object.fromEntries([...new FormData(node)].map(([name, value]) => [name, value.trim()]));
   return { node, values };
 }

@@ -1,6 +1,6 @@
 // Small pieces that every view uses.
 
-import { h } from "./dom.js";
+import { h, redrawOne } from "./dom.js";
 import { icon } from "./icons.js";
 import { STATES, fullTime, shortTime, stateName } from "./words.js";
 
@@ -76,10 +76,22 @@ export function framed(node) {
   return h("div.table", { tabindex: 0 }, node);
 }
 
+const SECOND_CLICK_MS = 1000;
+let lastClick = {};
+
+/** Once a form has been sent, another may slide under the pointer. The second click of two was not meant for it. */
+function ignoreStrayClick(event) {
+  if (!event.detail || !event.target.closest("button")) return;
+  const { form, x, y, until } = lastClick;
+  const isStray = form !== event.currentTarget && Date.now() < until && Math.hypot(event.x - x, event.y - y) < 8;
+  if (isStray) event.preventDefault();
+  else lastClick = { form: event.currentTarget, x: event.x, y: event.y, until: Date.now() + SECOND_CLICK_MS };
+}
+
 /** A form whose `submit(value of the button)` runs once at a time, and that shows why it was refused. */
 export function form(name, submit, ...content) {
   const error = h("p.error", { role: "alert" });
-  const node = h(name, content, error);
+  const node = h(name, { onclick: ignoreStrayClick }, content, error);
   // Not `disabled`, which would drop the keyboard's focus.
   const mark = (state) => node.querySelectorAll("button").forEach((button) => (button.ariaDisabled = state));
   let busy = false;
@@ -94,10 +106,21 @@ export function form(name, submit, ...content) {
     } catch (refusal) {
       error.textContent = refusal.message;
     }
+    if (lastClick.form === node) lastClick.until = Date.now() + SECOND_CLICK_MS;
     busy = false;
     mark(null);
   });
   return node;
+}
+
+/**
+ * A line for what came of an action, or what a colleague did first. Unlike a toast it stays, and unlike a form's
+ * error it outlives the form. `tell(text, tone)` replaces it, and `tell()` clears it.
+ */
+export function notice() {
+  const node = h("div", { role: "status" });
+  const tell = (text, tone = "warn") => redrawOne(node, text && [text, tone], () => h(`p.note.${tone}`, text));
+  return { node, tell };
 }
 
 export const toasts = h("p.toast", { role: "status" });

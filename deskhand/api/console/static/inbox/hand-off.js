@@ -13,9 +13,8 @@ import { waiting } from "./waiting.js";
 export function handOff(address, signal, finish) {
   const thread = new Thread(address, signal);
   const [reason, controls] = [h("div.reason"), h("div")];
-  const box = composer(t("Reply to {user}", address), (message) =>
-    post("v1/thread/reply", { ...address, ...message }).then(thread.refresh),
-  );
+  const reply = (message) => post("v1/thread/reply", { ...address, ...message }).then(thread.refresh);
+  const box = composer(t("Reply to {user}", address), reply, { address });
   box.node.hidden = true;
 
   async function act(action) {
