@@ -1,6 +1,7 @@
 """API responses: JSON on success, and one shape for every error."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
@@ -56,13 +57,18 @@ async def handle(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         where = ".".join(part for part in first["loc"][1:] if isinstance(part, str))
-        if first["type"] == "extra_forbidden":
-            return failure(unknown_option(where))
-        if where:
-            return failure(InvalidInput(f"`{where}` is wrong ({first['msg']}); fix it."))
+        if where or first["type"] == "extra_forbidden":
+            return failure(wrong_option(where, first))
         return failure(InvalidInput("The body must be a JSON object, sent as application/json."))
     assert isinstance(error, DeskhandError)
     return failure(error)
+
+
+def wrong_option(option: str, fault: Mapping[str, Any]) -> InvalidInput:
+    """`fault` is one of Pydantic's errors."""
+    if fault["type"] == "extra_forbidden":
+        return unknown_option(option)
+    return InvalidInput(f"`{option}` is wrong ({fault['msg']}); fix it.")
 
 
 def unknown_option(option: str) -> InvalidInput:

@@ -39,6 +39,11 @@ class Cursor(NamedTuple):
     def __str__(self) -> str:
         return f"{self.event}.{self.part}"
 
+    @property
+    def ms(self) -> int:
+        """When Redis stored the later of the two."""
+        return max(_ms(self.event), _ms(self.part))
+
     def is_past(self, other: "Cursor") -> bool:
         return any(position(own) > position(its) for own, its in zip(self, other, strict=True))
 

@@ -97,8 +97,7 @@ async def draft_own_part(
         await access.caller.run(outbox.check_address(body.webhook))
 
     context = own_keys(config.configurable) | own_keys(body.context)
-    place = body.place or _place_in(config)
-    fork = await _fork(access, thread, place)
+    fork = await _fork(access, thread, place_of(body))
     command = body.command.asked if body.command else {}
     if not access.is_trusted:
         _check_untrusted(access, body, graph, context, command)
@@ -160,14 +159,19 @@ async def newest_checkpoint(
     access: Access, thread: ThreadInfo, place: dict[str, Any] | None = None
 ) -> str | None:
     """Return the id of the checkpoint that `place` names, if the thread has it; by default of its newest."""
+    record = await checkpoint_record(access, thread, place or {})
+    return str(record["checkpoint"]["id"]) if record else None
+
+
+async def checkpoint_record(
+    access: Access, thread: ThreadInfo, place: dict[str, Any]
+) -> dict[str, Any] | None:
     from deskhand.engine.checkpoints.history import (
         History,
     )  # It imports LangGraph, which most requests do not need.
 
-    place = place or {}
     found = History(thread.id).find_record(place.get("checkpoint_ns", ""), place.get("checkpoint_id"))
-    record = await access.caller.run(within_thread(thread.id, found))
-    return str(record["checkpoint"]["id"]) if record else None
+    return await access.caller.run(within_thread(thread.id, found))
 
 
 def root_checkpoint(place: dict[str, Any]) -> str:
@@ -223,6 +227,7 @@ def _part_modes(modes: list[str], graph: str) -> list[str]:
     return [mode for mode in modes if graph != DESK_GRAPH or mode not in _MESSAGE_MODES]
 
 
-def _place_in(config: Config) -> dict[str, Any]:
-    checkpoint_id = (config.configurable or {}).get("checkpoint_id")
-    return {"checkpoint_id": str(checkpoint_id)} if checkpoint_id else {}
+def place_of(body: RunCreate) -> dict[str, Any]:
+    """Return the checkpoint that a run names, if any."""
+    checkpoint_id = ((body.config or Config()).configurable or {}).get("checkpoint_id")
+    return body.place or ({"checkpoint_id": str(checkpoint_id)} if checkpoint_id else {})

@@ -54,17 +54,22 @@ def shown_run(access: Access, job: JobRecord) -> Object:
         "metadata": (options.metadata if access.is_trusted or is_own else {}) | ids,
         "multitask_strategy": options.multitask_strategy,
         "kwargs": {},
+        "langsmith_session_name": None,
     }
     if access.is_trusted:
         text = {"messages": [{"type": "human", "content": request.text}]} if request.text else None
         run["kwargs"] = {
             "input": json.loads(row["input"]) if "input" in row else text,
             "command": options.command,
-            "config": _config(job, ids | {"run_id": run["run_id"], "thread_id": run["thread_id"]}),
+            "config": _config(job, ids | {"run_id": run["run_id"], "thread_id": run["thread_id"]})
+            | {"metadata": run["metadata"]},
             "context": request.context or {},
             "stream_mode": options.stream_mode or ["values"],
             "interrupt_before": options.interrupt_before,
             "interrupt_after": options.interrupt_after,
+            "feedback_keys": None,
+            "checkpoint_during": True,
+            "durability": "sync",
             "temporary": options.temporary,
             "subgraphs": options.subgraphs,
             "resumable": options.resumable,
@@ -153,6 +158,10 @@ async def outcome(access: Access, job: JobRecord) -> tuple[Any, list[Object]]:
     if job.request.graph == DESK_GRAPH or (access.is_trusted and result.status == "cancelled"):
         values = await current_values(access, job)
     return {} if values is None else values, _interrupts(job, result)
+
+
+async def asked_by(access: Access, job: JobRecord) -> list[Object]:
+    return _interrupts(job, access.caller.shown(await access.caller.run(jobs.revealed(job))))
 
 
 def with_interrupts(values: Any, interrupts: list[Object]) -> Any:
