@@ -20,6 +20,7 @@ from deskhand.engine.checkpoints.saver import RedisSaver
 from deskhand.engine.connection import AsyncConnection, Connection, Flow
 from deskhand.engine.graphs import outline
 from deskhand.engine.graphs.as_json import wire_json
+from deskhand.engine.graphs.config import for_state
 from deskhand.engine.graphs.graph import Compiled, Graph
 from deskhand.engine.graphs.states import shown_history, shown_state
 from deskhand.errors import InvalidInput, Unavailable
@@ -97,10 +98,10 @@ class GraphAnswers:
         history = History(id, name=name)
         history.shows_results = True
         saver = await on_loop(self._loop, _reading_saver(self._connection, id, history))
-        place = checkpoint | {"thread_id": name}
+        place = checkpoint | {"thread_id": name, langgraph_internals.CONFIG_KEY_CHECKPOINTER: saver}
         async with self._open(graph, context | {"thread_id": name}) as compiled:
             try:
-                yield compiled, {"configurable": place | {langgraph_internals.CONFIG_KEY_CHECKPOINTER: saver}}
+                yield for_state(compiled, {"configurable": place})
             except ValueError as error:
                 raise InvalidInput(
                     f"The graph has no such checkpoint ({error}); check `checkpoint_ns`."

@@ -86,6 +86,8 @@ async def join_run_stream(
         access.require_trust(f"`stream_mode={min(beyond)}`")
     after = None if not last_event_id or last_event_id in _FROM_THE_START else Cursor.read(last_event_id)
     frames = follow_run(access, streams, job, job.row["cursor"], after, modes)
+    if modes:  # Then nothing else is sent.
+        frames = ([each for each in batch if each.name != "metadata"] async for batch in frames)
     return _events(
         access, streams, Started(jobs.handle_of(job), thread_id), frames, cancels=cancel_on_disconnect
     )

@@ -12,7 +12,13 @@ from deskhand.api.agent_server.access import Access, Accessing
 from deskhand.api.agent_server.bodies import HistorySearch, RerunWrites, StateAt, StateUpdate
 from deskhand.api.agent_server.joining import until_at_rest
 from deskhand.api.agent_server.selecting import check_fields, selected
-from deskhand.api.agent_server.starting import draft_on, newest_checkpoint, root_checkpoint, submit
+from deskhand.api.agent_server.starting import (
+    checkpoint_record,
+    draft_on,
+    newest_checkpoint,
+    root_checkpoint,
+    submit,
+)
 from deskhand.api.replies import as_json
 from deskhand.api.streams import Streaming, Streams
 from deskhand.api.v1.shapes import Limit
@@ -104,8 +110,11 @@ async def update_state(
     thread, update = await access.thread(thread_id), {"values": body.values, "as_node": body.as_node}
     await apply_updates(access, streams, thread, [[update]], body.place, rerun_writes=rerun_writes)
     namespace = body.place.get("checkpoint_ns", "")
-    id = await newest_checkpoint(access, thread, {"checkpoint_ns": namespace})
+    record = await checkpoint_record(access, thread, {"checkpoint_ns": namespace})
+    id = record and record["checkpoint"]["id"]
     checkpoint = {"thread_id": thread_id, "checkpoint_ns": namespace, "checkpoint_id": id}
+    if record and namespace:
+        checkpoint["checkpoint_map"] = record["metadata"]["parents"] | {namespace: id}
     return as_json({"checkpoint": checkpoint, "configurable": checkpoint, "checkpoint_id": id})
 
 

@@ -4,7 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from deskhand.engine import langgraph_internals
-from deskhand.engine.graphs.graph import Graph
+from deskhand.engine.graphs.graph import Compiled, Graph
 from deskhand.engine.graphs.starting import Launch
 from deskhand.engine.run_options import RunOptions, run_id
 from deskhand.toolcalls.ledger import JobRequest
@@ -33,6 +33,15 @@ def run_config(graph: Graph, request: JobRequest, launch: Launch, options: RunOp
         )
         config["recursion_limit"] = limit if options.is_trusted else min(limit, own)
     return config
+
+
+def for_state(graph: Compiled, config: Any) -> tuple[Compiled, Any]:
+    """To read or update a state. Given its saver in the config, a graph takes a subgraph's checkpoint for its own."""
+    configurable = dict(config["configurable"])
+    saver = configurable.pop(langgraph_internals.CONFIG_KEY_CHECKPOINTER)
+    if not configurable.get("checkpoint_ns"):
+        return graph, config
+    return graph.copy({"checkpointer": saver}), config | {"configurable": configurable}
 
 
 def without_private(configurable: dict[str, Any]) -> dict[str, Any]:

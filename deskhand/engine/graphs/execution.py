@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from deskhand.codec import digest
 from deskhand.engine import langgraph_internals
-from deskhand.engine.graphs.config import run_config, without_private
+from deskhand.engine.graphs.config import for_state, run_config, without_private
 from deskhand.engine.graphs.cooperative import current_run
 from deskhand.engine.graphs.graph import Compiled, Graph
 from deskhand.engine.graphs.node_tracker import NodeTracker
@@ -96,7 +96,8 @@ class _Execution:
         if not is_own(await self._launch.saver.aget_tuple(self._config), self._run):
             updates = [[_as_update(**each) for each in step] for step in supersteps]
             config = at(self._config, {"checkpoint_ns": ""} | (self._options.checkpoint or {}))
-            await compiled.abulk_update_state(config, updates)
+            graph, config = for_state(compiled, config)
+            await graph.abulk_update_state(config, updates)
         interrupts = await self._breakpoint(compiled)
         return Halt(paused=bool(interrupts), interrupts=interrupts)
 

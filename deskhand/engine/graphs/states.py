@@ -1,5 +1,6 @@
 """A thread's state and history, in the shapes of the Agent Server API."""
 
+from asyncio import CancelledError
 from itertools import pairwise
 from typing import Any
 
@@ -8,6 +9,9 @@ from langgraph.types import PregelTask, StateSnapshot
 from deskhand.engine.graphs.as_json import checkpoint_in
 from deskhand.engine.run_options import run_id
 from deskhand.toolcalls.node_calls import is_pause
+
+_CANCELLED: Any = CancelledError.__name__
+"""What is stored of a task that was cut off, which is no failure."""
 
 
 def shown_state(state: StateSnapshot) -> dict[str, Any]:
@@ -60,7 +64,7 @@ def _task(task: PregelTask) -> dict[str, Any]:
         "id": task.id,
         "name": task.name,
         "path": task.path,
-        "error": task.error and str(task.error),
+        "error": str(task.error) if task.error and task.error != _CANCELLED else None,
         "interrupts": _interrupts(task.interrupts),
         "checkpoint": None if isinstance(inner, StateSnapshot) else checkpoint_in(inner),
         "state": shown_state(inner) if isinstance(inner, StateSnapshot) else None,
