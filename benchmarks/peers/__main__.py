@@ -55,19 +55,25 @@ def parse():
     return options
 
 
-async def run(options):
+async def run(work, options):
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         # As a cancellation, a signal cannot land between starting a process and noting it, or in the clean-up.
         asyncio.get_running_loop().add_signal_handler(number, asyncio.current_task().cancel)
-    await (runs.sweep if options.sweep else runs.compare)(options)
+    await work(options)
 
 
 def main():
-    options, started = parse(), time.monotonic()
+    options = parse()
+    return drive(runs.sweep if options.sweep else runs.compare, options)
+
+
+def drive(work, options):
+    """Return the exit status."""
+    started = time.monotonic()
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 16384), most_files))
     try:
-        uvloop.run(run(options))
+        uvloop.run(run(work, options))
     except* Failed as failures:
         print(failures.exceptions[0], file=sys.stderr)
     except* asyncio.CancelledError:

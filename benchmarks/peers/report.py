@@ -33,7 +33,7 @@ class Report:
         for figure, value in figures.items():
             self._rounds[measure][figure][system].append(value)
 
-    def lines(self):
+    def lines(self, targets=_TARGETS):
         yield _row("Median (least-most) of the rounds", self._systems)
         for measure, figures in self._rounds.items():
             yield f"\n{measure}: {MEASURES[measure].__doc__}"
@@ -41,7 +41,7 @@ class Report:
             for figure in sorted(figures, key=lambda figure: wholes.index(figure.partition(":")[0])):
                 yield _row(f"  {figure}", [_spread(figures[figure].get(system)) for system in self._systems])
         yield ""
-        yield from filter(None, (self._verdict(*target) for target in _TARGETS))
+        yield from filter(None, (self._verdict(*target) for target in targets))
 
     def _verdict(self, measure, figure, relation, bound, rival):
         rounds = self._rounds.get(measure, {}).get(figure, {})

@@ -11,7 +11,7 @@ from benchmarks.peers.servers import listens
 from benchmarks.peers.systems.base import System
 from tests.support.needs import free_port
 
-_GRAPH = Path(__file__).parents[1] / "apps" / "aegra_graph.py"
+APPS = Path(__file__).parents[1] / "apps"
 
 
 class Aegra(System):
@@ -22,10 +22,12 @@ class Aegra(System):
         return [{"workers": workers, "broker": broker, "jobs": jobs} for workers, broker, jobs in sizes]
 
     @asynccontextmanager
-    async def serving(self, workers, broker, jobs):
+    async def serving(self, workers, broker, jobs, graph="aegra_graph.py"):
         python, processes, ports = python_for("aegra", ">=3.12"), self.processes, []
         self.add_postgres()
-        (processes.folder / "aegra.json").write_text(json.dumps({"graphs": {"shop": f"{_GRAPH}:graph"}}))
+        (processes.folder / "aegra.json").write_text(
+            json.dumps({"graphs": {"shop": f"{APPS / graph}:graph"}})
+        )
         processes.environment |= {
             "AEGRA_CHECKPOINT_DURABILITY": "sync",
             "REDIS_BROKER_ENABLED": str(broker),
@@ -46,14 +48,14 @@ class Aegra(System):
             processes.environment["PORT"] = str(ports[-1])
             processes.start("workers", python, "-m", "uvicorn", "aegra_api.main:app", *options.split())
             processes.wait_until(lambda: listens(ports[-1]))
-        self._ports = ports
+        self.ports = ports
         connector = aiohttp.TCPConnector(limit=0)
         async with aiohttp.ClientSession(connector=connector) as self._http:
             yield
 
     async def ask(self, text, thread):
         """By streaming, because `runs/wait` polls every 2 s. The run makes its thread, which saves a request."""
-        url = f"http://127.0.0.1:{self._ports[hash(thread) % len(self._ports)]}/threads/{thread}/runs/stream"
+        url = f"http://127.0.0.1:{self.ports[hash(thread) % len(self.ports)]}/threads/{thread}/runs/stream"
         run = {"assistant_id": "shop", "input": {"messages": [["user", text]]}, "stream_mode": ["updates"]}
         async with self._http.post(url, json=run) as response:
             events = await response.text()
