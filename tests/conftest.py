@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 
 from deskhand.settings import settings
+from tests.support import forking
 
 pytest_plugins = ["tests.support.postgres", "tests.support.mariadb", "tests.support.fixtures"]
 
@@ -36,6 +38,14 @@ def own_home(tmp_path, monkeypatch):
     settings.cache_clear()
     yield
     settings.cache_clear()
+
+
+def pytest_configure():
+    forking.is_enabled = sys.platform == "linux"  # On macOS, system libraries may crash after a fork.
+
+
+def pytest_unconfigure():
+    forking.stop()
 
 
 def pytest_addoption(parser):

@@ -1,8 +1,6 @@
 """`deskhand serve` on a test's desk, and keys for it."""
 
 import signal
-import subprocess
-import sys
 from contextlib import closing, suppress
 
 import httpx
@@ -10,6 +8,7 @@ import httpx
 from deskhand import Client
 from deskhand.engine import credentials
 from deskhand.engine.connection import Connection
+from tests.support import forking
 from tests.support.needs import free_port, wait_for
 
 
@@ -22,14 +21,10 @@ class Api:
         self.start()
 
     def start(self):
-        with (self.desk.folder / "api.log").open("ab") as log:
-            self.process = subprocess.Popen(
-                [sys.executable, "-m", "deskhand", "serve", "--port", str(self.port)],
-                cwd=self.desk.project,
-                env=self._environment,
-                stdout=log,
-                stderr=log,
-            )
+        command = ["deskhand", "serve", "--port", str(self.port)]
+        self.process = forking.start(
+            command, self.desk.project, self._environment, self.desk.folder / "api.log"
+        )
         wait_for(self._answers, timeout=90)
 
     def stop(self, number=signal.SIGKILL):

@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 from pathlib import Path
 from uuid import uuid4
 
@@ -13,6 +12,7 @@ import redis
 
 from deskhand import Client, layout
 from deskhand.testing.scripted import KEY, ScriptedModel
+from tests.support import forking
 from tests.support.needs import free_port, wait_for
 
 
@@ -65,14 +65,8 @@ class Stack:
         (folder / "effects").touch()
 
     def start_worker(self, *options, command=("deskhand", "worker"), wait=True, **environment):
-        with (self.folder / "workers.log").open("ab") as log:
-            worker = subprocess.Popen(
-                [sys.executable, "-m", *command, *options],
-                cwd=self.project,
-                env=self.environment | environment,
-                stdout=log,
-                stderr=log,
-            )
+        log = self.folder / "workers.log"
+        worker = forking.start([*command, *options], self.project, self.environment | environment, log)
         self.workers.append(worker)
         if wait:
             self.wait_for_worker(worker)
