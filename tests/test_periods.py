@@ -82,7 +82,13 @@ MEANINGS = {
     "2024-01-01 2025-12-31": ["2024-2025", "2024 to 2025"],
     "2026-03-01 2026-05-13": ["since March", "3月以来", "从3月至今", "March to today", "after February"],
     "2026-03-02 2026-03-08": [
-        *("the week of March 2, 2026", "week of 2026-03-05", "the week ending March 8", "3月4日那周"),
+        *(
+            "the week of March 2, 2026",
+            "week of 2026-03-05",
+            "the week ending March 8",
+            "3月4日那周",
+            "3月4日所在周",
+        ),
         "week starting 2 March",
     ],
     "2026-03-04 2026-03-10": ["the week beginning March 4"],
@@ -101,6 +107,7 @@ REFUSED = [
     *("the month of March 2, 2026", "the week of March", "the month before March", "2025 - Q3"),
     *("the last twenty four months", "yesterday morning", "March 2025 or later", "March 3 and 5", "Q1 25"),
     *("last year to date", "every March", "recently", "the 15th", "March 15-1", "2025-03-01..", "to March"),
+    *("March quarter", "week one", "30 days from March 1", "March-end", "last week's Monday"),
     *("前一年", "上半月", "最近一个半月", "昨晚", "3月前", "每年3月", "上个月的上个月", "3、4月", "每周一"),
 ]
 
@@ -150,6 +157,7 @@ def test_ids_amounts_and_verbs_are_not_periods(sentence):
     [
         ("compare March 2025 with last month", ["March 2025", "last month"]),
         ("May I see sales in may?", ["may"]),
+        ("the change in March from February", ["March", "February"]),
         ("orders from March", ["March"]),
         ("last month's top 5 products", ["last month"]),
         ("上周一共有多少订单", ["上周"]),

@@ -15,11 +15,11 @@ from deskhand.toolcalls.ledger import EVERY_ROLE
 AGGREGATES = ("sum", "count", "count_distinct", "avg", "median", "min", "max")
 
 TIME_UNITS = {
-    "day": ["daily", "date", "按天", "按日", "每天", "每日", "日期"],
-    "week": ["weekly", "按周", "每周", "各周"],
-    "month": ["monthly", "按月", "每月", "每个月", "各月", "月度"],
-    "quarter": ["quarterly", "按季度", "每季度", "每个季度", "各季度"],
-    "year": ["yearly", "annual", "按年", "每年", "各年"],
+    "day": ["daily", "date", "按天", "按日", "每天", "每日", "日期", "哪天", "哪一天"],
+    "week": ["weekly", "按周", "每周", "各周", "哪一周"],
+    "month": ["monthly", "按月", "每月", "每个月", "各月", "月度", "哪个月"],
+    "quarter": ["quarterly", "按季度", "每季度", "每个季度", "各季度", "哪个季度"],
+    "year": ["yearly", "annual", "按年", "每年", "各年", "哪年", "哪一年"],
 }
 _FISCAL_WORDS = {
     "quarter": ["fiscal quarter", "按财季", "各财季"],

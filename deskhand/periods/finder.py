@@ -13,7 +13,7 @@ from deskhand.periods.words import compiled, fold
 _SPELLINGS = [pattern for pattern, _ in RULES] + [compiled(phrase) for phrase in hints.PHRASES]
 _START = re.compile(r"(?<![a-z\d#$¥€£@_/])(?<![a-z\d][-.])(?<!\d[,:])[a-z\d]|[\u3007\u3400-\u9fff]")
 _CONTINUES_TOKEN = re.compile(r"(?<=[a-z\d])(?:[a-z\d_@%]|[-./:]\d|,\d{3}(?!\d))")
-_LINK = compiled(rf" (?:{TO}|of|in|on|from|during|[的里中/])? (?:the\s)?")
+_LINK = compiled(rf" (?:{TO}|of|in|on|during|'s|[的里中/])? (?:the\s)?")
 _AND = compiled(r" and (?:the\s)?")
 _BETWEEN = compiled(r"\bbetween (?:the\s)?$")
 _FROM = compiled(r"\bfrom (?:the\s)?$")

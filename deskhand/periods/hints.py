@@ -54,6 +54,7 @@ PHRASES = (
     r"\d\d?[/.-]\d\d?[/.-]\d\d|\d\d?/\d\d?|(?:19|20)\d\d(?:0[1-9]|1[0-2]|'?s)",
     r"\d{4}-\d\d-\d\d(?:t\d\d:\d\d[\d:.z+-]{0,16})?",
     r"(?:fy|cy|fiscal(?: year)?) '?\d{2,4}(?:[-/]\d{2,4})?",
+    rf"(?:day|week|month|quarter|year)\s(?:{either(COUNTS.keys() - {'a'})}|\d\d?)",
     r"(?:week|wk|cw) \d\d?|(?:\d{4}-?)?w\d\d|[1-4][qh](?:\d\d){0,2}",
     rf"[qh][1-4](?:fy)?\d{{2,4}}|{_MONTH}-?\d{{2,4}}|\d\d?{_MONTH}\d{{2,4}}|l\d{{1,3}}[dwm]|ttm|ltm|[flp]ytd",
     r"the\s\d\d?(?:st|nd|rd|th)(?!\s(?:best|worst|most|[a-z]+est)\b)",
@@ -78,6 +79,7 @@ BEFORE = compiled(
     r"|earl(?:y|ier)(?: in| than)?|mid-?|later?(?: in| than)?|pre-|post-"
     r"|(?:start|beginn|end)ing(?: on| in| from| with)?|(?:start|beginning|middle|end|rest|half|part|most)\sof"
     rf"|(?:same|this) time|(?:the\s|an?\s)?(?:{_UNITS}|{_SEASON}|{_DAYTIME})\sof|{_SEASON}|fiscal|financial"
+    rf"|{_NUMBER}\s{_UNITS}\sfrom"
     rf"|calendar|{_WHICH}|(?:{either(ORDINALS)}|last|\d\d?(?:st|nd|rd|th)?)\s(?:and|&|or))(?:(?<=-)|\s) (?:the\s)?"
     r"|(?:自从|截至|截止到?|直到|除了|不含|不包括|早于|晚于|[农阴]历|[<>≤≥]=?) )$"
 )
@@ -85,10 +87,11 @@ AFTER = compiled(
     r" (?:(?:onwards?|forward|on(?= (?:[,.?!]|$|by\b))|to[\s-]date|so far"
     r"|(?:up )?(?:to|until|till|through) (?:now|present)"
     rf"|(?:and|or) (?:before|after|earlier|later|since|beyond)|but one|or so|(?<=before\s)last|{_DAYTIME}|{_SEASON}|end"
+    r"|(?:day|week|month|quarter|year)(?![\s-](?:\0|(?:on|over|wise)\b|by-))|-end"
     r"|ago|and a half|(?:before|after|until|till|since) (?:last|that|then|noon|midday|midnight|lunch))\b"
     rf"|'\d\d\b|(?<=[qh][1-4]\s)\d\d\b|(?:at|from|before|after|until|since|between(?: \d\d? and)?) {_CLOCK}"
     rf"|(?<=\d\s)(?:and|&|or) \d\d?(?:st|nd|rd|th)?\b(?! {_MONTH})|(?:{TO}) \d\d?(?:st|nd|rd|th)?(?![\da-z])|\+|\.\."
-    r"|以来|至今|迄今|到现在|到目前|为止|截止|开始|起|及?[之以往][前后]|前后|左右|[上中下]旬|[初末底半]|中(?=[到至])"
+    rf"|所在的?那?一?个?{_HAN_UNITS}|以来|至今|迄今|到现在|到目前|为止|截止|开始|起|及?[之以往][前后]|前后|左右|[上中下]旬|[初末底半]|中(?=[到至])"
     rf"|[前后](?![\d几两台端]|{HAN_NUMBER}| \d)|[之以]外|[和与及、]{DAY_OF_MONTH}[日号])"
 )
 """Words that change the meaning of the phrase that they touch."""
