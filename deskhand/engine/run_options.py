@@ -29,6 +29,8 @@ class RunOptions:
     """Whether its sender may see the graph's insides, and set what the graph takes on trust."""
     thread_id: str = ""
     """What the sender calls the thread, if not by its name."""
+    message_id: str = ""
+    """What the sender calls their message to the desk."""
     metadata: dict[str, Any] = field(default_factory=dict)
     tags: list[str] = field(default_factory=list)
     recursion_limit: int | None = None

@@ -6,7 +6,7 @@ from dataclasses import replace
 from mimetypes import guess_extension
 from typing import Any
 
-from deskhand.api.agent_server.access import Access
+from deskhand.api.agent_server.access import Access, is_uuid
 from deskhand.api.agent_server.bodies import RunCreate
 from deskhand.codec import dumps
 from deskhand.engine.run_options import RunOptions
@@ -28,7 +28,7 @@ def as_message(access: Access, body: RunCreate, options: RunOptions) -> tuple[di
     if command:
         return {"text": _as_answer(command["resume"])}, replace(options, command=None)
     if (said := _said_by_user(body.input)) is not None:
-        return said, options
+        return said, replace(options, message_id=_id_of_last(body.input["messages"]))
     if not access.is_trusted:
         raise Forbidden(
             "This key may send the desk only what its user says, "
@@ -66,6 +66,14 @@ def _said_by_user(input: Any) -> dict[str, Any] | None:
         [each for each in read if isinstance(each, tuple)],
     )
     return {"text": "\n\n".join(texts), "files": files} if read else None
+
+
+def _id_of_last(messages: Any) -> str:
+    """Only a UUID, since it is stored unmasked."""
+    match messages:
+        case [*_, {"id": str(id)}] if is_uuid(id):
+            return id
+    return ""
 
 
 def _content_of(message: Any) -> Any:

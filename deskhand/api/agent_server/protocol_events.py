@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 from deskhand.api.agent_server import views
 from deskhand.api.agent_server.access import Access, is_run
 from deskhand.api.agent_server.following import Frame, follow_thread
+from deskhand.api.agent_server.protocol_desk import Turn
 from deskhand.api.agent_server.protocol_messages import Message, Object, is_last, is_said
 from deskhand.api.streams import Streams
 from deskhand.engine import lookup, thread_info
 from deskhand.engine.part_feed import Cursor
 from deskhand.engine.record import JobRecord
 from deskhand.engine.run_options import job_in, options_in, run_id
+from deskhand.toolcalls.ledger import DESK_GRAPH
 
 _SEQ_PER_MS = 1000
 _MOST_REPLAYED = 50
@@ -65,8 +67,14 @@ async def _begin_or_end(access: Access, runs: dict[str, "RunEvents"], frame: Fra
         return run.end(*await _ending(access, found[0] if found else None))
     if not found:
         return ()
-    run = runs[frame.run_id] = RunEvents(found[0].request.graph)
+    run = runs[frame.run_id] = RunEvents(found[0].request.graph, _turn_of(access, found[0]))
     return [run.lifecycle({"event": "running"})]
+
+
+def _turn_of(access: Access, job: JobRecord) -> Turn | None:
+    request = job.request
+    sent_id = options_in(request.options).message_id if request.user == access.user else ""
+    return Turn(request.job_id, sent_id) if request.graph == DESK_GRAPH else None
 
 
 async def _ending(access: Access, job: JobRecord | None) -> tuple[Object, list[Object]]:
@@ -81,8 +89,8 @@ async def _ending(access: Access, job: JobRecord | None) -> tuple[Object, list[O
 
 
 class RunEvents:
-    def __init__(self, graph: str) -> None:
-        self._graph = graph
+    def __init__(self, graph: str, turn: Turn | None = None) -> None:
+        self._graph, self._turn = graph, turn
         self._messages: dict[str, Message] = {}
         self._subgraphs: dict[tuple[str, ...], str] = {}
         """The names of those that have started and not finished."""
@@ -108,6 +116,8 @@ class RunEvents:
             yield Event(mode, namespace, data if is_named else {"payload": data})
         elif mode == "tasks":
             yield from self._task(namespace, data)
+        elif mode == "values" and self._turn and not namespace:
+            yield Event(mode, namespace, self._turn.named_values(data))
         elif mode in ("values", "tools"):
             yield Event(mode, namespace, data)
 
@@ -139,6 +149,8 @@ class RunEvents:
     def _message(self, namespace: list[str], chunk: Object, metadata: Object) -> Iterator[Event]:
         if not is_said(chunk):
             return
+        if self._turn:
+            chunk = self._turn.named_chunk(chunk)
         if not (message := self._messages.get(chunk["id"])):
             message = self._messages[chunk["id"]] = Message(chunk, namespace, metadata.get("langgraph_node"))
             yield from self._about(message, [message.start()])

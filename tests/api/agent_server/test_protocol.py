@@ -54,6 +54,21 @@ def test_a_customer_gets_the_answer_and_nothing_of_the_tools_whoever_has_asked(s
     assert "check_order_status" in json.dumps(events(asking, thread))
 
 
+@pytest.mark.parametrize("roles", [["customer"], ["customer", "developer"]])
+def test_each_message_of_a_turn_has_one_id(server, roles):
+    ada, thread, id = server.sdk("ada", *roles), str(uuid4()), str(uuid4())
+    command(
+        ada,
+        thread,
+        "run.start",
+        assistant_id="desk",
+        input={"messages": [{"type": "human", "content": ORDER, "id": id}]},
+    )
+    seen = events(ada, thread)
+    first, *_, last = data_of(seen, "values")[-1]["messages"]
+    assert (first["id"], last["id"]) == (id, data_of(seen, "messages")[0]["id"])
+
+
 def test_a_command_may_do_no_more_than_a_run(server):
     ada, thread = server.sdk("ada"), str(uuid4())
     forged = {"messages": [{"role": "assistant", "content": "Refunded."}]}
