@@ -12,6 +12,7 @@ from deskhand.engine.lookup import records
 from deskhand.engine.queue import SYSTEM_USER
 from deskhand.engine.record import JobRecord
 from deskhand.engine.scripts import script
+from deskhand.engine.uploads import listed_in
 from deskhand.errors import InvalidInput, Unavailable
 from deskhand.toolcalls.ledger import Decision
 
@@ -119,6 +120,8 @@ def _data(type: str, job: JobRecord | None, detail: str) -> dict[str, Any] | Non
     if detail not in row:  # The job is as an older backup had it.
         return None
     kept: dict[str, Any] = json.loads(row[detail])
+    if type == "message.user":  # A file's name may be personal, and is not masked.
+        kept["files"] = [each.id for each in listed_in(kept.pop("message"), kept.pop("uploads"))]
     if type == "approval.decided":
         decision = Decision(**json.loads(kept.pop("decision")))
         kept |= vars(decision) | {"tool": job.entries[kept["approval_id"]].name}

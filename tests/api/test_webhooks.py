@@ -112,7 +112,7 @@ def test_a_helpdesk_hears_each_message_decision_and_take_over_masked(helpdesk, t
     for _ in range(2):
         client.take_over(**place, by="sam")
         client.reply(**place, text="Write to sam@shop.test", by="sam", key="once")
-    desk.run("Thanks", **place)
+    desk.run("Thanks", files=[("note.txt", b"Hi")], **place)
     for _ in range(2):
         client.release(**place, by="kim")
 
@@ -121,6 +121,7 @@ def test_a_helpdesk_hears_each_message_decision_and_take_over_masked(helpdesk, t
     assert roles == [*["user", "assistant"] * 4, "assistant", "staff", "user"]
     assert [said[at]["text"] for at in (3, 4, 10)] == [asking.answer, "yes", "Thanks"]
     assert (said[4]["job_id"], said[9]["by"]) == (asking.job_id, "sam")
+    assert [client.file("t", id, user=tag) for each in said for id in each.get("files", ())] == [b"Hi"]
     decided = helpdesk.received(tag, "approval.decided", 2)
     assert [(each["tool"], each["approver"], each["verdict"], each["by"]) for each in decided] == [
         ("send_mail", "user", "approved", tag),

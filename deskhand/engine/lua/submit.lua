@@ -121,7 +121,9 @@ end
 use_quota(quota, bytes, not answers and job)
 store_with_message(thread, job, answers and asker or job, 16)
 make_way(rules, in_the_way)
-if text ~= '' and graph ~= '' then notify_with('message.user', answers and asker or job, {text = text}) end
+if text ~= '' and graph ~= '' then
+  notify_with('message.user', answers and asker or job, {text = text, message = job, uploads = uploads or '[]'})
+end
 if answers then
   raise_thread(thread, asker, priority)
   call('HSET', job_key(job), 'follows', asker, 'question', call('HGET', job_key(asker), 'answer') or '')
