@@ -13,6 +13,7 @@ from deskhand.engine.checks import json_value
 from deskhand.engine.connection import Flow
 from deskhand.engine.lookup import records
 from deskhand.engine.queue import refusal
+from deskhand.engine.quotas import past_quota
 from deskhand.engine.record import JobRecord
 from deskhand.engine.scripts import script
 from deskhand.errors import Conflict
@@ -99,13 +100,21 @@ def create(
     return bool(outcome == "ok")
 
 
-def add_metadata(thread_id: str, added: dict[str, Any]) -> Flow[None]:
+def add_metadata(thread_id: str, added: dict[str, Any], quota: str) -> Flow[None]:
+    """What it grows by counts against the quota."""
     while True:
         ((graph, stored),) = yield from read_thread(
             thread_id, [("HMGET", keys.thread(thread_id), "graph", "metadata")]
         )
-        change = script("set_metadata", thread_id, stored or "", _stored(json.loads(stored or "{}") | added))
-        if graph is None or (yield from on_thread(thread_id, change)):
+        if graph is None:
+            return
+        merged = _stored(json.loads(stored or "{}") | added)
+        reply = yield from on_thread(
+            thread_id, script("set_metadata", thread_id, stored or "", merged, quota)
+        )
+        if isinstance(reply, list):
+            raise past_quota(*(part.decode() for part in reply[1:]))
+        if reply:
             return
 
 

@@ -87,3 +87,14 @@ def test_guests_have_tight_quotas_and_only_a_backend_makes_them_by_default(api):
     assert api.send(guest, "POST", "/v1/tickets/TKT-1", json={"comment": "Hi"}).status_code == 403
     assert "Guests are off" in api.send(None, "POST", "/v1/guests").text
     assert "Guests are off" in api.send(guest, "POST", "/v1/guests/renew").text
+
+
+def test_a_guests_thread_of_the_agent_server_counts_its_metadata_and_follows(api, tag):
+    guest = api.desk.client.visitor_token()
+    signed = {"x-api-key": guest}
+    path = "/threads/" + api.send(None, "POST", "/threads", signed, json={}).json()["thread_id"]
+    api.desk.redis.db.hset(f"dh:v2:quota:{keys.user_id(guest.user)}:today", "bytes", 10_000_000 - 1500)
+    patches = [{"metadata": {name: "x" * 1000}} for name in "ab"]
+    assert [api.send(guest, "PATCH", path, json=each).status_code for each in patches] == [200, 429]
+    api.desk.client.merge_user(guest, into=tag)
+    assert api.send(api.key(tag), "GET", path).json()["metadata"]["a"] == "x" * 1000

@@ -159,7 +159,8 @@ async def update_thread(
 ) -> Response:
     thread = await access.thread(thread_id)
     access.require_owner(thread.user)
-    await access.caller.run(thread_info.add_metadata(thread.id, body.metadata or {}))
+    quota = quota_for(access.caller, thread.user)
+    await access.caller.run(thread_info.add_metadata(thread.id, body.metadata or {}, quota))
     return Response(status_code=204) if "return=minimal" in prefer else await get_thread(thread_id, access)
 
 
