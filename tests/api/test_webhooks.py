@@ -186,4 +186,6 @@ def test_with_no_address_nothing_is_kept_for_one(desk, tag):
 def test_a_receiver_gets_the_other_types_only_by_asking(monkeypatch, events, sent):
     for name, value in {"URLS": "https://hooks.test", "SECRET": SECRET, "EVENTS": events}.items():
         monkeypatch.setenv(f"DESKHAND_WEBHOOK_{name}", value)
-    assert {type for type, targets in Webhooks(None, settings().webhook_urls).targets.items() if targets} == sent
+    assert {
+        type for type, targets in Webhooks(None, settings().webhook_urls).targets.items() if targets
+    } == sent
