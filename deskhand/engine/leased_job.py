@@ -22,7 +22,7 @@ from deskhand.engine.graphs.starting import Launch
 from deskhand.engine.lease import Claim, Lease
 from deskhand.engine.leased_run import LeasedRun
 from deskhand.engine.record import JobRecord, prefixed
-from deskhand.engine.run_options import options_in
+from deskhand.engine.run_options import options_in, would_rerun_write
 from deskhand.results import Message
 from deskhand.toolcalls.ledger import EVERY_ROLE, USER, Decision, Entry
 from deskhand.toolcalls.serializing import json_bytes
@@ -132,6 +132,14 @@ class LeasedJob(LeasedRun):
         """No fork or rollback may go back past this point unasked."""
         self.note(wrote="1")
         self.lease.stage_field(self._thread, "wrote_after", self._history.newest_id() or "")
+
+    def check_going_back(self) -> None:
+        """A fork was checked when it was sent, but a job ahead of it may have started a write since."""
+        options = options_in(self.request.options)
+        if not options.rewinds_to or options.rerun_writes or "wrote" in self.fields:
+            return
+        if self._claim.thread.get("wrote_after", "") >= options.rewinds_to:
+            raise would_rerun_write()
 
     def emit_part(self, name: str, data: bytes) -> None:
         self.lease.stage("PART", self.thread_id, name, data)

@@ -49,6 +49,7 @@ async def run_job(project: Project, graph: Graph, job: LeasedJob, store: BaseSto
 
 
 async def _advance(project: Project, graph: Graph, job: LeasedJob, store: BaseStore) -> Standing:
+    job.check_going_back()
     missed, launch = job.missed_messages(), job.launch(graph, store)
     conversation.follow_language(job, missed)
     job.may_read_ahead = not graph.guards_input

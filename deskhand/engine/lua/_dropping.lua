@@ -6,7 +6,7 @@
 --
 -- Only one thread has leftovers at a time. So call drop_leftovers first, and drop_thread only while budget is left.
 local budget = 1000 -- Jobs.
-local THREAD_PARTS = 'events old_events rest checkpoints values writes subgraphs'
+local THREAD_PARTS = 'events old_events rest checkpoints values writes writes_before subgraphs'
 
 local function drop_job(job, thread, user, to_archive)
   local key, status, roles = unpack(call('HMGET', job_key(job), 'key', 'status', 'roles'))

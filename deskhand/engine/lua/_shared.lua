@@ -22,6 +22,7 @@
 -- thread:T:parts         stream  job, type, data of LangGraph's stream modes; it expires, and is not persisted
 -- thread:T:rest          stream  for a few seconds after a job has come to rest; `wait` blocks on it
 -- thread:T:checkpoints, :values (lists), :writes (hash), :subgraphs (set)   the graph's state
+-- thread:T:writes_before hash    the writes as the running job found them, for a rollback
 -- jobs, approvals, unsettled, hand_offs, timers, workers   sorted sets, by time in ms
 -- jobs:user:DIGEST, jobs:status:STATUS, jobs:tool:NAME   parts of jobs
 -- role_sets              set     each list of roles that jobs have, as JSON; jobs:roles:JSON is its part of jobs
@@ -265,22 +266,27 @@ local function count_job(status, ms)
   call('HINCRBY', 'dh:v2:stats', 'job ' .. status .. ' ms', math.max(ms, 0))
 end
 
--- Drop the job's checkpoints, unless a write has started since the rollback was asked for. Returns whether it did.
+-- Put the graph's state back as the job found it, unless a write has started since the rollback was asked for.
+-- Returns whether it did. The checkpoints' own writes hold the interrupts, their answers and what branches had finished.
 local function roll_back(thread, job, how)
   local wrote, started, kept = unpack(call('HMGET', job_key(job), 'wrote', 'started', 'checkpoints_before'))
   if wrote and how ~= 'even_writes' then return false end
   if kept then
     call('LTRIM', thread_key(thread, 'checkpoints'), 0, kept - 1)
+    call('DEL', thread_key(thread, 'writes'))
+    call('COPY', thread_key(thread, 'writes_before'), thread_key(thread, 'writes'))
   elseif started then
-    call('DEL', thread_key(thread, 'checkpoints'))
+    call('DEL', thread_key(thread, 'checkpoints'), thread_key(thread, 'writes'))
   end
   call('HSET', job_key(job), 'deleted', 'rolled_back')
   return true
 end
 
 local function end_job(thread, job, status, answer, error)
-  local created, asked, rollback = unpack(call('HMGET', job_key(job), 'created', 'approvals', 'rollback'))
+  local created, asked, rollback, found_state =
+    unpack(call('HMGET', job_key(job), 'created', 'approvals', 'rollback', 'checkpoints_before'))
   if rollback and roll_back(thread, job, rollback) then status, answer = 'cancelled', '' end
+  if found_state then call('UNLINK', thread_key(thread, 'writes_before')) end
   if asked then drop_approvals(job) end
   call('HDEL', job_key(job), 'answer', 'error', 'asked', 'interrupts', 'outcome', 'outcome_error')
   -- What one of the engine's own jobs was asked may name a person who is forgotten.

@@ -20,7 +20,10 @@ local function take(unit, line)
   call('HSET', 'dh:v2:counts', 'claimed:' .. queue, now)
   local resumed = call('HSETNX', job_key(job), 'started', now) == 0
   local checkpoints = call('LLEN', thread_key(thread, 'checkpoints'))
-  if checkpoints > 0 and not resumed then call('HSET', job_key(job), 'checkpoints_before', checkpoints) end
+  if checkpoints > 0 and not resumed then
+    call('HSET', job_key(job), 'checkpoints_before', checkpoints)
+    call('COPY', thread_key(thread, 'writes'), thread_key(thread, 'writes_before'), 'REPLACE')
+  end
   if queue == 'jobs' then
     set_status(job, 'running')
     call('ZREM', 'dh:v2:timers', job)

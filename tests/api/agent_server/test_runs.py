@@ -87,6 +87,15 @@ def test_going_back_past_a_write_is_refused_unless_asked_for_by_name(server, sdk
     assert server.desk.did(tag).count("pay:1") == 2
 
 
+def test_a_fork_that_has_waited_its_turn_does_not_go_back_past_a_write(server, sdk, thread, tag):
+    sdk.runs.create(thread, "steps", input=steps(tag, "gate", "pay"))
+    wait_for(lambda: "second" in server.desk.did(tag))
+    fork = sdk.runs.create(thread, "steps", checkpoint=sdk.threads.get_history(thread)[1]["checkpoint"])
+    server.desk.open_gate(tag)
+    assert "rerun_writes" in sdk.runs.join(thread, fork["run_id"])["__error__"]["message"]
+    assert server.desk.did(tag) == ["first", "second", "pay:1", "third"]
+
+
 def test_a_step_that_has_written_is_not_copied_edited_or_rolled_back(server, sdk, thread, tag):
     run = sdk.runs.create(thread, "doer", input=steps(tag, "pay", "gate", "ask:Sure?"))
     wait_for(lambda: server.desk.did(tag) == ["pay:1"])
@@ -112,6 +121,19 @@ def test_a_rollback_leaves_the_thread_as_it_was(server, sdk, thread, tag):
     assert sdk.threads.get_history(thread, limit=100) == history
     assert (sdk.threads.get(thread)["status"], len(sdk.runs.list(thread))) == ("idle", 1)
     assert sdk.runs.wait(thread, "steps", input=steps(tag))["log"] == 2 * before["log"]
+
+
+@pytest.mark.parametrize("graph", ["doer", "subgraph"])
+def test_a_rollback_takes_back_an_answer(server, sdk, thread, tag, graph):
+    sdk.runs.wait(thread, graph, input=steps(tag, "ask:Size?", "mark:waits", "gate"))
+    before = sdk.threads.get_state(thread, subgraphs=True)
+    run = sdk.runs.create(thread, graph, command={"resume": "S", "update": {"log": ["edited"]}})
+    wait_for(lambda: "waits" in server.desk.did(tag))
+    sdk.runs.cancel(thread, run["run_id"], action="rollback", wait=True)
+    server.desk.open_gate(tag)
+    assert sdk.threads.get_state(thread, subgraphs=True) == before
+    log = sdk.runs.wait(thread, graph, command={"resume": "M"})["log"]
+    assert {"'M'", "'S'", "edited"}.intersection(log) == {"'M'"}
 
 
 def test_a_delayed_run_holds_up_no_other_and_gives_no_way_too_soon(sdk, thread, tag):
