@@ -93,7 +93,7 @@ class Rows:
             kept_until=from_ms(thread.updated_ms) + self.retention,
             roles=role_sets.stored(thread.roles, self.long_roles),
             title=clip(" ".join(thread.first_text.split()), _TITLE_LENGTH) or thread.graph,
-            status=thread.status,
+            status=thread.status or "done",  # A copy has a graph before it has a job.
             activity=thread.activity,
             metadata=_listed_metadata(thread, newest),
             created_at=min(job["created_at"] for job in jobs),
