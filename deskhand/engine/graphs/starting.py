@@ -7,7 +7,7 @@ from typing import Any
 
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.store.base import BaseStore
-from langgraph.types import Command, Send
+from langgraph.types import Command, Send, StateSnapshot
 
 from deskhand.codec import dumps
 from deskhand.engine import langgraph_internals
@@ -104,11 +104,9 @@ async def _command(
     if "command" in run.fields:
         first = json.loads(run.fields["command"])
     else:
-        state = await graph.aget_state(at(config, options.checkpoint or {}))
-        first = {
-            "writes": writes,
-            "interrupts": [each.id for each in state.interrupts if not is_pause(each.id)],
-        }
+        state = await graph.aget_state(at(config, options.checkpoint or {}), subgraphs=True)
+        waiting = () if _has_edited_subgraph(state) else state.interrupts
+        first = {"writes": writes, "interrupts": [each.id for each in waiting if not is_pause(each.id)]}
         await on_loop(run.loop, _note(run, dumps(first)))
 
     resume = asked.get("resume")
@@ -120,6 +118,14 @@ async def _command(
     if has_entered or writes > first["writes"]:
         asked = {"resume": asked.get("resume")}
     return as_command(asked) if any(each is not None for each in asked.values()) else None
+
+
+def _has_edited_subgraph(state: StateSnapshot) -> bool:
+    """Its interrupt will then have a new id, though the root's state still shows the old one."""
+    inner = [task.state for task in state.tasks if isinstance(task.state, StateSnapshot)]
+    return any(
+        (each.metadata or {}).get("source") == "update" or _has_edited_subgraph(each) for each in inner
+    )
 
 
 async def _note(run: Run, command: str) -> None:
