@@ -67,7 +67,7 @@ def _read_thread(job: JobRecord, with_state: bool) -> Flow[Recorded]:
     secret, fields = yield [("GET", keys.SECRET), ("HGETALL", keys.thread(job.thread_id))]
     vault = Vault(job.request.user, secret or b"", prefixed(pairs(fields), FIELD))
 
-    records = [each for each in (yield from history.records()) if not each["ns"]]
+    records = yield from history.records(lambda each: not each["ns"])
     own = [number for number, each in enumerate(records) if each["metadata"].get("job_id") == job_id]
     checkpoints: list[CheckpointTuple] = []
     for record in (records[own[-1] + 1 :] if own else records) if with_state else ():

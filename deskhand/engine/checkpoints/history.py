@@ -6,7 +6,7 @@ relies on being the thread's only writer. LangGraph calls it from several thread
 
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -88,12 +88,15 @@ class History:
         head = self._heads.setdefault(namespace, None)
         return self._records.get((namespace, checkpoint_id)) if checkpoint_id else head
 
-    def records(self) -> Flow[list[Record]]:
-        """Return them all, newest first."""
+    def records(self, fits: Callable[[Record], bool], limit: int | None = None) -> Flow[list[Record]]:
+        """Return those that fit, newest first. With a limit, it reads only as far back as it must."""
         yield from self.open()
-        yield from self._read_page(self._unread)
-        with self._lock:
-            return sorted(self._records.values(), key=lambda each: each["checkpoint"]["id"], reverse=True)
+        while True:
+            with self._lock:
+                found = list(filter(fits, self._records.values()))
+            if not self._unread or (limit is not None and len(found) >= limit):
+                return sorted(found, key=lambda each: each["checkpoint"]["id"], reverse=True)[:limit]
+            yield from self._read_page(self._unread if limit is None else max(_PAGE, len(self._records)))
 
     def as_tuple(self, record: Record) -> Flow[CheckpointTuple]:
         fetched = yield from self._fetch(record["values"].values())

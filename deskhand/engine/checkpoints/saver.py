@@ -17,7 +17,7 @@ from langgraph.checkpoint.base import (
 )
 
 from deskhand.engine import keys
-from deskhand.engine.checkpoints.history import History, place
+from deskhand.engine.checkpoints.history import History, Record, place
 from deskhand.engine.connection import AsyncConnection, Flow, replies_to
 from deskhand.engine.lease import Lease
 from deskhand.engine.scripts import Command
@@ -138,16 +138,17 @@ class RedisSaver(BaseCheckpointSaver[int]):
             raise ValueError("Name the thread whose checkpoints to list.")
         history, wanted = self._history(config), get_checkpoint_id(config)
         namespace, newer = config["configurable"].get("checkpoint_ns"), before and get_checkpoint_id(before)
-        matches = [
-            record
-            for record in (yield from history.records())
-            if namespace in (None, record["ns"])
-            and wanted in (None, record["checkpoint"]["id"])
-            and (not newer or record["checkpoint"]["id"] < newer)
-            and all(record["metadata"].get(key) == value for key, value in (filter or {}).items())
-        ]
+
+        def fits(record: Record) -> bool:
+            return (
+                namespace in (None, record["ns"])
+                and wanted in (None, record["checkpoint"]["id"])
+                and (not newer or record["checkpoint"]["id"] < newer)
+                and all(record["metadata"].get(key) == value for key, value in (filter or {}).items())
+            )
+
         found = []
-        for record in matches[:limit]:
+        for record in (yield from history.records(fits, limit)):
             found.append((yield from history.as_tuple(record)))
         return found
 
