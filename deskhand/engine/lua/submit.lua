@@ -93,8 +93,12 @@ if asker and not interrupt then
 end
 local answers = interrupt or confirmations
 
+-- A run that takes up the step of a job that waits ends that job, so it adds none to the open ones.
+local replaces = rules.takes_up and not rules.delay_ms and call('LLEN', inbox) == 1
+  and call('HGET', job_key(head), 'status') == 'needs_input' and head
+
 local bytes = request_bytes(16, text, input, request)
-local refusal = (uploads or not confirmations) and past_quota(quota, bytes, thread, answers and asker)
+local refusal = (uploads or not confirmations) and past_quota(quota, bytes, thread, answers and asker or replaces)
 if refusal then return refusal end
 if uploads and memory_used(bytes) > 0.9 then return {'memory_full'} end
 
@@ -103,7 +107,7 @@ if answers or graph == '' then
   even_if_full()
 else
   local open, limit = unpack(call('HMGET', 'dh:v2:counts', 'open', 'limit'))
-  if tonumber(open or 0) >= tonumber(limit or 100000) then return {'queue_full', open} end
+  if not replaces and tonumber(open or 0) >= tonumber(limit or 100000) then return {'queue_full', open} end
   -- The last tenth of memory is kept for the jobs that are already accepted.
   if memory_used() > 0.9 then return {'memory_full'} end
 end
