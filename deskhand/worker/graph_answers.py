@@ -40,8 +40,8 @@ class GraphAnswers:
         """`loop` is that of the connection."""
         self._graphs, self._store, self._connection, self._loop = graphs, store, connection, loop
         self.by_name: dict[str, Callable[..., Any]] = {
-            "graph_state": self.state,
-            "graph_history": self.history,
+            "graph_state": partial(_from_json, self.state),
+            "graph_history": partial(_from_json, self.history),
             "graph_drawing": partial(self.outline, outline.drawing),
             "graph_schemas": partial(self.outline, outline.schemas),
             "subgraphs": partial(self.outline, outline.subgraphs),
@@ -112,6 +112,11 @@ class GraphAnswers:
         return wire_json(
             asyncio.run_coroutine_threadsafe(work, shared_loop(ASYNC_CODE)).result(_LONGEST_SECONDS)
         )
+
+
+def _from_json(answer: Callable[..., bytes], redis: Connection, asked: str) -> bytes:
+    """A request is msgpack, which cannot hold all that JSON can, such as a number past 64 bits."""
+    return answer(redis, **json.loads(asked))
 
 
 class _ThreadSaver(RedisSaver):

@@ -8,6 +8,7 @@ from pydantic import Field
 from deskhand.api.v1.shapes import Body
 
 Object = dict[str, Any]
+Name = Annotated[str, Field(max_length=10_000)]
 StreamMode = Literal[
     "values",
     "updates",
@@ -31,14 +32,14 @@ _LONGEST_DELAY = 366 * 86400
 
 class Checkpoint(Body):
     thread_id: str | None = None
-    checkpoint_ns: str | None = None
-    checkpoint_id: str | None = None
-    checkpoint_map: dict[str, str] | None = None
+    checkpoint_ns: Name | None = None
+    checkpoint_id: Name | None = None
+    checkpoint_map: dict[Name, Name] | None = None
 
 
 class AtCheckpoint(Body):
     checkpoint: Checkpoint | None = None
-    checkpoint_id: str | None = None
+    checkpoint_id: Name | None = None
 
     @property
     def place(self) -> Object:

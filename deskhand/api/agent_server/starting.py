@@ -98,7 +98,9 @@ async def draft_own_part(
 
     context = own_keys(config.configurable) | own_keys(body.context)
     fork = await _fork(access, thread, place_of(body))
-    command = body.command.asked if body.command else {}
+    command = json_value("command", body.command.asked, MAX_INPUT_BYTES) if body.command else {}
+    if command and body.input:  # Chat clients send an empty one.
+        raise InvalidInput("A run takes `input` or a `command`, not both; put the input in `command.update`.")
     if not access.is_trusted:
         _check_untrusted(access, body, graph, context, command)
     options = RunOptions(

@@ -23,7 +23,7 @@ from deskhand.api.replies import as_json
 from deskhand.api.streams import Streaming, Streams
 from deskhand.api.v1.shapes import Limit
 from deskhand.engine import assistants, jobs, lookup
-from deskhand.engine.checks import json_object
+from deskhand.engine.checks import json_object, name
 from deskhand.engine.run_options import RunOptions
 from deskhand.engine.thread_info import ThreadInfo
 from deskhand.errors import Conflict, InvalidInput, NotFound, Unavailable
@@ -90,7 +90,8 @@ async def post_history(thread_id: str, access: Accessing, body: HistorySearch | 
     job, states = await views.current_job(access, thread), []
     if access.is_trusted and thread.has_checkpoints:
         before = body.before_id and {"configurable": {"checkpoint_id": body.before_id}}
-        search = {"limit": body.limit, "before": before or None, "filter": body.metadata or None}
+        wanted = json_object("metadata", body.metadata or {})
+        search = {"limit": body.limit, "before": before or None, "filter": wanted or None}
         states = await views.ask_graph(access, "graph_history", thread, job, checkpoint=body.place, **search)
         if states and not (body.place or before or body.metadata):
             await views.add_approvals(access, states[0], job)
@@ -123,7 +124,7 @@ def graph_to_update(access: Access, graph: Any) -> str:
     if not isinstance(graph, str):
         raise InvalidInput("This thread has had no run; set its `graph_id` in its metadata first.")
     access.require_rewritable(graph)
-    return graph
+    return name("graph_id", graph)
 
 
 async def apply_updates(

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from deskhand.api.agent_server.access import Access, no_thread
+from deskhand.codec import dumps
 from deskhand.engine import assistants, jobs, lookup, thread_info, threads
 from deskhand.engine.archive.requests import ask
 from deskhand.engine.record import JobRecord
@@ -148,7 +149,7 @@ async def ask_graph(
 ) -> Any:
     context = (job and job.request.context) or {}
     named = {"id": thread.id, "name": access.id_of(thread), "graph": thread.graph, "context": context}
-    return json.loads(await access.caller.run(ask(what, thread=named, **arguments)))
+    return json.loads(await access.caller.run(ask(what, asked=dumps({"thread": named, **arguments}))))
 
 
 async def outcome(access: Access, job: JobRecord) -> tuple[Any, list[Object]]:

@@ -15,6 +15,8 @@ from deskhand.records.history.listing import Listing
 from deskhand.records.history.pages import visible_to
 
 _COLUMNS = t.threads.c
+_LONGEST_PATTERN = 1000
+"""SQLite refuses a very long one."""
 _ORDERS = {
     "thread_id": _COLUMNS.name,
     "status": _COLUMNS.activity,
@@ -75,7 +77,7 @@ class ThreadFilter:
         for key, value in self.metadata.items():
             if key != "graph_id" and value not in self.default_assistants.values():
                 text = f"{json.dumps(key)}: {json.dumps(value) if isinstance(value, str) else ''}"
-                query = query.where(_COLUMNS.metadata.contains(text, autoescape=True))
+                query = query.where(_COLUMNS.metadata.contains(text[:_LONGEST_PATTERN], autoescape=True))
         return query
 
     def _matching(self, connection: sa.Connection, query: sa.Select[Any]) -> Iterator[str]:
