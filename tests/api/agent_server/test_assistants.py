@@ -92,8 +92,13 @@ def test_another_key_sees_only_those_of_its_graphs_and_changes_none(server, sdk,
         sdk.assistants.create(graph, **secret)["assistant_id"] for graph in ("steps", "for_staff")
     )
     staff, customer = server.sdk("sam", "staff").assistants, server.sdk(tag).assistants
-    assert {each["graph_id"] for each in customer.search(limit=1000)} == {"desk"}
-    assert {each["graph_id"] for each in staff.search(limit=1000)} == {"desk", "for_staff", "backlog_review"}
+    assert {each["graph_id"] for each in customer.search(limit=1000)} == {"desk", "for_people"}
+    assert {each["graph_id"] for each in staff.search(limit=1000)} == {
+        "desk",
+        "for_staff",
+        "for_people",
+        "backlog_review",
+    }
     assert tag not in str([staff.get(open), staff.search(limit=1000), staff.get_graph(open)])
     assert (
         staff.count(metadata=secret["metadata"])
