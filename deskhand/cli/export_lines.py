@@ -32,8 +32,9 @@ def lines(span: Span) -> Iterator[Line]:
     for row in _in_pages(jobs.where(*_within(job.created_at, span)), job.created_at, job.id):
         if row.status:
             yield from _job_and_calls(row)
-        elif row.record:
-            yield _message(row)
+        # A thread that was made before its first job begins with a record in which nothing was said.
+        elif row.record and (message := _message(row))["text"]:
+            yield message
 
     for row in _in_pages(select(t.audit).where(*_within(audit.created_at, span)), audit.created_at, audit.id):
         yield {"type": "write" if row.approver is None else "decision", **vars(audit_record(row))}

@@ -6,6 +6,8 @@ import pytest
 
 from deskhand.engine import keys
 from tests.api.agent_server.test_runs import refusal, steps
+from tests.support.archive import archive_now
+from tests.support.commands import deskhand
 
 
 def test_a_copy_with_no_run_is_listed_by_our_client(server, sdk, thread, tag):
@@ -13,6 +15,16 @@ def test_a_copy_with_no_run_is_listed_by_our_client(server, sdk, thread, tag):
     copy = sdk.threads.copy(thread)["thread_id"]
     listed = server.api.client(tag, "developer").threads()
     assert {each.thread: each.status for each in listed} == {thread: "done", copy: "done"}
+
+
+@pytest.mark.slow
+def test_making_a_thread_is_no_message_in_an_export(server, sdk, thread, tag, monkeypatch):
+    sdk.threads.create()
+    sdk.runs.wait(thread, "doer", input=steps(tag))
+    archive_now(server.desk)
+    monkeypatch.chdir(server.desk.project)
+    lines = map(json.loads, deskhand("export", **server.desk.environment).stdout.splitlines())
+    assert [each["type"] for each in lines if each.get("user") == tag] == ["conversation", "job"]
 
 
 def test_a_resume_answers_a_subgraph_that_was_edited(sdk, thread, tag):
