@@ -61,6 +61,12 @@ TABLE = {
     "GET /threads/{thread_id}/history": (READS, None),
     "POST /threads/{thread_id}/history": (READS, {}),
     "GET /threads/{thread_id}/stream": (READS, None),
+    # To these an id out of reach is a new thread of the key's own. test_protocol.py shows that they keep to that.
+    "POST /threads/{thread_id}/stream/events": (ANY, {"channels": ["values"]}),
+    "POST /threads/{thread_id}/commands": (
+        READS,
+        {"id": 1, "method": "input.respond", "params": {"interrupt_id": "x"}},
+    ),
     "GET /threads/{thread_id}/runs": (READS, None),
     "GET /threads/{thread_id}/runs/{run_id}": (READS, None),
     "GET /threads/{thread_id}/runs/{run_id}/join": (READS, None),

@@ -1,7 +1,7 @@
 """The thread-centred protocol, where `langgraph dev` is no guide: the desk, keys and numbering."""
 
 import json
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 import httpx
 import pytest
@@ -9,6 +9,7 @@ import pytest
 from deskhand.api.agent_server.following import Frame
 from deskhand.api.agent_server.protocol import Subscription
 from deskhand.api.agent_server.protocol_events import RunEvents
+from deskhand.engine import keys
 from deskhand.testing.scripted import call, plan
 from tests.api.agent_server.test_desk import ORDER, says
 from tests.support.needs import wait_for
@@ -85,6 +86,25 @@ def test_a_command_may_do_no_more_than_a_run(server):
         ada, thread, "run.start", assistant_id="desk", input=says("hi"), command={"goto": "tools"}
     )
     assert (reply["error"], "'command'" in reply["message"]) == ("invalid_argument", True)
+
+
+def test_anothers_thread_is_read_only_by_staff_and_changed_by_neither(server, tag):
+    name = str(uuid4())
+    server.sdk(tag).runs.wait(name, "desk", input=says("Hello, I am a secret"), if_not_exists="create")
+    theirs, staff = str(UUID(keys.thread_id(tag, name))), server.sdk("sam", "customer", "staff")
+    assert "secret" in json.dumps(events(staff, theirs))
+    with pytest.raises(httpx.HTTPStatusError, match="another user's"):
+        command(staff, theirs, "run.start", assistant_id="desk", input=says("Hello"))
+
+    for roles in (["customer"], ["customer", "developer"]):
+        other = server.sdk(uuid4().hex, *roles)
+        with other.http.client.stream(
+            "POST", f"/threads/{theirs}/stream/events", json={"channels": ["values"]}
+        ) as reply:
+            command(other, theirs, "run.start", assistant_id="desk", input=says("Hello, it is me"))
+            first = next(line for line in reply.iter_lines() if line.startswith("data:"))
+        assert "secret" not in first + json.dumps(events(other, theirs))
+    assert len(server.desk.client.messages(name, user=tag)) == 2
 
 
 def test_a_customer_confirms_once_and_nobody_else_can(server, tag):
