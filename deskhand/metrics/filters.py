@@ -60,7 +60,7 @@ class FilterBuilder:
             raise ToolError(f"{test.name} holds neither numbers nor dates. Test it with =, != or contains.")
         if kind != "time":
             self.record(test, test.values)
-            return compared(source.number(column), test)
+            return compared(source.values.number(column), test)
         named = days(test.values[0], self._today)
         day = named.end if test.operator in (">", "<=") else named.start
         self.record(test, [str(day)])
@@ -100,7 +100,7 @@ class FilterBuilder:
         else:
             values = [value for word in values for value in known.matching(word)]
         self.record(test, values)
-        return one_of(source.exact(column), contents, test.name, values)
+        return one_of(source.values.exact(column), contents, test.name, values)
 
 
 def _contains(column: Sql, word: str) -> Sql:

@@ -27,7 +27,10 @@ class KnownValues:
 
     def has(self, test: Callable[[Sql], Sql]) -> bool:
         """Whether any value passes the test, which is given the column."""
-        found = (rows.select(as_text(column)).where(test(rows.exact(column))) for rows, column in self.places)
+        found = (
+            rows.select(as_text(column)).where(test(rows.values.exact(column)))
+            for rows, column in self.places
+        )
         return any(self.connection.execute(each.limit(1)).first() for each in found)
 
     def matching(self, word: str) -> Sequence[str]:

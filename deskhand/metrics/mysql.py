@@ -1,5 +1,6 @@
 """Connects to MySQL or MariaDB, and compiles SQL that gives there what it gives on PostgreSQL."""
 
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import (
@@ -26,11 +27,22 @@ from sqlalchemy.sql.elements import Null
 from deskhand.errors import ConfigError
 from deskhand.records import drivers
 
+_OPTIONS = ("charset", "unix_socket", "ssl_ca", "ssl_cert", "ssl_key", "ssl_check_hostname")
 _COLLATIONS = """SELECT table_name, column_name, collation_name FROM information_schema.columns
 WHERE table_schema = coalesce(%s, database()) AND collation_name IS NOT NULL"""
 
 
 def create(url: URL, timeout: float) -> Engine:
+    if unknown := url.query.keys() - _OPTIONS:
+        raise ConfigError(
+            f"DESKHAND_ANALYTICS_URL has the option {min(unknown)!r}, which is not for this driver. "
+            f"Take it out; the options are {', '.join(_OPTIONS)}."
+        )
+    for name in ("ssl_ca", "ssl_cert", "ssl_key"):
+        if name in url.query and not Path(str(url.query[name])).is_file():
+            raise ConfigError(
+                f"There is no file {url.query[name]}; correct {name} in DESKHAND_ANALYTICS_URL."
+            )
     engine = create_engine(
         url.update_query_dict({"charset": "utf8mb4"}),
         poolclass=NullPool,
@@ -79,7 +91,8 @@ def describe_columns(connection: Connection, schema: str | None, tables: list[Ta
         elif isinstance(kind, mysql.BIT):
             column.type, column.info["bits"] = Boolean() if kind.length == 1 else Integer(), True
         elif isinstance(kind, mysql.TINYINT) and kind.display_width == 1:
-            column.type = Boolean()
+            # BOOLEAN is stored so, and so is many a status from 0 to 9.
+            column.type, column.info["number"] = Boolean(), True
         elif isinstance(kind, mysql.TIME):
             column.info["duration"] = True
         elif isinstance(kind, mysql.YEAR):

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Select, func, select
 
 from deskhand.errors import ToolError
+from deskhand.metrics.calendars import calendar
 from deskhand.metrics.conditions import as_text
 from deskhand.metrics.expression import Sql
 from deskhand.metrics.figures import passes_with_no_records
@@ -19,7 +20,7 @@ from deskhand.metrics.schema import Schema, SchemaMismatch
 from deskhand.metrics.source import Source
 from deskhand.metrics.sources import Sources, reaches
 from deskhand.metrics.statement import Branch, StatementBuilder
-from deskhand.metrics.times import Times, calendar
+from deskhand.metrics.times import Times
 from deskhand.metrics.visible_rows import VisibleRows
 from deskhand.settings import settings
 
@@ -92,7 +93,7 @@ class Plan:
                     f"A record with more than one {split[0]} is counted under each, "
                     f"so the rows of {asked} do not add up to its total."
                 )
-        self.notes += source.notes
+        self.notes += source.notes + source.values.notes
         return branch
 
     def _grouped(self, source: VisibleRows, tests: Sequence[Filter], times: Times | None = None) -> Branch:

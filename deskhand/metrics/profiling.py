@@ -158,7 +158,8 @@ def _declared(column: Column[Any]) -> Contents:
         return Contents("time", frozenset({"utc" if column.type.timezone else "bare"}))
     if isinstance(column.type, Date):
         return Contents("time", frozenset({"date"}))
-    return Contents("number" if is_numeric(column) or is_duration(column) else "other")
+    is_number = is_numeric(column) or is_duration(column) or column.info.get("number")
+    return Contents("number" if is_number else "other")
 
 
 def _observed(values: Sequence[Any], expects_times: bool) -> Contents | None:

@@ -4,38 +4,28 @@ from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import (
-    REAL,
-    BigInteger,
     BindParameter,
-    Boolean,
     Column,
     Date,
     DateTime,
     FromClause,
-    Integer,
-    Numeric,
     String,
     Table,
-    Text,
     and_,
     case,
-    cast,
-    extract,
     func,
-    literal,
     select,
-    type_coerce,
 )
-from sqlalchemy.types import NullType
 
 from deskhand.errors import ToolError
-from deskhand.metrics.expression import ColumnName, Sql, Untyped
+from deskhand.metrics.expression import ColumnName, Sql
 from deskhand.metrics.model import Metric, Model
-from deskhand.metrics.profiling import Profiler, is_deskhand_table, is_duration, is_money, is_numeric, is_text
+from deskhand.metrics.profiling import Profiler, is_deskhand_table, is_duration
 from deskhand.metrics.schema import Route, Schema, SchemaMismatch, Step, column_of, is_unique
 from deskhand.metrics.stored import AsStored, refers_to
 from deskhand.metrics.stored_times import FromEpoch
 from deskhand.metrics.times import Times
+from deskhand.metrics.values import Values
 
 
 class Source:
@@ -58,65 +48,10 @@ class Source:
         self._joined: dict[Route, FromClause] = {(): table}
         self.stored: dict[Sql, Column[Any]] = {}
         """Maps each returned column, which may be aliased, to the original in its table."""
+        self.values = Values(profiler, self.stored)
 
     def value(self, name: ColumnName, as_number: bool) -> Sql:
-        column = self.column(name)
-        stored = self.stored[column]
-        # SQLite would add up "$1,200" as 0.
-        if is_numeric(stored) and self._profiler.contents(stored).kind == "other":
-            raise SchemaMismatch(
-                f"{stored} holds text among its numbers. Fix those rows, or leave them out in a view."
-            )
-        if as_number:
-            return self.number(column)
-        if isinstance(stored.type, Date | DateTime | NullType) and self._holds_epochs(stored):
-            # As a number, so that a comparison with a date knows to convert it.
-            return type_coerce(self.exact(column), BigInteger)
-        # A length of time can be compared with text such as '2 hours'.
-        return column if is_duration(stored) else self.exact(column)
-
-    def number(self, column: Sql) -> Sql:
-        """Read the column as a number, or raise. SQLite would sum anything, and read a date as its year."""
-        stored = self.stored[column]
-        if isinstance(stored.type, Boolean):
-            return cast(column, Integer)
-        if self._profiler.holds_numerals(stored):
-            return cast(func.nullif(func.trim(column), ""), Numeric)
-        is_untyped = self._profiler.on_sqlite and isinstance(stored.type, NullType)
-        if not (self._profiler.on_sqlite or isinstance(stored.type, String | NullType)) and (
-            self._profiler.contents(stored).kind == "other"
-        ):
-            raise SchemaMismatch(f"{stored} does not hold numbers. Choose a numeric column.")
-        if (is_untyped or isinstance(stored.type, String | Date | DateTime)) and not self._holds_epochs(
-            stored
-        ):
-            kind = self._profiler.contents(stored).kind
-            if kind == "time":
-                raise SchemaMismatch(
-                    f"{stored} does not hold numbers. For the time between two, use days_between."
-                )
-            if kind == "other" and self._profiler.sample(stored, 1):
-                raise SchemaMismatch(
-                    f"{stored} does not hold numbers, or not only plain ones such as 1200.50. "
-                    "Choose a numeric column, or convert this one in a view."
-                )
-        return self.exact(column)
-
-    def exact(self, column: Sql) -> Sql:
-        """Return the column in the form that sums and compares exactly."""
-        stored: Any = self.stored.get(column, column)
-        if is_duration(stored):
-            self.notes.append(f"{stored} is a length of time, and was read in seconds.")
-            on_mysql = self._profiler.connection.dialect.name == "mysql"
-            return cast(func.time_to_sec(column) if on_mysql else extract("epoch", column), Numeric)
-        if not self._profiler.on_sqlite:
-            if is_money(column):
-                return cast(column, Numeric)
-            # PostgreSQL adds up `real` in single precision, which loses cents. Its text is what was stored.
-            return cast(cast(column, Text), Numeric) if isinstance(column.type, REAL) else column
-        if not is_text(stored) and self._profiler.contents(stored).has_blanks:
-            return func.nullif(column, literal("", Untyped()), type_=column.type)
-        return column
+        return self.values.value(self.column(name), as_number)
 
     def times(self, column: Sql) -> Times:
         stored = self.stored[column]
@@ -179,7 +114,7 @@ class Source:
             and value in self.stored
             and (is_duration(self.stored[value]) or self._profiler.holds_numerals(self.stored[value]))
         ):
-            value = self.number(value)
+            value = self.values.number(value)
         if kind == "median":
             return value  # The statement ranks the rows by it.
         if kind == "count" and self.overlapping:
@@ -191,9 +126,6 @@ class Source:
             func.count(value.distinct()) if kind == "count_distinct" else getattr(func, kind)(value)
         )
         return aggregate
-
-    def _holds_epochs(self, stored: Column[Any]) -> bool:
-        return "epoch" in self._profiler.contents(stored).clocks
 
     def _links_once(self, step: Step) -> bool:
         """Whether the link table has one row a record. It allows a film many categories, but often has just one."""

@@ -81,7 +81,7 @@ class VisibleRows(Source):
 
     def _is_one_of(self, column: Sql, name: str, values: Sequence[str]) -> Sql:
         stored: Any = self.stored.get(column, column)
-        return one_of(self.exact(column), self._profiler.contents(stored), name, values)
+        return one_of(self.values.exact(column), self._profiler.contents(stored), name, values)
 
     def _filtered_column(self, name: str) -> Sql:
         # An imported sheet's database may lack the dimension's table altogether.

@@ -84,6 +84,16 @@ def test_the_draft_knows_its_types(sales):
     assert ask("sales_count", sales_paid="yes", sales_sent="true", sales_size="S", sales_made="2024") == [
         (1,)
     ]
+    assert ask("sales_count", sales_sent={">": "0"}) == [(2,)]
+
+
+@pytest.mark.parametrize(
+    ("option", "message"), [("useSSL=false", "'useSSL'"), ("ssl_ca=ca.pem", "no file ca.pem")]
+)
+def test_a_wrong_option_is_named(mariadb_url, monkeypatch, option, message):
+    configure(monkeypatch, analytics_url=f"{mariadb_url}?{option}")
+    with pytest.raises(ConfigError, match=message):
+        measure("count: id")
 
 
 def test_a_reader_with_few_grants_and_any_password(sales, mariadb, mariadb_url, monkeypatch):

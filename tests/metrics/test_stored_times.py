@@ -116,6 +116,9 @@ def test_sqlites_datetime_may_hold_numbers_beside_text(tmp_path, monkeypatch):
     assert measure("sum: n, time: opened", period="2026-01-02") == [(1,)]
     assert measure("sum: n, where: opened > '2026-01-01 12:00'") == [(1,)]
     assert measure("sum: 'hours_between(opened, closed)', round: 2") == [(4,)]
+    assert measure("max: opened") == [("2026-01-01 17:00:00Z",)]
+    with pytest.raises(ConfigError, match="does not hold numbers"):
+        measure("sum: closed - opened")
 
 
 @pytest.mark.parametrize(
