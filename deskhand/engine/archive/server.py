@@ -62,11 +62,12 @@ class ArchiveServer:
     def _take_request(self) -> None:
         if self._standby:
             self._redis.run(replies_to(unpersisted(_ON_STANDBY)), 0)
-            if self._redis.run(fleet.survey(), 0).workers:
-                self._stopping.wait(1)
-                return
+        if self._leaves_it_to_workers():
+            self._stopping.wait(1)
+            return
         (taken,) = self._redis.run(replies_to(("BLPOP", REQUESTS, 1)), 0)
-        if taken and self._stopping.is_set():
+        # A worker may have started during the wait, and only it can answer for a graph.
+        if taken and (self._stopping.is_set() or self._leaves_it_to_workers()):
             self._redis.run(
                 replies_to(unpersisted(("LPUSH", REQUESTS, taken[1]), ("PEXPIRE", REQUESTS, KEPT_MS))), 0
             )
@@ -75,6 +76,9 @@ class ArchiveServer:
             if id not in self._in_hand:
                 self._in_hand.add(id)
                 self._pool.submit(self._answer, id, what, arguments)
+
+    def _leaves_it_to_workers(self) -> bool:
+        return self._standby and bool(self._redis.run(fleet.survey(), 0).workers)
 
     def _answer(self, id: str, what: str, arguments: dict[str, Any]) -> None:
         reply: tuple[str, bytes | str]

@@ -2,10 +2,17 @@
 
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
+import ormsgpack
 import pytest
 
+from deskhand.embedded.redis import bundled_binary
+from deskhand.engine.archive.requests import REQUESTS
+from deskhand.engine.archive.server import ArchiveServer
+from tests.support.archive import as_worker_of
 from tests.support.needs import wait_for
+from tests.support.stack import Stack
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Request failed, attempting reconnect")]
 
@@ -59,3 +66,12 @@ def test_a_server_that_stops_cancels_no_run_and_a_reader_that_leaves_does(own_se
     stream.close()
     wait_for(lambda: sdk.runs.get(thread, run)["status"] == "interrupted")
     assert "Traceback" not in api.log()
+
+
+def test_a_standby_leaves_a_request_to_a_worker_that_has_just_started(tmp_path):
+    request = ormsgpack.packb(["id", "graph_state", {}])
+    with closing(Stack(bundled_binary(), tmp_path)) as desk, as_worker_of(desk), ArchiveServer(standby=True):
+        db = desk.redis.db
+        wait_for(lambda: db.info("clients")["blocked_clients"])
+        db.pipeline().zadd("dh:v2:workers", {"jobs new": 10**15}).rpush(REQUESTS, request).execute()
+        wait_for(lambda: db.llen(REQUESTS), timeout=5)
