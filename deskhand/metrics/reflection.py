@@ -11,6 +11,7 @@ from sqlalchemy.exc import DBAPIError, SAWarning
 from deskhand.metrics.connection import error_codes
 from deskhand.records.history import tables as history
 from deskhand.records.history.search import FTS
+from deskhand.records.tables import ticket_history
 
 IMPORTED = "imported"
 """`imported.sales` is the sheet, even if the team's database has a table `sales`."""
@@ -29,6 +30,7 @@ _PRIVATE_COLUMNS = set(
             history.jobs.c.key,
             history.jobs.c.record,
             history.audit.c.details,
+            ticket_history.c.note,
         ),
     )
 )

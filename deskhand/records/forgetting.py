@@ -39,6 +39,8 @@ def forget(user: str) -> None:
         for statement in (
             delete(store_items).where(under_their_name | (store_items.c.key == dumps(user))),
             update(ticket_history).where(ticket_history.c.author == user).values(author=nobody),
+            update(ticket_history).where(ticket_history.c.assignee == user).values(assignee=nobody),
+            update(tickets).where(tickets.c.assignee == user).values(assignee=None),
             delete(shipments).where(shipments.c.order_id.in_(theirs)),
             update(refunds).where(refunds.c.order_id.in_(theirs)).values(reason=None),
             update(refunds).where(refunds.c.requested_by == user).values(requested_by=nobody),

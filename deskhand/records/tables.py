@@ -115,13 +115,13 @@ tickets = Table(
     # An imported ticket's id in its helpdesk. Not unique, since two helpdesks may use the same numbers.
     Column("external_id", Text, index=True),
     # Empty only where an export did not say.
-    Column("created_at", UtcTime, index=True),
+    Column("created_at", UtcTime),
     # When staff, other than the ticket's own customer, first commented on it or finished it.
     Column("first_reply_at", UtcTime),
     Column("resolved_at", UtcTime),
+    Column("assignee", FreeText, index=True),
     Index(None, "customer_id", "id"),
-    # The migration limits this one to unfinished tickets. Saying so here would load both dialects at each start.
-    Index(None, "id"),
+    # The migration adds two indexes in the order of a list, which each database spells in its own way.
     # People keep ticket numbers, so a deleted ticket's must never be given out again.
     sqlite_autoincrement=True,
 )
@@ -138,6 +138,10 @@ ticket_history = Table(
     Column("priority", Text),
     Column("idempotency_key", Text),
     Column("created_at", UtcTime, nullable=False),
+    # A private note. Never in `comment`, so that nothing which shows comments can show one.
+    Column("note", FreeText),
+    # Empty if the ticket was left to nobody.
+    Column("assignee", FreeText),
     UniqueConstraint("idempotency_key", "author", "action", "ticket_id"),
 )
 

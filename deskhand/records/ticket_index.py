@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from itertools import groupby
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, any_, column, func, select, table
+from sqlalchemy import ColumnElement, Connection, Select, any_, column, func, select, table, union_all
 
 from deskhand.records import drivers, full_text
 from deskhand.records import tables as t
@@ -41,7 +41,9 @@ def add(connection: Connection, ticket: Any, comment: str | None) -> None:
 def rebuild(connection: Connection, which: Select[Any]) -> None:
     """Index the tickets with these ids afresh."""
     ticket, history, ids = t.tickets.c, t.ticket_history.c, connection.scalars(which).all()
-    texts = select(ticket.id, ticket.external_id, ticket.subject, ticket.order_id, history.comment)
+    texts = select(
+        ticket.id, ticket.external_id, ticket.subject, ticket.order_id, history.comment, history.note
+    )
     texts = texts.outerjoin(t.ticket_history).order_by(ticket.id)
     for start in range(0, len(ids), _BATCH):
         rows = connection.execute(texts.where(ticket.id.in_(ids[start : start + _BATCH])))
@@ -75,8 +77,13 @@ def purge(connection: Connection) -> None:
     full_text.purge(connection, _FTS)
 
 
-def may_mention(connection: Connection, words: list[str]) -> list[ColumnElement[bool]]:
-    """Return a condition that every ticket with all of these words meets, or none if the index cannot tell."""
+def may_mention(
+    connection: Connection, words: list[str], or_else: ColumnElement[bool] | None = None
+) -> list[ColumnElement[bool]]:
+    """Return a condition that every ticket with all of these words meets, or none if the index cannot tell.
+
+    The tickets that meet `or_else` meet it too.
+    """
     wanted: dict[str, bool] = {}
     for found in map(_terms, words):
         whole = {term: False for term in found if len(term) == (3 if term.isascii() else 2)}
@@ -84,12 +91,18 @@ def may_mention(connection: Connection, words: list[str]) -> list[ColumnElement[
     if not wanted:
         return []
     query = full_text.all_of(connection, wanted)
+    others = [] if or_else is None else [select(t.tickets.c.id).where(or_else).correlate(None)]
     if connection.dialect.name == "sqlite":
         matches = column(_FTS).match(f"({query}) OR {_MATCH_ALL}")
-        return [t.tickets.c.id.in_(select(column("rowid")).select_from(table(_FTS)).where(matches))]
+        return [
+            t.tickets.c.id.in_(
+                union_all(select(column("rowid")).select_from(table(_FTS)).where(matches), *others)
+            )
+        ]
     matches = t.ticket_terms.c.terms.bool_op("@@")(f"({query}) | {_MATCH_ALL}")
+    ids = union_all(select(t.ticket_terms.c.id).where(matches), *others)
     # As an array, since with IN the planner may walk through every ticket in the hope of an early match.
-    return [t.tickets.c.id == any_(func.array(select(t.ticket_terms.c.id).where(matches).scalar_subquery()))]
+    return [t.tickets.c.id == any_(func.array(ids.scalar_subquery()))]
 
 
 def _terms(text: str) -> list[str]:

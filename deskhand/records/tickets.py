@@ -68,6 +68,24 @@ def update(
     return Ticket.of(ticket)
 
 
+def annotate(ticket_id: str, note: str | None, assignee: str | None) -> Ticket:
+    """Add a private note, or set the assignee: "" is nobody. Neither is a reply, and no webhook tells of them."""
+    if not is_staff():
+        raise ToolError("Only staff can add a private note or assign a ticket.")
+    with reading() as connection:
+        owner = locate(connection, ticket_id).customer_id
+    with _lock(owner) as connection:
+        ticket = locate(connection, ticket_id)
+        this = t.tickets.c.id == ticket.id
+        if note and not _already_done(connection, "noted", this):
+            _insert_history(connection, ticket, "noted", note=clip(note, MAX_COMMENT))
+            ticket_index.add(connection, ticket, note)
+        if assignee not in (None, ticket.assignee or "") and not _already_done(connection, "assigned", this):
+            _insert_history(connection, ticket, "assigned", assignee=assignee)
+            connection.execute(t.tickets.update().where(this).values(assignee=assignee or None))
+        return Ticket.of(ticket)
+
+
 def resolve_hand_off(user: str, thread: str, ticket: str, by: str, at: float) -> None:
     """Resolve a thread's hand-off ticket, unless the thread has been handed off again since `at`."""
     columns, history = t.tickets.c, t.ticket_history.c
@@ -162,15 +180,17 @@ def _add_history(
 ) -> None:
     if comment:
         comment = clip(comment, MAX_COMMENT)
+        ticket_index.add(connection, ticket, comment)
+    ticket_outbox.add(connection, _insert_history(connection, ticket, action, comment=comment, **changes))
+
+
+def _insert_history(connection: Connection, ticket: Any, action: str, **columns: str | None) -> int:
     row = {
         "ticket_id": ticket.id,
         "author": context().user,
         "action": action,
-        "comment": comment,
         "idempotency_key": context().idempotency_key,
         "created_at": datetime.now(UTC),
     }
-    added = connection.execute(t.ticket_history.insert().returning(t.ticket_history.c.id), row | changes)
-    ticket_outbox.add(connection, added.scalar_one())
-    if comment:
-        ticket_index.add(connection, ticket, comment)
+    added = connection.execute(t.ticket_history.insert().returning(t.ticket_history.c.id), row | columns)
+    return int(added.scalar_one())

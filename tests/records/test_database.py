@@ -49,8 +49,10 @@ def at_once(code, processes=3):
 
 
 def declared(name, *_):
-    """The search index is each database's own, and only the migration has it."""
-    return not (name or "").startswith(("deskhand_ticket_fts", "deskhand_thread_fts"))
+    """These indexes are each database's own, and only the migration has them."""
+    return not (name or "").startswith(
+        ("deskhand_ticket_fts", "deskhand_tickets_listed", "deskhand_thread_fts")
+    )
 
 
 def test_migrations_build_exactly_the_declared_tables(database):

@@ -17,10 +17,10 @@ def few_are_recent(monkeypatch):
     monkeypatch.setattr(ticket_search, "RECENT", 0)
 
 
-def found(query, who=staff):
+def found(query, who=staff, **options):
     ids, page = [], 1
     while page:
-        result = who(ticket_search.find, query, None, None, page)
+        result = who(ticket_search.find, query, None, None, page, **options)
         ids, page = ids + [int(each.ticket_id[4:]) for each in result.tickets], result.next_page
     return ids
 
@@ -43,6 +43,8 @@ def test_the_index_finds_what_reading_every_ticket_would(shop, recent, monkeypat
         starts = random.sample(range(55), random.randint(1, 2))
         query = " ".join(source[start : start + random.randint(1, 5)] for start in starts)
         wanted = [id for id in reversed(texts) if all(word in texts[id] for word in query.lower().split())]
+        if query.strip().isdigit() and int(query) in texts:
+            wanted = [int(query), *(id for id in wanted if id != int(query))]
         assert found(query) == wanted, query
 
 
@@ -83,6 +85,66 @@ def test_imported_tickets_are_found_by_what_the_latest_export_said(database):
     assert (found("zd-77"), found("dent lid"), found("late")) == ([1], [1], [2])
     load("id,subject,status,created\nZD-771,Scratch,Open,2026-03-01 09:00\n")
     assert (found("zd-77"), found("dent"), found("scratch lid")) == ([1], [], [1])
+
+
+@pytest.mark.parametrize("recent", [0, 1000])
+def test_letter_case_never_matters(database, recent, monkeypatch):
+    monkeypatch.setattr(ticket_search, "RECENT", recent)
+    spellings = [
+        ("Écran", "écran", "ÉCRAN"),
+        ("ДОСТАВКА", "доставка", "Достав"),
+        ("Straße", "STRASSE", "straße"),
+        ("ΟΔΌΣ", "οδός", "Οδό"),
+        ("İade", "İADE"),
+        ("Ö(.*)[\\", "ö(.*)[\\"),
+        ("ＡＢＣ", "ａｂｃ"),
+    ]
+    for number, (written, *queries) in enumerate(spellings, 1):
+        ada(tickets.create, written if number % 2 else "Help", None, "low")
+        ada(tickets.update, f"TKT-{number}", "Any news?" if number % 2 else written, None, None)
+        assert [found(query) for query in queries] == [[number]] * len(queries)
+    assert found("é.ran") == []
+
+
+def test_an_id_finds_its_tickets_first_and_each_once(database):
+    old = ["ZD-7", "#3", "TKT-1", "TKT-99"]
+    load("id,subject,status\n" + "".join(f"{id},Old,Open\n" for id in old))
+    number = {row.external_id: row.id for row in rows(t.tickets)}
+    for _ in range(12):
+        ada(tickets.create, "Like 3, and zd-77", None, "low")
+    others = list(range(16, 4, -1))
+    for query in ("3", "#3", " ＃３ "):
+        assert found(query)[:2] == [3, number["3"]]
+    assert found("#3") == [3, number["3"], *others]
+    assert found("zd-7") == [number["ZD-7"], *others]
+    assert (found("tkt-1"), found("TKT-99")) == ([1, number["TKT-1"]], [number["TKT-99"]])
+    assert (found("3", ada), found("16", ada), found("16", bo)) == (others, [16], [])
+    assert staff(ticket_search.find, "zd-7", None, None, 1).tickets[0].external_id == "ZD-7"
+
+
+def test_imported_tickets_sort_by_when_they_were_opened(database):
+    ada(tickets.create, "Lid of today", None, "low")
+    load("id,subject,status,created\n1,Lid,Open,2021-03-01 09:00\n")
+    load("id,subject,status,created\n2,Lid,Open,2020-03-01 09:00\n3,Lid,Open,\n4,Lid,Open,2022-03-01 09:00\n")
+    old_id = {row.id: row.external_id for row in rows(t.tickets)}
+    for query in (None, "lid"):
+        assert [old_id[id] for id in found(query)] == [None, "4", "1", "2", "3"]
+
+
+def test_a_page_of_recent_tickets_may_reach_those_with_no_time(database, monkeypatch):
+    monkeypatch.setattr(ticket_search, "RECENT", 13)
+    ada(tickets.create, "Lid of today", None, "low")
+    load("id,subject,status\n" + "".join(f"{id},Lid,Open\n" for id in range(20)))
+    assert found("lid") == [1, *range(21, 1, -1)]
+
+
+def test_staff_search_and_filter_by_customer(database):
+    load("id,subject,status,email\n1,Lid,Open,Ada@Example.com\n")
+    ada(tickets.create, "Dent", None, "low")
+    bo(tickets.create, "Lid, as for Ada", None, "low")
+    assert (found("ADA", internal=True), found("ada@ lid", internal=True)) == ([3, 2, 1], [1])
+    assert (found(None, customer="ada"), found(None, customer="ADA@example.com")) == ([2], [1])
+    assert found(None, bo, customer="ada") == []
 
 
 def test_postgresql_needs_no_superuser_and_an_import_no_owner(postgres, postgres_url, monkeypatch):

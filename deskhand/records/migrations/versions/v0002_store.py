@@ -1,4 +1,4 @@
-"""LangGraph's long-term store, the desk's history, the database's id, and who approved a refund."""
+"""LangGraph's long-term store, the desk's history, the database's id, who approved a refund, and tickets' notes."""
 
 from secrets import token_hex
 from typing import Any
@@ -103,6 +103,7 @@ def upgrade() -> None:
     op.create_index("deskhand_store_expires_at_ix", "deskhand_store", ["expires_at"])
     op.create_index("deskhand_store_user_id_ix", "deskhand_store", ["user_id"])
     _fold_imported_addresses()
+    _extend_tickets()
     _create_threads()
     _create_search()
     _create_jobs()
@@ -129,6 +130,22 @@ def _fold_imported_addresses() -> None:
         f"""UPDATE deskhand_tickets SET customer_id = {lower}
         WHERE external_id IS NOT NULL AND customer_id LIKE '%@%' AND customer_id <> {lower}
         AND NOT EXISTS (SELECT 1 FROM deskhand_customers known WHERE known.id = deskhand_tickets.customer_id)"""
+    )
+
+
+def _extend_tickets() -> None:
+    table = "deskhand_tickets"
+    op.add_column(table, sa.Column("assignee", sa.Text))
+    op.create_index(f"{table}_assignee_ix", table, ["assignee"])
+    for name in ("note", "assignee"):
+        op.add_column("deskhand_ticket_history", sa.Column(name, sa.Text))
+    for name in ("created_at", "id"):
+        op.drop_index(f"{table}_{name}_ix", table)
+    # Read backwards, these give the newest first and those with no time last.
+    order = "created_at, id" if op.get_bind().dialect.name == "sqlite" else "created_at NULLS FIRST, id"
+    op.execute(f"CREATE INDEX {table}_listed_ix ON {table} ({order})")
+    op.execute(
+        f"CREATE INDEX {table}_listed_unfinished_ix ON {table} ({order}) WHERE status IN ('open', 'in_progress')"
     )
 
 
