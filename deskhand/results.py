@@ -268,3 +268,5 @@ class Thread:
     summary: str | None
     ticket: str | None
     graph: str = "desk"
+    released_by: str | None = None
+    """Who gave it back to the agent, until it is with a person again."""

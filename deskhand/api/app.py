@@ -16,7 +16,7 @@ from deskhand.api.gate import Gate
 from deskhand.api.origins import Origins
 from deskhand.api.replies import handle
 from deskhand.api.streams import Streams
-from deskhand.api.v1 import batches, decisions, jobs, schedules, threads, tickets, uploads, visitors
+from deskhand.api.v1 import batches, decisions, inbox, jobs, schedules, threads, tickets, uploads, visitors
 from deskhand.engine.address import redis_url
 from deskhand.engine.archive.server import ArchiveServer
 from deskhand.engine.connection import AsyncConnection, SharedConnection
@@ -59,6 +59,7 @@ def create_app() -> FastAPI:
     app.state.connection, app.state.streams, app.state.all_streams = connection, streams, [streams]
     for part in (jobs, batches, decisions, threads, uploads, tickets, callbacks, monitoring, sessions, pages):
         app.include_router(part.router)
+    app.include_router(inbox.router)
     app.include_router(schedules.router)
     app.include_router(visitors.router)
     app.include_router(sessions.browser)

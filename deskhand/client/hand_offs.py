@@ -70,8 +70,7 @@ def _end_if_all_settled(job: JobRecord, by: str) -> Flow[None]:
 
 def _is_settled(job: JobRecord) -> bool:
     unknown = [id for id, each in job.entries.items() if each.status == "unknown"]
-    has_other_reason = any(each.hand_off for each in job.entries.values())
-    return bool(unknown) and not has_other_reason and all(f"settled:{id}" in job.row for id in unknown)
+    return job.is_handed_off_as_unknown() and all(f"settled:{id}" in job.row for id in unknown)
 
 
 def _resolve_ticket(thread: Thread, by: str) -> Flow[None]:

@@ -103,7 +103,7 @@ def _facts(step: Step) -> Iterator[str]:
     elif step.kind == "route":
         yield "named by the caller" if data["named"] else f"from {' or '.join(data['among'])}"
     elif step.kind == "call":
-        yield data["status"]
+        yield "cut off" if data.get("fault") == "cut_off" else data["status"]
         yield from (flag for flag in ("write", "slow") if data.get(flag))
         yield f"tried {data['retries'] + 1} times" if data.get("retries") else ""
     elif step.kind == "approval":

@@ -49,7 +49,7 @@ class LeasedRun(Run):
         # A job that has waited also gets what was sent meanwhile, such as a photo for those who approve.
         up_to = None if claim.resumed else (job.request.job_id, self._created)
         self.sent_files = uploads.by_message(claim.thread, up_to)
-        self.lease.on_news = self._hear
+        self.lease.on_news, self.follows_crash = self._hear, claim.crashes > 0
         if stop := job.row.get("stop"):
             self.halt(stop)
 

@@ -1,9 +1,9 @@
 """Lists, a page at a time. `roles` leaves out whatever was asked with a role beyond them."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import datetime
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from deskhand.codec import dumps
 from deskhand.engine import keys, threads
@@ -29,7 +29,6 @@ from deskhand.results import (
 )
 from deskhand.toolcalls.ledger import EVERY_ROLE, job_of
 
-T = TypeVar("T")
 MAX_QUERY = 1000
 _FAR = 2**52
 _AUDIT_TIMES = ("created", "decided", "ended")
@@ -175,8 +174,7 @@ def approvals(
         waiting = {each.id: each for own in by_job for each in own}
         return [waiting[id] for id in ids if id in waiting]
 
-    only = [] if approvers is None else [dumps(names("approvers", approvers))]
-    return (yield from _oldest(keys.APPROVALS, limit, offset, roles, read, *only))
+    return (yield from read((yield from oldest_ids(keys.APPROVALS, limit, offset, roles, approvers))))
 
 
 def unsettled(*, limit: int = 1000, offset: int = 0, roles: Iterable[str] | None = None) -> Flow[list[Call]]:
@@ -187,32 +185,31 @@ def unsettled(*, limit: int = 1000, offset: int = 0, roles: Iterable[str] | None
         calls = {id: record.call(entry) for record in found for id, entry in record.entries.items()}
         return [calls[id] for id in ids if id in calls]
 
-    return (yield from _oldest(keys.UNSETTLED, limit, offset, roles, read))
+    return (yield from read((yield from oldest_ids(keys.UNSETTLED, limit, offset, roles))))
 
 
 def hand_offs(
     *, limit: int = 1000, offset: int = 0, roles: Iterable[str] | None = None
 ) -> Flow[list[Thread]]:
     """The threads that were passed to a person or taken over, and not yet released, oldest first."""
-    return (yield from _oldest(keys.HAND_OFFS, limit, offset, roles, threads.described))
+    return (yield from threads.described((yield from oldest_ids(keys.HAND_OFFS, limit, offset, roles))))
 
 
-def _oldest(
+def oldest_ids(
     index: str,
     limit: int,
     offset: int,
     roles: Iterable[str] | None,
-    read: Callable[[list[str]], Flow[list[T]]],
-    *approvers: str,
-) -> Flow[list[T]]:
+    approvers: Iterable[str] | None = None,
+) -> Flow[list[str]]:
     skip, wanted = int(amount("offset", offset, 0)), int(amount("limit", limit, 1))
-    reader = dumps(_within(roles)), *approvers
+    reader = [dumps(_within(roles)), *([] if approvers is None else [dumps(names("approvers", approvers))])]
     place: tuple[Any, Any] = (-1, "")
     found: list[bytes] = []
     while place[0] is not None and len(found) < wanted:
         ((time, id, *more),) = yield [script("oldest", index, *place, skip + wanted - len(found), *reader)]
         place, found, skip = (time, id), found + more[skip:], max(0, skip - len(more))
-    return (yield from read([id.decode() for id in found]))
+    return [id.decode() for id in found]
 
 
 def _jobs_of(call_ids: list[str]) -> Flow[list[JobRecord]]:

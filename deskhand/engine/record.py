@@ -93,6 +93,13 @@ class JobRecord:
             for entry in waiting
         ]
 
+    def is_handed_off_as_unknown(self) -> bool:
+        """For a job that has handed off: whether unknown outcomes were its only reason."""
+        entries = self.entries.values()
+        return any(each.status == "unknown" for each in entries) and not any(
+            each.hand_off for each in entries
+        )
+
     def interrupts(self) -> list[Interrupt]:
         """Return those that wait for an answer."""
         asked = [] if "stop" in self.row else json.loads(self.row.get("interrupts", "[]"))

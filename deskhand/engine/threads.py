@@ -65,6 +65,7 @@ def described(thread_ids: Iterable[str]) -> Flow[list[Thread]]:
                     else None,
                     ticket=job.row.get("ticket") if reasons else None,
                     graph=row["graph"],
+                    released_by=row.get("released_by"),
                 )
             )
     return found

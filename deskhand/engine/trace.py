@@ -39,14 +39,17 @@ def steps_of(job: JobRecord) -> list[Step]:
 
     def call(entry: Entry) -> Step:
         extras = {
-            key: value for key in ("asked", "retries", "slow", "write") if (value := getattr(entry, key))
+            key: value
+            for key in ("asked", "fault", "retries", "slow", "write")
+            if (value := getattr(entry, key))
         }
         data = {
             key: value
             for key, value in vars(job.call(entry)).items()
             if key not in ("name", "parent", "approved_by")
         }
-        made = step("call", entry.name, entry.began or entry.ended, entry.ended, data | extras)
+        ended = None if entry.fault == "cut_off" else entry.ended  # Nobody saw when.
+        made = step("call", entry.name, entry.began or entry.ended, ended, data | extras)
         made.steps.extend([*([approval(entry)] if entry.approver else []), *map(call, made_by[entry.id])])
         return made
 

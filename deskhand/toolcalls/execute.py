@@ -45,9 +45,11 @@ async def execute(
     if before == "running" and (run.stop or not tool.idempotent):
         return finish(run, entry, "unknown")
     if not _barred(run, entry):
-        entry.began = entry.began or time.time()
+        entry.began, entry.fault = entry.began or time.time(), None
         if entry.write:
             entry.status, entry.started = "running", entry.started or time.time()
+        # A read's start is worth a round trip only if it may be what kills workers.
+        if entry.write or run.follows_crash:
             run.record(entry)
             await run.sync()
         await run.sync_deferred()

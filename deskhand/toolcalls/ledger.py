@@ -79,6 +79,8 @@ class Entry:
     sealed: str | None = None
     """The result before masking, for the code of a composite or a node that runs again."""
     error: str | None = None
+    fault: Literal["logged", "cut_off"] | None = None
+    """`logged` if its function raised or overran, which the log has; `cut_off` if its worker died under a read."""
     hand_off: str | None = None
     note: str | None = None
     """What the model is told beside the result."""

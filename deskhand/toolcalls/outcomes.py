@@ -14,7 +14,7 @@ from deskhand.toolcalls.frame import Frame
 from deskhand.toolcalls.ledger import Ending, Entry, Stage
 from deskhand.toolcalls.outages import PASSING_FAULTS, try_later
 from deskhand.toolcalls.rendering import render_result
-from deskhand.toolcalls.run import Run
+from deskhand.toolcalls.run import CRASHED, Run
 from deskhand.toolcalls.tool import AnyTool, Pending
 from deskhand.toolcalls.unrevealed import unrevealed
 
@@ -56,6 +56,9 @@ def finish(run: Run, entry: Entry, status: Ending, error: str | None = None) -> 
     """End a call without running it. If it is a write that was cut off, it may have happened all the same."""
     if entry.status == "running" or entry.may_have_happened:
         return _close(run, entry, "unknown", f"{entry.name} was cut off, and may or may not have happened.")
+    if run.stop == CRASHED and entry.began and not (entry.write or entry.retry_at or entry.deadline):
+        entry.fault = "cut_off"
+        return _close(run, entry, "error", f"{entry.name} was started, and cut off: its workers kept dying.")
     return _close(run, entry, status, error)
 
 
@@ -102,6 +105,7 @@ def conclude(frame: Frame, outcome: Outcome | None, tool: AnyTool) -> Outcome:
         return _conclude_passing_fault(run, entry, outcome)
     if outcome is None or not isinstance(outcome.error, ToolError | HandOff | None):
         what = "failed" if outcome else f"did not finish within {tool.timeout:g} s"
+        entry.fault = "logged"
         if entry.write:
             return _close(run, entry, "unknown", f"{entry.name} {what}, and may or may not have happened.")
         closed = give_up(run, entry, f"{entry.name} {what}.")

@@ -31,6 +31,8 @@ class Run:
     scratch = True
     can_wait = False
     """Whether it can pause, and be woken by a timer or by another system's answer."""
+    follows_crash = False
+    """Whether a worker has died while it had this work."""
     now: float | None = None
     """The time that the model is told, if not the clock's."""
     sent_files: Sequence[tuple[str, SentFile]] = ()

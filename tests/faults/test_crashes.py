@@ -132,6 +132,9 @@ def test_a_job_that_kills_its_workers_fails_alone(own_desk):
     wait_for(ended, timeout=150)
     assert "workers kept dying" in poison.result().error
     assert desk.did("die") == ["die"] * 4
+    (step,) = [each for each in poison.trace() if each.kind == "call"]
+    assert (step.data["status"], step.data["fault"], step.ms) == ("error", "cut_off", None)
+    assert "was started, and cut off" in poison.result().calls[0].error
     assert [job.wait(timeout=60).status for job in neighbours] == ["done"] * 5
     assert desk.run("hi", thread="t", user="ada").status == "done"
 

@@ -57,7 +57,9 @@ async def get_thread(thread: str, caller: Calling, user: str | None = None) -> R
     if not (found := await caller.thread(thread, caller.whose(user))):
         raise threads.missing(thread, caller.whose(user))
     return as_json(
-        found if caller.has("staff") else replace(found, holder=found.holder and "staff", summary=None)
+        found
+        if caller.has("staff")
+        else replace(found, holder=found.holder and "staff", summary=None, released_by=None)
     )
 
 

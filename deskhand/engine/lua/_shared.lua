@@ -15,7 +15,7 @@
 -- key:DIGEST             string  the job that a user's `key` gave
 -- thread:T               hash    user; graph; role:NAME for each role used; state:KEY; vault:PLACEHOLDER; memory:NAME;
 --                                unsettled; pending (jobs); question (the job that last asked the user); holder;
---                                hand_off (jobs), answered; missed:N for what was said outside the graph;
+--                                hand_off (jobs), answered, released_by; missed:N for what was said outside the graph;
 --                                metadata; temporary; wrote_after, the checkpoint after which a write last started
 -- thread:T:jobs, :inbox  list    all of its jobs; those that have not ended and are not parked, the running one first
 -- thread:T:events        stream  job, type, data
@@ -343,6 +343,7 @@ local function release_thread(thread, by)
   local holder, hand_off = unpack(call('HMGET', thread_key(thread), 'holder', 'hand_off'))
   if holder or hand_off then notify_of_thread('thread.released', thread, {by = by or cjson.null}) end
   if call('HDEL', thread_key(thread), 'holder') == 1 then emit(thread, '', 'held', '{"held":false}') end
+  if by and (holder or hand_off) then call('HSET', thread_key(thread), 'released_by', by) end
   call('HDEL', thread_key(thread), 'hand_off', 'answered')
   call('ZREM', 'dh:v2:hand_offs', thread)
   for _, job in ipairs(open_jobs(thread)) do call('HDEL', job_key(job), 'muted') end

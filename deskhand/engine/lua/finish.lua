@@ -19,7 +19,7 @@ if call('HEXISTS', job_key(job), 'hand_off') == 1 then
   local reasons = list_of(call('HGET', thread_key(thread), 'hand_off'))
   if #reasons == MOST_HAND_OFFS then table.remove(reasons, 2) end
   call('HSET', thread_key(thread), 'hand_off', table.concat(reasons, ' ') .. ' ' .. job)
-  call('HDEL', thread_key(thread), 'answered')
+  call('HDEL', thread_key(thread), 'answered', 'released_by')
   call('ZADD', 'dh:v2:hand_offs', 'NX', now, thread)
   notify('thread.handed_off', job)
 end

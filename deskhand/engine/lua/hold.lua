@@ -14,6 +14,7 @@ elseif holder and holder ~= by then
   return {'held', holder}
 elseif action == 'take_over' then
   call('HSET', thread_key(thread), 'holder', by)
+  call('HDEL', thread_key(thread), 'released_by')
   call('ZADD', 'dh:v2:hand_offs', 'NX', now, thread)
   for _, job in ipairs(open_jobs(thread)) do
     call('HSET', job_key(job), 'muted', 1)

@@ -1,6 +1,7 @@
--- Read on through the approvals, the unsettled calls or the hand-offs, oldest first. ARGV: the key, the time and id to
+-- Read on through the approvals, the unsettled calls, the hand-offs or some jobs, oldest first.
+-- ARGV: the key, the time and id to
 -- go on after, how many are wanted, the reader's roles as JSON, and for approvals perhaps the approvers that are
--- wanted, as JSON. Returns the time and id to go on after (nil at the end), then the ids.
+-- wanted, as JSON ('*' is every role). Returns the time and id to go on after (nil at the end), then the ids.
 -- include _dropped.lua
 local AT_ONCE = 1000
 local key, time, after, limit = ARGV[1], ARGV[2], ARGV[3], tonumber(ARGV[4])
@@ -9,7 +10,10 @@ local roles, approvers = set_of(cjson.decode(ARGV[5])), ARGV[6] and set_of(cjson
 local function fits(id)
   if key == 'dh:v2:hand_offs' then return not thread_beyond(roles, id) end
   local job = job_of(id)
-  if approvers and not approvers[call('HGET', job_key(job), 'approver:' .. id) or 'staff'] then return false end
+  if approvers then
+    local approver = call('HGET', job_key(job), 'approver:' .. id) or 'staff'
+    if not (approvers[approver] or (approvers['*'] and approver ~= 'user')) then return false end
+  end
   return not (job_beyond(roles, job) or is_dropped(job))
 end
 

@@ -8,7 +8,7 @@ local function up_to(key, score, most) return call('ZRANGEBYSCORE', key, '-inf',
 local gap = now - count('swept')
 if gap >= 0 and gap < 500 then return end
 even_if_full()
-call('HSET', 'dh:v2:counts', 'swept', now)
+call('HSET', 'dh:v2:counts', 'swept', now, 'approval_ms', ARGV[1])
 
 -- After Redis was away every lease looks dead. Live workers get a moment to renew theirs.
 if gap > LEASE_MS - GRACE_MS then call('HSET', 'dh:v2:counts', 'back', now) end

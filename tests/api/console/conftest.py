@@ -9,6 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from deskhand.embedded.redis import bundled_binary
 from tests.api.console.visiting import Visits
 from tests.api.serving import Api
+from tests.support.graphs import add_graphs
 from tests.support.needs import missing
 from tests.support.stack import Stack
 
@@ -37,6 +38,7 @@ def browser():
 @pytest.fixture(scope="package")
 def api(tmp_path_factory):
     with closing(Stack(bundled_binary(), tmp_path_factory.mktemp("console"))) as desk:
+        add_graphs(desk.project, names=["doer", "stops_before"])
         worker = desk.start_worker(wait=False)
         with closing(Api(desk)) as api:
             desk.wait_for_worker(worker)

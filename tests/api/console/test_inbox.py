@@ -55,7 +55,7 @@ def test_a_long_number_is_not_rounded_and_a_refused_edit_is_shown(visit, desk, t
         button(sam, "Approve with changes").click()
     assert json.loads(sent.value.post_data) == {"arguments": {"amount": 2**53 + 1}}
     expect(sam.locator(".card")).to_contain_text("That is too much.")
-    expect(amount).to_have_value("100")
+    expect(amount).to_have_value(str(2**53 + 1))
     button(sam, "Reject").click()
     expect(sam.locator(".card .badge")).to_have_text("Rejected")
     assert (job.wait(timeout=60).status, desk.did(tag)) == ("done", [])
@@ -116,10 +116,10 @@ def test_staff_settle_an_unknown_outcome(visit, desk, tag):
     job = desk.submit("Pay", user=tag)
     job.wait(timeout=60)
     sam = visit("sam", "staff", at="inbox")
-    row(sam, "Unknown outcome").click()
+    row(sam, f"break_down({tag})").click()
     expect(sam.locator(".card")).to_contain_text(f"Did break_down go through for {tag}?")
     button(sam, "It did not happen").click()
-    expect(row(sam, "Unknown outcome")).to_have_count(0)
+    expect(row(sam, tag)).to_have_count(0)
     assert wait_for(lambda: job.result().calls[0].error) == "Not done, says sam."
 
 

@@ -2,6 +2,7 @@
 
 from urllib.parse import urlencode
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from deskhand.engine import credentials
@@ -63,3 +64,20 @@ def row(page, text):
 def poll(page):
     """Have the page look for news now, as it does when its window is focused, and not some seconds later."""
     page.evaluate("dispatchEvent(new Event('focus'))")
+
+
+def audit(page):
+    """axe-core finds no serious fault, light or dark, and nothing is wider than its box."""
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(f"{Axe().axe_script};null")
+    for scheme, rules in (("light", {}), ("dark", {"runOnly": ["color-contrast", "link-in-text-block"]})):
+        page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
+        found = page.evaluate("rules => axe.run(rules).then(({ violations }) => violations)", rules)
+        serious = [each for each in found if each["impact"] in ("serious", "critical")]
+        assert not serious, [
+            (scheme, node["html"], node["failureSummary"]) for each in serious for node in each["nodes"]
+        ]
+    page.emulate_media(color_scheme="light")
+    assert not page.evaluate(
+        "[...document.querySelectorAll('html, .scroll')].some(each => each.scrollWidth > each.clientWidth)"
+    )

@@ -37,8 +37,8 @@ function start() {
     links.set(view, h("a", { href: place(view.name) }, icon(view.name), view.title, view.name === "inbox" && count));
   }
   if (may("staff")) {
-    waiting.follow(undefined, () => {
-      count.textContent = waiting.items.length ? `${waiting.items.length}${waiting.isCut ? "+" : ""}` : "";
+    waiting.follow((text) => {
+      count.textContent = text;
       entitle();
     });
   }

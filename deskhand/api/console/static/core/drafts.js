@@ -7,6 +7,7 @@ import { number, t } from "./words.js";
 /** The control that shows each draft now. It may be newer than the one whose words are being saved. */
 const shown = new Map();
 
+addEventListener("hashchange", () => shown.forEach(({ control }, name) => control.isConnected || shown.delete(name)));
 // Another tab has typed, or has sent the draft.
 addEventListener("storage", () => shown.forEach(({ restore }) => restore()));
 
@@ -49,22 +50,21 @@ export function draft(name, control) {
     drafts.set(name, { text, attempt });
     const result = await save(text, attempt.key);
     entry.attempt = undefined;
-    const now = shown.get(name);
-    drafts.set(name, undefined);
-    now.write(now.control.value.startsWith(text) ? now.control.value.slice(text.length) : now.control.value);
+    const typed = shown.get(name)?.control.value ?? stored().text ?? text;
+    replace(typed.startsWith(text) ? typed.slice(text.length) : typed);
     return result;
   }
 
-  function clear() {
+  function replace(text) {
     drafts.set(name, undefined);
-    shown.get(name).write(untouched);
+    (shown.get(name) ?? entry).write(text);
   }
 
   const entry = { control, write, restore };
   shown.set(name, entry);
   restore();
   control.addEventListener("input", keep);
-  return { send, write, clear };
+  return { send, write, clear: () => replace(untouched) };
 }
 
 /** In place of `maxlength`, which cuts a paste without a word: the text stays whole, and its form says why it waits. */

@@ -45,9 +45,9 @@ function markCurrent(within) {
 
 export const row = (href, title, ...meta) => h("a.row", { href }, h("span.clip", title), h("span.meta", meta));
 
-/** Draw a list: `build(item)` gives a row, and `nothing()` what stands in for none. */
-export function drawRows(node, items, build, nothing) {
-  redraw(node, items.length ? items.map((item) => [item, () => build(item)]) : [[null, nothing]]);
+/** Draw a list: `build(item)` gives a row, and `nothing()` what stands in for none, which may depend on `why`. */
+export function drawRows(node, items, build, nothing, why = null) {
+  redraw(node, items.length ? items.map((item) => [item, () => build(item)]) : [[why, nothing]]);
   markCurrent(node);
 }
 

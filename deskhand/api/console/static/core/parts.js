@@ -2,7 +2,7 @@
 
 import { h, redrawOne } from "./dom.js";
 import { icon } from "./icons.js";
-import { STATES, fullTime, shortTime, stateName } from "./words.js";
+import { STATES, fromNow, fullTime, shortTime, stateName } from "./words.js";
 
 export const pill = (text, tone) => h(tone ? `span.badge.${tone}` : "span.badge", text);
 export const badge = (state) => pill(stateName(state), STATES[state]?.[1]);
@@ -19,6 +19,17 @@ export function time(iso, format = shortTime) {
   const date = new Date(iso);
   return iso && h("time", { datetime: iso, title: fullTime(date) }, format(date));
 }
+
+/** An age or a deadline, which keeps itself current. */
+export function relativeTime(iso) {
+  const node = time(iso, fromNow);
+  node?.classList.add("relative");
+  return node;
+}
+
+setInterval(() => {
+  for (const node of document.querySelectorAll("time.relative")) node.textContent = fromNow(new Date(node.dateTime));
+}, 30_000);
 
 export const isNested = (value) => typeof value === "object" && value !== null && !JSON.isRawJSON?.(value);
 export const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));

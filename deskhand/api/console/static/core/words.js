@@ -72,7 +72,18 @@ export const bytes = (size) =>
     ["megabyte", 1e6],
   ]);
 
-export const fullTime = (date) => date.toLocaleString(locale, { dateStyle: "medium", timeStyle: "short" });
+const RELATIVE = new Intl.RelativeTimeFormat(locale, { style: "short", numeric: "auto" });
+
+/** Such as "5 min ago" or "in 3 days". */
+export function fromNow(date) {
+  const minutes = (date - Date.now()) / 6e4;
+  if (Math.abs(minutes) < 1) return RELATIVE.format(0, "second");
+  if (Math.abs(minutes) < 120) return RELATIVE.format(Math.trunc(minutes), "minute");
+  if (Math.abs(minutes) < 48 * 60) return RELATIVE.format(Math.trunc(minutes / 60), "hour");
+  return RELATIVE.format(Math.round(minutes / 1440), "day");
+}
+
+export const fullTime = new Intl.DateTimeFormat(locale, { dateStyle: "medium", timeStyle: "short" }).format;
 
 export function shortTime(date, now = new Date()) {
   if (date.toDateString() === now.toDateString()) return date.toLocaleTimeString(locale, { timeStyle: "short" });

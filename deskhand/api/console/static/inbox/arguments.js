@@ -2,6 +2,7 @@
 
 import { parse } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { draft } from "../core/drafts.js";
 import { asText, isNested } from "../core/parts.js";
 import { t } from "../core/words.js";
 
@@ -41,23 +42,31 @@ function kindOf(value) {
   return KINDS[typeof value] ?? KINDS.number;
 }
 
-/** Returns the element, and `changes()`: the arguments that differ from those given. */
-export function argumentsEditor(given, omitted = {}) {
+/**
+ * Returns the element, and `changes()`: the arguments that differ from those given.
+ * Edits are drafts of the call `id`, and outlast a refusal: a field that went back to blank could mean the full amount.
+ */
+export function argumentsEditor(given, omitted = {}, id = "") {
   const list = h("div.stack");
   const editors = new Map();
 
   function add(name, kind, value) {
     const control = kind.control();
     control.value = value === undefined ? "" : asText(value);
-    if (value === undefined) control.setAttribute("placeholder", t("Not given"));
+    if (value === undefined) control.setAttribute("placeholder", t("Not given: as in the summary"));
     // Read back, because a textarea changes line endings.
     const untouched = control.value;
     const changed = () => control.value !== untouched;
     const line = h("label.argument", h("span", h("code", name), " ", h("small", kind.name)), control);
-    control.addEventListener("input", () => {
-      control.setCustomValidity(changed() && kind.read(control.value) === undefined ? kind.fault : "");
+    function check() {
+      // A tool may take a blank for "all of it".
+      const blank = !control.value.trim() && t("Write a value here, or put back what it was.");
+      control.setCustomValidity((changed() && (kind.read(control.value) === undefined ? kind.fault : blank)) || "");
       line.classList.toggle("changed", changed());
-    });
+    }
+    draft(`argument ${JSON.stringify([id, name, untouched])}`, control);
+    control.addEventListener("input", check);
+    check();
     editors.set(name, { changed, read: () => kind.read(control.value) });
     list.append(line);
   }

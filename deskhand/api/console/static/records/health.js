@@ -17,11 +17,12 @@ const COUNTS = {
 
 export function health(signal) {
   const [verdict, counts, queues, workers] = [h("div", { role: "status" }), h("div"), h("div"), h("div")];
-  const { fault } = watch(signal, async () => {
+  async function load() {
     const fleet = await get("v1/status");
     const faults = Object.entries(fleet.queues).flatMap(faultOf);
     faults.push(...fleet.failing_models.map((model) => t("The model {model} is failing, so jobs wait.", { model })));
     if (fleet.memory_used > 0.8) faults.push(t("Redis is nearly full. Past 90% it takes no new job."));
+    if (fleet.archiving_fails) faults.push(t("Workers cannot write the history to the database. See their log."));
     redrawOne(verdict, faults, () =>
       h(
         "div.stack",
@@ -33,8 +34,16 @@ export function health(signal) {
     redrawOne(counts, fleet, () => tiles(fleet));
     redrawOne(queues, fleet.queues, () => queueTable(fleet.queues));
     redrawOne(workers, fleet.workers.length > 0 && fleet.workers, () => workerTable(fleet.workers));
-  });
-  return { node: h("section.pane", bar(t("Health")), sheet(fault, verdict, counts, queues, workers)) };
+  }
+
+  function doubt() {
+    redrawOne(verdict, "unknown", () => h("p.note.bad", t("Health is unknown: the desk cannot be asked just now.")));
+    redrawOne(queues, null);
+    redrawOne(workers, null);
+  }
+
+  const { fault } = watch(signal, load, undefined, doubt);
+  return { node: h("section.pane", bar(t("Health")), sheet(verdict, fault, counts, queues, workers)) };
 }
 
 function faultOf([queue, { workers, stalled }]) {

@@ -37,7 +37,9 @@ export function drawTimeline(node, trace) {
 }
 
 function line({ kind, name, at, ms, data, depth }) {
-  const state = kind === "answer" ? name : (data.verdict ?? data.status ?? (data.error && "error"));
+  const { fault, ...shown } = data;
+  const status = fault === "cut_off" ? fault : (data.verdict ?? data.status ?? (data.error && "error"));
+  const state = kind === "answer" ? name : status;
   const what = h(
     "span.what",
     h("strong", KINDS[kind] ?? kind),
@@ -50,7 +52,8 @@ function line({ kind, name, at, ms, data, depth }) {
     h("summary", what, h("span.track", h("span.span")), h("span.number", ms !== null && duration(ms))),
     facts([
       [t("Began after"), at === null ? null : duration(at)],
-      ...Object.entries(data).filter(([, value]) => value !== ""),
+      ...Object.entries(shown).filter(([, value]) => value !== ""),
+      [t("Log"), fault === "logged" ? t("Search the workers' log for {id} to see the cause.", data) : null],
     ]),
   );
 }
