@@ -6,6 +6,7 @@ from typing import Any
 from deskhand.codec import dumps
 from deskhand.errors import Conflict
 
+MESSAGE_MODES = ("messages", "messages-tuple")
 RERUN_WRITES = "rerun_writes"
 _SERVERS_OWN = (
     "thread_id",
@@ -53,6 +54,11 @@ class RunOptions:
     rewinds_to: str | None = None
     """The checkpoint whose step, and any later one, would run again under new task ids."""
     rerun_writes: bool = False
+
+    @property
+    def wants_tokens(self) -> bool:
+        """Streaming a model's reply costs more than getting it whole, so a run has it only if it asks."""
+        return not self.assistant_id or any(mode in MESSAGE_MODES for mode in self.stream_mode)
 
     def stored(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value != getattr(NO_OPTIONS, name)}

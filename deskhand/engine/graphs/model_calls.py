@@ -68,14 +68,6 @@ class ModelReporter(BaseCallbackHandler):
     def on_llm_error(self, error: BaseException, **event: Any) -> None:
         self._post(self._end, event["run_id"], "", {}, {"error": type(error).__name__})
 
-    # A model streams, also under `invoke`, when one of its handlers has these two.
-
-    def tap_output_iter(self, run_id: UUID, output: Iterator[T]) -> Iterator[T]:
-        return output
-
-    def tap_output_aiter(self, run_id: UUID, output: AsyncIterator[T]) -> AsyncIterator[T]:
-        return output
-
     def _post(self, handle: Callable[..., None], *arguments: Any) -> None:
         if not self._node.calls.closed:
             self._run.loop.call_soon_threadsafe(handle, *arguments)
@@ -118,6 +110,16 @@ class ModelReporter(BaseCallbackHandler):
         emitter.close(whole="error" not in outcome)
         self._run.trace("model", model, began, self._node.step, provider=provider, **outcome, **emitter.usage)
         self._run.note(model=model)
+
+
+class StreamingReporter(ModelReporter):
+    """A model streams, also under `invoke`, when one of its handlers has these two methods."""
+
+    def tap_output_iter(self, run_id: UUID, output: Iterator[T]) -> Iterator[T]:
+        return output
+
+    def tap_output_aiter(self, run_id: UUID, output: AsyncIterator[T]) -> AsyncIterator[T]:
+        return output
 
 
 @lru_cache(maxsize=256)

@@ -17,7 +17,8 @@ from langgraph.constants import START
 from langgraph.errors import GraphInterrupt, ParentCommand
 
 from deskhand.engine import langgraph_internals
-from deskhand.engine.graphs.model_calls import ModelReporter, model_reporter
+from deskhand.engine.graphs.model_calls import ModelReporter, StreamingReporter, model_reporter
+from deskhand.engine.run_options import options_in
 from deskhand.toolcalls.context import current_node, innermost_node
 from deskhand.toolcalls.loops import on_loop, wait_on_loop
 from deskhand.toolcalls.node_calls import JobStopped, NodeAttempt, NodeCalls
@@ -42,6 +43,8 @@ class _OnlyChains(BaseCallbackHandler):
 class NodeTracker(_OnlyChains):
     def __init__(self, calls: NodeCalls, cooperative: Collection[str]) -> None:
         self._calls, self._run, self._cooperative = calls, calls.run, cooperative
+        wants_tokens = options_in(self._run.request.options).wants_tokens
+        self._reporter = StreamingReporter if wants_tokens else ModelReporter
         self._attempts: dict[UUID, tuple[NodeAttempt, bool]] = {}
         self._tried: set[str] = set()
         self.handlers = [self, _AwaitAdmission(self._run.loop)]
@@ -71,7 +74,7 @@ class NodeTracker(_OnlyChains):
         self._run.running_nodes.add(path)
         self._attempts[event["run_id"]] = node, name != START and metadata.get("durable", True)
         current_node.set(node)
-        model_reporter.set(ModelReporter(node))
+        model_reporter.set(self._reporter(node))
         if name != START:
             if _has_running_loop():
                 _admission.set(self._admit(node, namespace))
@@ -102,7 +105,7 @@ class NodeTracker(_OnlyChains):
         node, durable = self._attempts.pop(id)
         node.ended = True
         self._run.running_nodes.discard(node.path)
-        model_reporter.set(ModelReporter(node.parent) if node.parent else None)
+        model_reporter.set(self._reporter(node.parent) if node.parent else None)
         self.hit_breakpoint |= isinstance(error, GraphInterrupt) and not error.args[0]
         caught = node.halt if node.halt and not self._passes_on(error) else None
         status = _status(caught or error)
