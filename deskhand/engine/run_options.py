@@ -76,9 +76,6 @@ class RunOptions:
         }
         return dumps({name: value for name, value in rules.items() if value})
 
-    def run_metadata(self, graph: str) -> dict[str, Any]:
-        return self.metadata | {"graph_id": graph, "assistant_id": self.assistant_id}
-
     def for_retry(self) -> dict[str, Any]:
         """Return those that set how the graph runs, and none that say where or when it starts."""
         kept = ("assistant_id", "is_trusted", "thread_id", "metadata", "tags", "recursion_limit")

@@ -19,6 +19,8 @@ from deskhand.engine.scripts import script
 from deskhand.errors import Conflict
 
 MAX_METADATA_BYTES = 64 * 2**10
+UNTRUSTED = "__untrusted"
+"""A key in a thread's stored metadata, once a key that is no service's or developer's has written to it."""
 _JOBS_AT_ONCE = 100
 
 
@@ -33,6 +35,7 @@ class ThreadInfo:
     """None until its first job."""
     roles: list[str]
     metadata: dict[str, Any]
+    is_metadata_trusted: bool
     is_temporary: bool
     activity: str
     """`busy`, `interrupted`, `error` or `idle`."""
@@ -48,6 +51,7 @@ def describe(thread_id: str) -> Flow[ThreadInfo | None]:
     request, name, created, updated, graph, roles, metadata, temporary, activity, job, status, checkpoints = (
         reply
     )
+    stored = json.loads(metadata or "{}")
     return ThreadInfo(
         id=thread_id,
         user=json.loads(request)["user"],
@@ -56,7 +60,8 @@ def describe(thread_id: str) -> Flow[ThreadInfo | None]:
         updated_ms=updated,
         graph=None if graph.decode() == keys.NO_GRAPH else graph.decode(),
         roles=sorted({role.decode() for role in roles}),
-        metadata=json.loads(metadata or "{}"),
+        metadata={key: value for key, value in stored.items() if key != UNTRUSTED},
+        is_metadata_trusted=UNTRUSTED not in stored,
         is_temporary=bool(temporary),
         activity=activity.decode(),
         job_id=job and job.decode(),

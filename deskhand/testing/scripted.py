@@ -163,6 +163,8 @@ class _Handler(BaseHTTPRequestHandler):
                 while not Path(path).exists() and time.monotonic() < give_up:
                     time.sleep(0.02)
                 self._stream(events({"content": "Released."}), last=True)
+            case _ if protocol is wire and not request.get("stream"):
+                self._send(200, wire.whole(_said(turn)))
             case _:
                 self._start_stream()
                 self._stream(protocol.stream(_said(turn), request), last=True)

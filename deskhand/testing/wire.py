@@ -43,10 +43,25 @@ def error_body(status: int, error: Message) -> Message:
 
 def stream(said: Said, request: Message) -> str:
     thoughts = [{"reasoning_content": said.thinking}] if said.thinking else []
-    finish = "tool_calls" if said.calls and said.finish == "stop" else said.finish
-    return events(
-        {"role": "assistant"}, *thoughts, *text_deltas(said.text), *call_deltas(said.calls), finish=finish
-    )
+    deltas = [{"role": "assistant"}, *thoughts, *text_deltas(said.text), *call_deltas(said.calls)]
+    return events(*deltas, finish=_finish(said))
+
+
+def whole(said: Said) -> Message:
+    """For a request that asks for no stream."""
+    calls = [
+        {"id": f"call_{index}", "type": "function", "function": each} for index, each in enumerate(said.calls)
+    ]
+    extras = {"tool_calls": calls, "reasoning_content": said.thinking}
+    message = {"role": "assistant", "content": said.text} | {
+        key: each for key, each in extras.items() if each
+    }
+    choice = {"index": 0, "message": message, "finish_reason": _finish(said)}
+    return _ENVELOPE | {"object": "chat.completion", "choices": [choice], "usage": USAGE}
+
+
+def _finish(said: Said) -> str | None:
+    return "tool_calls" if said.calls and said.finish == "stop" else said.finish
 
 
 def fault_in(messages: Sequence[Message]) -> str | None:

@@ -8,7 +8,7 @@ from uuid import uuid4
 import pytest
 from langchain_openai import ChatOpenAI
 
-from deskhand.engine.graphs.model_calls import ModelReporter
+from deskhand.engine.graphs.model_calls import StreamingReporter
 from deskhand.privacy.vault import Vault
 from deskhand.testing.scripted import KEY, ScriptedModel
 from deskhand.testing.wire import events, text_deltas
@@ -47,7 +47,7 @@ def test_thinking_and_markup_stay_out_of_the_events(server, text, finish, shown,
     async def call():
         run.loop, ended = asyncio.get_running_loop(), asyncio.Event()
         run.note = lambda model: ended.set()
-        reporter = ModelReporter(SimpleNamespace(run=run, step=None, calls=SimpleNamespace(closed=False)))
+        reporter = StreamingReporter(SimpleNamespace(run=run, step=None, calls=SimpleNamespace(closed=False)))
         reply = model.invoke([("system", "Talk."), ("user", "Hi")], {"callbacks": [reporter]}, tools=[REFUND])
         await asyncio.wait_for(ended.wait(), 10)
         return reply

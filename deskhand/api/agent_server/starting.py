@@ -19,14 +19,13 @@ from deskhand.engine.assistants import Assistant
 from deskhand.engine.checks import MAX_INPUT_BYTES, json_value
 from deskhand.engine.jobs import Handle
 from deskhand.engine.lookup import fields_of
-from deskhand.engine.run_options import RunOptions, own_keys, run_id
+from deskhand.engine.run_options import MESSAGE_MODES, RunOptions, own_keys, run_id
 from deskhand.engine.thread_info import ThreadInfo
 from deskhand.errors import Conflict, Forbidden, InvalidInput, NotFound
 from deskhand.toolcalls.ledger import DESK_GRAPH
 
 OPEN_MODES = frozenset({"values", "updates", "messages", "messages-tuple", "custom"})
 """Those that can be made from what `/v1` shows of a job."""
-_MESSAGE_MODES = ("messages", "messages-tuple")
 
 
 @dataclass(frozen=True)
@@ -103,10 +102,12 @@ async def draft_own_part(
         raise InvalidInput("A run takes `input` or a `command`, not both; put the input in `command.update`.")
     if not access.is_trusted:
         _check_untrusted(access, body, graph, context, command)
+    # A trusted run's metadata reaches its graph, which must not take a customer's words for a service's.
+    inherited = thread.metadata if thread and (thread.is_metadata_trusted or not access.is_trusted) else {}
     options = RunOptions(
         assistant_id=assistant.assistant_id,
         is_trusted=access.is_trusted,
-        metadata=(thread.metadata if thread else {}) | (config.metadata or {}) | (body.metadata or {}),
+        metadata=inherited | (config.metadata or {}) | (body.metadata or {}),
         tags=config.tags or [],
         recursion_limit=config.recursion_limit,
         command=command or None,
@@ -226,7 +227,7 @@ async def _resume_job(access: Access, job_id: str, value: Any) -> Handle:
 
 def _part_modes(modes: list[str], graph: str) -> list[str]:
     """The desk's words come from its `token` events, which are checked and masked."""
-    return [mode for mode in modes if graph != DESK_GRAPH or mode not in _MESSAGE_MODES]
+    return [mode for mode in modes if graph != DESK_GRAPH or mode not in MESSAGE_MODES]
 
 
 def place_of(body: RunCreate) -> dict[str, Any]:

@@ -53,7 +53,9 @@ async def create_thread(access: Accessing, streams: Streaming, body: ThreadCreat
     if body.supersteps:
         graph_to_update(access, metadata.get("graph_id"))
     quota = quota_for(access.caller, access.user)
-    is_new = await access.caller.run(thread_info.create(access.user, name, access.roles(), metadata, quota))
+    is_new = await access.caller.run(
+        thread_info.create(access.user, name, access.roles(), _marked(metadata, access.is_trusted), quota)
+    )
     if not is_new and body.if_exists != "do_nothing":
         raise Conflict(f"Thread {name} exists already; use it, or send `if_exists`.")
     if is_new and body.supersteps:
@@ -160,7 +162,9 @@ async def update_thread(
     thread = await access.thread(thread_id)
     access.require_owner(thread.user)
     quota = quota_for(access.caller, thread.user)
-    await access.caller.run(thread_info.add_metadata(thread.id, body.metadata or {}, quota))
+    await access.caller.run(
+        thread_info.add_metadata(thread.id, _marked(body.metadata or {}, access.is_trusted), quota)
+    )
     return Response(status_code=204) if "return=minimal" in prefer else await get_thread(thread_id, access)
 
 
@@ -223,7 +227,17 @@ async def copy_thread(thread_id: str, access: Accessing, rerun_writes: RerunWrit
     quota = quota_for(access.caller, thread.user)
     await access.caller.run(
         thread_info.create(
-            thread.user, name, thread.roles, metadata, quota, copy_of=thread.id, rewinds_to=newest
+            thread.user,
+            name,
+            thread.roles,
+            _marked(metadata, thread.is_metadata_trusted),
+            quota,
+            copy_of=thread.id,
+            rewinds_to=newest,
         )
     )
     return await get_thread(access.shown_id(keys.thread_id(thread.user, name), thread.user, name), access)
+
+
+def _marked(metadata: views.Object, is_trusted: bool) -> views.Object:
+    return metadata if is_trusted or not metadata else metadata | {thread_info.UNTRUSTED: True}

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from deskhand.engine import keys
+from deskhand.testing.scripted import plan
 from tests.api.agent_server.test_runs import refusal, steps
 from tests.support.archive import archive_now
 from tests.support.commands import deskhand
@@ -85,3 +86,19 @@ def test_an_odd_value_is_answered_or_refused(server, sdk, thread, tag, odd):
         )
         assert reply.status_code < 500, path
     assert sdk.threads.get_state(thread)["values"]["tag"] == tag
+
+
+def test_what_a_customer_puts_in_a_threads_metadata_is_not_passed_on_as_a_services(server, tag):
+    service = server.sdk("shop", service=True, headers={"X-Deskhand-User": tag})
+    thread = service.threads.create(metadata={"plan": "free"})["thread_id"]
+    assert service.runs.create(thread, "for_people", input=steps(tag))["metadata"]["plan"] == "free"
+    changed = server.sdk(tag).threads.update(thread, metadata={"plan": "gold"})
+    assert changed["metadata"].keys() == {"plan", "graph_id", "assistant_id"}
+    assert "plan" not in service.runs.create(thread, "for_people", input=steps(tag))["metadata"]
+
+
+def test_a_model_streams_only_for_a_run_that_asks_for_messages(server, sdk, tag):
+    for mode in ("values", "messages-tuple"):
+        list(sdk.runs.stream(None, "chat", input={"messages": [plan(f"{tag} {mode}")]}, stream_mode=mode))
+    asked = [each for each in server.desk.model.requests if tag in str(each)]
+    assert [bool(each.get("stream")) for each in asked] == [False, True]
