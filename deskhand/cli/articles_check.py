@@ -4,8 +4,8 @@ from contextlib import closing
 
 from deskhand import layout
 from deskhand.knowledge.articles import read_article
+from deskhand.knowledge.errors import Unreadable
 from deskhand.knowledge.folder import scan
-from deskhand.knowledge.formats import Unreadable
 from deskhand.settings import settings
 
 

@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from deskhand.knowledge.formats import Unreadable, convert
-from deskhand.knowledge.front_matter import split_front_matter
+from deskhand.knowledge.errors import Unreadable
+from deskhand.knowledge.formats import convert
+from deskhand.knowledge.front_matter import COMMENT, split_front_matter
 from deskhand.knowledge.passage import Entry, Passage
 from deskhand.sources import web_address
 
 MAX_FILE_BYTES = 50 * 2**20
 MAX_PASSAGE = 2000
 _MAX_HEADING = 200
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 # A fenced block is matched so that a `#` inside it is passed over.
 _HEADING = re.compile(
     r"^ {0,3}(?:(?P<fence>```|~~~)(?s:.*?)(?:^ {0,3}(?P=fence)|\Z)"
@@ -33,8 +33,8 @@ def read_article(folder: Path, source: str) -> list[Entry]:
         converted = convert(path.suffix.lower(), path.read_bytes())
     except OSError as error:
         raise Unreadable(f"It cannot be opened ({error.strerror}); check its permissions.") from None
-    # A comment is the author's note, which no reader of the page would see.
-    front, body = split_front_matter(_COMMENT.sub("", _storable(converted.markdown)))
+    front, body = split_front_matter(_storable(converted.markdown))
+    body = COMMENT.sub("", body)  # The author's notes, which no reader of the page would see.
     sections = list(_sections(body))
     top_heading = next((headings[1] for headings, _ in sections if 1 in headings), None)
     title = _one_line(front.title or converted.title or top_heading or re.sub("[-_]+", " ", path.stem))

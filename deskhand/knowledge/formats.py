@@ -2,20 +2,21 @@
 
 import io
 import logging
-import re
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from deskhand.knowledge import front_matter
+from deskhand.knowledge.errors import Unreadable
+
+if TYPE_CHECKING:
+    from bs4 import BeautifulSoup
 
 MAX_UNPACKED_BYTES = 200 * 2**20
 _NOT_CONTENT = (
     "head, title, script, style, template, noscript, nav, svg, button, [hidden], body > header, body > footer"
 )
-_FRONT_MATTER = re.compile(rb"(?:\xef\xbb\xbf)?\s*(---|\+\+\+).*?\n\1[ \t\r]*\n", re.DOTALL)
-
-
-class Unreadable(Exception):
-    """A file cannot be used as an article. The message gives the cause and the next step."""
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,9 @@ def _text(content: bytes) -> Converted:
     return Converted(text)
 
 
-def _html(content: bytes | str) -> Converted:
-    from bs4 import BeautifulSoup
+def _html(page: "BeautifulSoup") -> Converted:
     from markdownify import ATX, MarkdownConverter
 
-    page = BeautifulSoup(content, "html.parser")
     heading = page.select_one("h1") or page.title
     link = page.select_one("link[rel=canonical][href]")
     title, url = heading.get_text().strip() if heading else None, str(link["href"]) if link else None
@@ -53,15 +52,25 @@ def _html(content: bytes | str) -> Converted:
 
 def _page(content: bytes) -> Converted:
     """A site generator's page may begin with front matter, whose `roles` must hold."""
-    head = _FRONT_MATTER.match(content)
-    if head is None:
-        return _html(content)
-    page = _html(content[head.end() :])
-    return replace(page, markdown=_text(head[0]).markdown + page.markdown)
+    from bs4 import BeautifulSoup, UnicodeDammit
+
+    text = "\n".join((UnicodeDammit(content, is_html=True).unicode_markup or "").splitlines())
+    block = front_matter.BLOCK.match(text)
+    head = f"{block[0]}\n" if block else ""
+    page = BeautifulSoup(text[len(head) :], "html.parser")
+    if not front_matter.split_front_matter(head)[0].roles:
+        # Most of a page is left out, and a `roles` in those parts would be lost with them.
+        if page.select_one("meta[name=roles i], meta[name=role i]"):
+            raise front_matter.stray_roles()
+        comments = (found[0] for found in front_matter.COMMENT.finditer(text))
+        front_matter.refuse_stray_roles("\n".join([page.get_text("\n"), *comments]))
+    converted = _html(page)
+    return replace(converted, markdown=head + converted.markdown)
 
 
 def _word(content: bytes) -> Converted:
     import mammoth
+    from bs4 import BeautifulSoup
 
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(each.file_size for each in archive.infolist()) > MAX_UNPACKED_BYTES:
@@ -69,7 +78,7 @@ def _word(content: bytes) -> Converted:
     page = mammoth.convert_to_html(
         io.BytesIO(content), style_map="p[style-name='Title'] => h1:fresh", convert_image=lambda image: []
     )
-    return _html(page.value)
+    return _html(BeautifulSoup(page.value, "html.parser"))
 
 
 def _pdf(content: bytes) -> Converted:

@@ -3,18 +3,33 @@
 import re
 import tomllib
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import yaml
 
-from deskhand.knowledge.formats import Unreadable
+from deskhand.knowledge.errors import Unreadable
+
+BLOCK = re.compile(
+    r"(?:[\s\ufeff]|<!--.*?-->|<!doctype[^>]*>)*+"  # What may stand before it.
+    r"(?P<fence>-{3,}|\+{3})[ \t]*\n(?P<fields>.*?)^(?:(?P=fence)|\.{3})[ \t]*$",
+    re.DOTALL | re.MULTILINE | re.IGNORECASE,
+)
+COMMENT = re.compile(r"<!--(.*?)(?:-->|\Z)", re.DOTALL)
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # A base loader reads "No" and "42" as text.
 _MAX_LENGTH = 5000
-_BLOCK = re.compile(r"\s*(-{3,}|\+{3})[ \t]*\n(.*?)^(?:\1|\.{3})[ \t]*$", re.DOTALL | re.MULTILINE)
-_MENTIONS_ROLES = re.compile(r"""^[ \t"']*roles?["']?[ \t]*[:：=]""", re.IGNORECASE | re.MULTILINE)
 _LINES_OF_HEAD = 10
 _HOW = "write it as `roles: [staff]`, between two `---` lines at the very top."
+
+# `roles`, or what was meant for it, as in `role`, `allowed_roles` or `params.roles`.
+_NAME = r"(?:(?:[a-z]{1,20}[-_.])?roles?|角色)"
+_AS_KEY = rf"""{_NAME}(?:["'*_]{{0,3}}[ \t]{{0,9}}[:：=]|[ \t]?\[[\w"', ]{{1,99}}\](?!\())"""
+_STARTS_LINE = rf"^[^\w\n]{{0,20}}_{{0,2}}(?:export const )?{_AS_KEY}"
+_IN_BRACES = rf"""\{{(?:[^{{}}\n]{{0,500}},)?[ "']{{0,9}}{_AS_KEY}"""
+_SETS_ROLES = re.compile(f"{_STARTS_LINE}|{_IN_BRACES}", re.IGNORECASE | re.MULTILINE)
+_CODE = re.compile(r"^ {0,3}(```|~~~).*?^ {0,3}\1", re.DOTALL | re.MULTILINE)
+_UNDER_A_FENCE = re.compile(r"^(?:-{3,}|\+{3})[ \t]*\n((?:[ \t]*\S.*\n)+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -26,24 +41,34 @@ class FrontMatter:
 
 def split_front_matter(text: str) -> tuple[FrontMatter, str]:
     """Return the front matter, and the rest of the text."""
-    block = _BLOCK.match(text)
-    fields = _fields(block[1], block[2]) if block else None
+    block = BLOCK.match(text)
+    fields = _fields(block["fence"], block["fields"]) if block else None
     if block is None or fields is None:
-        if _MENTIONS_ROLES.search(block[2] if block else _head(text)):
-            raise Unreadable(f"Its `roles` is not in front matter; {_HOW}")
+        refuse_stray_roles(text)
         return FrontMatter(), text
     title, url = (value if isinstance(value := fields.get(key), str) else None for key in ("title", "url"))
     roles = _roles(fields["roles"]) if "roles" in fields else frozenset[str]()
-    if len(_MENTIONS_ROLES.findall(block[2])) > len(fields.keys() & {"roles"}):
+    if len(_SETS_ROLES.findall(block["fields"])) > bool(roles):
         raise Unreadable(f"Its `roles` is misspelt, nested or given twice; {_HOW}")
     body = text[block.end() :]
-    if not roles and _BLOCK.match(body) and _MENTIONS_ROLES.search(_head(body)):
-        raise Unreadable(f"It has two blocks of front matter; join them, and {_HOW}")
+    if not roles:
+        refuse_stray_roles(text[: block.start("fence")] + body)
     return FrontMatter(title, url, roles), body
 
 
-def _head(text: str) -> str:
-    return "\n".join(text.lstrip().split("\n", _LINES_OF_HEAD)[:_LINES_OF_HEAD])
+def refuse_stray_roles(text: str) -> None:
+    """Look where an author may have put it: in the first lines, in a comment, or under a `---` further down."""
+    text = _CODE.sub("", text)
+    first_lines = islice(filter(str.strip, COMMENT.sub("", text).splitlines()), _LINES_OF_HEAD)
+    places = [*first_lines, *COMMENT.findall(text), *_UNDER_A_FENCE.findall(f"{text}\n")]
+    if any(map(_SETS_ROLES.search, places)):
+        raise stray_roles()
+
+
+def stray_roles() -> Unreadable:
+    return Unreadable(
+        f"It seems to set `roles` outside its front matter; {_HOW} If it is public, reword that line."
+    )
 
 
 def _fields(fence: str, written: str) -> dict[str, Any] | None:

@@ -8,8 +8,8 @@ from pathlib import Path
 from tantivy import Searcher
 
 from deskhand.knowledge.articles import read_article
+from deskhand.knowledge.errors import Unreadable
 from deskhand.knowledge.folder import Stamp
-from deskhand.knowledge.formats import Unreadable
 from deskhand.knowledge.passage import Entry
 from deskhand.knowledge.words import WordIndex
 

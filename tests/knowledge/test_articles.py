@@ -115,6 +115,7 @@ def test_a_file_that_cannot_be_read_is_named_and_stops_nothing(shelf, monkeypatc
         "<!-- A note -->\n---\nroles: staff\n---",
         '+++\nroles = ["staff"]\n+++',
         '---\n{"roles": ["staff"]}\n---',
+        "---\ntitle: a <!-- b\nroles: [staff]\n---\n-->",
     ],
 )
 def test_an_article_with_roles_is_found_only_by_those(shelf, head):
@@ -123,8 +124,19 @@ def test_an_article_with_roles_is_found_only_by_those(shelf, head):
     assert shelf.sources("voucher code", ["customer", "staff"]) == ["secret.md"]
 
 
-def test_so_is_a_page_with_front_matter(shelf):
-    shelf.write("secret.html", "---\r\nroles: [staff]\r\n---\r\n<main>The voucher code is 42.</main>")
+@pytest.mark.parametrize(
+    ("head", "encoding"),
+    [
+        ("---\r\nroles: [staff]\r\n---\r\n", "utf-8-sig"),
+        ("---\r\nroles: [staff]\r\n---\r\n", "utf-16"),
+        ("---\rroles: [staff]\r---\r", "utf-8"),
+        ("----\nroles: [staff]\n----\n", "utf-8"),
+        ("---\nroles: [staff]\n...\n", "utf-8"),
+        ("<!DOCTYPE html>\n<!-- A note -->\n---\nroles: [staff]\n---\n", "utf-8"),
+    ],
+)
+def test_so_is_a_page_with_front_matter(shelf, head, encoding):
+    shelf.write("secret.html", f"{head}<main>The voucher code is 42.</main>".encode(encoding))
     assert (shelf.sources("voucher"), shelf.sources("voucher", ["staff"])) == ([], ["secret.html"])
 
 
@@ -143,11 +155,40 @@ def test_so_is_a_page_with_front_matter(shelf):
         "---\ntitle: Vouchers\n---\n---\nroles: [staff]\n---",
         "---\nmeta:\n  roles: [staff]\n---",
         "---\nroles: [staff]\nroles: [customer]\n---",
+        "---\nroles [staff]\n---",
+        "---\nallowed_roles: [staff]\n---",
+        "---\n角色: [staff]\n---",
+        "---\n\u200broles: [staff]\n---",
+        "---\n- roles: [staff]\n---",
+        "---\nmeta: {title: x, roles: [staff]}\n---",
+        '+++\nparams.roles = ["staff"]\n+++',
+        "--- roles: [staff] ---",
+        '{"title": "x", "roles": ["staff"]}',
+        "<!-- roles: staff -->",
+        "<!-- roles: staff -->\n---\ntitle: Vouchers\n---",
+        "---\ntitle: Vouchers\n---\nroles: [staff]",
+        "**Roles:** staff",
+        "Text.\n\n" * 20 + "---\ntitle: Vouchers\nroles: [staff]\n---",
     ],
 )
 def test_unclear_roles_hide_the_article_from_everyone(shelf, head):
     shelf.write("secret.md", f"{head}\nThe voucher code is 42.")
+    shelf.write("secret.html", f"{head}\n<main>The voucher code is 42.</main>")
     assert shelf.sources("voucher code", ["customer", "staff"]) == []
+
+
+def test_so_does_a_meta_tag(shelf):
+    shelf.write("secret.html", '<head><meta name="Roles" content="staff"></head>The voucher code is 42.')
+    assert shelf.sources("voucher code", ["customer", "staff"]) == []
+
+
+def test_an_article_that_only_speaks_of_roles_is_public(shelf):
+    shelf.write(
+        "a.md", '---\ntitle: "User roles: a guide"\n---\nTwo roles: buyer, owner.\n```\nroles: [a]\n```'
+    )
+    shelf.write("b.html", '<script>x = {role: 1}</script><main\nrole="main">Roles of a buyer</main>')
+    shelf.write("c.md", "- Roles [explained](https://shop.example) for a buyer")
+    assert sorted(shelf.sources("buyer")) == ["a.md", "b.html", "c.md"]
 
 
 @pytest.mark.parametrize(
