@@ -40,6 +40,21 @@ Can I get a refund should it break?
 Can I get a partial refund and keep the item?
 My order is ORD-1001. What's the refund policy?
 returns
+refund process
+Refunds on gift cards
+I want a return label
+Tell us about getting money back
+Can you outline the refund process?
+Can I get a refund via PayPal?
+Can I get a refund, or is it just store credit?
+I'm thinking of buying a lamp. Can I get a refund?
+我还没下单，这个可以退款吗
+你们退款一般几个工作日
+给我讲讲退款
+生鲜能退款不
+礼品卡怎么申请退款
+退款到微信还是银行卡
+我要退款说明
 退款时间
 这个拆了能退吗
 我想问下退款
@@ -109,6 +124,10 @@ def test_nor_where_the_agent_has_no_articles():
         "Could you refund ORD-1001 please, if possible?",
         "按七天无理由的规定，请给我退款，ORD-1001",
         "ORD-1001可以退款吗",
+        "ORD-1001怎么申请退款",
+        "请问ORD-1001可以退款吗",
+        "I want a refund processed for ORD-1001",
+        "I want to buy the larger one, so can I get a refund for ORD-1001?",
     ],
 )
 def test_a_request_is_still_a_request(desk, text):
