@@ -1,17 +1,22 @@
 """Offering an agent the sheets that were sent on its thread, through the tools that can read them."""
 
 import asyncio
+import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
 from deskhand.codec import SHEET_HINT, dumps
+from deskhand.errors import TryLater
 from deskhand.importing.sent_sheets import SentSheet, sheets_in
 from deskhand.llm.classifier import Described
 from deskhand.metrics.engine import MAX_LISTED
 from deskhand.metrics.model import TIME_UNITS
+from deskhand.settings import settings
 from deskhand.toolcalls.job_context import uploads_of
+from deskhand.toolcalls.node_calls import pause
+from deskhand.toolcalls.outages import pause_after
 from deskhand.toolcalls.run import Run
 from deskhand.toolcalls.tool import AnyTool
 from deskhand.uploads import is_sheet
@@ -20,6 +25,7 @@ Words = dict[str, list[str]]
 
 UNREACHABLE = "The sheet of this conversation cannot be fetched from the database just now; ask again later."
 
+_DATABASE = "The database"
 _loaders = ThreadPoolExecutor(8, thread_name_prefix="deskhand-sheets")
 
 
@@ -44,10 +50,35 @@ def has_new_sheet(run: Run) -> bool:
 
 
 async def load(run: Run, tools: Sequence[AnyTool]) -> list[SentSheet]:
-    """Only for a caller who has a tool for them, so a customer's file is never opened."""
+    """Only for a caller who has a tool for them, so a customer's file is never opened.
+
+    While an archived sheet cannot be fetched, the job waits. Raises TryLater once it can wait no longer.
+    """
     if not (any(is_sheet(file.name) for _, file in run.sent_files) and reads_sheets(tools)):
         return []
-    return await asyncio.wrap_future(_loaders.submit(sheets_in, uploads_of(run, run.loop), run.state))
+    try:
+        sheets = await asyncio.wrap_future(_loaders.submit(sheets_in, uploads_of(run, run.loop), run.state))
+    except TryLater:
+        if not _wake_later(run):
+            raise
+        raise pause(run, {"waits_for": _DATABASE}) from None
+    if run.fields.get("sheets_failing_since"):
+        run.note(sheets_failing_since="")
+    return sheets
+
+
+def _wake_later(run: Run) -> bool:
+    """Return False if the job cannot wait any longer."""
+    now = time.time()
+    since = float(run.fields.get("sheets_failing_since") or now)
+    left = since + settings().outage_seconds - now
+    if not run.can_wait or left <= 0:
+        return False
+    if not run.fields.get("sheets_failing_since"):
+        run.note(sheets_failing_since=str(now))
+        run.emit("delayed", reason="database", name=_DATABASE)
+    run.wake_within(min(pause_after(now - since), left))
+    return True
 
 
 def remarks(sheets: Sequence[SentSheet]) -> dict[str, str]:

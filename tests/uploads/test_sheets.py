@@ -3,6 +3,9 @@
 import csv
 import io
 import json
+import signal
+import subprocess
+import sys
 from contextlib import closing
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -19,8 +22,9 @@ from deskhand.metrics.draft import draft
 from deskhand.settings import settings
 from deskhand.testing.scripted import call, plan
 from deskhand.uploads.recent import Recent
+from tests.support import postgres as servers
 from tests.support.archive import archive_now, is_archived
-from tests.support.needs import shared_data, wait_for
+from tests.support.needs import missing, shared_data, wait_for
 from tests.support.stack import Stack
 
 SALES = (
@@ -187,3 +191,25 @@ def test_the_offline_model_answers_from_the_sheet_and_never_from_the_shop(server
         assert ask("Revenue by region?").calls == []
         assert ask("encoding=gbk").calls[0].result["row_count"] == 2
         assert "3.5" in ask("金额是多少").answer
+
+
+@pytest.mark.slow
+def test_a_job_waits_for_an_archived_sheet_while_the_database_is_down(server_binary, tmp_path):
+    if not servers.programs():
+        missing("PostgreSQL's initdb is not installed")
+    with servers.running() as postgres, closing(Stack(server_binary, tmp_path)) as desk:
+        desk.environment["DESKHAND_DATABASE_URL"] = postgres.url("postgres")
+        subprocess.run([sys.executable, "-m", "deskhand", "migrate"], env=desk.environment, check=True)
+        desk.start_worker()
+        ann = {"user": "ann", "thread": "t"}
+        desk.run("Keep this", files=[SALES], roles=["customer"], **ann)  # Unopened, so no worker has a copy.
+        archive_now(desk)
+        desk.run("The thread is back, and its file is not", roles=["customer"], **ann)
+
+        postgres.stop(signal.SIGINT)
+        asked = plan(call("query_metrics", metrics=[AMOUNT]), "Done.")
+        job = desk.submit(asked, roles=["customer", "analyst"], agent="analytics", **ann)
+        first = next(each for each in job.events(timeout=60) if each.type in ("delayed", "ended"))
+        assert first.data.get("reason") == "database", job.result()
+        postgres.start()
+        assert Decimal(job.wait(timeout=60).calls[0].result["rows"][0][AMOUNT]) == Decimal("35.3")
