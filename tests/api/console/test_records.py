@@ -21,10 +21,11 @@ def test_a_customer_and_staff_work_on_a_ticket(visit, desk, tag):
     expect(sam.get_by_text("No tickets found")).to_be_visible()
     sam.get_by_role("searchbox").fill(f"lamp {tag}")
     row(sam, tag).click()
+    sam.get_by_role("radio", name="Reply").check()
     sam.get_by_label("Comment").fill("A new one is on its way")
     sam.get_by_label("Status").select_option("in_progress")
     sam.get_by_label("Priority").select_option("urgent")
-    button(sam, "Save").click()
+    button(sam, "Send to the customer").click()
     expect(row(sam, tag)).to_contain_text("Urgent")
 
     button(ada, "Save").click()
@@ -32,9 +33,7 @@ def test_a_customer_and_staff_work_on_a_ticket(visit, desk, tag):
         [f"Lamp {tag} flickers", "A new one is on its way", "It hums too"]
     )
     expect(ada.get_by_label("Status")).to_have_value("in_progress")
-    ada.get_by_label("Priority").select_option("low")
-    button(ada, "Save").click()
-    expect(ada.locator("form.card").get_by_role("alert")).to_contain_text("Only staff")
+    expect(ada.get_by_label("Priority")).to_be_disabled()
 
 
 def test_jobs_filter_page_and_show_their_timeline(visit, desk, tag):

@@ -13,16 +13,24 @@ import { watch } from "./core/watch.js";
 import { language, t } from "./core/words.js";
 import { inbox } from "./inbox/inbox.js";
 import { waiting } from "./inbox/waiting.js";
+import { audit } from "./records/audit.js";
+import { conversations } from "./records/conversations.js";
 import { health } from "./records/health.js";
 import { jobs } from "./records/jobs.js";
+import { schedules } from "./records/schedules.js";
 import { tickets } from "./records/tickets.js";
+import { unanswered } from "./records/unanswered.js";
 
 // The roles only tidy the menu: the API decides what a key may do.
 const VIEWS = [
   { name: "chat", title: t("Chat"), build: chat },
   { name: "inbox", title: t("Inbox"), build: inbox, roles: ["staff"] },
   { name: "tickets", title: t("Tickets"), build: tickets },
+  { name: "conversations", title: t("Conversations"), build: conversations, roles: ["staff"] },
   { name: "jobs", title: t("Jobs"), build: jobs, roles: ["staff", "analyst"] },
+  { name: "schedules", title: t("Schedules"), build: schedules, roles: ["staff"] },
+  { name: "audit", title: t("Audit trail"), build: audit, roles: ["staff"] },
+  { name: "unanswered", title: t("Unanswered"), build: unanswered, roles: ["staff"] },
   { name: "health", title: t("Health"), build: health, roles: ["staff", "monitor"] },
 ];
 

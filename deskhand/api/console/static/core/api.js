@@ -36,6 +36,8 @@ export function post(address, body = {}) {
   return send(address, { method: "POST", headers, body: JSON.stringify(body) });
 }
 
+export const remove = (address) => send(address, { method: "DELETE", headers: { "X-Deskhand": "1" } });
+
 /** For `catch`, where it is no fault that the thing is not there. */
 export function unlessMissing(error) {
   if (error.status !== 404) throw error;

@@ -52,7 +52,7 @@ export function drawRows(node, items, build, nothing, why = null) {
 }
 
 /** A list that pages, and keeps its page. `load(cursor)` gives `items`, and `next` if there is another page. */
-export function pagedList(signal, { load, build, nothing, polls }) {
+export function pagedList(signal, { load, build, nothing, polls, turns = [t("Newer"), t("Older")] }) {
   const rows = h("div.rows");
   const name = `pages ${here().view}`;
   let cursors = [undefined, ...(places.get(name) ?? [])];
@@ -65,8 +65,8 @@ export function pagedList(signal, { load, build, nothing, polls }) {
     scroll.scrollTop = 0;
     return refresh();
   };
-  const newer = h("button.quiet", { onclick: () => cursors.length > 1 && turn(cursors.slice(0, -1)) }, t("Newer"));
-  const older = h("button.quiet", { onclick: () => next && turn([...cursors, next]) }, t("Older"));
+  const newer = h("button.quiet", { onclick: () => cursors.length > 1 && turn(cursors.slice(0, -1)) }, turns[0]);
+  const older = h("button.quiet", { onclick: () => next && turn([...cursors, next]) }, turns[1]);
   const pager = h("div.pager", { hidden: true }, newer, older);
 
   async function draw() {

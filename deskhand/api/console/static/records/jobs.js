@@ -3,33 +3,29 @@
 import { get, may, path, unlessMissing } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { bar, filters, pagedList, place, row, split } from "../core/panes.js";
-import { badge, empty, field, stateOptions, time } from "../core/parts.js";
+import { badge, empty, stateOptions, time } from "../core/parts.js";
 import { t } from "../core/words.js";
 import { jobDetail } from "./job.js";
+import { PAGE, dayBoxes, nameBox, withInstants } from "./narrowing.js";
 
-const PAGE = 25;
 const OPEN = ["queued", "running", "waiting", "needs_approval", "needs_input"];
 const STATUSES = [...OPEN, "done", "handed_off", "failed", "cancelled"];
 
 export function jobs(signal) {
-  const exact = (name, label, tag = "input") => h(tag, { name, placeholder: label, "aria-label": label, autocapitalize: "off" });
-  const day = (name, label) => field(label, h("input", { name, type: "date", max: "9999-12-30" }));
   const anyStatus = h("option", { value: "" }, t("Any status"));
   const narrowed = filters(
     () => list.restart(),
-    exact("id", t("Job ID"), "input.wide"),
+    nameBox("id", t("Job ID"), "input.wide"),
     h(may("staff") ? "select" : "select.wide", { name: "status", "aria-label": t("Status") }, anyStatus, stateOptions(STATUSES)),
-    may("staff") && exact("user", t("User")),
-    exact("tool", t("Tool")),
-    exact("graphs", t("Graph")),
-    day("since", t("From")),
-    day("until", t("To")),
+    may("staff") && nameBox("user", t("User")),
+    nameBox("tool", t("Tool")),
+    nameBox("graphs", t("Graph")),
+    dayBoxes(),
   );
   const list = pagedList(signal, {
     async load(before) {
-      const { id, since, until, ...rest } = narrowed.values();
-      const days = { since: instant(since, "00:00"), until: instant(until, "24:00") };
-      const found = await (id ? withId(id) : get("v1/jobs", { ...rest, ...days, before, limit: PAGE + 1 }));
+      const { id, ...rest } = withInstants(narrowed.values());
+      const found = await (id ? withId(id) : get("v1/jobs", { ...rest, before, limit: PAGE + 1 }));
       const items = found
         .slice(0, PAGE)
         .map(({ job_id, text, graph, status, user, created }) => ({ job_id, text: text || graph, status, user, created }));
@@ -52,6 +48,3 @@ async function withId(typed) {
   const job = id && (await get(path`v1/jobs/${id}`).catch(unlessMissing));
   return job ? [job] : [];
 }
-
-/** A time of that day in the browser's zone. */
-const instant = (day, clock) => day && new Date(`${day}T${clock}`).toISOString();
