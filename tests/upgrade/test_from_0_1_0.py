@@ -14,9 +14,10 @@ from sqlalchemy import func, select
 from deskhand import ConfigError, Conflict, Unavailable, layout
 from deskhand.engine import credentials, keys, upgrade
 from deskhand.engine.connection import Connection
-from deskhand.records import database, tables
+from deskhand.records import database, tables, ticket_search, tickets
 from deskhand.records.store import SqlStore
 from deskhand.testing.scripted import call, plan, told
+from tests.records.helpers import staff
 from tests.support.commands import ask, deskhand, refusal
 from tests.support.needs import ROOT, wait_for
 from tests.support.stack import Stack
@@ -185,5 +186,11 @@ def test_the_records_are_upgraded_with_all_their_rows(release, database_url):
     assert "revision 0002" in deskhand("migrate").stdout
     with database.reading() as connection:
         assert connection.scalar(select(func.count()).select_from(tables.tickets)) == 92
+    newest = staff(ticket_search.find, None, None, None, 1).tickets[0]
+    history = staff(ticket_search.read, newest.ticket_id, 1).history
+    staff(tickets.annotate, newest.ticket_id, "Zebra", "sam")
+    assert staff(ticket_search.read, newest.ticket_id, 1).history == history != []
+    (found,) = staff(ticket_search.find, "zebra", None, None, 1, internal=True).tickets
+    assert (found.ticket_id, found.assignee) == (newest.ticket_id, "sam")
     SqlStore().put(("a",), "k", {"v": 1})
     assert SqlStore().get(("a",), "k").value == {"v": 1}
