@@ -48,6 +48,8 @@ def test_schemathesis_finds_no_server_error(serve, own_desk):
         "not_a_server_error",
     ]
     command += ["--max-examples", "15", "--seed", "1", "--phases", "coverage,fuzzing", "--no-color"]
+    # Most strings are no valid part of a path. Without this, a route that takes only an id is given up untried.
+    command += ["--suppress-health-check", "filter_too_much"]
     # A thread's stream never ends, and is tried in its own tests.
     run = subprocess.run([*command, "--exclude-path", "/v1/thread/events"], capture_output=True, text=True)
     assert run.returncode == 0, run.stdout[-5000:] + api.log()
