@@ -33,7 +33,8 @@ _RULES = re.compile(
 _ASKING = re.compile(
     r"\?|^\W*(?:(?:hi|hello|hey|and|also|ok) )?"
     r"(?:can|could|may|will|would|do|does|did|is|are|am|how|what|whats|when|who|which|why|where)\b"
-    r"|\b(?:wonder\w*|whether|know (?:if|how|what|when)|ask(?:ing)? (?:if|about)|tell (?:me|us)|explain|describe|questions?|curious)\b"
+    r"|\b(?:wonder\w*|whether|know (?:if|how|what|when)|ask(?:ing)? (?:if|about)"
+    r"|tell (?:me|us)|explain|describe|questions?|curious)\b"
     r"|[吗嗎么麼呢嘛]|(\w)不\1|是否|能否|可否|多久|多长|多少|[几幾][天个個]|如何|怎|哪|[谁誰啥]|咨询|了解|问一?下"
     r"|[请請][问問]|想知道|介绍|讲[讲一下]|告诉我|不\W*$|退[^,]*还是|是[^,]*的吧"
 )
@@ -50,7 +51,8 @@ _SUPPOSES = re.compile(
     r"|如果|假如|要是|万一|的话"
 )
 _NOT_BOUGHT = re.compile(
-    r"\b(?:before (?:i |we )?(?:buy|order|purchas|pay)(?!ed)|(?:thinking (?:of|about)|considering) (?:buy|order|purchas)"
+    r"\b(?:before (?:i |we )?(?:buy|order|purchas|pay)(?!ed)"
+    r"|(?:thinking (?:of|about)|considering) (?:buy|order|purchas)"
     r"|(?:want|plan\w*|going|about) to (?:buy|order|purchase)|(?:havent|not) (?:yet )?(?:bought|purchased|ordered yet))"
     r"|[还還][没沒]有?(?:下[单單]|[买買])|(?:[买買]|下[单單])之?前|(?:想|打算|准备)[买買]"
 )
@@ -69,7 +71,8 @@ _REQUEST = re.compile(
 _MINE = r"(?:me|us|my|our|it|them|this|that|these|those|the|what|order|[a-z]*\W?\d\w*)\b"
 # The refund is of a kind of thing, as in "on sale items", and not of one that was bought.
 _OF_A_KIND = re.compile(
-    rf"\b(?:refund\w*|reimburs\w+|back) (?:(?:for|on|with|to|in|by|at|as|via|through|from(?! you)) (?!{_MINE}|\W|full\b)"
+    r"\b(?:refund\w*|reimburs\w+|back) "
+    rf"(?:(?:for|on|with|to|in|by|at|as|via|through|from(?! you)) (?!{_MINE}|\W|full\b)"
     r"|[a-z]+ (?:items|products|goods|orders))"
     rf"|\b(?:i|you|to) (?:return|refund) (?!{_MINE}|\W|just\b)\w"
 )
