@@ -68,6 +68,7 @@ def test_the_audit_trail_filters_pages_and_says_who_decided_what(visit, desk, ta
     row(sam, "pay_big").click()
     sam.reload()
     expect(sam.locator("a.row")).to_have_count(1)
+    expect(sam.locator(".lead")).to_have_text("pay_big, changed by its approver")
     expect(sam.locator(".record section")).to_contain_text(["Decided bykim", "amount50", "amount100"])
     audit(sam)
     sam.get_by_label("Tool").fill("pay_big")

@@ -232,6 +232,7 @@ export const CHINESE = {
   "Show earlier": "显示更早的记录",
   "Show more": "显示更多",
   "Show my open tickets": "查看我未完成的工单",
+  "Shown to the approver": "审批人看到的摘要",
   "Sign in again": "重新登录",
   "Sign in to chat": "登录后即可咨询",
   "Sign out": "退出登录",
@@ -345,4 +346,5 @@ export const CHINESE = {
   "{holder} took this over first.": "{holder} 已先一步接手。",
   "{input} in, {output} out": "输入 {input}，输出 {output}",
   "{name} is empty.": "{name} 是空文件。",
+  "{tool}, changed by its approver": "{tool}（审批人已修改）",
 };

@@ -12,13 +12,19 @@ export function audit(signal) {
   const narrowed = filters(() => list.restart(), nameBox("user", t("User")), nameBox("tool", t("Tool")), dayBoxes());
   const list = pagedList(signal, {
     load: (before) => pageOf("v1/audit", { ...withInstants(narrowed.values()), before }, "call_id"),
-    build: ({ call_id: id, created, tool, summary, status, user }) =>
-      row(place("audit", { id, created }), summary ? `${tool}: ${summary}` : tool, badge(status), h("span.clip", user), time(created)),
+    build: ({ call_id: id, created, status, user, ...rest }) =>
+      row(place("audit", { id, created }), title(rest), badge(status), h("span.clip", user), time(created)),
     nothing: () => empty("audit", t("No records found"), t("Each write and each decision has one. Names must match exactly.")),
   });
   return split([bar(t("Audit trail")), narrowed.node, list.nodes], ({ id, created }, shown) =>
     id ? detail(id, created, shown) : empty("audit", t("Audit trail"), t("Choose a record to see what ran, and who decided it.")),
   );
+}
+
+/** A summary tells of what was asked, so it does not stand for a call that an approver has changed. */
+function title({ tool, summary, asked }) {
+  if (asked) return t("{tool}, changed by its approver", { tool });
+  return summary ? `${tool}: ${summary}` : tool;
 }
 
 function detail(id, created, signal) {
@@ -37,7 +43,7 @@ function described(record) {
   const listed = (title, values) => values && section(title, facts(Object.entries(values)));
   return h(
     "div.stack.record",
-    h("p.lead", record.summary ?? record.tool),
+    h("p.lead", title(record)),
     facts([
       [t("Status"), badge(record.status)],
       [t("Tool"), record.tool],
@@ -54,6 +60,7 @@ function described(record) {
         t("Decision"),
         facts([
           [t("Approver's role"), record.approver],
+          [t("Shown to the approver"), record.summary],
           [t("Verdict"), badge(record.verdict ?? "pending")],
           [t("Decided by"), record.decided_by],
           [t("Decided"), time(record.decided, fullTime)],
