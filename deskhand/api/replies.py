@@ -72,4 +72,4 @@ def wrong_option(option: str, fault: Mapping[str, Any]) -> InvalidInput:
 
 
 def unknown_option(option: str) -> InvalidInput:
-    return InvalidInput(f"There is no option {option[:100]!r} here; /openapi.json lists the valid ones.")
+    return InvalidInput(f"There is no option {option[:100]!r} here; check its spelling, or leave it out.")

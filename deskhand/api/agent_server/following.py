@@ -47,17 +47,17 @@ async def follow_run(
 
     is_over = not views.is_at_work(job)
     while True:
-        is_last = is_over
+        was_over = is_over  # Then this read has all that the job wrote.
         read = feed.read(waits=not is_over, then=("HMGET", keys.job(job_id), "status", "gave_way"))
         items, (status, gave_way) = await streams.connection.run(read)
         is_over = status is None or status.decode() in AT_REST or gave_way is not None
-        frames = []
+        frames, has_ended = [], False
         for item in (each for each in items if each.job_id == job_id):
             parts = await run.of(item)
             if after is None or Cursor.read(item.cursor).is_past(after):
                 frames += _frames(item.cursor, job_id, parts)
-            is_last |= item.type == "ended" and not item.is_part
-        if is_last and is_over and not feed.has_more:
+            has_ended |= item.type == "ended" and not item.is_part
+        if has_ended or (was_over and is_over and not feed.has_more):
             # A stream that has passed on all there is to say needs no more of the job.
             is_whole = status == b"done" and run.modes == run.streamed and run.has_sent_values
             closing = [] if is_whole else await _closing(access, run, job_id, is_from_start=after is None)

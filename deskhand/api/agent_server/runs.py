@@ -158,7 +158,8 @@ async def _cancel(access: Access, job: JobRecord, action: Action, rerun_writes: 
         access.require_owner(job.request.user)
         access.require_rewritable(job.request.graph)
         rollback = [rollback_kind(rerun_writes)]
-    return views.is_at_work(job) and await access.caller.run(jobs.stop(job.request.job_id, *rollback))
+    is_open = views.is_at_work(job) or job.row["status"] == "needs_approval"
+    return is_open and await access.caller.run(jobs.stop(job.request.job_id, *rollback))
 
 
 def _none_to_cancel() -> NotFound:

@@ -1,10 +1,12 @@
 -- What a run of the Agent Server API asks of its thread as it is accepted: see `RunOptions.admission`.
 local MOST_DELAYED = 25
 
-local function jobs_in_the_way(thread, rules)
+-- A job that waits for approval holds up new input too. A message may be the answer, and is never held up by it.
+local function jobs_in_the_way(thread, rules, is_message)
   local found = {}
   for _, job in ipairs(rules.if_busy and open_jobs(thread) or {}) do
-    if is_at_work(job) then table.insert(found, job) end
+    local holds_up = not is_message and call('HGET', job_key(job), 'status') == 'needs_approval'
+    if holds_up or is_at_work(job) then table.insert(found, job) end
   end
   return found
 end

@@ -58,7 +58,7 @@ if graph ~= '' and call('EXISTS', 'dh:v2:graphs') == 1 then
 end
 if own_graph and own_graph ~= graph and own_graph ~= NO_GRAPH then return {'other_graph', own_graph} end
 if held and text == '' then return {'held'} end
-local in_the_way = jobs_in_the_way(thread, rules)
+local in_the_way = jobs_in_the_way(thread, rules, text ~= '')
 local not_admitted = admission_refusal(thread, rules, in_the_way)
 if not_admitted then return not_admitted end
 

@@ -70,6 +70,17 @@ def test_no_command_decides_an_approval(server, sdk, thread, tag):
     assert server.desk.did(tag) == ["pay:50"]
 
 
+def test_a_run_that_waits_for_approval_can_be_cancelled_or_interrupted(server, sdk, thread, tag):
+    run = sdk.runs.create(thread, "doer", input=steps(tag, "pay_big:50"))["run_id"]
+    sdk.runs.join(thread, run)
+    assert refusal(sdk.runs.create, thread, "doer", input=steps(tag), multitask_strategy="reject")[0] == 409
+    sdk.runs.cancel(thread, run, wait=True)
+    sdk.runs.wait(thread, "doer", input=steps(tag, "pay_big:60"))
+    sdk.runs.wait(thread, "doer", input=steps(tag, "look"), multitask_strategy="interrupt")
+    assert [each["status"] for each in sdk.runs.list(thread)] == ["success", "interrupted", "interrupted"]
+    assert server.desk.did(tag) == ["look"]
+
+
 def test_going_back_past_a_write_is_refused_unless_asked_for_by_name(server, sdk, thread, tag):
     sdk.runs.wait(thread, "steps", input=steps(tag, "pay"))
     by_next = {tuple(each["next"]): each["checkpoint"] for each in sdk.threads.get_history(thread)}
