@@ -27,7 +27,7 @@ _RULES = re.compile(
     r"\b(?:polic(?:y|ies)|rules?|terms|conditions|guarantees?|eligib\w+|qualif\w+|(?:refund|return)able|window|deadline"
     r"|(?:time )?limits?|period|fees?|cases|situations|circumstances|requirements?|faq|info(?:rmation)?)\b"
     rf"|\b(?:refund|return) {_ASPECT}|退[款货貨]{_ASPECT_IN_CHINESE}|支持退"
-    r"|(?<!my )(?<!our )(?<!get )(?<!for )\b(?:refunds|returns)\b"  # In general, as in "tell me about refunds".
+    r"|(?:^\W*|\b(?:about|on|how|do|give|offer) )(?:refunds|returns)\b"  # In general, as in "tell me about refunds".
     r"|政策|规[定则]|規[定則]|条[件款]|條[件款]|期限|时效|流程|须知|手续费|无理由"
 )
 _ASKING = re.compile(
@@ -54,7 +54,7 @@ _NOT_BOUGHT = re.compile(
     r"\b(?:before (?:i |we )?(?:buy|order|purchas|pay)(?!ed)"
     r"|(?:thinking (?:of|about)|considering) (?:buy|order|purchas)"
     r"|(?:want|plan\w*|going|about) to (?:buy|order|purchase)|(?:havent|not) (?:yet )?(?:bought|purchased|ordered yet))"
-    r"|[还還][没沒]有?(?:下[单單]|[买買])|(?:[买買]|下[单單])之?前|(?:想|打算|准备)[买買]"
+    r"|[还還][没沒]有?(?:下[单單]|[买買])|(?:[买買]|下[单單])之?前|(?:想|打算|准备)[买買](?!的)"
 )
 _LIMITS = re.compile(
     r"\b(?:after|within|without|when|once|unless|even|still|until|before|ever|always|only|usually|normally|instead"
@@ -66,7 +66,7 @@ _REQUEST = re.compile(
     r"\b(?:(?:can|could|may) (?:i|we|this|it|that|my|ya|u|you)|(?:will|would) you"
     r"|how (?:do (?:i|we)|to|i (?:can|could))"
     r"|what (?:to|(?:\w+ )?i (?:\w+ ){0,2}?) ?do|where do i|is it possible|any chance)\b"
-    r"|[给給帮幫]我(?![讲介说])|(?:^|[\W我该要问])怎[么麼]申[请請]|[这這][个個单單件]|[a-z]-\d|[错坏]了,"
+    r"|[给給帮幫]我(?![讲介说])|(?:^|[\W我该要问那了])怎[么麼]申[请請]|[这這][个個单單件]|[a-z]-\d|[错坏]了,"
 )
 _MINE = r"(?:me|us|my|our|it|them|this|that|these|those|the|what|order|[a-z]*\W?\d\w*)\b"
 # The refund is of a kind of thing, as in "on sale items", and not of one that was bought.

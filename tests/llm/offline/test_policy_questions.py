@@ -125,6 +125,7 @@ def test_nor_where_the_agent_has_no_articles():
         "按七天无理由的规定，请给我退款，ORD-1001",
         "ORD-1001可以退款吗",
         "ORD-1001怎么申请退款",
+        "I want refunds for ORD-1001",
         "请问ORD-1001可以退款吗",
         "I want a refund processed for ORD-1001",
         "I want to buy the larger one, so can I get a refund for ORD-1001?",
