@@ -1,6 +1,5 @@
 // The inbox view: all that waits for a person in one list, and stepping through it.
 
-import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { places } from "../core/memory.js";
 import { bar, drawRows, filters, place, split } from "../core/panes.js";
@@ -13,9 +12,9 @@ import { handOff } from "./hand-off.js";
 import { keyHelp, listenToKeys } from "./keys.js";
 import { expiresSoon, itemRow, placeOf } from "./rows.js";
 import { unknownOutcome } from "./unknown.js";
-import { waiting } from "./waiting.js";
+import { PAGE, readInbox, waiting } from "./waiting.js";
 
-const [PAGE, MOST] = [100, 1000];
+const MOST = 1000;
 const KEPT_LIMIT = "inbox limit";
 const KINDS = {
   "": t("Any kind"),
@@ -38,7 +37,7 @@ export function inbox(signal) {
 
   const { refresh, fault } = watch(signal, async () => {
     const asked = narrowed.values();
-    const { items, more } = await get("v1/inbox", { ...asked, limit });
+    const { items, more } = await readInbox({ ...asked, limit });
     const isNarrowed = Object.values(asked).some(Boolean);
     const shown = items.map((item) => ({ ...item, isUrgent: expiresSoon(item) }));
     drawRows(rows, shown, itemRow, isNarrowed ? noMatch : allClear, isNarrowed);
