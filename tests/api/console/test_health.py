@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect
 
-from tests.api.console.visiting import audit, poll
+from tests.api.console.visiting import audit, go, poll
 
 pytestmark = pytest.mark.slow
 
@@ -51,3 +51,14 @@ def test_health_is_unknown_while_the_desk_is_away_redis_is_frozen_or_the_session
             expect(green).to_have_count(0)
         poll(sam)
     audit(sam)
+
+
+def test_an_empty_inbox_is_not_all_clear_once_it_cannot_be_read(visit):
+    sam = visit("sam", "staff", at="health")
+    sam.route("**/v1/inbox?*", lambda route: route.fulfill(json={"items": [], "more": False}))
+    go(sam, "Inbox")
+    expect(sam.get_by_text("All clear")).to_be_visible()
+    sam.route("**/v1/inbox?*", lambda route: route.fulfill(status=502))
+    poll(sam)
+    expect(sam.get_by_text("Not up to date.")).to_be_visible()
+    expect(sam.get_by_text("All clear")).to_be_hidden()

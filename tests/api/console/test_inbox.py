@@ -29,6 +29,7 @@ def test_staff_edit_and_approve_a_refund_and_the_customer_sees_it_live(visit, de
     expect(sam.locator("form.card")).to_contain_text("Only the headphones")
     sam.get_by_label("amount number").click()
     sam.keyboard.type("12.50\n")
+    sam.reload()
     with sam.expect_request("**/approve") as sent:
         button(sam, "Approve with changes").click()
 

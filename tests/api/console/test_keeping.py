@@ -72,3 +72,7 @@ def test_filters_page_scroll_and_the_open_item_outlive_back_a_reload_and_signing
         expect(sam.get_by_label("User")).to_have_value(tag)
         expect(sam.locator("a.row")).to_have_count(15)
         expect(sam.locator(".list .scroll")).to_have_js_property("scrollTop", scrolled)
+
+    sam.route("**/v1/jobs?*before=*", lambda route: route.fulfill(status=404))
+    sam.reload()
+    expect(sam.locator("a.row")).to_have_count(25)

@@ -71,7 +71,11 @@ export function pagedList(signal, { load, build, nothing, polls, turns = [t("New
 
   async function draw() {
     const asked = cursors;
-    const page = await load(asked.at(-1));
+    const page = await load(asked.at(-1)).catch((error) => {
+      // A page that was kept may begin at something that has since been removed.
+      if (error.status !== 404 || asked.length === 1) throw error;
+      turn([undefined]);
+    });
     if (asked !== cursors) return;
     next = page.next;
     drawRows(rows, page.items, build, nothing);

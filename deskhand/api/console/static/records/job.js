@@ -23,7 +23,7 @@ export function jobDetail(id, signal, { next, changed }) {
     // The job first: if it has ended, the trace that is read next is whole.
     job = await get(path`v1/jobs/${id}`);
     const trace = await get(path`v1/jobs/${id}/trace`);
-    files ??= await filesSentWith(job);
+    files ??= job.graph ? await filesSentWith(job) : [];
     drawTimeline(steps, trace);
     timeline.hidden = false;
     redrawOne(about, job, () => summary(job, cancel));
