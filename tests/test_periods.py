@@ -91,7 +91,7 @@ MEANINGS = {
         ),
         "week starting 2 March",
     ],
-    "2026-03-04 2026-03-10": ["the week beginning March 4"],
+    "2026-03-04 2026-03-10": ["the week beginning March 4", "w/c 4 March"],
     "2026-02-01 2026-02-28": ["上上上个月", "the month of February"],
     "2026-04-27 2026-05-03": ["the week before last", "上上周"],
     "2024-01-01 2024-12-31": ["the year before last", "上上年", "前年"],
@@ -108,6 +108,8 @@ REFUSED = [
     *("the last twenty four months", "yesterday morning", "March 2025 or later", "March 3 and 5", "Q1 25"),
     *("last year to date", "every March", "recently", "the 15th", "March 15-1", "2025-03-01..", "to March"),
     *("March quarter", "week one", "30 days from March 1", "March-end", "last week's Monday"),
+    *("not in March", "other than last month", "apart from March", "2025 without December", "w/e 8 March"),
+    *("非3月", "排除上个月", "不算上周", "in '25"),
     *("前一年", "上半月", "最近一个半月", "昨晚", "3月前", "每年3月", "上个月的上个月", "3、4月", "每周一"),
 ]
 

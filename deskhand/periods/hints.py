@@ -55,6 +55,7 @@ PHRASES = (
     r"\d{4}-\d\d-\d\d(?:t\d\d:\d\d[\d:.z+-]{0,16})?",
     r"(?:fy|cy|fiscal(?: year)?) '?\d{2,4}(?:[-/]\d{2,4})?",
     rf"(?:day|week|month|quarter|year)\s(?:{either(COUNTS.keys() - {'a'})}|\d\d?)",
+    r"(?:in|for|of|during|since)\s'\d\d",
     r"(?:week|wk|cw) \d\d?|(?:\d{4}-?)?w\d\d|[1-4][qh](?:\d\d){0,2}",
     rf"[qh][1-4](?:fy)?\d{{2,4}}|{_MONTH}-?\d{{2,4}}|\d\d?{_MONTH}\d{{2,4}}|l\d{{1,3}}[dwm]|ttm|ltm|[flp]ytd",
     r"the\s\d\d?(?:st|nd|rd|th)(?!\s(?:best|worst|most|[a-z]+est)\b)",
@@ -76,12 +77,14 @@ PHRASES = (
 BEFORE = compiled(
     r"(?:\b(?:since|after|before|until|till|through|thru|up (?:un)?til+|up to|prior to|as (?:of|at)|so far"
     r"|except(?: for)?|excluding|outside(?: of)?|around|circa|every|each"
+    r"|without|omitting|besides|other than|(?:apart|aside) from|not (?:in|during|including|counting)|but not|w/[ce]"
     r"|earl(?:y|ier)(?: in| than)?|mid-?|later?(?: in| than)?|pre-|post-"
     r"|(?:start|beginn|end)ing(?: on| in| from| with)?|(?:start|beginning|middle|end|rest|half|part|most)\sof"
     rf"|(?:same|this) time|(?:the\s|an?\s)?(?:{_UNITS}|{_SEASON}|{_DAYTIME})\sof|{_SEASON}|fiscal|financial"
     rf"|{_NUMBER}\s{_UNITS}\sfrom"
     rf"|calendar|{_WHICH}|(?:{either(ORDINALS)}|last|\d\d?(?:st|nd|rd|th)?)\s(?:and|&|or))(?:(?<=-)|\s) (?:the\s)?"
-    r"|(?:自从|截至|截止到?|直到|除了|不含|不包括|早于|晚于|[农阴]历|[<>≤≥]=?) )$"
+    r"|(?:自从|截至|截止到?|直到|(?<![删清解移])除[了去开]?|[排剔扣]除"
+    r"|(?<![东南西北中除])非|不[含算在]|不包括|早于|晚于|[农阴]历|[<>≤≥]=?) )$"
 )
 AFTER = compiled(
     r" (?:(?:onwards?|forward|on(?= (?:[,.?!]|$|by\b))|to[\s-]date|so far"

@@ -25,7 +25,8 @@ _SINCE = [
 ]
 _AFTER = compiled(r"after\s(.+)|(.+?) [之以]后")
 _WEEK = compiled(
-    r"(?:the\s)?week\s(?:of|containing|(?P<starts>starting|beginning|commencing)|(?P<ends>end(?:ing|ed)))\s(?P<day>.+)"
+    r"(?:the\s)?(?:week\s(?:of|containing|(?P<ends>end(?:ing|ed)))"
+    r"|(?P<starts>week\s(?:starting|beginning|commencing)|w/c))\s(?P<day>.+)"
 )
 _HAN_WEEK = compiled("(?P<day>.+?)(?:所在的?那?|那|当)一?(?:周|个?星期)")
 _OPENING = compiled(r"(?:from\s|between\s|从|自)?")
