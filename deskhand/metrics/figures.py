@@ -154,6 +154,6 @@ def _rounded(value: Any, places: int | None = None) -> Any:
     if places is not None and isinstance(value, int | Decimal):
         return _EXACT.plus(_EXACT.quantize(value, Decimal(1).scaleb(-places)))
     if isinstance(value, Decimal) and int(value.as_tuple().exponent) < -_PLACES:
-        rounded = _EXACT.plus(_EXACT.quantize(value, Decimal(1).scaleb(-_PLACES)))
-        return Decimal(f"{rounded.normalize(_EXACT):f}")
-    return value
+        value = _rounded(value, _PLACES).normalize(_EXACT)
+    # A quotient may have an exponent: 0 / 6.01 would be shown as 0E+2.
+    return Decimal(f"{value:f}") if isinstance(value, Decimal) else value

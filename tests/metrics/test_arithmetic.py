@@ -56,6 +56,10 @@ def column(rows, at):
     return [row[at] for row in rows]
 
 
+def test_a_share_is_written_without_an_exponent(ask):
+    assert str(ask("net", "city", show="share")[-1][2]) == "0"
+
+
 def test_totals_and_shares_cover_the_rows_that_were_cut(ask):
     totals = {"revenue": 100, "buyers": 4, "mean": 20, "typical": Decimal("20.5"), "net": Decimal("69.5")}
     for cut in ({"top": "1"}, {"revenue": {">": "50"}}):
