@@ -41,6 +41,60 @@ CHANGE = {
     "after": {"start": "2025-01-01", "end": "2025-12-31"},
 }
 
+TWO_METRICS = table(
+    "month revenue revenue_share revenue_change revenue_change_percent "
+    "orders orders_share orders_change_percent buyers",
+    ("2026-01", "5200.00", "0.4", None, None, 31, "0.62", None, 17),
+    ("2026-02", "7800.00", "0.6", "2600.00", "50.00", 19, "0.38", "-38.71", 14),
+    metrics=["revenue", "orders", "buyers"],
+)
+TWO_COMPARED = CHANGE | {
+    "rows": [
+        {"metric": "revenue", "before": 900, "after": 990, "change": 90, "change_percent": "10.00"},
+        {"metric": "orders", "before": 40, "after": 50, "change": 10, "change_percent": "25.00"},
+    ]
+}
+
+
+@pytest.mark.parametrize(
+    ("wording", "right", "wrong"),
+    [
+        ("January had {} of all orders.", "62%", "40%"),
+        ("January: 31 orders, {} of sales.", "40%", "62%"),
+        ("January had {} customers.", "17", "31"),
+        ("| Month | Order share |\n|---|---|\n| January | {} |", "62%", "40%"),
+        ("Revenue in February was {}.", "$7,800", "$2,600"),
+        ("February's revenue rose by {}.", "$2,600", "$7,800"),
+        ("Orders grew {} in 2025.", "25%", "10%"),
+        ("1月的订单占比为{}。", "62%", "40%"),
+        ("1月有{}位客户。", "17", "31"),
+        ("2025年销售额增长{}。", "10%", "25%"),
+    ],
+)
+def test_one_column_of_a_row_does_not_pass_for_another(wording, right, wrong):
+    results = [TWO_METRICS, TWO_COMPARED]
+    assert unsupported(wording.format(right), results, "") == []
+    assert unsupported(wording.format(wrong), results, "") == [wrong]
+
+
+def test_a_change_from_the_month_before_is_not_one_on_the_year():
+    assert unsupported("February's revenue was up 50% year over year.", [TWO_METRICS], "") == ["50%"]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "January's 31 orders made up 40% of sales.",
+        "In January, spending by customers was 5,200.",
+        "January had 31 sales.",
+        "Revenue and orders rose 10% and 25%.",
+        "January and February differ, as January had more orders: 31 versus 19.",
+        "1月的销售额和订单占比分别为40%和62%。",
+    ],
+)
+def test_another_metric_may_stand_near_a_figure(answer):
+    assert unsupported(answer, [TWO_METRICS, TWO_COMPARED], "") == []
+
 
 @pytest.mark.parametrize(
     "answer",

@@ -37,6 +37,8 @@ class Claim(NamedTuple):
     before: str
     """Its clause up to the figure."""
     after: str
+    heading: str = ""
+    """That of its column, in a table."""
 
 
 def read_claims(answer: str, labels: Mapping[str, Collection[str]]) -> Iterator[Claim]:
@@ -93,6 +95,7 @@ def _in_table(claim: Claim, heading: str, above: Named) -> Claim:
     line = claim.later | claim.earlier | {name: subject.labels for name, subject in claim.subjects.items()}
     return claim._replace(
         figure=in_unit_of(heading, claim.figure),
+        heading=heading,
         subjects=_direct(line | above),
         subjects_of_change=_direct(above | line) | claim.subjects_of_change,
     )

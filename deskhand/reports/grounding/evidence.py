@@ -22,6 +22,7 @@ _OF_THE_QUERY = ("metrics", "by", "show", "sort", "notes")
 _NUMBER = re.compile(r"-?\d{1,30}(?:\.\d{1,30})?(?:[eE][-+]?\d)?", re.ASCII)
 _IN_PERCENT = re.compile("percent|pct|%", re.IGNORECASE)
 _MAY_BE_PERCENT = re.compile("rate|ratio|^share|growth|margin|[率比]", re.IGNORECASE)
+_ADDED = re.compile("_(?:share|change|change_percent)$")
 _CHANGE = re.compile("change|growth|delta|diff|increase|yoy|mom|[增涨]|[同环]比", re.IGNORECASE)
 
 Labels = Mapping[str, str]
@@ -45,6 +46,8 @@ class Source:
     """In a comparison, the periods of the columns `before` and `after`."""
     is_later_side: bool = False
     column: str = ""
+    metric: str = ""
+    """What it is a figure, a share or a change of, if it is in a result of analytics."""
     is_text: bool = False
     """It is in prose, which does not say what kind of number it is."""
 
@@ -57,6 +60,7 @@ class Evidence:
     def __init__(self, results: Iterable[Any], asked: Iterable[str]) -> None:
         self.labels: defaultdict[str, set[str]] = defaultdict(set)
         self.breakdowns: set[str] = set()
+        self.metrics: set[str] = set()
         self.lengths: set[int] = set()
         """Of the results' periods, in days and in months."""
         self._numbers: defaultdict[str, list[tuple[float, Source]]] = defaultdict(list)
@@ -78,7 +82,7 @@ class Evidence:
 
     def _add(self, value: Any, name: str, source: Source) -> None:
         if isinstance(value, dict):
-            self._add_object(value, source)
+            self._add_object(value, name, source)
         elif isinstance(value, list):
             self._add_rows(value, name, source)
         elif isinstance(value, str) and _NUMBER.fullmatch(value):
@@ -89,7 +93,8 @@ class Evidence:
                 self._numbers[figure.kind].append((number, replace(source, is_text=True)))
 
     def _add_number(self, number: float, name: str, source: Source) -> None:
-        source = replace(source, column=name)
+        metric = name if name in self.metrics else _ADDED.sub("", name)
+        source = replace(source, column=name, metric=metric if metric in self.metrics else source.metric)
         if _IN_PERCENT.search(name):
             shown = [("percent", number)]
         else:
@@ -101,7 +106,13 @@ class Evidence:
         for kind, value in shown:
             self._numbers[kind].append((value, source))
 
-    def _add_object(self, result: dict[str, Any], source: Source) -> None:
+    def _add_object(self, result: dict[str, Any], key: str, source: Source) -> None:
+        if isinstance(result.get("metrics"), list):
+            self.metrics.update(each for each in result["metrics"] if isinstance(each, str))
+        if source.sides and "change" in result:
+            # A row of a comparison names its metric, and a total stands under that name.
+            source = replace(source, metric=str(result.get("metric", key)))
+            self.metrics.add(source.metric)
         if scope := _period_labels(result) | _filter_labels(result.get("where")):
             source = replace(source, scope=self._known(scope))
         with suppress(KeyError, TypeError, ValueError):

@@ -56,16 +56,16 @@ HEDGE = re.compile(rf"(?:(?P<about>{_ABOUT})|(?P<over>{_OVER})|(?P<under>{_UNDER
 _HEDGE_AFTER = re.compile(
     r"[元块件单笔个人]?(?:(?P<about>左右|上下)|(?P<over>[多余+]|以上|出头)|(?P<under>以[下内]))"
 )
-_UP = (
+UP = (
     r"(?<!made )(?<!make )(?<!makes )(?<!making )up|rose|ris(?:e[sn]?|ing)|grew|grow(?:s|n|th|ing)?|higher"
     r"|(?:increas|improv|surg)(?:e[sd]?|ing)|(?:gain|jump|climb)(?:s|ed|ing)?"
 )
-_DOWN = (
+DOWN = (
     r"down|fell|fall(?:s|en|ing)?|drop(?:s|ped|ping)?|dip(?:s|ped)?|slipped|slid|shrank|lower"
     r"|(?:decreas|declin|plung)(?:e[sd]?|ing)"
 )
 _DIRECTION = re.compile(
-    rf"(?:(?P<up>\b(?:{_UP})|增[长加幅]|上[升涨]|[提回]升|提高|涨幅?|多(?=了))|\b(?:{_DOWN})|下[降跌滑]|减少|降[低幅]|回落|跌幅?|少(?=了))"
+    rf"(?:(?P<up>\b(?:{UP})|增[长加幅]|上[升涨]|[提回]升|提高|涨幅?|多(?=了))|\b(?:{DOWN})|下[降跌滑]|减少|降[低幅]|回落|跌幅?|少(?=了))"
     rf"(?:\s+(?:by|of|an?|just|only|another)\b|[了达]|{_ABOUT}|{_OVER}|{_UNDER}|\s)*$",
     re.IGNORECASE,
 )

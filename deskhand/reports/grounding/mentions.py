@@ -25,6 +25,7 @@ _ENGLISH_PARTS = (
     _MONTH,
     _QUARTER,
     f"(?P<quarter>{either(ORDINALS)})[ -]quarter",
+    rf"(?<=in the )(?P<quarter>{either(ORDINALS)})(?=[,.;)])",
 )
 _HAN_PARTS = (
     rf"(?P<month>{DAY_OF_MONTH}) ?月 ?(?P<day>{DAY_OF_MONTH}) ?[日号]",

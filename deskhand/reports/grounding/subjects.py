@@ -33,6 +33,7 @@ _LEADS_TO = re.compile(
     re.IGNORECASE,
 )
 _OPENS_WITH_FIGURE = re.compile(r"\W*(?:(?:at|with)\b|以|凭)", re.IGNORECASE)
+_VERSUS = re.compile(r"\b(?:versus|vs\.?|against)\s*$", re.IGNORECASE)
 _WHICH = re.compile(r"\b(?:which|whose?|where|when)\b|后者", re.IGNORECASE)
 _MAX_GAP = 60
 
@@ -78,6 +79,9 @@ def subjects(
     """Yield the subject of each figure of the sentence that begins at `start`, or None if it has none."""
     for figure, subject in zip(figures, _nearest(text, start, figures, mentions), strict=True):
         alike = [each for each in figures if each.kind == figure.kind]
+        if _OPENS_WITH_FIGURE.match(text, start):
+            # "With 11 orders worth $42, Canada trails the USA" pairs nothing off.
+            alike = [each for each in alike if each.is_money == figure.is_money]
         if len(alike) != len(mentions) or len(alike) == 1:
             yield subject
             continue
@@ -128,6 +132,9 @@ def _nearest(
             # "Canada is second, with $42".
             may_be_theirs = own or _WHICH.search(text, unused[-1].end, figure.start)
             last = Subject(_labels(unused) if may_be_theirs else topic or _labels(unused), False)
+        elif last and _VERSUS.search(text, start, figure.start):
+            # "Canada and France are close, but Canada leads: $42 versus $37".
+            last = last._replace(labels=_labels(groups), is_direct=False)
         elif last:
             # "Canada has $42, or 9%".
             was_compared = earlier and earlier.is_reference

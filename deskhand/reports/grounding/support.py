@@ -5,6 +5,7 @@ import re
 from deskhand.language import is_chinese
 from deskhand.reports.grounding.claims import Claim
 from deskhand.reports.grounding.evidence import Evidence, Source
+from deskhand.reports.grounding.measures import names_another_metric
 from deskhand.reports.grounding.mentions import TIME_UNITS
 from deskhand.reports.grounding.subjects import FIGURE, NAME, Subject
 
@@ -30,6 +31,17 @@ _COUNT_COLUMN = re.compile(
 )
 _COUNTED = re.compile(rf"\b(?:{_COUNTS}|order|people|volume)\b|客|[单量数人]|买家|用户", re.IGNORECASE)
 _MONEY = re.compile("revenue|turnover|销售额|收入|营收", re.IGNORECASE)
+_YEAR_ON_YEAR = re.compile(r"year[ -](?:on|over)[ -]year|\byoy\b|同比", re.IGNORECASE)
+_BY_AMOUNT = re.compile(r"(?:\bby|(?:增[长加]|减少|下降)了?)\s*$", re.IGNORECASE)
+_IS_LEVEL = re.compile(
+    rf"(?:\b(?:revenue|sales) (?:(?:in|for) {NAME}+ )?(?:was|were|is|are)|(?:{_MONEY.pattern})[为是])\s*$",
+    re.I,
+)
+_OF_CHANGE = re.compile(
+    r"\b(?:in (?:revenue|sales)|than|above|below|over|under|short|off|ahead|behind|up|down|extra|added|lost)\b"
+    r"|[比较差变增减降少多]",
+    re.IGNORECASE,
+)
 _PRONOUN = re.compile(r"\W*(?:(?:it|its|that|this|they|their)\b|[它其这该])(?![次余他])", re.IGNORECASE)
 _NO_SUBJECT = re.compile(
     rf"(?:[\W{NAME}的]|与.*?相比|[今去本上]个?[年月]|[同环]比|较)*(?:销[售量]|收入|营[收业]|订单|业绩|客户|我们)"
@@ -45,7 +57,9 @@ def is_supported(claim: Claim, evidence: Evidence) -> bool:
     if figure.text == "100%" and not claim.subjects.keys() & evidence.breakdowns and not figure.direction:
         return True
     return any(
-        _has_meaning(claim, number, source) and _is_in_place(claim, source, evidence)
+        _has_meaning(claim, number, source)
+        and _is_in_column(claim, source, evidence)
+        and _is_in_place(claim, source, evidence)
         for number, source in evidence.matching(figure)
     )
 
@@ -60,6 +74,23 @@ def _has_meaning(claim: Claim, number: float, source: Source) -> bool:
     if source.is_change:
         return not figure.is_share and figure.direction * number >= 0
     return source.is_text or not (figure.kind == "percent" and (figure.direction or figure.sign > 0))
+
+
+def _is_in_column(claim: Claim, source: Source, evidence: Evidence) -> bool:
+    """Whether the wording fits the metric, and does not take its level for its change or the reverse."""
+    if not source.metric:
+        return True
+    figure = claim.figure
+    if source.is_change:
+        is_step_in_year = not source.sides and source.row.keys() & {"day", "month", "quarter"}
+        if is_step_in_year and _YEAR_ON_YEAR.search(claim.before + claim.after):
+            return False
+        is_bare = figure.kind == "amount" and not (figure.sign or figure.direction)
+        if is_bare and _IS_LEVEL.search(claim.before) and not _OF_CHANGE.search(claim.sentence):
+            return False
+    elif figure.direction and _BY_AMOUNT.search(claim.before):
+        return False
+    return not names_another_metric(claim, source, evidence.metrics)
 
 
 def _is_about_money(claim: Claim) -> bool:
