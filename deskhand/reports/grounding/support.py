@@ -56,12 +56,15 @@ def is_supported(claim: Claim, evidence: Evidence) -> bool:
         return True
     if figure.text == "100%" and not claim.subjects.keys() & evidence.breakdowns and not figure.direction:
         return True
-    return any(
-        _has_meaning(claim, number, source)
-        and _is_in_column(claim, source, evidence)
-        and _is_in_place(claim, source, evidence)
-        for number, source in evidence.matching(figure)
-    )
+    # The rows of a column share its verdict, and a count of 1 may match thousands of them.
+    fits: dict[tuple[object, ...], bool] = {}
+    for number, source in evidence.matching(figure):
+        column = (source.metric, source.column, *source.row, *source.sides)
+        if column not in fits:
+            fits[column] = _is_in_column(claim, source, evidence)
+        if fits[column] and _has_meaning(claim, number, source) and _is_in_place(claim, source, evidence):
+            return True
+    return False
 
 
 def _has_meaning(claim: Claim, number: float, source: Source) -> bool:
