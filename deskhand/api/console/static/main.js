@@ -95,6 +95,9 @@ function route() {
     fill(main, current.node);
     for (const box of main.querySelectorAll(".scroll")) keepScroll(box, `scroll ${name}`, viewing.signal);
     for (const [each, link] of links) link.ariaCurrent = each === view ? "page" : null;
+    // On a phone the menu scrolls sideways. `scrollIntoView` would also move where Tab starts from.
+    const link = links.get(view);
+    link.parentNode.scrollLeft = link.offsetLeft - link.parentNode.clientWidth / 2;
   }
   current.show?.(query, showing.signal);
   keepPlace();
