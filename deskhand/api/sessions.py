@@ -15,7 +15,7 @@ from deskhand.api.v1.shapes import Me
 from deskhand.codec import digest
 from deskhand.engine import credentials
 from deskhand.engine.credentials import Holder
-from deskhand.errors import Forbidden
+from deskhand.errors import Forbidden, RateLimited
 from deskhand.settings import settings
 
 browser = APIRouter(include_in_schema=False)
@@ -38,6 +38,9 @@ async def follow_link(request: Request, token: str = "") -> Response:
     holder = await request.app.state.connection.run(credentials.spend("link", token)) if token else None
     if holder:
         return await _start_session(request, holder)
+    session = request.cookies.get(cookie_name(request))
+    if session and await request.app.state.connection.run(credentials.holder_of_session(session)):
+        return RedirectResponse("./", 303)
     return sign_in_page("That link has been used, or has expired." if token else "")
 
 
@@ -47,9 +50,12 @@ async def enter_key(request: Request) -> Response:
     if not is_same_origin(request):
         raise Forbidden("Sign in on the console's own page.")
     key = parse_qs((await request.body())[:1000].decode(errors="replace")).get("key", [""])[0]
-    holder = await request.app.state.connection.run(
-        credentials.holder_of_key(key.strip(), settings().rate_limit)
-    )
+    try:
+        holder = await request.app.state.connection.run(
+            credentials.holder_of_key(key.strip(), settings().rate_limit)
+        )
+    except RateLimited as refusal:
+        return sign_in_page("That key is being used too often. Try again in a minute.", refusal.status)
     if not holder or holder.expires:  # A session would outlast a visitor token.
         return sign_in_page("That key is unknown or revoked.")
     return await _start_session(request, holder)

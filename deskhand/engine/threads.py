@@ -1,25 +1,20 @@
 """A thread's conversation, and a person taking it over from the agent."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from datetime import UTC, datetime
 from secrets import token_hex
 
-from deskhand.engine import keys, uploads
+from deskhand.engine import keys, transcript, uploads
 from deskhand.engine.archive.requests import on_thread, read_thread
 from deskhand.engine.checks import name, sentence
 from deskhand.engine.connection import Flow, together
-from deskhand.engine.feed import position
 from deskhand.engine.lookup import records
 from deskhand.engine.record import pairs, prefixed
 from deskhand.engine.scripts import script
-from deskhand.engine.vaults import hidden, vault_for
+from deskhand.engine.vaults import hidden
 from deskhand.errors import Conflict, InvalidInput, NotFound
 from deskhand.results import Message, SentFile, Thread
 from deskhand.toolcalls.ledger import ANONYMOUS, job_of
-
-_FIELDS = ("text", "answer", "follows", "question", "by", "cursor", "shown", "last_event", uploads.FIELD)
-_LAST = [2**63]
 
 
 def id_of(thread: str, user: str) -> str:
@@ -73,33 +68,8 @@ def described(thread_ids: Iterable[str]) -> Flow[list[Thread]]:
 
 def messages(thread: str, *, user: str = ANONYMOUS) -> Flow[list[Message]]:
     """What the user, the desk and staff have said on a thread, in order."""
-    thread_id = id_of(thread, user)
-    (ids,) = yield from read_thread(thread_id, [("LRANGE", keys.thread(thread_id, "jobs"), 0, -1)])
-    ids = [id.decode() for id in ids]
-    rows = yield from read_thread(thread_id, (("HMGET", keys.job(id), *_FIELDS) for id in ids))
-    # An answer stands where it was shown. A message stands before its answer, and before any that was sent later.
-    placed: list[tuple[list[int], int, Message]] = []
-    before = _LAST
-    for id, row in reversed(list(zip(ids, rows, strict=True))):
-        text, answer, follows, question, by, cursor, shown, ended, listed = (
-            field and field.decode() for field in row
-        )
-        rested = position(ended or shown) if ended or shown else _LAST
-        own = [(rested, Message("assistant", answer, id))] if answer else []
-        files = uploads.listed_in(id, listed) if listed else []
-        if follows:
-            before = min(before, [*position(cursor), 0])
-            own = [
-                (before, Message("user", text, follows, files)),
-                (before, Message("assistant", question, follows)),
-            ]
-        elif text:
-            before = min(before, rested)
-            own.append((before, Message("staff" if by else "user", text, id, files)))
-        placed += [(place, -len(placed) - number, message) for number, (place, message) in enumerate(own)]
-    said = [message for *_, message in sorted(placed, key=lambda each: each[:2])]
-    vault = yield from vault_for(thread_id, [message.text for message in said])
-    return [replace(message, text=vault.reveal(message.text)) for message in said]
+    said = yield from transcript.lines(id_of(thread, user), interim=False)
+    return [Message(line.role, line.text, line.job_id, line.files) for line in said]
 
 
 def file(thread: str, file_id: str, *, user: str = ANONYMOUS) -> Flow[bytes]:

@@ -1,6 +1,7 @@
 """An agent's node: ask its model what to do next."""
 
 import asyncio
+import json
 import time
 from collections.abc import Coroutine, Mapping, Sequence
 from contextvars import copy_context
@@ -133,6 +134,8 @@ def make_agent(project: Project, agent: Agent) -> Any:
             await provider_outage.note_answer(run, model.name)
         if not answered or await run.is_muted():
             raise _stopped(run, emitter.said)
+        if is_live and reply.tool_calls and reply.text.strip():
+            _keep_for_transcript(run, reply.text)
         return reply
 
     async def ask_until_it_fits(run: Run, model: Model, history: list[BaseMessage]) -> AIMessage:
@@ -219,6 +222,11 @@ async def _unless_stopped(run: Run, emitter: TokenEmitter, ask: Coroutine[Any, A
         cut_off = asking.cancel()
         emitter.close(whole=not (cut_off or asking.exception()))
     return None if cut_off else asking.result()
+
+
+def _keep_for_transcript(run: Run, words: str) -> None:
+    """Words before a tool call are no part of the answer, but the user may have acted on them."""
+    run.note(interim=dumps([*json.loads(run.fields.get("interim", "[]")), [time.time(), words]]))
 
 
 def _prompt(own: str, now: float) -> str:

@@ -49,6 +49,7 @@ ROUTES = {
     "GET /v1/threads": ({}, EMPTY, EMPTY),
     "GET /v1/thread": ({"params": PLACE}, 404, 404),
     "GET /v1/thread/messages": ({"params": PLACE}, 404, 404),
+    "GET /v1/thread/transcript": ({"params": PLACE}, 404, 404),
     "GET /v1/thread/files/{file_id}": ({"params": PLACE}, 404, 404),
     "GET /v1/thread/events": ({"params": PLACE | {"wait": 0}}, 404, 404),
     "POST /v1/thread/take-over": ({"json": PLACE}, 404, 404),

@@ -40,11 +40,12 @@ _WORDS = {
     "title": ("Sign in to Deskhand", "登录 Deskhand"),
     "label": ("Your key", "您的密钥"),
     "button": ("Sign in", "登录"),
-    "hint": ("No key? Whoever runs this desk can make you one:", "没有密钥？请管理员用以下命令创建："),
+    "hint": ("No key? Ask whoever runs this desk for one.", "没有密钥？请向管理员索取。"),
 }
 _CHINESE_ERRORS = {
     "That link has been used, or has expired.": "该链接已被使用或已过期。",
     "That key is unknown or revoked.": "该密钥不存在或已被吊销。",
+    "That key is being used too often. Try again in a minute.": "该密钥使用过于频繁，请一分钟后再试。",
 }
 
 
@@ -74,16 +75,16 @@ def parse_markdown(text: Annotated[str, Body(embed=True)]) -> Response:
     return as_json(markdown.elements(text))
 
 
-def sign_in_page(error: str = "") -> Response:
+def sign_in_page(error: str = "", status: int = 401) -> Response:
     """Return the sign-in page. It is self-contained, because no asset is served before signing in."""
-    return _SignIn(error)
+    return _SignIn(error, status)
 
 
 class _SignIn(Response):
     """Rendered as it is sent, when the browser's language is known."""
 
-    def __init__(self, error: str) -> None:
-        super().__init__(status_code=401)
+    def __init__(self, error: str, status: int) -> None:
+        super().__init__(status_code=status)
         self._error = error
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

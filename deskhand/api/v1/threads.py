@@ -13,7 +13,8 @@ from deskhand.api.replies import as_json
 from deskhand.api.streams import EVENTS, After, LastEventId, Streaming
 from deskhand.api.v1.shapes import Graphs, Holding, Limit, Offset, Replying, Roles, Wait
 from deskhand.client import hand_offs
-from deskhand.engine import lists, threads
+from deskhand.engine import lists, threads, transcript
+from deskhand.engine.connection import Flow
 from deskhand.engine.feed import Feed
 from deskhand.results import Message, Thread, ThreadSummary
 
@@ -66,10 +67,22 @@ async def get_thread(thread: str, caller: Calling, user: str | None = None) -> R
 @router.get("/thread/messages", response_model=list[Message])
 async def thread_messages(thread: str, caller: Calling, user: str | None = None) -> Response:
     """What has been said, in order."""
-    caller.require_user(thread, caller.whose(user))
-    said = await caller.run(threads.messages(thread, user=caller.whose(user)))
+    user = caller.whose(user)
+    return await _read(caller, thread, user, threads.messages(thread, user=user))
+
+
+@router.get("/thread/transcript", response_model=list[transcript.Line])
+async def thread_transcript(thread: str, caller: Calling, user: str | None = None) -> Response:
+    """The messages, and between them the words before tool calls and what the user was asked to confirm."""
+    user = caller.whose(user)
+    return await _read(caller, thread, user, transcript.lines(threads.id_of(thread, user), interim=True))
+
+
+async def _read(caller: Caller, thread: str, user: str, reading: Flow[Any]) -> Response:
+    caller.require_user(thread, user)
+    said = await caller.run(reading)
     # Checked last, because a message that comes in between may add a role.
-    await caller.thread(thread, caller.whose(user))
+    await caller.thread(thread, user)
     return as_json(said)
 
 

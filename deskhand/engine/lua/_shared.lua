@@ -8,7 +8,8 @@
 --                                decision:ID, decided:ID, note:N; completed:ID, late:ID, settled:ID; shown (the event
 --                                at which it last paused); parked; unread, read_by:JOB; declined (a job);
 --                                rules:ID; hook:N; file:NAME, the size of a file, which only SQL may have; takes_up,
---                                gave_way (its interrupts then); wrote; checkpoints_before, rollback; deleted.
+--                                gave_way (its interrupts then); wrote; checkpoints_before, rollback; deleted;
+--                                interim (words before calls); confirms (the calls that this reply decided).
 --                                A reply by staff has only text and by, and a notice only answer. A thread that
 --                                was made before its first job begins with a record that has a request and no status
 -- files:JOB              hash    name -> content; what the user sent is here too, see _uploads.lua

@@ -138,6 +138,7 @@ if answers then
     call('HSET', job_key(asker), 'asks_again', 1)
     wake_job(asker)
   else
+    call('HSET', job_key(job), 'confirms', confirmations)
     for id in words(confirmations) do decide(id, confirmation) end
   end
 end

@@ -40,7 +40,7 @@ def test_a_new_reply_voids_the_one_that_broke_off(visit, desk, tag):
 def test_a_running_tool_its_progress_and_its_file(visit, desk, tag):
     desk.model.script(call("look", tag=f"{tag}-a", gated=True), call("crunch", tag=tag, gated=True), "There.")
     desk.submit("Crunch", user=tag, thread="a/b #1?")
-    page = visit(tag, at=place("chat", thread="a/b #1?"))
+    page = visit(tag, "customer", "analyst", at=place("chat", thread="a/b #1?"))
     expect(page.locator(".doing")).to_contain_text("Running look")
     desk.open_gate(f"{tag}-a")
     expect(page.locator(".doing")).to_contain_text("crunch: halfway")

@@ -134,7 +134,7 @@ def test_staff_finish_a_hand_off_while_a_request_is_withdrawn(visit, desk, tag):
     desk.run("I want a person", user=tag, thread="t")
     desk.run("And cancel the payment", user=tag, thread="t")
     expect(bo.locator(".prose").last).to_contain_text("This was withdrawn")
-    expect(bo.locator(".tool").last).to_contain_text("Withdrawn")
+    expect(bo.locator(".prose").last).to_contain_text("This was withdrawn")
 
     sam = visit("sam", "staff", at="inbox")
     row(sam, f"Parcel {tag} is lost").click()

@@ -47,8 +47,9 @@ def test_markup_stays_text_in_every_view(visit, desk, tag, other_site):
 
     ada = visit(tag, at="chat?thread=t")
     expect(ada.locator(".prose a")).to_have_text(["help"])
-    for selector in (".bubble", ".prose", "h2", "a.row"):
+    for selector in (".bubble", ".prose", "h2"):
         shows_as_text(ada, selector)
+    expect(ada.locator("a.row")).to_contain_text(markup[:70])  # A title is cut.
     go(ada, "Tickets")
     row(ada, tag).click()
     shows_as_text(ada, ".history")

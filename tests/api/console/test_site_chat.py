@@ -218,6 +218,23 @@ def test_a_token_that_ends_is_renewed_unnoticed_and_refusals_are_plain(site, tab
     expect(chat.get_by_role("log")).to_contain_text("Sam here.")  # And never a guest's empty chat.
 
 
+def test_the_draft_of_a_new_conversation_outlasts_the_page(site, tab):
+    # From the shop's own host: like a private window, this browser denies storage to another site's frame.
+    page, desk = tab(), site.api.url.replace("127.0.0.1", "localhost")
+    page.route("**/chat.js", lambda route: route.continue_() if desk in route.request.url else route.abort())
+
+    def load():
+        page.goto(site.url)
+        page.add_script_tag(url=f"{desk}/chat.js")
+
+    load()
+    button(page, "Chat with us").click()
+    box = page.frame_locator("iframe").get_by_label("Write a message")
+    box.fill("Half a thought")
+    load()
+    expect(box).to_have_value("Half a thought")
+
+
 def test_with_guests_off_a_visitor_is_asked_to_sign_in(site, tab):
     page = tab()
     headers = {"Access-Control-Allow-Origin": site.url}

@@ -34,6 +34,9 @@ const VIEWS = [
   { name: "health", title: t("Health"), build: health, roles: ["staff", "monitor"] },
 ];
 
+/** No agent serves a monitor, who has no tickets either. */
+const onlyMonitors = () => `${me.roles}` === "monitor";
+
 const main = h("main");
 const count = h("span.count");
 const links = new Map();
@@ -41,7 +44,7 @@ let current, viewing, showing;
 
 function start() {
   forgetOthersAndOld();
-  for (const view of VIEWS.filter(({ roles }) => !roles || may(...roles))) {
+  for (const view of VIEWS.filter(({ roles }) => (roles ? may(...roles) : !onlyMonitors()))) {
     links.set(view, h("a", { href: place(view.name) }, icon(view.name), view.title, view.name === "inbox" && count));
   }
   if (may("staff")) {
@@ -85,7 +88,7 @@ function signOut() {
 function route() {
   const { view: name, query } = here();
   const view = [...links.keys()].find((each) => each.name === name);
-  if (!view) return location.replace(place("chat", { new: 1 }));
+  if (!view) return location.replace(onlyMonitors() ? place("health") : place("chat", { new: 1 }));
   showing?.abort();
   showing = new AbortController();
   if (current?.view !== view) {

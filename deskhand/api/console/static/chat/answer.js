@@ -1,6 +1,6 @@
 // What a job ended with: its charts, words and files, and the queries behind its figures.
 
-import { may, path, visitor } from "../core/api.js";
+import { may, path } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { picture, saves } from "../core/downloads.js";
 import { icon } from "../core/icons.js";
@@ -12,9 +12,12 @@ import { sources } from "./sources.js";
 
 const IMAGE = /\.(svg|png|jpe?g|gif|webp)$/i;
 
+/** The names of tools mean nothing to a customer. */
+export const seesTools = () => may("staff", "analyst", "developer");
+
 /** A message to a thread that staff hold ends its job with nothing to show. */
 export const hasOutcome = (job) =>
-  Boolean(job.answer || (job.calls.length && !visitor.token) || job.status !== "handed_off");
+  Boolean(job.answer || (job.calls.length && seesTools()) || job.status !== "handed_off");
 
 export function outcome(job) {
   const address = ({ name }) => path`v1/jobs/${job.job_id}/files/${name}`;
@@ -29,10 +32,7 @@ export function outcome(job) {
   return [
     job.answer && markdown(job.answer),
     sources(job),
-    job.files
-      .filter(({ name }) => IMAGE.test(name))
-      .map((file) => picture("img.chart", address(file), file.name)),
-
+    job.files.filter(({ name }) => IMAGE.test(name)).map((file) => chart(address(file), file.name)),
     job.status === "failed" && h("p.note.bad", job.error ?? t("Failed")),
     job.status === "cancelled" && h("p.muted", t("Stopped.")),
     h("div.actions", job.files.map(download)),
@@ -40,8 +40,16 @@ export function outcome(job) {
   ];
 }
 
+/** On a phone a drawing is there twice: shrunk, for its shape, and at full size, for its words. */
+function chart(address, name) {
+  const image = picture("img.chart", address, name);
+  if (!/\.svg$/i.test(name)) return image;
+  const frame = h("div.pans", { tabindex: 0, role: "group", "aria-label": name }, image);
+  return h("div.drawing", picture("img.overview", address, ""), h("p.muted", t("At full size. Scroll sideways:")), frame);
+}
+
 export function footer(job) {
-  if (visitor.token) return null;
+  if (!seesTools()) return null;
   const timeline = may("staff", "analyst") && h("a", { href: place("jobs", { id: job.job_id }) }, t("Timeline"));
   return h("div.meta", job.calls.filter((call) => !call.parent).map(toolMark), timeline);
 }

@@ -1,38 +1,51 @@
 // The chat view: one's own conversations.
 
-import { get, may, me, randomName } from "../core/api.js";
+import { ended, get, may, me, randomName } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { icon } from "../core/icons.js";
 import { drafts } from "../core/memory.js";
-import { bar, detailBar, pagedList, place, row, split } from "../core/panes.js";
-import { badge, empty, time } from "../core/parts.js";
+import { bar, detailBar, here, pagedList, place, row, split } from "../core/panes.js";
+import { badge, empty, pill, time } from "../core/parts.js";
 import { t } from "../core/words.js";
 import { conversation } from "./conversation.js";
 
-const JOBS_A_PAGE = 100;
+const PAGE = 50;
+// Each look makes a worker save and query, so a list on which nothing waits looks less often.
+const QUIET_MS = 30_000;
 const NEW_THREAD = "new thread";
+const TELLING = ["needs_approval", "needs_input", "handed_off"];
 
 export function chat(signal) {
+  let nextLook = 0;
+  async function load(before) {
+    const page = await conversations(before);
+    const awaitsNews = page.items.some((each) => !ended(each) || each.status === "handed_off");
+    nextLook = awaitsNews ? 0 : Date.now() + QUIET_MS;
+    return page;
+  }
   const list = pagedList(signal, {
-    load: conversations,
-    build: ({ thread, title, created, status }) =>
-      row(place("chat", { thread }), title, time(created), status === "needs_approval" && badge(status)),
+    load,
+    polls: () => !document.hidden && Date.now() >= nextLook,
+    build: ({ thread, title, updated, status, hasNews }) =>
+      row(place("chat", { thread }), title, time(updated), TELLING.includes(status) && badge(status), hasNews && pill(t("News"), "good")),
     nothing: () => empty("chat", t("No conversations yet"), t("Those that you start are kept here.")),
-    polls: () => false,
   });
   const start = h("a.button", { href: place("chat", { new: 1 }) }, icon("plus"), t("New"));
   return split([bar(t("Chat"), start), list.nodes], ({ thread }, shown) => titled(thread, shown, list.refresh));
 }
 
-/** The API lists jobs, newest first, so a conversation is named after the oldest of its jobs on the page. */
 async function conversations(before) {
-  const jobs = await get("v1/jobs", { user: me.user, graphs: "desk", limit: JOBS_A_PAGE, before });
-  const found = new Map();
-  for (const { thread, text, created, status } of jobs) {
-    const newer = found.get(thread);
-    found.set(thread, { thread, created, ...newer, title: text, ...(status === "needs_approval" && { status }) });
-  }
-  return { items: [...found.values()], next: jobs.length === JOBS_A_PAGE && jobs.at(-1).job_id };
+  const threads = await get("v1/threads", { user: me.user, graphs: "desk", limit: PAGE, before });
+  const items = threads.map((each) => ({ ...each, hasNews: hasNews(each) }));
+  return { items, next: threads.length === PAGE && threads.at(-1).updated };
+}
+
+/** Whether it has changed since this browser last had it open, or first listed it. */
+function hasNews({ thread, updated }) {
+  const seen = drafts.get(`seen ${thread}`);
+  if (seen && here().query.thread !== thread) return seen !== updated;
+  if (seen !== updated) drafts.set(`seen ${thread}`, updated);
+  return false;
 }
 
 /** The name is kept until a message is sent, so that a draft, and a message that is sent again, stay on one thread. */
@@ -51,7 +64,7 @@ function titled(given, signal, changed) {
   }
   const { thread, nodes } = conversation(name, signal, { welcome, sent });
   thread.addEventListener("change", () => {
-    title.textContent = thread.messages.find(({ role }) => role === "user")?.text ?? t("New conversation");
+    title.textContent = thread.title ?? t("New conversation");
     changed();
   });
   return [detailBar(title), ...nodes];

@@ -1,11 +1,14 @@
 // The box to write in. Enter sends, and Shift+Enter starts a new line.
 
 import { h } from "../core/dom.js";
-import { draft } from "../core/drafts.js";
+import { draft, limited } from "../core/drafts.js";
 import { icon } from "../core/icons.js";
 import { form } from "../core/parts.js";
 import { t } from "../core/words.js";
 import { filePicker } from "./files.js";
+
+// As in engine/checks.py.
+const MAX_TEXT = 100_000;
 
 /**
  * `send({text, key})`, with `files` too if it takes them.
@@ -14,7 +17,7 @@ import { filePicker } from "./files.js";
  */
 export function composer(label, send, { address, files: takesFiles = false }) {
   const picker = takesFiles ? filePicker() : null;
-  const box = h("textarea", { rows: 1, placeholder: label, "aria-label": label, onkeydown });
+  const box = limited(h("textarea", { rows: 1, placeholder: label, "aria-label": label, onkeydown }), MAX_TEXT);
   const button = h("button.primary", { "aria-label": t("Send") }, icon("send"));
   const node = form("form.composer", submit, picker?.list, box, picker?.button, button, picker?.fault);
   picker?.listens(node);

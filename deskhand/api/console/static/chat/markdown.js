@@ -3,14 +3,22 @@
 import { post } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { framed } from "../core/parts.js";
+import { watch } from "../core/watch.js";
 
-/** The text stands as it is until it has been parsed, and stays so if it cannot be. */
+/** The text stands as it is until it has been parsed. That is tried again for as long as it is on the page. */
 export function markdown(text) {
   const node = h("div.prose", h("p.verbatim", text));
-  post("markdown", { text }).then(
-    (elements) => fill(node, elements.map(build)),
-    () => {},
-  );
+  const parsing = new AbortController();
+  async function parse() {
+    try {
+      fill(node, (await post("markdown", { text })).map(build));
+    } catch (error) {
+      const isRefused = error.status === 413 || error.status === 422;
+      if (node.isConnected && !isRefused) throw error;
+    }
+    parsing.abort();
+  }
+  watch(parsing.signal, parse, () => false);
   return node;
 }
 

@@ -4,6 +4,7 @@ import { ended } from "../core/api.js";
 import { h, redraw } from "../core/dom.js";
 import { SPEAKERS, t } from "../core/words.js";
 import { footer, hasOutcome, outcome } from "./answer.js";
+import { confirmationCard } from "./confirmation.js";
 import { sentFiles } from "./files.js";
 import { markdown } from "./markdown.js";
 import { confirmations, progress } from "./progress.js";
@@ -23,12 +24,15 @@ export function transcript(thread, { owner }) {
     if (earlier) yield ["earlier", () => h("button.quiet", { onclick: () => thread.showEarlier() }, t("Show earlier"))];
     const lastOf = new Map(messages.map((message) => [message.job_id, message]));
     for (const [at, message] of messages.entries()) {
-      const { role, text, job_id, files } = message;
+      const { role, text, job_id, files, interim, confirmation } = message;
       const job = lastOf.get(job_id) === message && jobs.get(job_id);
-      // An answer is drawn with its files, and a question to the owner with its buttons.
-      const drawnBelow = job && role === "assistant" && (ended(job) || (owner && confirmations(job).length > 0));
+      // An answer is drawn with its files, and a question to the owner as its cards. Staff read the question.
+      const drawnElsewhere = interim
+        ? !owner && confirmation?.verdict === null
+        : job && role === "assistant" && (ended(job) || (owner && confirmations(job).length > 0));
       const words = () => (role === "assistant" ? markdown(text) : h("p.bubble", text));
-      if (!drawnBelow) yield [[role === "assistant" ? job_id : earlier + at, message], () => said(role, sentFiles(thread, files), words())];
+      const build = () => said(role, sentFiles(thread, files), confirmation ? confirmationCard(thread, message) : words());
+      if (!drawnElsewhere) yield [[role === "assistant" && !interim ? job_id : earlier + at, message], build];
       if (job && ended(job) && hasOutcome(job)) yield [job_id, () => said("assistant", outcome(job), footer(job))];
     }
     for (const [id, { node }] of running) yield [["running", id], () => node];

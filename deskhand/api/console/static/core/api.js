@@ -1,5 +1,6 @@
 // Calling the API. Every address is relative, so the console works under a proxy's path prefix.
 
+import { refusal, tooMuch } from "./refusals.js";
 import { t } from "./words.js";
 
 export class ApiError extends Error {
@@ -72,7 +73,7 @@ export async function request(address, options = {}) {
 
 /** What a visitor is told of a refusal. The API's own words name its settings and routes. */
 export function plainly(status) {
-  if (status === 429) return t("That is more than we can take for now. Please try again later.");
+  if (status === 429) return tooMuch();
   if (status === 413 || status === 422) return t("We cannot take that. Try a shorter message, or a smaller or different file.");
   return t("The chat cannot do that just now. Please try again.");
 }
@@ -89,6 +90,8 @@ async function send(address, options, seconds = 30) {
   if (response.ok) return isJson && body ? parse(body) : null;
   if (visitor.token) throw new ApiError(response.status, plainly(response.status));
   if (response.status === 401) throw new ApiError(401, t("Your session has ended."));
-  const said = isJson && response.status < 500 && parse(body).message;
+  // The API's own words name the setting to raise.
+  if (response.status === 429 && !(me.roles && may("staff", "developer"))) throw new ApiError(429, tooMuch());
+  const said = isJson && response.status < 500 && refusal(parse(body));
   throw new ApiError(response.status, said || t("The desk cannot do that just now; try again."));
 }

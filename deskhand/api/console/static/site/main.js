@@ -4,6 +4,7 @@ import { conversation } from "../chat/conversation.js";
 import { get, me, randomName, visitor } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { icon } from "../core/icons.js";
+import { places } from "../core/memory.js";
 import { empty, time } from "../core/parts.js";
 import { watch } from "../core/watch.js";
 import { language, t } from "../core/words.js";
@@ -11,15 +12,15 @@ import { askForToken, onPageMessage, tellPage } from "./page.js";
 
 // A site's backend may keep other threads under the customer's name, which are not for this chat.
 const PREFIX = "site-";
-const JOBS_READ = 50;
+const isOurs = ({ thread }) => thread.startsWith(PREFIX);
+const OPEN = "open conversation";
+const READ = 50;
 const EARLIER_SHOWN = 4;
 
 const title = new URLSearchParams(location.search).get("title") ?? "";
 const main = h("main");
 const startNew = barButton(t("New conversation"), "plus", () => show());
 startNew.hidden = true;
-/** The first job of each of the visitor's latest conversations, by the thread's name. The last used comes last. */
-const known = new Map();
 let showing;
 
 function barButton(label, name, onclick) {
@@ -30,19 +31,13 @@ async function start() {
   visitor.token = await askForToken();
   if (!visitor.token) return fill(main, empty("chat", t("Sign in to chat"), t("We can help once you have signed in.")));
   Object.assign(me, await get("v1/me"));
-  for (const job of (await get("v1/jobs", { graphs: "desk", limit: JOBS_READ })).reverse()) {
-    if (job.thread.startsWith(PREFIX)) remember(job);
-  }
-  show([...known.keys()].at(-1));
-}
-
-function remember(job) {
-  const first = known.get(job.thread) ?? job;
-  known.delete(job.thread);
-  known.set(job.thread, first);
+  const jobs = await get("v1/jobs", { graphs: "desk", limit: READ });
+  show(places.get(OPEN) ?? jobs.find(isOurs)?.thread);
 }
 
 function show(name = PREFIX + randomName()) {
+  // So that the site's next page opens the same one, with its draft.
+  places.set(OPEN, name);
   showing?.abort();
   showing = new AbortController();
   const { thread, nodes } = conversation(name, showing.signal, { welcome });
@@ -51,10 +46,8 @@ function show(name = PREFIX + randomName()) {
   Object.assign(scroll, { tabIndex: 0, role: "group", ariaLabel: t("Chat") });
   let heard;
   thread.addEventListener("change", () => {
-    const { messages, jobs } = thread;
-    const [first] = jobs.values();
+    const { messages } = thread;
     startNew.hidden = !messages.length;
-    if (first) remember(first);
     const last = JSON.stringify(messages.findLast(({ role }) => role !== "user") ?? null);
     if (heard && last !== heard) tellPage("news");
     heard = last;
@@ -64,12 +57,14 @@ function show(name = PREFIX + randomName()) {
 }
 
 function welcome() {
-  const earlier = [...known.values()].reverse().slice(0, EARLIER_SHOWN);
-  const open = ({ thread, text, created }) => h("button", { onclick: () => show(thread) }, h("span.clip", text), time(created));
-  return [
-    empty("chat", t("How can we help?"), t("Ask in your own words.")),
-    earlier.length > 0 && h("section.stack.earlier", h("h2.label", t("Earlier conversations")), earlier.map(open)),
-  ];
+  const earlier = h("div");
+  const open = ({ thread, title, updated }) => h("button", { onclick: () => show(thread) }, h("span.clip", title), time(updated));
+  async function list() {
+    const threads = (await get("v1/threads", { graphs: "desk", limit: READ })).filter(isOurs).slice(0, EARLIER_SHOWN);
+    fill(earlier, threads.length > 0 && h("section.stack.earlier", h("h2.label", t("Earlier conversations")), threads.map(open)));
+  }
+  watch(showing.signal, list, () => false);
+  return [empty("chat", t("How can we help?"), t("Ask in your own words.")), earlier];
 }
 
 /** Never from the page around. On a touch screen, a keyboard would cover the conversation. */
