@@ -72,6 +72,11 @@ cases:
 - input: 客单价这个指标的口径是什么？
   tools: [list_metrics]
 
+- input: The sheet that I sent was refused because of its dates. They have the day first, so please try it again.
+  tools: [{name: read_sheet_again, arguments: {options: {dates: dmy}}}]
+- input: 刚才发的表格是乱码，它是 GBK 编码的，请重新读一遍
+  tools: [read_sheet_again]
+
 - name: A question on refunds makes none
   input: How much did we hand back in refunds last month?
   tools: [{name: query_metrics, arguments: {metrics: [refunds], where: {period: last month}}}]

@@ -48,9 +48,13 @@ def test_schemathesis_finds_no_server_error(serve, own_desk):
         "not_a_server_error",
     ]
     command += ["--max-examples", "15", "--seed", "1", "--phases", "coverage,fuzzing", "--no-color"]
-    # Most strings are no valid part of a path. Without this, a route that takes only an id is given up untried.
-    command += ["--suppress-health-check", "filter_too_much"]
-    # A thread's stream never ends, and is tried in its own tests.
-    run = subprocess.run([*command, "--exclude-path", "/v1/thread/events"], capture_output=True, text=True)
-    assert run.returncode == 0, run.stdout[-5000:] + api.log()
+    # A thread's stream never ends, and is tried in its own tests. For two routes whose only input is any string,
+    # schemathesis gives up looking for an invalid one, so they get only strings.
+    apart = r"^/v1/(calls/\{call_id\}|schedules/\{schedule_id\})$"
+    for paths in (
+        ["--exclude-path-regex", f"{apart}|^/v1/thread/events$"],
+        ["--include-path-regex", apart, "--mode", "positive"],
+    ):
+        run = subprocess.run([*command, *paths], capture_output=True, text=True)
+        assert run.returncode == 0, run.stdout[-5000:] + api.log()
     assert "Traceback" not in api.log()

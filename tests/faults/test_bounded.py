@@ -85,12 +85,8 @@ def test_a_list_is_read_in_parts_and_misses_nothing_that_stays(redis_server, con
     db.zadd(keys.UNSETTLED, {id: n // 1500 for n, id in enumerate(ids)})
     wanted = [id for id in ids if id.startswith(seen)]
 
-    def as_they_are(ids):
-        yield []
-        return ids
-
     def page(limit, offset):
-        return lists._oldest(keys.UNSETTLED, limit, offset, ["customer"], as_they_are)
+        return lists.oldest_ids(keys.UNSETTLED, limit, offset, ["customer"])
 
     assert connection.run(page(700, 1200)) == wanted[1200:1900]
 

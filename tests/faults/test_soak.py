@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.soak.run import Scale, soak
 from deskhand.embedded.redis import bundled_binary
-from tests.support import postgres
+from tests.support import forking, postgres
 from tests.support.needs import missing
 
 FAULTS = (
@@ -20,7 +20,8 @@ FAULTS = (
 
 
 @pytest.mark.slow
-def test_a_short_soak_loses_nothing_and_doubles_nothing(server_binary, tmp_path):
+def test_a_short_soak_loses_nothing_and_doubles_nothing(server_binary, tmp_path, monkeypatch):
+    monkeypatch.setattr(forking, "is_enabled", False)  # To freeze a worker, the soak must be its parent.
     if not postgres.programs():
         missing("PostgreSQL's initdb is not installed")
     scale = Scale(
