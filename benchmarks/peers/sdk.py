@@ -90,8 +90,6 @@ def parse():
 async def compare(options):
     """Both stay up and take turns, so that a slow spell of the machine falls on both."""
     report, recorded, started = Report(options.systems), json.loads(runs.SETTINGS.read_text()), {}
-    if options.graph == "steps":  # The API and the SDK then fill a core.
-        recorded["deskhand"]["busy"]["workers"] = max(1, runs.CORES - 1)
     async with AsyncExitStack() as stack:
         for name in options.systems:
             setting = recorded[name]["busy"] | options.set.get(name, {}) | {"graph": GRAPHS[options.graph]}

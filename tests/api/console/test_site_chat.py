@@ -1,7 +1,4 @@
-"""The chat in the example shop's page, which is another site than the desk, on the offline model.
-
-With AXE_CORE set to the path of axe-core's axe.min.js, each state that is shown is also audited.
-"""
+"""The chat in the example shop's page, which is another site than the desk, on the offline model."""
 
 import os
 import re
@@ -14,6 +11,7 @@ from unittest.mock import patch
 
 import pytest
 import uvicorn
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from deskhand.embedded.redis import bundled_binary
@@ -82,8 +80,8 @@ def check_what_is_shown(page):
         "[...document.querySelectorAll('html, .scroll')].some(each => each.scrollWidth > each.clientWidth)"
     )
     assert not frame.evaluate(overflow)
-    for each in page.frames if "AXE_CORE" in os.environ else ():
-        each.evaluate(Path(os.environ["AXE_CORE"]).read_text() + ";null")
+    for each in page.frames:
+        each.evaluate(f"{Axe().axe_script};null")
         assert each.evaluate("axe.run({ iframes: false })")["violations"] == []
 
 
