@@ -25,7 +25,7 @@ def last_request(desk):
 def test_it_sees_a_small_upright_copy_in_each_later_turn_too(desk, tag):
     place = {"user": tag, "thread": "t"}
     files = [
-        ("ada@example.com a.jpg", photo((3136, 1000), 6)),
+        ("sender@example.org a.jpg", photo((3136, 1000), 6)),
         ("cut.jpg", photo()[:-60]),
         ("b.pdf", b"%PDF"),
     ]
@@ -36,7 +36,7 @@ def test_it_sees_a_small_upright_copy_in_each_later_turn_too(desk, tag):
     desk.run("And?", **place)
     sent, sizes = last_request(desk)
     assert sizes == [(500, 1568)]
-    assert "ada@example.com" not in sent
+    assert "sender@example.org" not in sent
     assert "(image/jpeg): An image that you cannot see" in sent
     assert "(application/pdf): You cannot read it" in sent
 
