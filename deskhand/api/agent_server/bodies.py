@@ -71,10 +71,10 @@ class Config(Body):
     metadata: Object | None = None
 
 
-class RunCreate(AtCheckpoint):
-    assistant_id: str
+class RunSettings(Body):
+    """What a run and a cron both take."""
+
     input: Any = None
-    command: Command | None = None
     metadata: Object | None = None
     config: Config | None = None
     context: Object | None = None
@@ -84,13 +84,18 @@ class RunCreate(AtCheckpoint):
     stream_mode: list[StreamMode] | StreamMode | None = None
     stream_subgraphs: bool | None = None
     stream_resumable: bool | None = None
+    # Every step is stored before the next starts. With `exit`, a crash would make a write again.
+    durability: Literal["sync", "async"] | None = None
+
+
+class RunCreate(RunSettings, AtCheckpoint):
+    assistant_id: str
+    command: Command | None = None
     multitask_strategy: Literal["reject", "rollback", "interrupt", "enqueue"] | None = None
     if_not_exists: Literal["create", "reject"] | None = None
     on_disconnect: Literal["cancel", "continue"] | None = None
     on_completion: Literal["delete", "keep"] | None = None
     after_seconds: Annotated[float, Field(ge=0, le=_LONGEST_DELAY)] | None = None
-    # Every step is stored before the next starts. With `exit`, a crash would make a write again.
-    durability: Literal["sync", "async"] | None = None
     checkpoint_during: Literal[True] | None = None
     strict_resume: Literal[False] | None = None
 

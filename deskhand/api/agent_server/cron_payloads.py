@@ -2,16 +2,15 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, PlainSerializer
 
 from deskhand.api.agent_server.access import Access
-from deskhand.api.agent_server.bodies import Config, Nodes, Object, RunCreate, StreamMode
+from deskhand.api.agent_server.bodies import Object, RunCreate, RunSettings
 from deskhand.api.agent_server.starting import draft_own_part
 from deskhand.api.v1.jobs import quota_for
 from deskhand.api.v1.schedules import owner_of
-from deskhand.api.v1.shapes import Body
 from deskhand.client.schedules import job_of
 from deskhand.engine import assistants, keys, thread_info
 from deskhand.engine.schedules.stored import Definition
@@ -33,23 +32,12 @@ def _in_utc_unless_said(time: datetime) -> datetime:
 Time = Annotated[datetime, AfterValidator(_in_utc_unless_said), PlainSerializer(datetime.isoformat)]
 
 
-class CronPatch(Body):
+class CronPatch(RunSettings):
     schedule: str | None = None
     timezone: str | None = None
     end_time: Time | None = None
     enabled: bool | None = None
     on_run_completed: Literal["delete", "keep"] | None = None
-    input: Any = None
-    metadata: Object | None = None
-    config: Config | None = None
-    context: Object | None = None
-    webhook: str | None = None
-    interrupt_before: Nodes = None
-    interrupt_after: Nodes = None
-    stream_mode: list[StreamMode] | StreamMode | None = None
-    stream_subgraphs: bool | None = None
-    stream_resumable: bool | None = None
-    durability: Literal["sync", "async"] | None = None
 
 
 class CronCreate(CronPatch):

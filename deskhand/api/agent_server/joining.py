@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from typing import Annotated, Any, get_args
 
-from fastapi import Header, Query, Response
+from fastapi import Query, Response
 
 from deskhand.api import routing
 from deskhand.api.agent_server import views
@@ -15,7 +15,7 @@ from deskhand.api.agent_server.bodies import RerunWrites, RunCreate, StreamMode
 from deskhand.api.agent_server.following import Frame, follow_run, follow_thread
 from deskhand.api.agent_server.responses import OpenResponse, event_stream
 from deskhand.api.agent_server.starting import OPEN_MODES, Started, start_run
-from deskhand.api.streams import Streaming, Streams
+from deskhand.api.streams import LastEventId, Streaming, Streams
 from deskhand.codec import encode
 from deskhand.engine import jobs, lookup
 from deskhand.engine.connection import LONGEST_BLOCK
@@ -27,7 +27,6 @@ from deskhand.results import AT_REST
 router = routing.agent_server_router()
 
 Modes = Annotated[list[str] | None, Query()]
-LastEventId = Annotated[str | None, Header()]
 _FROM_THE_START = ("-", "-1", "0")
 _THREAD_MODES = ("run_modes", "lifecycle", "state_update")
 

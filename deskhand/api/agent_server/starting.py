@@ -169,9 +169,8 @@ async def newest_checkpoint(
 async def checkpoint_record(
     access: Access, thread: ThreadInfo, place: dict[str, Any]
 ) -> dict[str, Any] | None:
-    from deskhand.engine.checkpoints.history import (
-        History,
-    )  # It imports LangGraph, which most requests do not need.
+    # It imports LangGraph, which most requests do not need.
+    from deskhand.engine.checkpoints.history import History
 
     found = History(thread.id).find_record(place.get("checkpoint_ns", ""), place.get("checkpoint_id"))
     return await access.caller.run(within_thread(thread.id, found))
@@ -189,13 +188,12 @@ async def _fork(access: Access, thread: ThreadInfo | None, place: dict[str, Any]
     check_place(access, place)
     if not (place and access.is_trusted):
         return None
+    newest = await newest_checkpoint(access, thread) if thread else None
+    if newest and "checkpoint_ns" not in place and place.get("checkpoint_id", newest) == newest:
+        return None
     if thread is None or not await newest_checkpoint(access, thread, place):
         raise NotFound("The thread has no such checkpoint; take one from its history.")
-    is_newest = "checkpoint_ns" not in place and place.get("checkpoint_id") in (
-        None,
-        await newest_checkpoint(access, thread),
-    )
-    return None if is_newest else place
+    return place
 
 
 def _check_untrusted(
